@@ -1,0 +1,1 @@
+"""What the results mean. Pure and deterministic; docs/verdicts.md states each rule."""

@@ -1,0 +1,149 @@
+"""Results as a grid: for each environment, a column a lane and a row of marks a test."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from operator import itemgetter
+
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Environment, Lane, Run, same_commit
+
+_USUAL_TRUNKS = ("main", "master", "trunk", "develop")
+TRUNK = ""
+"""The name of the default branch's line. Runs with no branch are on it too."""
+
+
+def trunk_of(runs: Sequence[Run]) -> str | None:
+    branches = Counter(run.branch for run in runs)
+    usual = [name for name in _USUAL_TRUNKS if name in branches]
+    if usual:
+        return usual[0]
+    # With pull requests alone, none of them is the default branch.
+    commonest = branches.most_common(2)
+    if len(commonest) == 1 or (commonest and commonest[0][1] >= 2 * commonest[1][1]):
+        return commonest[0][0]
+    return None
+
+
+def ran(marks: bytes) -> int:
+    """How many of the marks are results: a skip is none."""
+    return marks.count(PASSED) + marks.count(FAILED) + marks.count(FLAKY)
+
+
+def positions(marks: bytes, mark: int) -> list[int]:
+    found = []
+    position = marks.find(mark)
+    while position >= 0:
+        found.append(position)
+        position = marks.find(mark, position + 1)
+    return found
+
+
+def picker(indexes: Sequence[int]) -> Callable[[bytes], bytes]:
+    if not indexes or indexes[-1] - indexes[0] == len(indexes) - 1:
+        return itemgetter(slice(indexes[0], indexes[-1] + 1) if indexes else slice(0))
+    pick = itemgetter(*indexes)
+    return lambda marks: bytes(pick(marks))
+
+
+class Line:
+    """The columns of one branch."""
+
+    def __init__(self, name: str, columns: list[int]) -> None:
+        self.name = name
+        self.columns = columns
+        self.pick = picker(columns)
+
+
+class Track:
+    """One environment's lanes, oldest first."""
+
+    def __init__(self, environment: Environment, lanes: list[Lane], grid: "Grid") -> None:
+        self.environment = environment
+        self.lanes = lanes
+        self.order = [grid.order[lane.run.key] for lane in lanes]
+        """Each column's run, as its position among the grid's runs."""
+        self._trunk = grid.trunk
+        self._width = max(len(lane.marks) for lane in lanes)
+        self._cells = b"".join(lane.marks.ljust(self._width) for lane in lanes)
+
+    def row(self, test: int) -> bytes:
+        if test >= self._width:
+            return bytes([ABSENT]) * len(self.lanes)
+        return self._cells[test :: self._width]
+
+    @cached_property
+    def lines(self) -> dict[str, Line]:
+        columns: dict[str, list[int]] = defaultdict(list, {TRUNK: []})
+        for column, name in enumerate(self.line_names):
+            columns[name].append(column)
+        return {name: Line(name, each) for name, each in columns.items()}
+
+    @cached_property
+    def line_names(self) -> list[str]:
+        return [
+            TRUNK if lane.run.branch == self._trunk else lane.run.branch or TRUNK
+            for lane in self.lanes
+        ]
+
+    @cached_property
+    def run_columns(self) -> dict[int, list[int]]:
+        columns: dict[int, list[int]] = defaultdict(list)
+        for column, run in enumerate(self.order):
+            columns[run].append(column)
+        return dict(columns)
+
+    @cached_property
+    def same_code(self) -> list[list[int]]:
+        """For each column, the columns known to have tested the very same code."""
+        groups: dict[object, list[int]] = defaultdict(list)
+        full_ids = _full_ids({lane.run.commit for lane in self.lanes if lane.run.commit})
+        names = [
+            full_ids[lane.run.commit] if lane.run.commit and not lane.run.dirty else lane.run.key
+            for lane in self.lanes
+        ]
+        for column, name in enumerate(names):
+            groups[name].append(column)
+        return [groups[name] for name in names]
+
+    @cached_property
+    def has_copies(self) -> bool:
+        return any(lane.copy for lane in self.lanes)
+
+
+def _full_ids(commits: set[str]) -> dict[str, str]:
+    """One commit may be written both in full and abbreviated."""
+    full_ids, longest = {}, ""
+    for commit in sorted(commits, reverse=True):
+        if not longest or not same_commit(commit, longest):
+            longest = commit
+        full_ids[commit] = longest
+    return full_ids
+
+
+class Grid:
+    def __init__(self, runs: list[Run], lanes: list[Lane], trunk: str | None) -> None:
+        self.runs = runs
+        self.lanes = lanes
+        self.trunk = trunk
+        self.order = {run.key: position for position, run in enumerate(runs)}
+        by_environment: dict[Environment, list[Lane]] = defaultdict(list)
+        for lane in lanes:
+            by_environment[lane.environment].append(lane)
+        names = sorted(by_environment, key=lambda each: [part or "" for part in each])
+        self.tracks = [Track(name, by_environment[name], self) for name in names]
+
+    def rows(self, test: int) -> Iterator[tuple[Track, bytes]]:
+        """The test's marks in each environment that has any."""
+        for track in self.tracks:
+            row = track.row(test)
+            if not row.isspace():
+                yield track, row
+
+    @cached_property
+    def run_sizes(self) -> list[int]:
+        sizes = [0] * len(self.runs)
+        for lane in self.lanes:
+            size = len(lane.marks) - lane.marks.count(ABSENT)
+            position = self.order[lane.run.key]
+            sizes[position] = max(sizes[position], size)
+        return sizes

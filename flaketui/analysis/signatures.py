@@ -1,0 +1,135 @@
+"""An error's signature (one problem) and its family (one headline)."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from flaketui.analysis.masks import HIDDEN, mask, statuses_in
+
+NO_MESSAGE = "(no message)"
+_LINES_READ, _LINE_LENGTH, _HEADLINE_LENGTH = 150, 400, 160
+
+_PREAMBLE = re.compile(
+    r"(?:=== (?:RUN|PAUSE|CONT|NAME)|--- FAIL|FAIL\b|Error Trace:|thread '.*' .*panicked at .*:$"
+    r"|[\w\\]+::\w+(?: with data set.*)?$|\S+\.\w+:\d+:?$|FAILED:$|Failure/Error:$|● |---- )"
+)
+_LEADING_PLACE = re.compile(r"^\S+\.\w{1,4}:\d+(?::\d+)?: ")
+_GLUED_STACK = re.compile(r" \S*@[\w-]+://.*| at \S+ \(.*")
+_WRAPPER = re.compile(r"^(?:[\w.$]+(?:Exception|Error): )+(?=[\w.$]+(?:Exception|Error)\b)")
+_PACKAGE = re.compile(r"\b(?:[a-z][a-z0-9_]*\.){2,}(?=[A-Z])")
+
+_FRAME = re.compile(
+    r"at (?:async |new )?(?:[\w.@-]*/+)?(?P<function>[^\s(]+)(?: \[as \w+\])? ?\((?P<file>[^)]*)"
+    r"|(?:at|❯) (?:async )?(?P<only_file>\S+:\d+)"
+    r"|(?P<python_file>\S+\.(?:py|go|rb|php|rs)):\d+"
+)
+_LIBRARY = re.compile(
+    r"node_modules|node:|site-packages|/vendor/|^<anonymous>$|Native Method|^(?:java|javax|jdk|sun|"
+    r"kotlin|scala|groovy|junit|System|NUnit|Xunit|io\.netty|com\.google\.common|com\.sun|org\."
+    r"(?:junit|testng|assertj|hamcrest|mockito|opentest4j|awaitility|spockframework|springframework"
+    r"|openqa|gradle|codehaus|testcontainers))\."
+)
+_ANONYMOUS = re.compile(r"<anonymous>|^Promise\b|^Object\.to[A-Z]")
+_LOCATOR = re.compile(
+    r"^Locator: +(.+)|waiting for ((?:locator|getBy|frameLocator|selector|event|navigation).*)"
+    r"|(navigating to .*?)(?:, waiting.*)?$|→ ((?:GET|POST|PUT|PATCH|DELETE) \S+)"
+)
+_SOURCE_LINE = re.compile(r"^> +(?:\d+ \| *)?(.+)")
+_EXPECTED = re.compile(r"(?i)^expected\b[\w ]{0,12}: +(.+)")
+_RECEIVED = re.compile(r"(?i)^(?:E +)?(?:received|actual|got|status|response|←)")
+
+_ASSERTION = re.compile(r"(?i)assert|\bexpect|ComparisonFailure|not equal|\bwant|Condition not sat")
+_SAYS_LITTLE = re.compile(r"NullPointer|TypeError|AttributeError|KeyError|IndexError|^\w+:?$")
+_SURROUNDINGS = re.compile(
+    r"(?i)ECONN|ENOTFOUND|EAI_AGAIN|EADDR|net::ERR|connection (?:refused|reset)|UnknownHost"
+    r"|OutOfMemory|no space left|address already in use"
+)
+_QUOTED = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`[^`]*`""")
+_COMPARED = re.compile(r"(?<=[ :])(?:\[.*?\]|<(?!host>|tmp>).*?>)(?=[ .,]|$)|(?<= )[\[{].*")
+
+
+class Signature(NamedTuple):
+    family: str
+    text: str
+
+
+@lru_cache(maxsize=2**16)
+def signature_of(message: str | None) -> Signature:
+    lines = _lines(message)
+    if not lines:
+        return Signature(NO_MESSAGE, NO_MESSAGE)
+    first = _PACKAGE.sub("", _WRAPPER.sub("", _headline(lines)))
+    headline = mask(first).removeprefix("Error: ")
+    assertion = bool(_ASSERTION.search(first))
+    function, file = _site(lines)
+    if assertion and function:
+        # The place says which assertion it is; the values say only how it went this time.
+        headline = _COMPARED.sub(_unless_status, headline)
+    details = []
+    if locator := _first(_LOCATOR, lines):
+        details.append(mask(locator).removesuffix(" to be visible"))
+    if assertion:
+        if expected := _first(_EXPECTED, lines):
+            details.append(f"expected {mask(expected, keep_small_numbers=True)}")
+        if not locator and (source := _first(_SOURCE_LINE, lines)):
+            details.append(" ".join(source.split()))
+    received = (line for line in lines[1:20] if _RECEIVED.match(line))
+    details += dict.fromkeys(status for line in received for status in statuses_in(line))
+    if not locator and not _SURROUNDINGS.search(first):
+        if function:
+            details.append(f"in {function}")
+        elif file and (assertion or _SAYS_LITTLE.search(first)):
+            details.append(f"in {file}")
+    headline = headline[:_HEADLINE_LENGTH] or NO_MESSAGE
+    return Signature(_family(headline), " · ".join([headline, *(each[:120] for each in details)]))
+
+
+def headline_of(message: str | None) -> str:
+    """The line that says what went wrong, as it was written."""
+    lines = _lines(message)
+    return _headline(lines) if lines else NO_MESSAGE
+
+
+def _lines(message: str | None) -> list[str]:
+    lines = (message or "").split("\n", _LINES_READ)[:_LINES_READ]
+    return [stripped[:_LINE_LENGTH] for line in lines if (stripped := line.strip())]
+
+
+def _headline(lines: list[str]) -> str:
+    if lines[0].startswith("Traceback (most recent"):
+        raised = (line for line in reversed(lines) if re.match(r"[\w.]+(Error|Exception)\b", line))
+        return next(raised, lines[-1])
+    line = next((line for line in lines if not _PREAMBLE.match(line)), lines[0])
+    return _GLUED_STACK.sub("", _LEADING_PLACE.sub("", line)) or line
+
+
+def _family(headline: str) -> str:
+    family = re.sub(r"\b(?:getBy\w+|locator)\([^)]+\)(?:\.\w+\([^)]*\))*", "locator", headline)
+    family = re.sub(r"\blocator\.\w+:", "locator:", family)
+    return re.sub(r"\b(\w+://[^/\s]+)/\S*", rf"\1/{HIDDEN}", _QUOTED.sub(f'"{HIDDEN}"', family))
+
+
+def _site(lines: list[str]) -> tuple[str | None, str | None]:
+    """The function and file of the first frame in the project's own code."""
+    for line in lines:
+        frame = _FRAME.match(line)
+        if not frame:
+            continue
+        function = frame["function"] or ""
+        file = frame["file"] or frame["only_file"] or frame["python_file"] or ""
+        if _LIBRARY.search(function) or _LIBRARY.search(file):
+            continue
+        name = re.sub(r"lambda\$(\w+)\$\d+", r"\1", _PACKAGE.sub("", function))
+        named = name and not _ANONYMOUS.search(name)
+        file = re.split(r"[\\/]", file)[-1].partition(":")[0]
+        return re.sub(r"\$\d+", "", name) if named else None, file
+    return None, None
+
+
+def _first(pattern: re.Pattern[str], lines: list[str]) -> str | None:
+    match = next(filter(None, map(pattern.search, lines)), None)
+    return next(filter(None, match.groups())) if match else None
+
+
+def _unless_status(match: re.Match[str]) -> str:
+    return match[0] if re.fullmatch(r".[2-5]\d\d.", match[0]) else HIDDEN

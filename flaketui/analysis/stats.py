@@ -1,0 +1,39 @@
+"""The little statistics that the rules share."""
+
+from collections.abc import Sequence
+from math import ceil, exp, lgamma, log, sqrt
+
+ONE_SIDED_95 = 1.645
+ONE_SIDED_99_5 = 2.576
+
+
+def lower_bound(hits: int, trials: int, z: float = ONE_SIDED_95) -> float:
+    """Wilson's: the lowest rate that the counts make believable."""
+    if not hits:
+        return 0.0
+    spread = z * sqrt(hits * (trials - hits) / trials + z * z / 4)
+    return (hits + z * z / 2 - spread) / (trials + z * z)
+
+
+def chance_of_at_least(hits: int, trials: int, rate: float) -> float:
+    if hits <= 0 or rate >= 1:
+        return 1.0
+    if rate <= 0:
+        return 0.0
+    return sum(
+        exp(
+            lgamma(trials + 1) - lgamma(k + 1) - lgamma(trials - k + 1)
+            + k * log(rate) + (trials - k) * log(1 - rate)
+        )
+        for k in range(hits, trials + 1)
+    )  # fmt: skip
+
+
+def log_likelihood(hits: int, trials: int) -> float:
+    """Of the counts, at their own rate."""
+    return sum(part * log(part / trials) for part in (hits, trials - hits) if part)
+
+
+def quantile(ordered: Sequence[int], share: float) -> int:
+    """By nearest rank, so always a value that occurred."""
+    return ordered[max(ceil(share * len(ordered)) - 1, 0)]

@@ -1,0 +1,108 @@
+"""flaketui [explore]"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from flaketui.cli import options, say
+from flaketui.errors import FlaketuiError, UsageError
+
+if TYPE_CHECKING:
+    from flaketui.views.snapshot import Source
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def look_options(command: Command) -> Command:
+    theme = click.option(
+        "--theme",
+        type=click.Choice(["dark", "light", "terminal"]),
+        default="dark",
+        envvar="FLAKETUI_THEME",
+        show_envvar=True,
+        help="The colours. `terminal` uses the terminal's own.",
+    )
+    ascii_only = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII alone.")
+    return options.since(options.filter_(theme(ascii_only(command))))
+
+
+@click.command("explore")
+@click.argument(
+    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path)
+)
+@options.database
+@look_options
+def command(
+    paths: tuple[Path, ...],
+    db: Path | None,
+    since: str,
+    filter_text: str,
+    theme: str,
+    ascii_only: bool,
+) -> None:
+    """Open the explorer. Press ? in it for the keys.
+
+    A PATH is a database, or reports to look at without keeping them.
+
+    \b
+    Example:
+      flaketui
+      flaketui test-results/ --filter browser:webkit
+    """
+    require_terminal("flaketui export")
+    explore(_opener(paths, db), since, filter_text, theme, ascii_only)
+
+
+def require_terminal(instead: str) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError(f"the explorer needs a terminal: `{instead}` prints the same views")
+
+
+def explore(
+    open_source: Callable[[], "Source"], since: str, filter_text: str, theme: str, ascii_only: bool
+) -> None:
+    from flaketui.tui.app import Explorer
+    from flaketui.tui.session import Session
+    from flaketui.views.filters import Filter
+    from flaketui.views.window import Since
+
+    Filter.parse(filter_text)
+    session = Session(open_source, Since.parse(since))
+    app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
+    try:
+        app.run()
+    finally:
+        session.close()
+    raise click.exceptions.Exit(app.return_code or 0)
+
+
+def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
+    from flaketui.cli.import_ import run_import
+    from flaketui.model import Facts
+    from flaketui.store.database import Store
+    from flaketui.views.snapshot import Source
+    from flaketui.workspace.project import Project
+
+    if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0]):
+        db, paths = paths[0], paths[1:]
+    if paths:
+        store = Store.temporary()
+        tally = run_import(lambda: store, [str(path) for path in paths], Facts())
+        for name, reason in tally.refused:
+            say(f"Refused {name}: {reason}")
+        if not tally.imported:
+            raise FlaketuiError("there are no results to look at")
+        return lambda: Source(store, Project.around(Path.cwd()))
+    path = options.database_path(db)
+    if db or path.exists():
+        Store.open(path).close()  # a refusal belongs on the command line, not in the explorer
+
+    def open_source() -> Source:
+        # With no database yet the explorer opens empty, and a reload finds one made meanwhile.
+        store = Store.open(path) if path.exists() else Store.temporary(str(path))
+        return Source(store, Project.around(Path.cwd(), path))
+
+    return open_source

@@ -1,0 +1,111 @@
+"""flaketui export"""
+
+import re
+from pathlib import Path
+
+import click
+
+from flaketui.cli import options, say
+from flaketui.errors import UsageError
+
+VIEW_NAMES = (
+    "summary", "tests", "history", "heatmap", "errors", "trend", "slow", "runs", "changes", "plan",
+    "results",
+)  # fmt: skip
+FORMATS = ("txt", "json", "jsonl", "csv", "md", "svg")
+SORT_NAMES = ("cost", "rate", "failures", "recent", "name")
+_OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "ndjson": "jsonl"}
+
+
+@click.command("export")
+@click.argument("view", metavar="[VIEW]", default="summary", type=click.Choice(VIEW_NAMES, False))
+@options.database
+@options.since
+@options.filter_
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(FORMATS, False),
+    help="[default: -o's suffix, else txt]",
+)
+@click.option("-o", "--output", type=click.Path(path_type=Path), help="Write to a file.")
+@click.option("--test", metavar="ID_OR_TEXT", help="Only the test with this id or name.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help="At most N rows. Machine formats have no limit of their own.",
+)
+@click.option(
+    "--sort",
+    type=click.Choice(SORT_NAMES),
+    default="cost",
+    show_default=True,
+    help="The order of tests.",
+)
+@click.option(
+    "--size",
+    default="120x36",
+    show_default=True,
+    metavar="COLSxROWS",
+    help="The terminal size of an SVG.",
+)
+def command(
+    view: str,
+    db: Path | None,
+    since: str,
+    filter_text: str,
+    format_name: str | None,
+    output: Path | None,
+    test: str | None,
+    limit: int | None,
+    sort: str,
+    size: str,
+) -> None:
+    """Print or save a view. The same data and options give the same bytes.
+
+    VIEW is summary (the default), tests, history, heatmap, errors, trend, slow, runs, changes,
+    plan or results.
+
+    \b
+    Example:
+      flaketui export tests --filter verdict:flaky --limit 10
+      flaketui export history --test 'user login'
+      flaketui export results --since all -o results.jsonl
+    """
+    from flaketui.export import writer
+    from flaketui.export.request import Request
+    from flaketui.views.tests import sorted_by
+
+    format_name = format_name or _format_of(output)
+    selection = options.select(db, since, filter_text)
+    if test:
+        selection = selection.named(test)
+    if format_name == "svg":
+        from flaketui.tui.screenshot import screenshot
+
+        if test:
+            filter_text += f" id:{','.join(row.test.test_id for row in selection.tests)}"
+        options.emit([screenshot(selection, view, filter_text.strip(), sort, _size(size))], output)
+    else:
+        request = Request(view, sorted_by(selection, sort), limit, filter_text)
+        options.emit(writer(format_name)(request), output)
+    if output and str(output) != "-":
+        say(f"Wrote {output}")
+
+
+def _format_of(output: Path | None) -> str:
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    name = _OTHER_SUFFIXES.get(suffix, suffix)
+    if name not in FORMATS:
+        raise UsageError(
+            f"{output}: no format goes with .{suffix}: add --format {'|'.join(FORMATS)}"
+        )
+    return name
+
+
+def _size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([1-9]\d{1,2})x([1-9]\d{1,2})", text.lower())
+    if not match:
+        raise UsageError(f"--size {text}: write columns and rows from 10 to 999, as in 120x36")
+    return int(match[1]), int(match[2])

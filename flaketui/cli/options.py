@@ -1,0 +1,108 @@
+"""Options that several commands share, and what they open."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from flaketui.errors import FlaketuiError
+
+if TYPE_CHECKING:
+    from flaketui.views.selection import Selection
+    from flaketui.views.snapshot import Source
+
+DATABASE_NAME = "flaketui.db"
+
+database = click.option(
+    "--db",
+    type=click.Path(path_type=Path),
+    help=f"The database. [default: FLAKETUI_DB, else the nearest {DATABASE_NAME}]",
+)
+since = click.option(
+    "--since",
+    default="30d",
+    show_default=True,
+    metavar="7d|DATE|all",
+    help="The window. It ends at the newest run.",
+)
+filter_ = click.option(
+    "--filter",
+    "filter_text",
+    default="",
+    metavar="TERMS",
+    help="For example: 'login browser:webkit os:linux branch:main verdict:flaky !smoke'.",
+)
+
+
+def now() -> int:
+    return time.time_ns() // 10**6
+
+
+def database_path(given: Path | None) -> Path:
+    """The nearest database up to the repository's root, which is also where a new one goes."""
+    from flaketui.workspace.git import root_of
+
+    named = given or click.get_current_context().meta.get("db") or os.environ.get("FLAKETUI_DB")
+    if named:
+        return Path(named).expanduser()
+    here = Path.cwd()
+    root = root_of(here) or here
+    folders = [folder for folder in (here, *here.parents) if folder.is_relative_to(root)]
+    home = next((folder for folder in folders if (folder / DATABASE_NAME).exists()), root)
+    return Path(os.path.relpath(home / DATABASE_NAME))
+
+
+def open_source(db: Path | None) -> "Source":
+    from flaketui.store.database import Store
+    from flaketui.views.snapshot import Source
+    from flaketui.workspace.project import Project
+
+    path = database_path(db)
+    store = click.get_current_context().with_resource(Store.open(path))
+    return Source(store, Project.around(Path.cwd(), path))
+
+
+def select(db: Path | None, since: str, filter_text: str = "") -> "Selection":
+    from flaketui.views.filters import Filter
+    from flaketui.views.selection import Selection
+    from flaketui.views.snapshot import Snapshot
+    from flaketui.views.window import Since
+
+    window, wanted = Since.parse(since), Filter.parse(filter_text)
+    return Selection.of(Snapshot(open_source(db), window, wanted.scope)).filtered(wanted)
+
+
+def emit(pieces: Iterable[str], output: Path | None = None) -> None:
+    """UTF-8 whatever the locale. A file is replaced only once all of it is written."""
+    if output is None or str(output) == "-":
+        sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
+        sys.stdout.buffer.flush()
+        return
+    # A device or a pipe is written in place.
+    target = output.resolve()
+    in_place = output.exists() and not output.is_file()
+    draft = output if in_place else target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        if output.is_file() and is_database(output):
+            raise FlaketuiError(f"{output} is a database: choose another file with -o")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
+        if not in_place:
+            draft.replace(target)
+    except OSError as error:
+        raise FlaketuiError(f"{output}: {error.strerror}: choose another file with -o") from None
+    finally:
+        if not in_place and draft.exists():
+            draft.unlink()
+
+
+def is_database(path: Path) -> bool:
+    from flaketui.store.database import SQLITE_MAGIC
+
+    with path.open("rb") as file:
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC

@@ -1,0 +1,176 @@
+"""flaketui quarantine"""
+
+import json
+import re
+import shlex
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from flaketui.cli import options, say
+from flaketui.errors import FlaketuiError, UsageError
+from flaketui.text import clean_name
+from flaketui.times import as_datetime, parse_time
+from flaketui.workspace.project import Project
+from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList
+
+if TYPE_CHECKING:
+    from flaketui.model import Test
+
+
+@click.group("quarantine")
+def command() -> None:
+    """Keep the team's list of quarantined tests, in flaketui-quarantine.toml.
+
+    `flaketui export plan` says which tests belong on it.
+
+    \b
+    Example:
+      flaketui quarantine add 'user login' --reason 'races the session cookie'
+      flaketui quarantine list --format playwright | xargs npx playwright test
+    """
+
+
+@command.command()
+@click.argument("test")
+@options.database
+@options.since
+@click.option("--reason", help="Why. [default: its numbers]")
+@click.option(
+    "--expires",
+    default=f"{DEFAULT_DAYS}d",
+    show_default=True,
+    metavar="30d|DATE|never",
+    help="Its last day in quarantine.",
+)
+@click.option("--force", is_flag=True, help="Add it even if it is broken, not flaky.")
+def add(
+    test: str, db: Path | None, since: str, reason: str | None, expires: str, force: bool
+) -> None:
+    """Put TEST (an id or a name) on the list, or renew it.
+
+    \b
+    Example:
+      flaketui quarantine add 'user login' --expires 14d
+    """
+    from flaketui.views.plan import quarantine
+    from flaketui.views.selection import full_name
+
+    last_day = _last_day(expires)
+    row = options.select(db, since).one(test)
+    quarantine(row, reason and clean_name(reason), last_day, force)
+    until = f" until {last_day}" if last_day else ""
+    say(f"Quarantined {full_name(row.test)}{until}. Commit {_list().path.name} to share it.")
+
+
+@command.command()
+@click.argument("test")
+@options.database
+def remove(test: str, db: Path | None) -> None:
+    """Take TEST (an id or a name) off the list.
+
+    \b
+    Example:
+      flaketui quarantine remove 'user login'
+    """
+    from flaketui.views.selection import full_name, named_among, the_only
+
+    listed = _list()
+    found = named_among([entry.test for entry in listed.entries.values()], test)
+    if not found:
+        raise FlaketuiError(f"no quarantined test matches {test!r}: see `flaketui quarantine list`")
+    released = the_only(found, test)
+    listed.remove([released.test_id])
+    say(f"Released {full_name(released)}.")
+
+
+@command.command("list")
+@options.database
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["txt", "json", "playwright", "pytest"]),
+    default="txt",
+    help="A runner's name prints its arguments, quoted for xargs or eval.",
+)
+@click.option(
+    "--only", is_flag=True, help="Arguments that run only these tests, not all the others."
+)
+def list_(db: Path | None, format_name: str, only: bool) -> None:
+    """Print the list, or the arguments that leave its tests out. Expired entries run again.
+
+    \b
+    Example:
+      flaketui quarantine list --format pytest | xargs pytest
+      flaketui quarantine list --format playwright --only | xargs npx playwright test
+    """
+    from flaketui.views.selection import full_name
+
+    entries = list(_list().entries.values())
+    today = _today()
+    if format_name == "json":
+        options.emit(
+            [json.dumps({"view": "quarantine", "rows": [_json(each) for each in entries]}), "\n"]
+        )
+    elif format_name == "txt":
+        for entry in entries:
+            until = (
+                f"{'expired' if entry.expired(today) else 'until'} {entry.expires}"
+                if entry.expires
+                else "no end"
+            )
+            options.emit(
+                [f"{entry.test.test_id}  {until:<18}  {full_name(entry.test)}: {entry.reason}\n"]
+            )
+        if not entries:
+            say("No test is quarantined. `flaketui export plan` names the candidates.")
+    else:
+        for entry in entries:
+            if entry.expired(today):
+                say(f"{full_name(entry.test)} runs again: its quarantine ended on {entry.expires}.")
+        active = [
+            each.test
+            for each in entries
+            if not each.expired(today) and each.test.runner in (format_name, None)
+        ]
+        options.emit([shlex.join(_arguments(format_name, active, only)), "\n"])
+
+
+def _arguments(runner: str, tests: list["Test"], only: bool) -> list[str]:
+    from flaketui.workspace import runners
+
+    if runner == "playwright":
+        return runners.playwright_arguments(tests, only)
+    return runners.pytest_arguments(tests, only, Project.around(Path.cwd()))
+
+
+def _json(entry: Quarantined) -> dict[str, object]:
+    return {
+        "test_id": entry.test.test_id,
+        "file": entry.test.file,
+        "title": entry.test.title,
+        "reason": entry.reason,
+        "expires": entry.expires and entry.expires.isoformat(),
+        "expired": entry.expired(_today()),
+    }
+
+
+def _list() -> QuarantineList:
+    return QuarantineList(Project.around(Path.cwd()).root)
+
+
+def _today() -> date:
+    return as_datetime(options.now()).date()
+
+
+def _last_day(text: str) -> date | None:
+    if text.lower() == "never":
+        return None
+    if match := re.fullmatch(r"(\d{1,4})([dw])", text.lower()):
+        return _today() + timedelta(days=int(match[1]) * (7 if match[2] == "w" else 1))
+    try:
+        return as_datetime(parse_time(text)).date()
+    except ValueError as error:
+        raise UsageError(f"--expires: {error}: write 14d, 2026-03-01 or never") from None

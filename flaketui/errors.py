@@ -1,0 +1,23 @@
+"""Expected failures. Each message names the thing, the fault and the next step."""
+
+
+class FlaketuiError(Exception):
+    exit_code = 1
+
+
+class UsageError(FlaketuiError):
+    """An option or filter that cannot be understood."""
+
+    exit_code = 2
+
+
+class ReportError(FlaketuiError):
+    """A report that cannot be imported. The importer adds the file's name."""
+
+
+class NotAReportError(ReportError):
+    """Some other kind of file: refused when named, passed over in a folder."""
+
+
+class StoreError(FlaketuiError):
+    """A database that cannot be opened, read or written."""

@@ -1,0 +1,30 @@
+"""GitHub-flavoured Markdown."""
+
+from collections.abc import Iterator
+
+from flaketui.export.request import Request
+from flaketui.present import wording
+from flaketui.present.markdown import escape, table, test_summary
+from flaketui.present.sections import SUMMARY, section
+
+
+def write(request: Request) -> Iterator[str]:
+    selection = request.selection
+    context = filter(None, (wording.window(selection.snapshot), request.filter_text))
+    yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"
+    yield f"{escape(' · '.join(context))}\n"
+    if len(selection.tests) == 1:
+        yield f"\n{test_summary(selection.tests[0])}"
+    for name in SUMMARY if request.view == "summary" else [request.view]:
+        found = section(name, selection, request.rows_for_people)
+        yield f"\n## {found.title}\n\n"
+        if not found.rows:
+            yield f"{found.empty}\n"
+            continue
+        columns, rows = found.cells()
+        yield table(
+            [(column.header, column.align) for column in columns],
+            ([escape(cell.plain) for cell in row] for row in rows),
+        )
+        if found.more:
+            yield f"\nThere are more: `flaketui export {name} --limit N`.\n"

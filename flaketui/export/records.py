@@ -1,0 +1,87 @@
+"""JSON, JSON Lines and CSV, written a row at a time."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+
+from flaketui.export.request import Request
+from flaketui.times import iso
+from flaketui.views import VIEWS
+from flaketui.views.snapshot import Snapshot
+from flaketui.views.tests import totals
+from flaketui.views.view import Json
+
+_OTHER_PANES = ("heatmap", "errors", "trend", "slow", "runs", "changes", "plan")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+dumps = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def window_json(snapshot: Snapshot) -> Json:
+    window = snapshot.window
+    return {
+        "since": window.since.text,
+        "start": iso(window.start),
+        "end": iso(window.end),
+        "runs": len(snapshot.runs),
+    }
+
+
+def _records(request: Request, name: str) -> Iterator[Json]:
+    return VIEWS["tests" if name == "summary" else name].records(request.selection, request.limit)
+
+
+def write_json(request: Request) -> Iterator[str]:
+    yield f'{{\n"view": {dumps(request.view)},\n'
+    yield f'"window": {dumps(window_json(request.selection.snapshot))},\n'
+    if request.view == "summary":
+        yield f'"totals": {dumps(totals(request.selection)._asdict())},\n'
+    yield from json_array("rows", _records(request, request.view))
+    for name in _OTHER_PANES if request.view == "summary" else ():
+        yield ",\n"
+        yield from json_array(name, _records(request, name))
+    yield "\n}\n"
+
+
+def json_array(name: str, records: Iterable[Json]) -> Iterator[str]:
+    yield f'"{name}": ['
+    separator = "\n"
+    for record in records:
+        yield f"{separator}  {dumps(record)}"
+        separator = ",\n"
+    yield "]" if separator == "\n" else "\n]"
+
+
+def write_jsonl(request: Request) -> Iterator[str]:
+    if request.view != "summary":
+        yield from (f"{dumps(record)}\n" for record in _records(request, request.view))
+        return
+    for name in ("tests", *_OTHER_PANES):
+        yield from (f"{dumps({'view': name, **record})}\n" for record in _records(request, name))
+
+
+def write_csv(request: Request) -> Iterator[str]:
+    view = VIEWS["tests" if request.view == "summary" else request.view]
+    return csv_lines(view.fields, _records(request, request.view))
+
+
+def csv_lines(header: Iterable[str], records: Iterable[Json]) -> Iterator[str]:
+    yield _csv_line(header)
+    for record in records:
+        yield _csv_line(map(_csv_cell, record.values()))
+
+
+def _csv_line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(cells)
+    return line.getvalue()
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = " ".join(value)
+    if isinstance(value, list | dict | bool):
+        return dumps(value)
+    # A spreadsheet would run it.
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -1,0 +1,21 @@
+"""What is to be exported."""
+
+from dataclasses import dataclass
+
+from flaketui.views.selection import Selection
+
+_ROWS_FOR_PEOPLE, _ROWS_IN_SUMMARY = 50, 10
+
+
+@dataclass(frozen=True)
+class Request:
+    view: str
+    selection: Selection
+    limit: int | None = None
+    filter_text: str = ""
+
+    @property
+    def rows_for_people(self) -> int:
+        if self.limit is not None:
+            return self.limit
+        return _ROWS_IN_SUMMARY if self.view == "summary" else _ROWS_FOR_PEOPLE

@@ -1,0 +1,68 @@
+"""Plain text."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from flaketui.export.request import Request
+from flaketui.present import details, wording
+from flaketui.present.sections import SUMMARY, Section, section, why_empty
+from flaketui.present.table import Layout, header_line, join
+
+_WIDTH = 100
+_WIDEST_CELL = 140
+
+
+def write(request: Request) -> Iterator[str]:
+    return (f"{line.plain.rstrip()}\n" for line in _lines(request))
+
+
+def _lines(request: Request) -> Iterator[Text]:
+    selection, limit = request.selection, request.rows_for_people
+    context = filter(None, (wording.window(selection.snapshot), request.filter_text))
+    yield Text(f"flaketui · {' · '.join(context)}")
+    yield Text(wording.headline(selection))
+    if request.view == "summary" and not selection.snapshot.runs:
+        yield from (Text(), Text(why_empty(selection) or ""))
+        return
+    if request.view == "history" or (
+        request.view in ("summary", "tests") and len(selection.tests) == 1
+    ):
+        for row in selection.tests[:limit]:
+            yield from (Text(), *details.about_test(row, _WIDTH))
+        yield from (Text(), Text(wording.LEGEND))
+        if len(selection.tests) > 1:
+            if len(selection.tests) > limit:
+                yield _more(request.view)
+            return
+    for name in SUMMARY if request.view == "summary" else [request.view]:
+        found = section(name, selection, limit)
+        yield from (Text(), Text(found.title))
+        if name == "trend" and found.rows:
+            unit, chart = details.trend_lines(selection, _WIDTH, 10)
+            yield from (Text(f"Results that failed or flaked, by {unit}"), *chart)
+            if request.view == "summary":
+                continue
+        yield from table_lines(found)
+        if found.more:
+            yield _more(name)
+
+
+def table_lines(found: Section) -> Iterator[Text]:
+    if not found.rows:
+        yield Text(found.empty)
+        return
+    columns, rows = found.cells()
+    layout = [
+        (column, min(max(len(column.header), *(row[index].cell_len for row in rows)), _WIDEST_CELL))
+        for index, column in enumerate(columns)
+    ]
+    # Nothing follows the last column, so it is never cut.
+    if columns[-1].align == "left":
+        layout[-1] = columns[-1], max(len(columns[-1].header), *(row[-1].cell_len for row in rows))
+    yield header_line(Layout(layout))
+    yield from (join(Layout(layout), row) for row in rows)
+
+
+def _more(view: str) -> Text:
+    return Text(f"… and more: flaketui export {view} --limit N")

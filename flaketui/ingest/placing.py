@@ -1,0 +1,248 @@
+"""Decides what a report is to the database: a duplicate, a twin, part of a run, or a new run."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
+
+from flaketui.model import ABSENT, FAILED, Environment, Facts, Receipt, Result, same_commit
+from flaketui.store.ledger import Ledger
+from flaketui.store.rows import Filed
+from flaketui.times import MINUTE, SECOND
+
+CLOSE_IN_TIME = 20 * MINUTE
+
+
+class Entry(NamedTuple):
+    receipt: Receipt
+    results: list[Result]
+
+
+class Arrival(NamedTuple):
+    entry: Entry
+    claims: Facts
+    """The facts that make it another run than an identical report with other facts."""
+
+
+class Placed(NamedTuple):
+    run: int
+    new_results: int
+    duplicate: bool
+
+
+def place(ledger: Ledger, arrival: Arrival) -> Placed:
+    entry = arrival.entry
+    for filed in ledger.receipts.saying_the_same(entry.receipt):
+        if not differs(arrival.claims, filed.receipt):
+            _complete_facts(ledger, filed, arrival.claims)
+            return Placed(filed.run, 0, duplicate=True)
+    if twins := _twins(ledger, arrival):
+        return _join_twins(ledger, entry, twins)
+
+    run = _existing_run(ledger, entry)
+    if run is None:
+        run = ledger.receipts.new_run()
+        ledger.add(run, *entry)
+    elif _precedes_its_rerun(ledger, run, entry):
+        _rewrite(ledger, run, [*_entries(ledger, run).values(), entry])
+    else:
+        ledger.add(run, *entry, retrying=_is_rerun(ledger, run, entry))
+    return Placed(run, len(entry.results), duplicate=False)
+
+
+def differs(claims: Facts, receipt: Receipt) -> bool:
+    times = {claims.started_at, receipt.facts.started_at}
+    return claims.contradicts(receipt.facts) or (None not in times and len(times) == 2)
+
+
+def _existing_run(ledger: Ledger, entry: Entry) -> int | None:
+    facts = entry.receipt.facts
+    if facts.run_id and (run := ledger.receipts.run_named(facts.run_id)):
+        return run
+    if facts.build:
+        return _run_of_build(ledger, entry, facts.build)
+    if facts.run_id:
+        return None
+    for run, theirs in ledger.receipts.runs_beside(entry.receipt, CLOSE_IN_TIME).items():
+        agree = not (theirs.run_id or theirs.build) and same_commit(facts.commit, theirs.commit)
+        branches = {facts.branch, theirs.branch} - {None}
+        if agree and len(branches) < 2 and not _repeats_a_test(ledger, run, entry):
+            return run
+    return None
+
+
+def _run_of_build(ledger: Ledger, entry: Entry, build: str) -> int | None:
+    """The build's id does not say whether the job ran again, but the tests and times do."""
+    mine = entry.receipt
+    reports = ledger.receipts.of_build(build)
+    named = {filed.run for filed in reports if filed.receipt.facts.run_id and mine.facts.run_id}
+    reports.sort(key=lambda filed: abs(filed.receipt.begins - mine.begins))
+    for run in dict.fromkeys(filed.run for filed in reports if filed.run not in named):
+        theirs = [filed for filed in reports if filed.run == run]
+        if not _repeats_a_test(ledger, run, entry) or any(
+            _concurrent(mine, filed.receipt) for filed in theirs
+        ):
+            return run
+        # --last-failed leaves passing tests out, where a second run of the job has them all.
+        if _is_rerun(ledger, run, entry) and _is_part_of(entry, _entries(ledger, run).values()):
+            return run
+    return None
+
+
+def _repeats_a_test(ledger: Ledger, run: int, entry: Entry) -> bool:
+    return any(mark != ABSENT for mark in ledger.marks_in(run, *entry))
+
+
+def _concurrent(one: Receipt, other: Receipt) -> bool:
+    """Started apart, and were running at the same time."""
+    shared = min(one.ends, other.ends) - max(one.begins, other.begins)
+    dated = one.facts.started_at and other.facts.started_at
+    return bool(dated) and one.begins != other.begins and shared > SECOND
+
+
+def _is_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
+    """Whether it runs again what failed, as --last-failed does. Set-up tests may come along."""
+    held = [mark for mark in ledger.marks_in(run, *entry) if mark != ABSENT]
+    if not held or held.count(FAILED) * 2 < len(held):
+        return False
+    earlier = [each for each in _entries(ledger, run).values() if _shared_tests(entry, each)]
+    return _is_part_of(entry, earlier) or not any(
+        _concurrent(entry.receipt, each.receipt) for each in earlier
+    )
+
+
+def _precedes_its_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
+    marks = ledger.marks_in(run, *entry)
+    return any(
+        mark != ABSENT and result.outcome == "failed"
+        for mark, result in zip(marks, entry.results, strict=True)
+    ) and any(filed.receipt.begins > entry.receipt.begins for filed in ledger.receipts.of_run(run))
+
+
+def _is_part_of(entry: Entry, others: Iterable[Entry]) -> bool:
+    mine = _by_name(entry).keys()
+    return any(mine < _by_name(other).keys() for other in others)
+
+
+_Name = tuple[str, str | None, int]
+
+
+def _name(receipt: Receipt, result: Result) -> _Name:
+    """What every format can say of a result: not its browser, and not its OS."""
+    project = receipt.facts.project and receipt.facts.applied_to(result.environment).project
+    return result.test.test_id, project or result.environment.project, result.repeat
+
+
+def _by_name(entry: Entry) -> dict[_Name, Result]:
+    return {_name(entry.receipt, result): result for result in entry.results}
+
+
+def _shared_tests(one: Entry, other: Entry) -> list[tuple[Result, Result]]:
+    theirs = _by_name(other)
+    return [(result, theirs[name]) for name, result in _by_name(one).items() if name in theirs]
+
+
+def _twins(ledger: Ledger, arrival: Arrival) -> list[Filed]:
+    """Reports of the same execution in other formats."""
+    entry = arrival.entry
+    scored = []
+    for filed in ledger.receipts.in_other_formats_during(entry.receipt):
+        stated = replace(entry.receipt.facts, run_id=arrival.claims.run_id, os=arrival.claims.os)
+        if stated.contradicts(filed.receipt.facts):
+            continue
+        other = Entry(filed.receipt, ledger.results_of(filed))
+        if likeness := _likeness(entry, other):
+            scored.append((likeness, filed, _by_name(other).keys()))
+    twins: list[Filed] = []
+    covered: set[_Name] = set()
+    # Several twins are shards. Two that hold one test are two executions: the closer wins.
+    for _, filed, names in sorted(scored, key=lambda each: -each[0]):
+        if covered.isdisjoint(names):
+            twins.append(filed)
+            covered.update(names)
+    return twins
+
+
+def _likeness(one: Entry, other: Entry) -> float:
+    """Above 0 for two accounts of one execution."""
+    pairs = _shared_tests(one, other)
+    if not pairs or len(pairs) < min(len(one.results), len(other.results)) * 0.8:
+        return 0
+    # Formats disagree on a few outcomes, and on whether a flaky test just passed.
+    agreeing = sum((a.outcome == "failed") == (b.outcome == "failed") for a, b in pairs)
+    if agreeing < len(pairs) * 0.8:
+        return 0
+    timed = [(a.duration_ms, b.duration_ms) for a, b in pairs if a.duration_ms and b.duration_ms]
+    equal = sum(abs(a - b) <= 1 for a, b in timed) / len(timed) if timed else 0
+    mine, theirs = one.receipt, other.receipt
+    together = mine.place == theirs.place or (
+        mine.facts.run_id is not None and mine.facts.run_id == theirs.facts.run_id
+    )
+    if mine.format == theirs.format:
+        together = mine.begins == theirs.begins and equal >= 0.5
+    elif equal >= 0.5:
+        together = True
+    return 1 + equal if together else 0
+
+
+def _join_twins(ledger: Ledger, entry: Entry, twins: list[Filed]) -> Placed:
+    runs = list(dict.fromkeys(filed.run for filed in twins))
+    entries = {key: each for run in runs for key, each in _entries(ledger, run).items()}
+    new = _by_name(entry).keys() - {name for twin in twins for name in _by_name(entries[twin.key])}
+    for twin in twins:
+        stored = entries[twin.key]
+        if stored.receipt.richness > entry.receipt.richness:
+            entries[twin.key], entry = _absorb(stored, entry)
+        else:
+            entry, entries[twin.key] = _absorb(entry, stored)
+    for run in runs[1:]:
+        ledger.clear(run)
+    _rewrite(ledger, runs[0], [*entries.values(), entry])
+    return Placed(runs[0], len(new), duplicate=not new)
+
+
+def _absorb(richer: Entry, poorer: Entry) -> tuple[Entry, Entry]:
+    """The richer keeps each shared result, and takes what only the poorer knew."""
+    theirs = _by_name(poorer)
+    results = []
+    for result in richer.results:
+        if twin := theirs.pop(_name(richer.receipt, result), None):
+            parts = zip(result.environment, twin.environment, strict=True)
+            known = Environment(*(mine or other for mine, other in parts))
+            result = result._replace(environment=known)
+        results.append(result)
+    facts = richer.receipt.facts.over(poorer.receipt.facts)
+    return (
+        Entry(replace(richer.receipt, facts=facts), results),
+        Entry(poorer.receipt, list(theirs.values())),
+    )
+
+
+def _complete_facts(ledger: Ledger, filed: Filed, claims: Facts) -> None:
+    """Importing again with --commit or --os adds what was unknown."""
+    known = reduce(Facts.over, (each.receipt.facts for each in ledger.receipts.of_run(filed.run)),
+                   filed.receipt.facts)  # fmt: skip
+    if claims.run_id and ledger.receipts.run_named(claims.run_id):
+        claims = replace(claims, run_id=None)
+    if known.over(claims) == known:
+        return
+    entries = _entries(ledger, filed.run)
+    receipt = replace(filed.receipt, facts=filed.receipt.facts.over(claims))
+    if filed.receipt.facts.started_at is None and claims.started_at:
+        length = receipt.ends - receipt.begins
+        receipt = replace(receipt, begins=claims.started_at, ends=claims.started_at + length)
+    entries[filed.key] = Entry(receipt, entries[filed.key].results)
+    _rewrite(ledger, filed.run, list(entries.values()))
+
+
+def _entries(ledger: Ledger, run: int) -> dict[int, Entry]:
+    filed = ledger.receipts.of_run(run)
+    return {each.key: Entry(each.receipt, ledger.results_of(each)) for each in filed}
+
+
+def _rewrite(ledger: Ledger, run: int, entries: list[Entry]) -> None:
+    """Write a run again with its reports in time order, whichever came in first."""
+    ledger.clear(run)
+    entries.sort(key=lambda each: (each.receipt.begins, -len(each.results), each.receipt.digest))
+    for entry in entries:
+        ledger.add(run, *entry, retrying=_is_rerun(ledger, run, entry))

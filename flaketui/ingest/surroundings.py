@@ -1,0 +1,140 @@
+"""Facts from CI, git and this machine, for a report that was just made here and for no other."""
+
+import socket
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from flaketui.ingest.ci import ci_facts
+from flaketui.ingest.sources import Source
+from flaketui.model import Facts, Report, branch_name, same_commit, system_in
+from flaketui.times import HOUR, MINUTE, SECOND
+from flaketui.workspace.git import Commit, Repository, root_of
+
+RECENT = 3 * HOUR
+JUST_NOW = 5 * MINUTE
+# Clocks differ a little, and a report is written a while after its last test.
+_SLACK = 10 * MINUTE
+
+
+@dataclass
+class Surroundings:
+    now: int
+    folder: Path
+    variables: Mapping[str, str]
+
+    @cached_property
+    def ci(self) -> Facts | None:
+        return ci_facts(self.variables)
+
+    def facts_for(self, source: Source, report: Report) -> Facts:
+        if not self.is_recent(source.written_at) or not self._is_this_build(report.facts):
+            return Facts()
+        if report.facts.started_at is None:
+            return self._for_undated(source, report)
+        started_at = self._by_this_clock(report)
+        if started_at is None:
+            return Facts()
+        ended_at = started_at + (report.duration_ms or 0)
+        # A download is written long after it ended, and names another machine. So does a
+        # container on this machine, but that one has only just ended.
+        here = source.written_at - ended_at <= _SLACK and (
+            self.now - ended_at <= JUST_NOW or not self._names_another_machine(report)
+        )
+        if self.ci:
+            if self._head and (self._head.committed_at or 0) > ended_at + _SLACK:
+                return Facts()
+            return self._build.over(self._machine) if here else self._build
+        return self._checkout(source).over(self._machine) if here else Facts()
+
+    def is_recent(self, moment: int) -> bool:
+        return -_SLACK <= self.now - moment <= RECENT
+
+    def _for_undated(self, source: Source, report: Report) -> Facts:
+        """A copied file is new too, so it takes more to believe that this one was made here."""
+        path, repository = source.path, self._repository
+        inside = path and repository and path.resolve().is_relative_to(repository.root)
+        if source.repeated or (path and inside and path.resolve() in self._tracked):
+            return Facts()
+        made = replace(self._machine, started_at=source.written_at - (report.duration_ms or 0))
+        if self.ci:
+            return self._build.over(made)
+        if inside and not self._names_another_machine(report):
+            return self._checkout(source).over(made)
+        return Facts()
+
+    def _by_this_clock(self, report: Report) -> int | None:
+        """The start of a recent report. Many runners write local time and name no zone."""
+        stated = report.facts.started_at or 0
+        offsets = {0, time.localtime(self.now / SECOND).tm_gmtoff * SECOND}
+        for offset in offsets if report.format == "junit" else {0}:
+            start = stated - offset
+            if (
+                start <= self.now + _SLACK
+                and self.now - start - (report.duration_ms or 0) <= RECENT
+            ):
+                return start
+        return None
+
+    def _is_this_build(self, stated: Facts) -> bool:
+        if not stated.commit and not stated.url:
+            return True
+        if not self.ci:
+            return not stated.url and same_commit(stated.commit, self._git.commit)
+        if stated.build and self.ci.build:
+            return stated.build == self.ci.build
+        return same_commit(stated.commit, self._build.commit)
+
+    def _names_another_machine(self, report: Report) -> bool:
+        ours = {socket.gethostname().lower().partition(".")[0], "localhost", ""}
+        return (report.host or "").lower().partition(".")[0] not in ours or bool(
+            report.folder and not Path(report.folder).is_dir()
+        )
+
+    def _checkout(self, source: Source) -> Facts:
+        moved_at = self._head_moved_at
+        if moved_at and moved_at > source.written_at + 2 * SECOND:
+            return Facts()
+        return self._git
+
+    @cached_property
+    def _tracked(self) -> set[Path]:
+        repository = self._repository
+        return {repository.root / name for name in repository.tracked()} if repository else set()
+
+    @cached_property
+    def _build(self) -> Facts:
+        return (self.ci or Facts()).over(self._git)
+
+    @cached_property
+    def _machine(self) -> Facts:
+        return Facts(os=system_in(sys.platform))
+
+    @cached_property
+    def _git(self) -> Facts:
+        if not self._repository or not self._head:
+            return Facts()
+        return Facts(
+            commit=self._head.id,
+            # A CI job that edits its checkout does so the same way each time.
+            dirty=None if self.ci else self._repository.is_dirty(),
+            branch=branch_name(self._repository.branch()),
+            subject=self._head.subject,
+            author=self._head.author,
+        )
+
+    @cached_property
+    def _repository(self) -> Repository | None:
+        root = root_of(self.folder.resolve())
+        return Repository(root) if root else None
+
+    @cached_property
+    def _head(self) -> Commit | None:
+        return self._repository.head() if self._repository else None
+
+    @cached_property
+    def _head_moved_at(self) -> int | None:
+        return self._repository.head_moved_at() if self._repository else None

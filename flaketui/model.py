@@ -1,0 +1,286 @@
+"""The frozen records that cross layers. Those made by the million are named tuples."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
+from typing import Literal, NamedTuple, Self
+
+from flaketui.text import clean_name, one_line
+
+Status = Literal["passed", "failed", "skipped"]
+Outcome = Literal["passed", "flaky", "failed", "skipped"]
+
+TITLE_SEPARATOR = " › "
+MAX_DURATION_MS = 2**31 - 1
+
+# A result's mark is the byte that stands for it in summaries and on screen.
+PASSED, FLAKY, FAILED, SKIPPED, ABSENT = b".~x- "
+MARKS: dict[Outcome, int] = {"passed": PASSED, "flaky": FLAKY, "failed": FAILED, "skipped": SKIPPED}
+OUTCOMES: dict[int, Outcome] = {mark: outcome for outcome, mark in MARKS.items()}
+
+
+class Test(NamedTuple):
+    test_id: str
+    file: str
+    """The file, else the class name."""
+    title: str
+    runner: str | None = None
+    path: str | None = None
+    """The report's best hint at the source file. Like the fields around it, not identity."""
+    line: int | None = None
+    tags: str | None = None
+
+    @classmethod
+    def named(
+        cls,
+        file: str,
+        title: str,
+        runner: str | None = None,
+        path: str | None = None,
+        line: int | None = None,
+        tags: str | None = None,
+    ) -> Self:
+        # Hashed before redaction, so that tests which differ only in a secret stay distinct.
+        test_id = hashlib.sha256(f"{one_line(file)}\0{one_line(title)}".encode()).hexdigest()[:12]
+        return cls(test_id, _clean_shared(file), clean_name(title), runner,
+                   path and _clean_shared(path), line, tags and _clean_shared(tags))  # fmt: skip
+
+
+_clean_shared = lru_cache(maxsize=1024)(clean_name)
+
+
+class Environment(NamedTuple):
+    project: str | None = None
+    browser: str | None = None
+    os: str | None = None
+
+    @property
+    def label(self) -> str:
+        return " ".join(filter(None, (self.project or self.browser, self.os)))
+
+
+class Attachment(NamedTuple):
+    name: str
+    content_type: str | None
+    path: str | None
+
+
+class Attempt(NamedTuple):
+    status: Status
+    duration_ms: int | None = None
+    message: str | None = None
+    raw_status: str | None = None
+    """The source's own word, where it differs: timedOut, error, xfail."""
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Result(NamedTuple):
+    """A test in one environment in one run."""
+
+    test: Test
+    environment: Environment
+    outcome: Outcome
+    duration_ms: int | None
+    detail: tuple[Attempt, ...] = ()
+    """Empty for the common case: one plain pass or skip, which the fields above describe."""
+    repeat: int = 0
+
+    @classmethod
+    def of(
+        cls, test: Test, environment: Environment, attempts: Sequence[Attempt], repeat: int = 0
+    ) -> Self:
+        known = [attempt.duration_ms for attempt in attempts if attempt.duration_ms is not None]
+        duration = min(sum(known), MAX_DURATION_MS) if known else None
+        first = attempts[0]
+        plain = len(attempts) == 1 and first.status != "failed" and not any(first[2:])
+        outcome = outcome_of(attempt.status for attempt in attempts)
+        return cls(test, environment, outcome, duration, () if plain else tuple(attempts), repeat)
+
+    @property
+    def attempts(self) -> tuple[Attempt, ...]:
+        status: Status = "skipped" if self.outcome == "skipped" else "passed"
+        return self.detail or (Attempt(status, self.duration_ms),)
+
+
+def outcome_of(statuses: Iterable[Status]) -> Outcome:
+    seen = set(statuses)
+    if "failed" in seen:
+        return "flaky" if "passed" in seen else "failed"
+    return "passed" if "passed" in seen else "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What one source (flags, the report, CI or git) knows about a run."""
+
+    run_id: str | None = None
+    """Names exactly one run."""
+    build: str | None = None
+    """Names a CI build, which is several runs if its job was run again."""
+    commit: str | None = None
+    dirty: bool | None = None
+    branch: str | None = None
+    url: str | None = None
+    subject: str | None = None
+    author: str | None = None
+    started_at: int | None = None
+    project: str | None = None
+    browser: str | None = None
+    os: str | None = None
+
+    def over(self, other: "Facts") -> "Facts":
+        """These facts, with their gaps filled from the other's."""
+        if not same_commit(self.commit, other.commit):
+            other = replace(other, dirty=None, subject=None, author=None)
+        gaps = [field.name for field in fields(self) if getattr(self, field.name) is None]
+        return replace(self, **{name: getattr(other, name) for name in gaps})
+
+    def contradicts(self, other: "Facts") -> bool:
+        pairs = ((self.run_id, other.run_id), (self.build, other.build), (self.os, other.os),
+                 (self.browser, other.browser), (self.project, other.project))  # fmt: skip
+        return not same_commit(self.commit, other.commit) or any(
+            mine and theirs and mine != theirs for mine, theirs in pairs
+        )
+
+    def applied_to(self, environment: Environment) -> Environment:
+        project = environment.project
+        if self.project and not f"{project}/".startswith(f"{self.project}/"):
+            # The report's own projects stay apart under the given one.
+            project = "/".join(filter(None, (self.project, project)))
+        browser = self.browser or environment.browser or browser_in(project)
+        return Environment(project, browser, self.os or environment.os)
+
+
+def same_commit(one: str | None, other: str | None) -> bool:
+    """False only when both are known and neither abbreviates the other."""
+    if not one or not other or one == other:
+        return True
+    return min(len(one), len(other)) >= 7 and (one.startswith(other) or other.startswith(one))
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """One file, as its reader understood it."""
+
+    format: str
+    runner: str | None
+    richness: int
+    """Of two reports of one execution, the richer is kept."""
+    results: list[Result]
+    facts: Facts = Facts()
+    duration_ms: int | None = None
+    error: str | None = None
+    """A failure of the runner itself."""
+    host: str | None = None
+    folder: str | None = None
+    """With `host`, where the report says that it was made."""
+    retry_advice: str | None = None
+    """Set when the report cannot show retries: how to get one that does."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What the database remembers of a report."""
+
+    digest: str
+    """Of the file's bytes."""
+    fingerprint: str | None
+    """Of what it says, however it was saved. Only a dated report has one."""
+    source: str
+    place: str
+    """Equal for files that sit together."""
+    format: str
+    richness: int
+    begins: int
+    ends: int
+    """The time span, for grouping and ordering: the file's own time if the report has none."""
+    imported_at: int
+    error: str | None
+    facts: Facts
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    key: int
+    label: str
+    started_at: int | None
+    ordered_at: int
+    future: bool
+    """Dated after the day it was imported."""
+    commit: str | None = None
+    dirty: bool = False
+    branch: str | None = None
+    url: str | None = None
+    subject: str | None = None
+    author: str | None = None
+    error: str | None = None
+
+
+class Lane(NamedTuple):
+    """One pass over the suite: a run's results in one environment, at most one a test."""
+
+    key: int
+    run: Run
+    environment: Environment
+    copy: int
+    """Above 0 when several of the run's reports hold one test and nothing tells them apart."""
+    repeat: int
+    marks: bytes
+    """Indexed by the test's key."""
+
+
+class Failure(NamedTuple):
+    """A failed attempt, by its keys in the store."""
+
+    lane: int
+    test: int
+    duration_ms: int | None
+    message: int | None
+
+
+_BROWSERS = {
+    "firefox": r"firefox|gecko|ff",
+    "chromium": r"chromium|chrome|(?:ms)?edge|pixel|galaxy|nexus",
+    "webkit": r"webkit|safari|iphone|ipad",
+}
+_SYSTEMS = {
+    "macos": r"mac(?:os|osx)?|osx|darwin",
+    "windows": r"win(?:dows)?",
+    "linux": r"linux|ubuntu|debian|alpine|fedora|centos",
+}
+
+
+def browser_in(name: str | None) -> str | None:
+    """The engine that a free-text name such as "Mobile Safari" points to."""
+    if name and re.search(r"edge[ _-]?cases?", name, re.IGNORECASE):
+        return None
+    return _named_in(name, _BROWSERS)
+
+
+def system_in(name: str | None) -> str | None:
+    return _named_in(name, _SYSTEMS)
+
+
+def _named_in(name: str | None, patterns: dict[str, str]) -> str | None:
+    spellings = f"{name} {re.sub(r'(?<=[a-z])(?=[A-Z])', ' ', name)}" if name else ""
+    words = re.findall("[a-z]+", spellings.lower())
+    for known, pattern in patterns.items():
+        if any(re.fullmatch(pattern, word) for word in words):
+            return known
+    return None
+
+
+def branch_name(ref: str | None) -> str | None:
+    """A detached HEAD is no branch."""
+    name = re.sub(r"^(refs/heads/|(refs/remotes/)?origin/)", "", clean_name(ref or ""))
+    return None if name in ("", "HEAD") else name
+
+
+def commit_id(text: str | None) -> str | None:
+    name = clean_name(text or "")
+    if re.fullmatch("[0-9A-F]{7,64}", name):
+        return name.lower()
+    return None if name in ("", "HEAD") else name

@@ -1,0 +1,189 @@
+"""Each view as a table."""
+
+from typing import Any
+
+from rich.text import Text
+
+from flaketui.analysis.signatures import headline_of
+from flaketui.model import MARKS, Attempt
+from flaketui.present import wording
+from flaketui.present.table import Column
+from flaketui.present.wording import NOTHING, duration, fraction, percent, short_name
+from flaketui.times import as_datetime
+from flaketui.views.changes import ChangeRow
+from flaketui.views.errors import Group
+from flaketui.views.plan import PlanRow
+from flaketui.views.results import ResultRow
+from flaketui.views.runs import RunRow
+from flaketui.views.selection import TestRow, full_name
+from flaketui.views.slow import SlowRow
+from flaketui.views.trend import Day, spark
+
+_SPARK = 8
+_BAR = 10
+_ACTION_STYLES = {"quarantine": "failed", "fix": "flaky", "release": "good", "watch": "quiet"}
+_CHANGE_STYLES = {"broke": "failed", "worse": "flaky", "slower": "flaky"}
+
+
+def _name(row: Any) -> Text:
+    listed = getattr(row, "quarantine", None) or getattr(row, "entry", None)
+    return Text.assemble(("[Q] ", "key") if listed else "", short_name(row.test))
+
+
+def _number(value: int, style: str = "") -> Text:
+    return Text(f"{value:,}", style) if value else Text(NOTHING, "quiet")
+
+
+def _flakes(row: TestRow) -> Text:
+    flakes = len(row.found.flakes)
+    return Text(fraction(flakes, row.found.results), "" if flakes else "quiet")
+
+
+def _rate(row: TestRow) -> Text:
+    return Text(percent(row.found.rate)) if row.found.flakes else Text(NOTHING, "quiet")
+
+
+def _lost(row: TestRow) -> Text:
+    return Text(duration(row.found.wasted_ms)) if row.found.wasted_ms else Text(NOTHING, "quiet")
+
+
+NAME: Column[Any] = Column(
+    "Test", _name, 30, grow=3, keep_end=True, exported=lambda row: full_name(row.test)
+)
+ID: Column[Any] = Column("Id", lambda row: Text(row.test.test_id, "quiet"), 12, on_screen=False)
+VERDICT: Column[TestRow] = Column("Verdict", lambda row: wording.verdict(row.found), 14)
+FLAKES: Column[TestRow] = Column("Flakes", _flakes, 8, align="right", drop=1)
+TREND: Column[TestRow] = Column(
+    "Trend", lambda row: wording.sparkline(spark(row.found, _SPARK)), _SPARK, drop=3
+)
+OWNER: Column[TestRow] = Column(
+    "Owner", lambda row: Text(" ".join(row.owners), "quiet"), 18, grow=1, drop=7
+)
+
+TESTS: list[Column[TestRow]] = [
+    NAME,
+    VERDICT,
+    FLAKES,
+    Column("Rate", _rate, 4, align="right", drop=2),
+    TREND,
+    Column("Lost", _lost, 5, align="right", drop=4),
+    Column("Red runs", lambda row: _number(len(row.found.red_runs)), 8, align="right", drop=6),
+    Column("Where", lambda row: wording.where(row.found), 15, drop=5),
+    OWNER,
+    ID,
+]
+
+
+def outcome(name: Any) -> Text:
+    return Text(f"{chr(MARKS[name])} {name}", name)
+
+
+def _result_note(row: ResultRow) -> Text:
+    note = Text("outage  " if row.outage else "", "outage")
+    return Text.assemble(note, headline_of(row.message) if row.message else "")
+
+
+_WHEN: Column[ResultRow] = Column(
+    "Time (UTC)", lambda row: wording.moment(row.lane.run.started_at), 12
+)
+_OUTCOME: Column[ResultRow] = Column("Outcome", lambda row: outcome(row.result.outcome), 9)
+_PLACE: Column[ResultRow] = Column(
+    "Environment", lambda row: row.lane.environment.label, 16, drop=1
+)
+_TOOK: Column[ResultRow] = Column(
+    "Took", lambda row: duration(row.result.duration_ms), 5, align="right", drop=4
+)
+_NOTE: Column[ResultRow] = Column("Error", _result_note, 20, grow=3)
+HISTORY: list[Column[ResultRow]] = [
+    _WHEN,
+    _OUTCOME,
+    _PLACE,
+    Column("Commit", lambda row: wording.commit(row.lane.run), 8, drop=2),
+    Column("Branch", lambda row: row.lane.run.branch or NOTHING, 14, grow=1, drop=3),
+    _TOOK,
+    _NOTE,
+]
+RESULTS: list[Column[ResultRow]] = [NAME, *HISTORY]
+RUN_RESULTS: list[Column[ResultRow]] = [NAME, _OUTCOME, _PLACE, _TOOK, _NOTE]
+
+ATTEMPTS: list[Column[tuple[int, Attempt]]] = [
+    Column("Attempt", lambda row: str(row[0]), 7, align="right"),
+    Column("Status", lambda row: outcome(row[1].status), 9),
+    Column("Took", lambda row: duration(row[1].duration_ms), 5, align="right"),
+    Column("Error", lambda row: headline_of(row[1].message) if row[1].message else "", 20, grow=1),
+]
+
+
+def _group_name(group: Group) -> Text:
+    outage = group.in_outages == group.failures
+    return Text.assemble(("outage  ", "outage") if outage else "", group.name)
+
+
+ERRORS: list[Column[Group]] = [
+    Column("Failures", lambda group: f"{group.failures:,}", 8, align="right"),
+    Column("Tests", lambda group: f"{len(group.tests):,}", 5, align="right"),
+    Column("Runs", lambda group: f"{len(group.runs):,}", 4, align="right", drop=2),
+    Column("Error", _group_name, 40, grow=1),
+    Column("First", lambda group: wording.date(group.seen(last=False)), 6, drop=3),
+    Column("Last", lambda group: wording.date(group.seen(last=True)), 6, drop=1),
+]
+
+
+def _pass_bar(row: RunRow) -> Text:
+    filled = int((row.pass_rate or 0) * _BAR)
+    style = "outage" if row.outage else "flaky" if row.counts.failed else "good"
+    return Text.assemble(("▇" * filled, style), ("·" * (_BAR - filled), "quiet"))
+
+
+def _run_note(row: RunRow) -> Text:
+    if row.outage:
+        return Text.assemble(("outage ", "outage"), row.error or "")
+    return Text(row.error, "failed") if row.error else Text(row.run.subject or "", "quiet")
+
+
+RUNS: list[Column[RunRow]] = [
+    Column("Time (UTC)", lambda row: wording.moment(row.run.started_at), 12),
+    Column("Run", lambda row: row.run.label, 20, drop=6, keep_end=True),
+    Column("Branch", lambda row: row.run.branch or NOTHING, 12, grow=1, drop=1),
+    Column("Commit", lambda row: wording.commit(row.run), 8, drop=4),
+    Column("Pass", lambda row: percent(row.pass_rate), 4, align="right"),
+    Column("", _pass_bar, _BAR, drop=2),
+    Column("Passed", lambda row: _number(row.counts.passed), 6, align="right", drop=5),
+    Column("Flaky", lambda row: _number(row.counts.flaky, "flaky"), 5, align="right", drop=3),
+    Column("Failed", lambda row: _number(row.counts.failed, "failed"), 6, align="right"),
+    Column("Note", _run_note, 14, grow=3),
+]
+
+SLOW: list[Column[SlowRow]] = [
+    NAME,
+    Column("Mean", lambda row: duration(row.mean_ms), 6, align="right"),
+    Column("p95", lambda row: duration(row.p95_ms), 6, align="right"),
+    Column("Max", lambda row: duration(row.max_ms), 6, align="right"),
+    Column("Total", lambda row: duration(row.total_ms), 6, align="right", drop=2),
+    Column("Results", lambda row: f"{row.results:,}", 7, align="right", drop=1),
+]
+
+CHANGES: list[Column[ChangeRow]] = [
+    Column("Date", lambda row: wording.date(row.run.started_at), 6),
+    NAME,
+    Column(
+        "Change", lambda row: Text(row.change.kind, _CHANGE_STYLES.get(row.change.kind, "good")), 6
+    ),
+    Column("From → to", wording.shift, 13),
+    Column("Suspects", wording.suspects, 16, grow=3, drop=1),
+]
+
+PLAN: list[Column[PlanRow]] = [
+    Column("Action", lambda row: Text(row.action, _ACTION_STYLES[row.action]), 10),
+    NAME,
+    Column("Why", lambda row: row.reason, 24, grow=5, drop=1),
+    ID,
+]
+
+DAYS: list[Column[Day]] = [
+    Column("Day", lambda row: f"{as_datetime(row.start):%Y-%m-%d}" if row.start else "undated", 10),
+    Column("Results", lambda row: f"{row.counts.results:,}", 7, align="right"),
+    Column("Flakes", lambda row: _number(row.counts.flakes), 6, align="right"),
+    Column("Rate", lambda row: percent(row.counts.flakes, row.counts.results), 5, align="right"),
+    Column("Failures", lambda row: _number(row.counts.failed), 8, align="right"),
+]

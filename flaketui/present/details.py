@@ -1,0 +1,273 @@
+"""The text that explains one test, group, run or attempt. The explorer's panes show it."""
+
+from collections import defaultdict
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from flaketui.analysis.reasons import progress, reason_for
+from flaketui.model import ABSENT, MARKS, Attempt, Environment, Lane, Run
+from flaketui.present import wording
+from flaketui.present.chart import chart, steps_that_fit
+from flaketui.present.matrix import matrix_of
+from flaketui.present.table import fit, header_line, lay_out, row_line
+from flaketui.text import count
+from flaketui.views.changes import ChangeRow, changes_of
+from flaketui.views.errors import Group, families
+from flaketui.views.heatmap import Cell, cells
+from flaketui.views.runs import RunRow
+from flaketui.views.selection import Selection, TestRow, full_name
+from flaketui.views.trend import series
+
+NO_MATRIX = (
+    "These reports name no browser or system. To compare them, import with --browser and --os."
+)
+
+
+def quiet(text: str) -> Text:
+    return Text(text, "quiet")
+
+
+def labelled(label: str, value: Text | str) -> Text:
+    return Text.assemble((f"{label:<9}", "quiet"), value)
+
+
+def verdict_lines(row: TestRow) -> list[Text]:
+    found = row.found
+    word = Text(found.verdict.capitalize(), wording.VERDICT_STYLES.get(found.verdict, "heading"))
+    lines = [Text.assemble(word, ". ", reason_for(found))]
+    lines += [Text(wording.change(change), "heading") for change in changes_of(row)[-2:]]
+    if found.verdict == "flaky" and found.recovery and found.recovery.clean:
+        lines.append(Text(f"Fixed? {progress(found.recovery)}."))
+    if entry := row.quarantine:
+        lines.append(
+            Text(f"Quarantined{f' until {entry.expires}' if entry.expires else ''}.", "key")
+        )
+    return lines
+
+
+def identity_line(row: TestRow) -> Text:
+    place = f"{row.test.file}{f':{row.test.line}' if row.test.line else ''}"
+    return quiet(" · ".join(filter(None, (" ".join(row.owners), place, row.test.test_id))))
+
+
+def strips(row: TestRow, width: int) -> list[Text]:
+    """A line an environment with the newest result on the right, the worst environment first."""
+    snapshot = row.snapshot
+    changes = sorted(change.at for change in row.changes)
+    symbols: dict[Environment, list[str]] = defaultdict(list)
+    crossed: dict[Environment, int] = {}
+    for lane in snapshot.lanes:
+        if row.key < len(lane.marks) and (mark := lane.marks[row.key]) != ABSENT:
+            behind = sum(at <= snapshot.grid.order[lane.run.key] for at in changes)
+            if crossed.setdefault(lane.environment, behind) < behind:
+                symbols[lane.environment].append("|")
+                crossed[lane.environment] = behind
+            symbols[lane.environment].append("!" if lane.run.key in snapshot.outages else chr(mark))
+    labels = min(max((cell_len(each.label) for each in symbols), default=0), width // 3)
+    room = width - (labels + 1 if labels else 0)
+    longest = min(max(map(len, symbols.values()), default=0), room)
+    lines = []
+    for environment, line in sorted(
+        symbols.items(), key=lambda each: (-sum(map(each[1].count, "x~")), each[0].label)
+    ):
+        label = fit(quiet(environment.label), labels, keep_end=True)
+        shown = "".join(line if len(line) <= room else ["…", *line[len(line) - room + 1 :]])
+        padding = " " * (labels - label.cell_len + bool(labels))
+        lines.append(Text.assemble(label, padding, wording.marks(shown.rjust(longest))))
+    return lines
+
+
+def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
+    found = cells(selection)
+    if not found:
+        return [quiet("No results outside outages.")]
+    matrix = matrix_of(found)
+    if sum(column.width + 2 for column in matrix.columns) > width:
+        matrix = matrix_of(found, with_rates=False)
+    layout = lay_out(matrix.columns, width)
+    lines = [
+        fit(line, width)
+        for line in (header_line(layout), *(row_line(layout, row) for row in matrix.rows))
+    ]
+    if len(found) == 1 and found[0][:2] == (None, None):
+        counts = found[0].counts
+        return [
+            Text(f"{counts.bad:,} of {count(counts.results, 'result')} failed or flaked."),
+            quiet(NO_MATRIX),
+        ]
+    if len(selection.tests) == 1 and (where := selection.tests[0].found.where):
+        lines.append(Text(f"{str(where)[0].upper()}{str(where)[1:]}.", "heading"))
+    bars = _bars(found, width)
+    return [*lines, Text(), *bars] if len(lines) + len(bars) < height and bars else lines
+
+
+def _bars(found: list[Cell], width: int) -> list[Text]:
+    """Each browser's and each system's share, pooled."""
+    pooled: dict[str, tuple[int, int]] = {}
+    for part in (0, 1):
+        names = sorted({str(cell[part]) for cell in found if cell[part] and cell.counts.results})
+        for name in names if len(names) > 1 else ():
+            counts = [cell.counts for cell in found if cell[part] == name]
+            pooled[name] = sum(each.bad for each in counts), sum(each.results for each in counts)
+    if not any(bad for bad, _ in pooled.values()):
+        return []
+    labels = max(map(len, pooled))
+    room = max(min(width - labels - 7, 40), 0) / max(
+        0.1, *(bad / results for bad, results in pooled.values())
+    )
+    return [
+        Text.assemble(
+            quiet(f"{name:<{labels}} {wording.percent(bad, results):>4} "),
+            ("▇" * round(room * bad / results), "flaky"),
+        )
+        for name, (bad, results) in pooled.items()
+    ]
+
+
+def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
+    """One test's errors, and the tests that fail with it."""
+    row = selection.tests[0]
+    everyone = row.snapshot.tests_by_family
+    lines = []
+    found = families(selection)
+    for family in found:
+        others = len(everyone[family.name]) - 1
+        note = (
+            "outage"
+            if family.in_outages == family.failures
+            else f"+{count(others, 'test')}"
+            if others
+            else "only here"
+        )
+        for group in family.members:
+            text = fit(Text(group.name), max(width - len(note) - 8, 8))
+            lines.append(
+                Text.assemble((f"{group.failures:>3}× ", "flaky"), text, quiet(f" · {note}"))
+            )
+    tests = row.snapshot.tests
+    companions = sorted(
+        (-runs, wording.short_name(tests[test]))
+        for test, runs in row.snapshot.together.companions(row.key)
+    )
+    if companions:
+        lines.append(
+            Text(f"Fails in the same runs as {count(len(companions), 'other test')}:", "heading")
+        )
+        lines += [fit(Text(f"{-runs:>3}× {name}"), width) for runs, name in companions]
+    if found and len(lines) + 3 <= height:
+        example = [
+            fit(quiet(line.plain), width) for line in message_lines(found[0].example) if line
+        ]
+        lines += [Text(), *example[: height - len(lines) - 1]]
+    return lines or [quiet("No failures in this window.")]
+
+
+def trend_lines(selection: Selection, width: int, height: int) -> tuple[str, list[Text]]:
+    """With the unit of its steps."""
+    found = series(selection, steps_that_fit(width))
+    if sum(rate is not None for rate in found.rates) < 2:
+        return found.unit, [quiet("A trend needs a second run. Import one with `flaketui import`.")]
+    if height < 5 or width < 24:
+        return found.unit, [wording.sparkline(found.rates)]
+    return found.unit, chart(found, width, min(height, 24))
+
+
+def group_lines(group: Group, width: int) -> list[Text]:
+    """Its signatures, or for one signature its tests."""
+    lines = []
+    if group.shared_runs:
+        runs = f"{group.shared_runs} of its {count(len(group.runs), 'run')}"
+        together = f"Strikes several tests at once in {runs}."
+        lines.append(Text(together, "heading"))
+    tests = group.snapshot.tests
+    return lines + [
+        Text.assemble(
+            (f"{failures:>4}× ", "flaky"),
+            fit(Text(wording.short_name(tests[test])), width - 6, True),
+        )
+        for test, failures in list(group.tests.items())[:500]
+    ]
+
+
+def signature_lines(family: Group, width: int) -> list[Text]:
+    return [
+        Text.assemble(
+            (f"{group.failures:>4}× ", "flaky"),
+            fit(Text(group.name.removeprefix(f"{family.name} · ")), width - 6, keep_end=True),
+        )
+        for group in family.members[:500] or [family]
+    ]
+
+
+def run_facts(run: Run) -> list[Text]:
+    commit = " ".join(filter(None, (run.commit and wording.commit(run), run.subject)))
+    facts = {
+        "Run": f"{run.label}, {wording.moment(run.started_at)}{' UTC' if run.started_at else ''}",
+        "Commit": commit + (" (with uncommitted changes)" if run.dirty else ""),
+        "Author": run.author,
+        "Branch": run.branch,
+        "Link": run.url,
+    }
+    return [labelled(name, value) for name, value in facts.items() if value]
+
+
+def run_lines(row: RunRow) -> list[Text]:
+    counts = row.counts
+    totals = ", ".join(f"{getattr(counts, outcome):,} {outcome}" for outcome in MARKS)
+    lines = [Text(totals, "heading"), *run_facts(row.run)]
+    return lines + message_lines(row.run.error)
+
+
+def outage_lines(row: RunRow) -> list[Text]:
+    if not row.outage:
+        return []
+    tests = row.outage.tests
+    cause = (
+        f"{count(len(tests), 'normally passing test')} failed together"
+        if tests
+        else "the runner failed"
+    )
+    lines = [Text(f"Outage: {cause}. It is left out of every test's rate.", "outage")]
+    return lines if tests else lines + message_lines(row.run.error)
+
+
+def attempt_lines(attempt: Attempt, lane: Lane) -> list[Text]:
+    lines = message_lines(attempt.message)
+    if attempt.status == "failed" and not lines:
+        lines = [quiet("The report holds no message for this attempt.")]
+    lines += [Text()] * bool(lines)
+    raw = f" (reported as {attempt.raw_status})" if attempt.raw_status else ""
+    took = "" if attempt.duration_ms is None else f" in {wording.duration(attempt.duration_ms)}"
+    lines.append(labelled("Status", f"{attempt.status}{raw}{took}"))
+    if lane.environment.label:
+        lines.append(labelled("Where", lane.environment.label))
+    lines += run_facts(lane.run)
+    return lines + [labelled("File", each.path or each.name) for each in attempt.attachments]
+
+
+def message_lines(message: str | None) -> list[Text]:
+    return [Text(line.expandtabs(4)) for line in message.split("\n")] if message else []
+
+
+def change_lines(row: ChangeRow) -> list[Text]:
+    change = row.change
+    lines = [Text(f"{wording.shift(row)} since {wording.moment(row.run.started_at)}", "heading")]
+    if not change.durations_ms:
+        before, after = wording.fraction(*change.before), wording.fraction(*change.after)
+        lines.append(Text(f"Failed or flaked in {before} results before, and {after} after."))
+    lines += [
+        Text.assemble(
+            (f"{commit.id[:7]} ", "key"), commit.subject or "", quiet(f"  {commit.author or ''}")
+        )
+        for commit in row.suspects
+    ]
+    return lines if row.suspects else [*lines, quiet(f"{wording.suspects(row).capitalize()}.")]
+
+
+def about_test(row: TestRow, width: int) -> list[Text]:
+    """Everything that the text export says of one test."""
+    lines = [Text(full_name(row.test), "heading"), identity_line(row), *verdict_lines(row)]
+    if row.found.verdict == "flaky" and row.burn_in:
+        lines.append(labelled("Burn in", row.burn_in))
+    return lines + strips(row, width)

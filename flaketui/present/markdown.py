@@ -1,0 +1,44 @@
+"""Markdown in which report text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from flaketui.analysis.reasons import reason_for
+from flaketui.present import wording
+from flaketui.text import count
+from flaketui.views.changes import changes_of
+from flaketui.views.selection import TestRow, full_name
+
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "\n": " "})
+_PUNCTUATION = re.compile(r"[\\`*\[\]~$]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub finds mentions, issue numbers, links and emoji after it has undone the escapes.
+_LIVE = re.compile(r"@(?=\w)|(?<!&)#(?=\d)|\bGH-(?=\d)|:(?=//|[a-z_+]+:)|\bwww(?=\.)")
+
+
+def escape(text: str) -> str:
+    text = _PUNCTUATION.sub(r"\\\g<0>", text.translate(_ENTITIES))
+    return _LIVE.sub(r"\g<0>&#8203;", text)
+
+
+def table(columns: Sequence[tuple[str, str]], rows: Iterable[Sequence[str]]) -> str:
+    """`columns` are headers with their alignment. The cells are already escaped."""
+    rule = ["---:" if align == "right" else "---" for _, align in columns]
+    lines = [[escape(header) for header, _ in columns], rule, *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def test_summary(row: TestRow) -> str:
+    found = row.found
+    points = [
+        f"{' '.join(filter(None, (found.verdict_class, found.verdict)))}: {reason_for(found)}"
+    ]
+    points += map(wording.change, changes_of(row))
+    if found.wasted_ms:
+        red = count(len(found.red_runs), "run")
+        points.append(f"{wording.duration(found.wasted_ms)} of CI lost, and {red} turned red")
+    if row.owners:
+        points.append(f"Owned by {' '.join(row.owners)}")
+    points.append(f"Test {row.test.test_id}, {wording.window(row.snapshot)}")
+    return f"**{escape(full_name(row.test))}**\n\n" + "".join(
+        f"- {escape(each)}\n" for each in points
+    )

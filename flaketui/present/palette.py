@@ -1,0 +1,39 @@
+"""What each style name looks like, and the ASCII stand-in for each glyph.
+
+Blue and orange, not green and red, and colour is never the only signal.
+"""
+
+_SHAPES = {"heading": "bold", "key": "bold", "cursor": "reverse", "cursor.idle": "underline"}
+
+
+def _colours(flaky: str, failed: str, good: str, quiet: str, outage: str) -> dict[str, str]:
+    return {
+        **_SHAPES,
+        "flaky": flaky, "failed": f"bold {failed}", "passed": quiet, "skipped": quiet,
+        "good": good, "quiet": quiet, "outage": outage, "key": f"bold {good}",
+        "heat.0": good, "heat.1": flaky, "heat.2": f"bold {failed}",
+        "heat.3": f"bold reverse {failed}",
+    }  # fmt: skip
+
+
+PALETTES: dict[str, dict[str, str]] = {
+    "dark": {
+        **_colours("#ffd75f", "#ff875f", "#5fafff", "#949494", "#d787ff"),
+        "cursor": "bold on #005f87",
+        "cursor.idle": "on #3a3a3a",
+    },
+    "light": {
+        **_colours("#875f00", "#af0000", "#005faf", "#626262", "#8700af"),
+        "cursor": "bold on #afd7ff",
+        "cursor.idle": "on #dadada",
+    },
+    "terminal": _colours("yellow", "red", "blue", "dim", "magenta"),
+    "plain": _colours("default", "default", "default", "default", "default"),
+}
+
+BLOCKS = "▁▂▃▄▅▆▇█"
+# One for one, so that nothing moves.
+ASCII = str.maketrans(
+    BLOCKS + "›·…×→←–─│┌┐└┘┤├┬┴┼▀▌▐▖▗▘▝▙▛▜▟▚▞",
+    "_.:-=+*#" + ">-~x><--|+++++++++" + "#" * 13,
+)

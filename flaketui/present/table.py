@@ -1,0 +1,88 @@
+"""Columns, and one line of a table at a time, so that a long list costs only what is shown."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+Row = TypeVar("Row")
+_NARROW = 90
+
+
+@dataclass(frozen=True)
+class Column(Generic[Row]):
+    header: str
+    cell: Callable[[Row], Text | str]
+    width: int
+    """On screen. For a column that grows, the least."""
+    grow: int = 0
+    align: Literal["left", "right"] = "left"
+    drop: int = 0
+    """When room is short the highest goes first, and 0 never does."""
+    keep_end: bool = False
+    exported: Callable[[Row], Text | str] | None = None
+    """A fuller form, where there is room."""
+    on_screen: bool = True
+
+    def export(self, row: Row) -> Text:
+        return as_text((self.exported or self.cell)(row))
+
+
+class Layout(NamedTuple):
+    columns: list[tuple[Column[Any], int]]
+    """With their widths."""
+    gap: int = 2
+
+
+def as_text(value: Text | str) -> Text:
+    return Text(value) if isinstance(value, str) else value
+
+
+def lay_out(columns: Sequence[Column[Any]], width: int) -> Layout:
+    shown = [column for column in columns if column.on_screen]
+    gap = 1 if width < _NARROW and len(shown) > 5 else 2
+
+    def spare() -> int:
+        return width - sum(column.width + gap for column in shown) + gap
+
+    while spare() < 0 and any(column.drop for column in shown):
+        shown.remove(max(shown, key=lambda column: column.drop))
+    room, weights = spare(), sum(column.grow for column in shown) or 1
+    widths = [max(column.width + room * column.grow // weights, 1) for column in shown]
+    return Layout(list(zip(shown, widths, strict=True)), gap)
+
+
+def header_line(layout: Layout) -> Text:
+    return join(layout, [Text(column.header, "heading") for column, _ in layout.columns])
+
+
+def row_line(layout: Layout, row: Any) -> Text:
+    return join(layout, [as_text(column.cell(row)) for column, _ in layout.columns])
+
+
+def join(layout: Layout, cells: Sequence[Text]) -> Text:
+    fitted = []
+    for (column, width), cell in zip(layout.columns, cells, strict=True):
+        cell = fit(cell, width, column.keep_end)
+        padding = Text(" " * (width - cell.cell_len))
+        fitted.append(
+            Text.assemble(*((padding, cell) if column.align == "right" else (cell, padding)))
+        )
+    return Text(" " * layout.gap).join(fitted)
+
+
+def fit(text: Text, width: int, keep_end: bool = False) -> Text:
+    """With `keep_end`, cut from the middle, since the end tells tests apart."""
+    if text.cell_len <= width:
+        return text
+    if not keep_end or width < 8:
+        text = text.copy()
+        text.truncate(width, overflow="ellipsis")
+        return text
+    head = len(set_cell_size(text.plain, width // 4).rstrip())
+    start = max(len(text) - width, head)
+    while cell_len(text.plain[start:]) > width - cell_len(text.plain[:head]) - 1:
+        start += 1
+    return Text.assemble(text[:head], "…", text[start:], style=text.style)

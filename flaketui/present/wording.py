@@ -1,0 +1,151 @@
+"""Small phrases and glyph strings."""
+
+import re
+from collections.abc import Iterable
+from math import ceil, sqrt
+
+from rich.text import Text
+
+from flaketui.analysis.verdicts import Assessment
+from flaketui.model import OUTCOMES, TITLE_SEPARATOR, Run, Test
+from flaketui.present.palette import BLOCKS
+from flaketui.text import count
+from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
+from flaketui.views.changes import ChangeRow
+from flaketui.views.selection import Selection, full_name
+from flaketui.views.snapshot import Snapshot
+from flaketui.views.tests import totals
+
+NOTHING = "-"
+LEGEND = ". pass  ~ flaky  x fail  - skipped  ! outage  | change"
+VERDICT_STYLES = {"flaky": "flaky", "broken": "failed", "recovered": "good"}
+_SUFFIX = re.compile(r"(\.(spec|test|cy))?\.[cm]?[jt]sx?$|\.(py|rb|php)$")
+
+
+def percent(part: float | None, whole: float = 1) -> str:
+    if part is None or not whole:
+        return NOTHING
+    value = 100 * part / whole
+    # Never 0% for something that happened, nor 100% for something that did not always.
+    if 0 < value < 0.95:
+        return f"{max(value, 0.1):.1f}%"
+    return f"{min(round(value), 99) if value < 100 else 100}%"
+
+
+def fraction(part: int, whole: int) -> str:
+    return f"{part}/{whole}"
+
+
+def duration(milliseconds: int | None) -> str:
+    return NOTHING if milliseconds is None else span(milliseconds)
+
+
+def moment(time: int | None) -> str:
+    return "undated" if time is None else f"{day(time)} {as_datetime(time):%H:%M}"
+
+
+def date(time: int | None) -> str:
+    return NOTHING if time is None else day(time)
+
+
+def commit(run: Run) -> str:
+    return f"{run.commit[:7]}{'+' if run.dirty else ''}" if run.commit else NOTHING
+
+
+def short_name(test: Test) -> str:
+    """auth › user login, for tests/auth.spec.ts."""
+    if full_name(test) == test.title:
+        return test.title
+    home, is_file = _SUFFIX.subn("", test.file)
+    if not is_file:
+        home = re.split(r"[./\\](?=[^./\\]+$)", home)[-1] if " " not in home else home
+    if test.title.casefold().startswith(f"{home.casefold()}{TITLE_SEPARATOR}"):
+        return test.title
+    return f"{home}{TITLE_SEPARATOR}{test.title}"
+
+
+def verdict(found: Assessment) -> Text:
+    if found.gone:
+        return Text("no longer runs", "quiet")
+    word = found.verdict_class or found.verdict
+    suspected = found.verdict == "flaky" and not found.proven
+    return Text(f"{word}{'?' if suspected else ''}", VERDICT_STYLES.get(found.verdict, "quiet"))
+
+
+def where(found: Assessment) -> str:
+    if found.where:
+        return found.where.name if found.where.only else f"mostly {found.where.name}"
+    return ""
+
+
+def sparkline(rates: Iterable[float | None]) -> Text:
+    """One scale for all: a square root, so that 3% still shows beside 100%."""
+    line = Text()
+    for rate in rates:
+        if rate is None:
+            line.append(" ")
+        else:
+            style = "quiet" if not rate else "flaky" if rate < 0.5 else "failed"
+            line.append(BLOCKS[ceil(sqrt(rate) * (len(BLOCKS) - 1))], style)
+    return line
+
+
+def marks(symbols: str) -> Text:
+    styles = {chr(mark): outcome for mark, outcome in OUTCOMES.items()} | {
+        "!": "outage",
+        "|": "key",
+    }
+    line = Text()
+    for match in re.finditer(r"(.)\1*", symbols):
+        line.append(match[0], styles.get(match[1], ""))
+    return line
+
+
+def headline(selection: Selection, with_size: bool = True) -> str:
+    total = totals(selection)
+    parts = [f"{total.flaky:,} flaky", f"{total.broken:,} broken"]
+    if total.wasted_ms:
+        parts.append(f"{span(total.wasted_ms)} lost")
+    if total.red_runs:
+        parts.append(f"{count(total.red_runs, 'run')} red by flakes")
+    if total.outages:
+        parts.append(count(total.outages, "outage"))
+    return " · ".join([count(total.tests, "test"), *parts] if with_size else parts)
+
+
+def window(snapshot: Snapshot, now: int | None = None) -> str:
+    """Without `now` the words depend on the data alone."""
+    parts = [snapshot.window.since.label, count(len(snapshot.runs), "run")]
+    if (end := snapshot.window.end) is not None:
+        dated = f"{day(end)} {as_datetime(end).year}"
+        parts.append(f"newest {dated if now is None or now < end - HOUR else _age(now - end)}")
+    return " · ".join(parts)
+
+
+def _age(milliseconds: int) -> str:
+    for unit, size, least in (("days", DAY, 2), ("h", HOUR, 1), ("min", MINUTE, 1)):
+        if milliseconds >= least * size:
+            return f"{milliseconds // size} {unit} ago"
+    return "just now"
+
+
+def shift(row: ChangeRow) -> str:
+    if row.change.durations_ms:
+        return " → ".join(map(span, row.change.durations_ms))
+    return f"{percent(*row.change.before)} → {percent(*row.change.after)}"
+
+
+def suspects(row: ChangeRow) -> str:
+    commits = row.suspects
+    if not commits:
+        return "no new commit" if row.run.commit else "commit unknown"
+    if len(commits) == 1:
+        return f"{commits[0].id[:7]} {commits[0].subject or ''}".strip()
+    return f"{len(commits)} commits, {commits[0].id[:7]} to {commits[-1].id[:7]}"
+
+
+def change(row: ChangeRow) -> str:
+    when = (
+        f"since {day(row.run.started_at)}" if row.run.started_at else f"since run {row.run.label}"
+    )
+    return f"{shift(row)} {when}: {suspects(row)}"

@@ -1,0 +1,125 @@
+"""The elements of a JUnit file, streamed into suites and cases with no meaning attached yet."""
+
+import re
+from dataclasses import dataclass, field
+from typing import BinaryIO, NamedTuple
+
+from flaketui.errors import ReportError
+from flaketui.readers import xml_stream
+from flaketui.text import MAX_MESSAGE, shorten
+
+MAX_DEPTH = 200
+Attributes = dict[str, str]
+
+_NOTES = {"failure", "error", "skipped", "flakyfailure", "flakyerror", "rerunfailure", "rerunerror"}
+_OUTPUT = {"system-out", "system-err"}
+_KEPT_PROPERTIES = {"os.name", "go.version", "browser", "browsername", "sun.java.command"}
+_ATTACHMENT = re.compile(r"\[\[ATTACHMENT\|([^\n]{1,1000}?)\]\]")
+
+
+@dataclass(slots=True)
+class Note:
+    """A child of a testcase that says how an attempt ended."""
+
+    tag: str
+    attributes: Attributes
+    text: str = ""
+    attachments: list[str] = field(default_factory=list)
+
+
+class Case(NamedTuple):
+    attributes: Attributes
+    notes: list[Note]
+    attachments: list[str]
+
+
+@dataclass(slots=True)
+class Suite:
+    attributes: Attributes
+    parent: "Suite | None"
+    cases: list[Case] = field(default_factory=list)
+    properties: Attributes = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.attributes.get("name", "")
+
+    def lineage(self) -> list["Suite"]:
+        """Itself, then each suite around it, up to the root element."""
+        return [self, *self.parent.lineage()] if self.parent else [self]
+
+    def inherited(self, name: str) -> str | None:
+        """The nearest attribute or property of that name."""
+        found = (each.attributes.get(name) or each.properties.get(name) for each in self.lineage())
+        return next(filter(None, found), None)
+
+
+def parse(stream: BinaryIO) -> list[Suite]:
+    """Every suite in document order. The first is the root element, whatever its tag."""
+    walker = _Walker()
+    xml_stream.feed(walker.parser, stream)
+    return walker.suites
+
+
+class _Walker:
+    def __init__(self) -> None:
+        self.suites: list[Suite] = []
+        self.parser = xml_stream.new_parser()
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+        self._open: list[str] = []
+        self._suite: Suite | None = None
+        self._case: Case | None = None
+        self._note: Note | None = None
+        self._output_tail = ""
+
+    def _start(self, tag: str, attributes: Attributes) -> None:
+        if tag != "testcase":
+            tag = tag.rpartition(":")[2].lower()
+        self._open.append(tag)
+        if len(self._open) > MAX_DEPTH:
+            raise ReportError(f"its elements nest over {MAX_DEPTH} deep, which no test runner does")
+        if tag == "testcase" and self._suite:
+            self._case = Case(attributes, [], [])
+            self._suite.cases.append(self._case)
+        elif tag == "testsuite" or not self._suite:
+            self._suite = Suite(attributes, self._suite)
+            self.suites.append(self._suite)
+        elif self._case and tag in _NOTES:
+            self._note = Note(tag, attributes)
+            self._case.notes.append(self._note)
+            self.parser.CharacterDataHandler = self._note_text
+        elif self._case and tag in _OUTPUT:
+            self.parser.CharacterDataHandler = self._output
+        elif not self._case and tag == "property":
+            name = attributes.get("name", "").lower()
+            if name in _KEPT_PROPERTIES:
+                self._suite.properties[name] = attributes.get("value", "")
+
+    def _end(self, _: str) -> None:
+        tag = self._open.pop()
+        if tag == "testcase":
+            self._case = None
+        elif tag == "testsuite" and self._suite:
+            self._suite = self._suite.parent
+        elif tag in _NOTES:
+            self._note = self.parser.CharacterDataHandler = None
+        elif tag in _OUTPUT:
+            self._output_tail = ""
+            self.parser.CharacterDataHandler = self._note_text if self._note else None
+
+    def _note_text(self, text: str) -> None:
+        if self._note:
+            self._note.text += text
+            if len(self._note.text) > 8 * MAX_MESSAGE:
+                self._note.text = shorten(self._note.text, 4 * MAX_MESSAGE)
+
+    def _output(self, text: str) -> None:
+        """Captured output can be huge, and only its attachment markers are kept."""
+        text = self._output_tail + text
+        end = 0
+        if owner := self._note or self._case:
+            for match in _ATTACHMENT.finditer(text):
+                owner.attachments.append(match[1])
+                end = match.end()
+        self._output_tail = text[max(end, len(text) - 1100) :]

@@ -1,0 +1,105 @@
+"""Which runner wrote a JUnit suite, and which test each of its cases is."""
+
+import re
+from functools import lru_cache
+
+from flaketui.errors import ReportError
+from flaketui.model import TITLE_SEPARATOR, Test
+from flaketui.readers.junit_elements import Suite
+from flaketui.readers.values import line_number
+from flaketui.readers.xml_stream import UNDECODABLE, restore
+
+_ROOT_NAMES = {
+    "pytest tests": "pytest",
+    "jest tests": "jest",
+    "vitest tests": "vitest",
+    "mocha tests": "mocha",
+    "nextest-run": "nextest",
+    "rspec": "rspec",
+    "cucumber": "cucumber",
+}
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_SOURCE_FILE = re.compile(r"\S\.([cm]?[jt]sx?|py|rb|php|feature|bats|dart|exs)$")
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_ENGINE = re.compile(r"chromium|firefox|webkit|(mobile|desktop|google) (chrome|safari)", re.I)
+
+
+def runner_of(suite: Suite) -> str | None:
+    root = suite.lineage()[-1]
+    first = suite.cases[0].attributes
+    if suite.name == "pytest":
+        return "pytest"
+    if root.name.lower() in _ROOT_NAMES:
+        return _ROOT_NAMES[root.name.lower()]
+    if _ENGINE.fullmatch(suite.attributes.get("hostname", "")) or (
+        _SCRIPT.search(suite.name)
+        and suite.name == first.get("classname")
+        and (
+            "id" in root.attributes
+            or any(TITLE_SEPARATOR in case.attributes.get("name", "") for case in suite.cases)
+        )
+    ):
+        return "playwright"
+    if "go.version" in suite.properties:
+        return "go"
+    if "assertions" in first and ("class" in first or first.get("file", "").endswith("phpt")):
+        return "phpunit"
+    if "sun.java.command" in suite.properties or any(
+        "surefire" in value for value in suite.attributes.values()
+    ):
+        return "maven"
+    if suite.parent is None and first.get("name", "").endswith("()"):
+        return "gradle"
+    return None
+
+
+def suite_path(suite: Suite) -> str:
+    """The names of the suites around a case. A <testsuites> name is the run's, and left out."""
+    lineage = suite.lineage()
+    return TITLE_SEPARATOR.join(
+        each.name for each in reversed(lineage[:-1] or lineage) if each.name
+    )
+
+
+@lru_cache(maxsize=2**16)
+def test_of(
+    runner: str | None, suite: str, file: str, classname: str, name: str, line: str | None
+) -> Test:
+    if UNDECODABLE in f"{classname}{name}":
+        raise ReportError(
+            f"the name {restore(name)!r} is not in the file's stated encoding: save it as UTF-8"
+        )
+    suite, file, classname, name = (
+        restore(text).strip() for text in (suite, file, classname, name)
+    )
+    name = name or "(unnamed)"
+    if not file and _SOURCE_FILE.search(suite) and TITLE_SEPARATOR not in suite:
+        file = suite
+    path = file.replace("\\", "/").removeprefix("./")
+    owner = classname.replace("\\", "/") if _SOURCE_FILE.search(classname) else classname
+    # Jest and Mocha fill classname with the title, or a part of it.
+    names_a_class = bool(owner) and not (name == classname or name.endswith(f" {classname}"))
+
+    # pytest and Playwright write a file only under some options; the class name is always there.
+    if owner and (not path or runner in ("pytest", "playwright")):
+        home = owner
+    elif not path:
+        home = suite
+    elif _ABSOLUTE.match(path) and names_a_class:
+        home = owner
+    else:
+        home = path
+        if names_a_class and not _names_the_file(owner, path):
+            name = f"{classname}{TITLE_SEPARATOR}{name}"
+    if _ABSOLUTE.match(home) and (home == path or _SOURCE_FILE.search(home)):
+        # The folders above a file differ from one checkout to the next.
+        path, home = home, home.rpartition("/")[2]
+    number = line_number(line)
+    if number and runner == "pytest":
+        number += 1  # pytest counts lines from 0
+    return Test.named(home, name, runner, path if path and path != home else None, number)
+
+
+def _names_the_file(classname: str, path: str) -> bool:
+    stem = path.rpartition(".")[0]
+    return classname == path or classname.rpartition(".")[2] == stem.rpartition("/")[2]

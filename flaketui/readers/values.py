@@ -1,0 +1,47 @@
+"""Times and durations as reports write them. What cannot be read is unknown, never zero."""
+
+import re
+
+from flaketui.model import MAX_DURATION_MS
+from flaketui.times import parse_time
+
+# Runners with no clock write 1970 or the year 1.
+_EARLIEST = parse_time("1990-01-01")
+_LATEST = parse_time("9999-01-01")
+
+
+def report_time(text: str | None) -> tuple[int | None, str | None]:
+    """The time, or else why it cannot be read."""
+    if not text or text.isspace():
+        return None, None
+    try:
+        time = parse_time(text)
+    except ValueError as error:
+        return None, f"{error}, so the run is undated: give its time with --at"
+    return (time if _EARLIEST < time < _LATEST else None), None
+
+
+def duration(value: object, unit_ms: int = 1) -> int | None:
+    if not isinstance(value, str | int | float):
+        return None
+    try:
+        milliseconds = float(value) * unit_ms
+    except OverflowError:
+        return None
+    except ValueError:
+        plain = _without_separators(str(value))
+        return None if plain is None else duration(plain, unit_ms)
+    return round(milliseconds) if 0 <= milliseconds <= MAX_DURATION_MS else None
+
+
+def _without_separators(text: str) -> str | None:
+    """The last comma or point is the decimal mark: 0,125 and 1,830.5 and 1.830,5."""
+    match = re.fullmatch(r"([\d.,]*)[.,](\d+)|(\d+)", re.sub(r"[\s'’]|s$", "", text[:40]))
+    if not match:
+        return None
+    return match[3] or f"{re.sub('[.,]', '', match[1])}.{match[2]}"
+
+
+def line_number(value: object) -> int | None:
+    text = str(value)
+    return int(text) or None if text.isdecimal() and len(text) < 9 else None

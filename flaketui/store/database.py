@@ -1,0 +1,170 @@
+"""Opening the file, and its transactions.
+
+It stays in SQLite's rollback-journal mode: the one file is then always complete, and someone who
+cannot write to its folder can still read it.
+"""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from sqlite_utils import Database
+
+from flaketui.errors import StoreError
+from flaketui.store.migrations import migrations
+
+APPLICATION_ID = int.from_bytes(b"flak")
+SQLITE_MAGIC = b"SQLite format 3\0"
+BUSY_TIMEOUT_S = 120
+
+_NEXT_STEPS = {
+    "SQLITE_FULL": "free some disk space and repeat the command; nothing is lost",
+    "SQLITE_IOERR": "check the disk's free space and repeat the command; nothing is lost",
+    "SQLITE_BUSY": "another program is holding it: close that one and repeat the command",
+    "SQLITE_READONLY": "get write access to it and its folder, or choose another with --db",
+    "SQLITE_CANTOPEN": "check that you may use it and its folder, or choose another with --db",
+}
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection, name: str) -> None:
+        self.name = name
+        self._db = Database(connection, execute_plugins=False)
+        self._connection = connection
+        self._lock = threading.RLock()
+
+    @classmethod
+    def temporary(cls, name: str = "(not saved)") -> Self:
+        store = cls(_connect(""), name)
+        store._migrate()
+        return store
+
+    @classmethod
+    def open(cls, path: Path, *, create: bool = False) -> Self:
+        _check_header(path, create)
+        with _explained(str(path)):
+            # Even a reader asks for write access, to roll back after an importer that was killed.
+            uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+            store = cls(_connect(uri), str(path))
+            try:
+                if store._is_behind():
+                    if not create and not (path.stat().st_size and os.access(path, os.W_OK)):
+                        store = cls._private_copy(store)
+                    store._migrate()
+            except BaseException:
+                store.close()
+                raise
+        return store
+
+    @classmethod
+    def _private_copy(cls, original: "Store") -> Self:
+        connection = _connect("")
+        original._connection.backup(connection)
+        original.close()
+        return cls(connection, original.name)
+
+    def close(self) -> None:
+        self._connection.interrupt()
+        with self._lock:
+            self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def compact(self) -> None:
+        """Give free pages back to the disk."""
+        with self._lock, _explained(self.name):
+            self._db.vacuum()
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent read. Keep it short: an importer waits for it."""
+        with self._transaction("BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        # A deferred transaction that later writes fails at once when another writer is active.
+        with self._transaction("BEGIN IMMEDIATE") as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self._lock, _explained(self.name):
+            if self._connection.in_transaction:
+                yield self._connection
+                return
+            self._connection.execute(begin)
+            try:
+                yield self._connection
+                self._connection.commit()
+            finally:
+                self._connection.rollback()
+
+    def _is_behind(self) -> bool:
+        with self.reading() as connection:
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            applied = {migration.name for migration in migrations.applied(self._db)}
+        known = {migration.name for migration in migrations.pending(Database(memory=True))}
+        if applied - known or version > len(known):
+            raise StoreError(
+                f"{self.name} was written by a newer flaketui: upgrade flaketui to open it"
+            )
+        return applied != known
+
+    def _migrate(self) -> None:
+        with self.writing() as connection:
+            migrations.apply(self._db)
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {len(migrations.applied(self._db))}")
+
+
+def is_ours(header: bytes) -> bool:
+    return header.startswith(SQLITE_MAGIC) and int.from_bytes(header[68:72]) == APPLICATION_ID
+
+
+def _check_header(path: Path, create: bool) -> None:
+    """Read by hand, because SQLite may write to a database just by opening it."""
+    try:
+        if create:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("rb") as file:
+            header = file.read(100)
+    except FileNotFoundError:
+        if create:
+            return
+        raise StoreError(
+            f"there is no database at {path}: make one with `flaketui import test-results/`, "
+            "name another with --db, or try `flaketui demo`"
+        ) from None
+    except OSError as error:
+        raise StoreError(f"{path}: {error.strerror}: choose another database with --db") from None
+    # SQLite writes the first page last when it is short of cache, and a kill may come between.
+    unfinished = not header.strip(b"\0") and path.with_name(f"{path.name}-journal").exists()
+    if header and not unfinished and not is_ours(header):
+        raise StoreError(
+            f"{path} is not a flaketui database, and was left as it is: choose another with --db"
+        )
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, check_same_thread=False)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise
+    except sqlite3.DatabaseError as error:
+        code = "_".join((getattr(error, "sqlite_errorname", None) or "").split("_")[:2])
+        step = _NEXT_STEPS.get(code, "restore it from a copy, or import the reports into a new one")
+        raise StoreError(f"{name}: {error}: {step}") from error

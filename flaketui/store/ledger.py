@@ -1,0 +1,263 @@
+"""Writes results. What belongs where is decided in `flaketui.ingest`."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+from flaketui.model import (
+    ABSENT,
+    FAILED,
+    MARKS,
+    OUTCOMES,
+    Attempt,
+    Environment,
+    Receipt,
+    Result,
+    Test,
+)
+from flaketui.store import rows
+from flaketui.store.database import Store
+from flaketui.store.receipts import Receipts
+from flaketui.store.summaries import UNKNOWN, Summary
+
+
+@dataclass
+class _OpenLane:
+    key: int
+    packed: tuple[bytes, bytes] | None = None
+    changed: bool = False
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.unpack(*self.packed) if self.packed else Summary()
+
+
+_LaneName = tuple[Environment, int, int]
+"""Environment, copy and repeat."""
+
+
+class Ledger:
+    """Use it inside `transaction()`. It keeps the keys of tests from one to the next."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._test_keys: dict[Test, int] = {}
+        self._lanes: dict[int, dict[_LaneName, _OpenLane]] = {}
+        self._changed_runs: set[int] = set()
+        self._sql: sqlite3.Connection
+        self.receipts: Receipts
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._store.writing() as self._sql:
+            self.receipts = Receipts(self._sql)
+            try:
+                yield
+                self._finish()
+            except BaseException:
+                self._test_keys.clear()
+                raise
+            finally:
+                self._lanes.clear()
+                self._changed_runs.clear()
+
+    def receipts_with_digest(self, digest: str) -> list[Receipt]:
+        with self._store.reading() as connection:
+            return [filed.receipt for filed in Receipts(connection).with_digest(digest)]
+
+    def marks_in(self, run: int, receipt: Receipt, results: list[Result]) -> Iterator[int]:
+        """What the run already holds for each of these results, ABSENT if nothing."""
+        lanes = self._lanes_of(run)
+        summaries: dict[Environment, Summary] = {}
+        for result in results:
+            if result.environment not in summaries:
+                lane = lanes.get((receipt.facts.applied_to(result.environment), 0, 0))
+                summaries[result.environment] = lane.summary if lane else Summary()
+            key = self._test_keys.get(result.test) or self._test_key(result.test, receipt.begins)
+            yield summaries[result.environment].mark(key)
+
+    def add(
+        self, run: int, receipt: Receipt, results: list[Result], retrying: bool = False
+    ) -> None:
+        """With `retrying`, a result that stands failed in the run gains the new attempts."""
+        report = self.receipts.add(run, receipt)
+        self._changed_runs.add(run)
+        groups: dict[tuple[Environment, int], dict[int, Result]] = defaultdict(dict)
+        known = self._test_keys.get
+        for result in results:
+            key = known(result.test) or self._test_key(result.test, receipt.begins)
+            groups[result.environment, result.repeat][key] = result
+        for (reported, repeat), group in groups.items():
+            environment = receipt.facts.applied_to(reported)
+            for copy in count():
+                lane = self._lane(run, (environment, copy, repeat))
+                marks = lane.summary.marks
+                held = [key for key in group if key < len(marks) and marks[key] != ABSENT]
+                left = {key: group.pop(key) for key in held}
+                for key in held:
+                    if retrying and marks[key] == FAILED:
+                        self._extend(lane, key, report, left.pop(key))
+                self._insert(lane, report, group)
+                group = left
+                if not group:
+                    break
+
+    def results_of(self, filed: rows.Filed) -> list[Result]:
+        """A report's results as they went in, less those that a richer twin replaced."""
+        lanes = self._lanes_of(filed.run)
+        results = []
+        repeats: Counter[tuple[int, Environment]] = Counter()
+        for (environment, _, _), lane in sorted(lanes.items(), key=lambda item: item[0][1:]):
+            details: dict[int, list[Attempt]] = defaultdict(list)
+            for key, *attempt in self._sql.execute(
+                f"SELECT test, {rows.ATTEMPT_COLUMNS} FROM {rows.ATTEMPTS_JOINED}"
+                " WHERE lane = ? AND report = ? ORDER BY test, number",
+                [lane.key, filed.key],
+            ):
+                details[key].append(rows.attempt_from(attempt))
+            for key, mark, duration, *columns in self._sql.execute(
+                f"SELECT test, mark, duration_ms, {rows.TEST_COLUMNS}"
+                " FROM outcomes JOIN tests ON tests.id = test WHERE lane = ?1 AND (report = ?2"
+                " OR test IN (SELECT test FROM attempts WHERE lane = ?1 AND report = ?2))",
+                [lane.key, filed.key],
+            ).fetchall():
+                test, repeat = Test(*columns), repeats[key, environment]
+                repeats[key, environment] += 1
+                if key in details:
+                    results.append(Result.of(test, environment, details[key], repeat))
+                else:
+                    results.append(Result(test, environment, OUTCOMES[mark], duration, (), repeat))
+        return results
+
+    def clear(self, run: int) -> None:
+        """Empty a run. Unless something is added to it again, it goes."""
+        for table in ("outcomes", "attempts", "summaries"):
+            self._sql.execute(
+                f"DELETE FROM {table} WHERE lane IN (SELECT id FROM lanes WHERE run = ?)", [run]
+            )
+        for table in ("lanes", "reports"):
+            self._sql.execute(f"DELETE FROM {table} WHERE run = ?", [run])
+        self._lanes[run] = {}
+        self._changed_runs.add(run)
+
+    def _insert(self, lane: _OpenLane, report: int, results: dict[int, Result]) -> None:
+        if not results:
+            return
+        lane.changed = True
+        lane.summary.reach(max(results))
+        marks, durations = lane.summary.marks, lane.summary.durations
+        outcomes = []
+        for key in sorted(results):
+            _, _, outcome, duration, detail, _ = results[key]
+            marks[key] = mark = MARKS[outcome]
+            outcomes.append((key, mark, duration))
+            if detail:
+                self._insert_attempts(lane, key, report, detail, 0)
+                duration = detail[-1].duration_ms
+            durations[key] = UNKNOWN if duration is None else duration
+        self._sql.executemany(
+            f"INSERT INTO outcomes VALUES ({lane.key}, ?, ?, ?, {report})", outcomes
+        )
+
+    def _extend(self, lane: _OpenLane, test: int, report: int, rerun: Result) -> None:
+        where = "WHERE lane = ? AND test = ?"
+        earlier = self._sql.execute(
+            f"SELECT status, duration_ms FROM attempts {where}", [lane.key, test]
+        ).fetchall()
+        self._insert_attempts(lane, test, report, rerun.attempts, len(earlier))
+        whole = Result.of(*rerun[:2], [*(Attempt(*each) for each in earlier), *rerun.attempts])
+        self._sql.execute(
+            f"UPDATE outcomes SET mark = ?, duration_ms = ? {where}",
+            [MARKS[whole.outcome], whole.duration_ms, lane.key, test],
+        )
+        last = rerun.attempts[-1].duration_ms
+        lane.changed = True
+        lane.summary.marks[test] = MARKS[whole.outcome]
+        lane.summary.durations[test] = UNKNOWN if last is None else last
+
+    def _insert_attempts(
+        self, lane: _OpenLane, test: int, report: int, attempts: tuple[Attempt, ...], first: int
+    ) -> None:
+        for number, attempt in enumerate(attempts, first):
+            self._sql.execute(
+                "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (lane.key, test, number, report, attempt.status, attempt.duration_ms,
+                 self._text_key(attempt.message), attempt.raw_status,
+                 rows.attachments_json(attempt)),
+            )  # fmt: skip
+
+    def _text_key(self, text: str | None) -> int | None:
+        if text is None:
+            return None
+        key = rows.text_key(text)
+        self._sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", [key, text])
+        return key
+
+    def _test_key(self, test: Test, seen_at: int) -> int:
+        row = self._sql.execute(
+            f"SELECT id, seen_at, {rows.TEST_COLUMNS} FROM tests WHERE test_id = ?", [test.test_id]
+        ).fetchone()
+        if row is None:
+            key = self._sql.execute(
+                f"INSERT INTO tests ({rows.TEST_COLUMNS}, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*test, seen_at),
+            ).lastrowid or 0  # fmt: skip
+        else:
+            key, stored_at, stored = row[0], row[1], row[2:]
+            # Where a test lives comes from the newest report that says.
+            newer, older = (test, stored) if seen_at >= stored_at else (stored, test)
+            merged = [new or old for new, old in zip(newer[3:], older[3:], strict=True)]
+            if merged != list(stored[3:]) or (seen_at > stored_at and test.line):
+                self._sql.execute(
+                    "UPDATE tests SET runner = ?, path = ?, line = ?, tags = ?, seen_at = ?"
+                    " WHERE id = ?",
+                    (*merged, max(seen_at, stored_at), key),
+                )
+        self._test_keys[test] = key
+        return int(key)
+
+    def _lanes_of(self, run: int) -> dict[_LaneName, _OpenLane]:
+        if run not in self._lanes:
+            self._lanes[run] = {
+                (Environment(*row[:3]), row[3], row[4]): _OpenLane(row[5], row[6:])
+                for row in self._sql.execute(
+                    "SELECT project, browser, os, copy, repeat, lanes.id, marks, durations"
+                    " FROM lanes JOIN environments ON environments.id = environment"
+                    " JOIN summaries ON lane = lanes.id WHERE run = ?",
+                    [run],
+                )
+            }
+        return self._lanes[run]
+
+    def _lane(self, run: int, name: _LaneName) -> _OpenLane:
+        lanes = self._lanes_of(run)
+        if name not in lanes:
+            environment, copy, repeat = name
+            row = self._sql.execute(
+                "SELECT id FROM environments WHERE project IS ? AND browser IS ? AND os IS ?",
+                environment,
+            ).fetchone()
+            insert = "INSERT INTO environments VALUES (NULL, ?, ?, ?)"
+            key = row[0] if row else self._sql.execute(insert, environment).lastrowid
+            cursor = self._sql.execute(
+                "INSERT INTO lanes VALUES (NULL, ?, ?, ?, ?)", [run, key, copy, repeat]
+            )
+            lanes[name] = _OpenLane(cursor.lastrowid or 0)
+        return lanes[name]
+
+    def _finish(self) -> None:
+        self._sql.executemany(
+            "INSERT OR REPLACE INTO summaries VALUES (?, ?, ?)",
+            (
+                (lane.key, *lane.summary.pack())
+                for lanes in self._lanes.values()
+                for lane in lanes.values()
+                if lane.changed
+            ),
+        )
+        for run in sorted(self._changed_runs):
+            self.receipts.derive_run(run)

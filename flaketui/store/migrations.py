@@ -1,0 +1,142 @@
+"""The schema, as named migrations. A released one never changes: add another."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("flaketui")
+
+
+def _execute(db: Database, script: str) -> None:
+    # executescript() would commit the transaction that keeps other importers out.
+    for statement in script.split(";"):
+        db.execute(statement)
+
+
+@migrations()
+def create_history(db: Database) -> None:
+    _execute(
+        db,
+        """
+        CREATE TABLE runs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            label TEXT NOT NULL DEFAULT '',
+            started_at INTEGER,
+            ordered_at INTEGER NOT NULL DEFAULT 0,
+            future INTEGER NOT NULL DEFAULT 0,
+            commit_id TEXT,
+            dirty INTEGER NOT NULL DEFAULT 0,
+            branch TEXT,
+            url TEXT,
+            subject TEXT,
+            author TEXT,
+            error TEXT
+        );
+        CREATE TABLE reports (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            run INTEGER NOT NULL REFERENCES runs (id),
+            digest TEXT NOT NULL,
+            fingerprint TEXT,
+            source TEXT NOT NULL,
+            place TEXT NOT NULL,
+            format TEXT NOT NULL,
+            richness INTEGER NOT NULL,
+            begins INTEGER NOT NULL,
+            ends INTEGER NOT NULL,
+            imported_at INTEGER NOT NULL,
+            error TEXT,
+            run_id TEXT,
+            build TEXT,
+            commit_id TEXT,
+            dirty INTEGER,
+            branch TEXT,
+            url TEXT,
+            subject TEXT,
+            author TEXT,
+            started_at INTEGER,
+            project TEXT,
+            browser TEXT,
+            os TEXT
+        );
+        CREATE INDEX reports_by_run ON reports (run);
+        CREATE INDEX reports_by_digest ON reports (digest);
+        CREATE INDEX reports_by_fingerprint ON reports (fingerprint);
+        CREATE INDEX reports_by_place ON reports (place, ends);
+        CREATE INDEX reports_by_format ON reports (richness, ends);
+        CREATE INDEX reports_by_run_id ON reports (run_id) WHERE run_id IS NOT NULL;
+        CREATE INDEX reports_by_build ON reports (build) WHERE build IS NOT NULL;
+        CREATE TABLE tests (
+            id INTEGER PRIMARY KEY,
+            test_id TEXT NOT NULL UNIQUE,
+            file TEXT NOT NULL,
+            title TEXT NOT NULL,
+            runner TEXT,
+            path TEXT,
+            line INTEGER,
+            tags TEXT,
+            seen_at INTEGER NOT NULL
+        );
+        CREATE TABLE environments (
+            id INTEGER PRIMARY KEY,
+            project TEXT,
+            browser TEXT,
+            os TEXT
+        );
+        CREATE TABLE lanes (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            run INTEGER NOT NULL REFERENCES runs (id),
+            environment INTEGER NOT NULL REFERENCES environments (id),
+            copy INTEGER NOT NULL,
+            repeat INTEGER NOT NULL,
+            UNIQUE (run, environment, copy, repeat)
+        );
+        CREATE TABLE outcomes (
+            lane INTEGER NOT NULL REFERENCES lanes (id),
+            test INTEGER NOT NULL REFERENCES tests (id),
+            mark INTEGER NOT NULL,
+            duration_ms INTEGER,
+            report INTEGER NOT NULL REFERENCES reports (id),
+            PRIMARY KEY (lane, test)
+        ) WITHOUT ROWID;
+        CREATE TABLE messages (
+            id INTEGER PRIMARY KEY,
+            text TEXT NOT NULL
+        );
+        CREATE TABLE attempts (
+            lane INTEGER NOT NULL REFERENCES lanes (id),
+            test INTEGER NOT NULL REFERENCES tests (id),
+            number INTEGER NOT NULL,
+            report INTEGER NOT NULL REFERENCES reports (id),
+            status TEXT NOT NULL,
+            duration_ms INTEGER,
+            message INTEGER REFERENCES messages (id),
+            raw_status TEXT,
+            attachments TEXT,
+            PRIMARY KEY (lane, test, number)
+        ) WITHOUT ROWID;
+        CREATE TABLE summaries (
+            lane INTEGER PRIMARY KEY REFERENCES lanes (id),
+            marks BLOB NOT NULL,
+            durations BLOB NOT NULL
+        );
+        CREATE VIEW results AS
+        SELECT
+            tests.test_id, tests.file, tests.title,
+            environments.project, environments.browser, environments.os,
+            runs.label AS run, runs.commit_id AS "commit", runs.branch, runs.url,
+            strftime('%Y-%m-%dT%H:%M:%fZ', runs.started_at / 1000.0, 'unixepoch') AS started_at,
+            CASE char(outcomes.mark)
+                WHEN '.' THEN 'passed' WHEN '~' THEN 'flaky' WHEN 'x' THEN 'failed' ELSE 'skipped'
+            END AS outcome,
+            outcomes.duration_ms,
+            (SELECT max(count(*), 1) FROM attempts
+             WHERE attempts.lane = outcomes.lane AND attempts.test = outcomes.test) AS attempts,
+            (SELECT messages.text FROM attempts JOIN messages ON messages.id = attempts.message
+             WHERE attempts.lane = outcomes.lane AND attempts.test = outcomes.test
+                AND attempts.status = 'failed'
+             ORDER BY attempts.number DESC LIMIT 1) AS message
+        FROM outcomes
+        JOIN lanes ON lanes.id = outcomes.lane
+        JOIN runs ON runs.id = lanes.run
+        JOIN environments ON environments.id = lanes.environment
+        JOIN tests ON tests.id = outcomes.test
+        """,
+    )

@@ -1,0 +1,53 @@
+"""Records to table rows and back."""
+
+import hashlib
+import json
+from dataclasses import astuple, fields
+from typing import Any, NamedTuple
+
+from flaketui.model import Attachment, Attempt, Facts, Receipt
+
+_RECEIPT_FIELDS = [field.name for field in fields(Receipt) if field.name != "facts"]
+_FACT_FIELDS = [field.name for field in fields(Facts)]
+RECEIPT_COLUMNS = ", ".join(_RECEIPT_FIELDS + _FACT_FIELDS).replace("commit", "commit_id")
+TEST_COLUMNS = "test_id, file, title, runner, path, line, tags"
+ATTEMPT_COLUMNS = "status, duration_ms, messages.text, raw_status, attachments"
+ATTEMPTS_JOINED = "attempts LEFT JOIN messages ON messages.id = attempts.message"
+
+
+class Filed(NamedTuple):
+    """A receipt, with its own key and its run's."""
+
+    key: int
+    run: int
+    receipt: Receipt
+
+
+def receipt_row(receipt: Receipt) -> tuple[Any, ...]:
+    return (*(getattr(receipt, name) for name in _RECEIPT_FIELDS), *astuple(receipt.facts))
+
+
+def filed_from(row: tuple[Any, ...]) -> Filed:
+    key, run, *values = row
+    facts = Facts(*values[len(_RECEIPT_FIELDS) :])
+    return Filed(key, run, Receipt(**dict(zip(_RECEIPT_FIELDS, values, strict=False)), facts=facts))
+
+
+def text_key(text: str) -> int:
+    """A text is stored once, under a key that its content decides."""
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
+
+
+def attachments_json(attempt: Attempt) -> str | None:
+    listed = [attachment._asdict() for attachment in attempt.attachments]
+    return json.dumps(listed, ensure_ascii=False, separators=(",", ":")) if listed else None
+
+
+def attempt_from(row: tuple[Any, ...] | list[Any]) -> Attempt:
+    status, duration, message, raw_status, attachments = row
+    listed = tuple(Attachment(**each) for each in json.loads(attachments)) if attachments else ()
+    return Attempt(status, duration, message, raw_status, listed)
+
+
+def marks_for(columns: str) -> str:
+    return ", ".join("?" * (columns.count(",") + 1))

@@ -1,0 +1,1 @@
+"""The explorer. Only this package uses Textual."""

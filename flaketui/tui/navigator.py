@@ -1,0 +1,298 @@
+"""The explorer's core: a stack of pages, loaded and drawn in workers."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.widgets import Input
+from textual.worker import get_current_worker
+
+from flaketui.errors import FlaketuiError, UsageError
+from flaketui.present import wording
+from flaketui.present.sections import why_empty
+from flaketui.text import one_line
+from flaketui.tui import chrome
+from flaketui.tui.keys import KEYS
+from flaketui.tui.look import Look
+from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
+from flaketui.tui.pages import TOP_PAGES
+from flaketui.tui.session import Session
+from flaketui.tui.stage import Stage
+from flaketui.tui.widgets import Lines
+from flaketui.views.filters import Filter
+from flaketui.views.selection import Selection
+
+Answer = TypeVar("Answer")
+# While a key is held down, only the list is repainted.
+_PREVIEW_DELAY_S = 0.03
+_TYPE_AHEAD_S = 2
+
+
+@dataclass
+class Frame:
+    """A page as the user left it."""
+
+    page: Page
+    filter_text: str = ""
+    sort: int = 0
+    identity: object = None
+    cursor: int = 0
+    top: int = 0
+    cell: int = 0
+    pane: int | None = None
+    preview: int = 0
+
+    @property
+    def sort_name(self) -> str:
+        return self.page.sorts[self.sort] if self.page.sorts else ""
+
+
+class Navigator(App[None]):
+    AUTO_FOCUS = None
+    CSS = """
+    Screen { overflow: hidden; }
+    #header { height: 2; }
+    #footer { height: 1; }
+    #filter { display: none; height: 1; border: none; padding: 0 1; background: $panel; }
+    SearchIcon { display: none; }
+    """
+
+    def __init__(
+        self, session: Session, filter_text: str, look: Look, clock: Callable[[], int] | None
+    ) -> None:
+        super().__init__(ansi_color=True if look.name == "plain" else None)
+        self.animation_level = "none"
+        self.session = session
+        self.look = look
+        self.clock = clock
+        self.view = 0
+        self.homes = [Frame(page()) for page in TOP_PAGES]
+        self.homes[0].filter_text = filter_text
+        self.stack = [self.homes[0]]
+        self.selection: Selection | None = None
+        self.loaded: Frame | None = None
+        """The frame on screen, which lags the stack while a worker loads."""
+        self.message: Text | None = None
+        self.stage = Stage(look)
+        self.header_lines = Lines(look, "header")
+        self.footer_line = Lines(look, "footer")
+        self.filter_input = Input(
+            id="filter",
+            placeholder="login browser:webkit verdict:flaky !smoke",
+            select_on_focus=False,
+            disabled=True,
+        )
+        self.filter_input.cursor_blink = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.header_lines, self.stage, self.filter_input, self.footer_line)
+
+    def on_mount(self) -> None:
+        self.stage.rearrange()
+        self.draw_chrome()
+        self.call_after_refresh(self.load)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.draw_chrome)
+
+    @property
+    def frame(self) -> Frame:
+        return self.stack[-1]
+
+    @property
+    def spot(self) -> Spot | None:
+        rows = self.stage.rows
+        if self.selection is None or rows.row is None or self.loaded is not self.frame:
+            return None
+        return Spot(self.selection, rows.row, rows.cell or 0)
+
+    def go(self, stack: list[Frame]) -> None:
+        self.remember()
+        self.stack = stack
+        self.stage.zoomed = False
+        self.load()
+
+    def push(self, page: Page) -> None:
+        self.go([*self.stack, Frame(page, pane=None if page.has_list else 0)])
+
+    def remember(self) -> None:
+        frame, stage = self.loaded, self.stage
+        if frame:
+            rows = stage.rows
+            frame.identity = None if rows.row is None else frame.page.identity(rows.row)
+            frame.cursor, frame.top, frame.cell = rows.cursor, rows.top, rows.cell or 0
+            frame.pane, frame.preview = stage.focused_pane, stage.preview
+
+    def load(self, from_the_top: bool = False) -> None:
+        self.remember()
+        if from_the_top:
+            self.frame.identity, self.frame.cursor = None, 0
+        self.workers.cancel_group(self, "preview")
+        self.begin(self._load, "load")
+        self.draw_chrome()
+
+    def begin(
+        self, work: Callable[[], Awaitable[None]], group: str, exclusive: bool = True
+    ) -> None:
+        # Given as a function, so that one replaced before it starts leaves no coroutine behind.
+        start: Any = work
+        self.run_worker(start, group=group, exclusive=exclusive)
+
+    async def ask(self, work: Callable[[], Answer]) -> Answer | None:
+        """From a worker: query off the interface thread. An expected error goes to the footer."""
+        worker = get_current_worker()
+        try:
+            return await asyncio.to_thread(
+                self.session.alone, work, lambda: not worker.is_cancelled
+            )
+        except FlaketuiError as error:
+            self.tell(str(error), "failed")
+            return None
+
+    async def _load(self) -> None:
+        frame, stack = self.frame, list(self.stack)
+
+        def query() -> tuple[Selection, Listing, int]:
+            terms = (Filter.parse(f"{each.page.scope} {each.filter_text}") for each in stack)
+            selection = self.session.select(sum(terms, Filter()))
+            listing = frame.page.listing(selection, frame.sort_name)
+            _ = selection.whole.by_id
+            if not listing.rows:
+                listing = listing._replace(empty=why_empty(selection) or listing.empty)
+            places = (
+                i
+                for i, row in enumerate(listing.rows)
+                if frame.page.identity(row) == frame.identity
+            )
+            return (
+                selection,
+                listing,
+                frame.cursor if frame.identity is None else next(places, frame.cursor),
+            )
+
+        answer = await self.ask(query)
+        if answer is None:
+            return
+        self.selection, listing, cursor = answer
+        stage, self.loaded = self.stage, frame
+        stage.page, stage.focused_pane, stage.preview = frame.page, frame.pane, frame.preview
+        stage.rows.show_listing(
+            listing, cursor, frame.top, frame.cell if frame.page.cells else None
+        )
+        stage.rows.label(
+            listing.title, f"by {frame.sort_name}" if frame.sort_name and listing.rows else ""
+        )
+        stage.rearrange()
+        self.preview()
+
+    def on_rows_moved(self) -> None:
+        self.preview()
+
+    def on_stage_resized(self) -> None:
+        self.preview()
+
+    def preview(self) -> None:
+        self.draw_chrome()
+        self.begin(self._preview, "preview")
+
+    async def _preview(self) -> None:
+        await asyncio.sleep(_PREVIEW_DELAY_S)
+        if (spot := self.spot) is None:
+            return
+        for index in self.stage.shown:
+            pane, (width, height) = self.frame.page.panes[index], self.stage.panes[index].size
+
+            def draw(pane: Pane = pane, width: int = width, height: int = height) -> Drawing:
+                drawing = pane.draw(spot, max(width, 10), height)
+                return drawing._replace(lines=self.look.wrapped(drawing.lines, width))
+
+            if drawing := await self.ask(draw):
+                self.stage.draw(index, drawing)
+
+    async def loading(self) -> None:
+        """Wait a little for the page that is on its way."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_TYPE_AHEAD_S):
+                while any(
+                    each.group in ("load", "action") and not each.is_finished
+                    for each in self.workers
+                ):
+                    await asyncio.sleep(0.005)
+
+    async def settled(self) -> None:
+        """Returns once nothing is left to load or draw."""
+        quiet = 0
+        while quiet < 3:
+            await asyncio.gather(
+                *(worker.wait() for worker in self.workers), return_exceptions=True
+            )
+            await self.screen.wait_for_refresh()
+            idle = self.loaded or self.message
+            quiet = quiet + 1 if idle and all(worker.is_finished for worker in self.workers) else 0
+
+    def tell(self, message: str, style: str = "heading") -> None:
+        """In the footer, until the next key."""
+        self.message = Text(message, style)
+        self.draw_chrome()
+
+    def draw_chrome(self) -> None:
+        width, snapshot = self.size.width, self.selection and self.selection.snapshot
+        window = wording.window(snapshot, self.clock() if self.clock else None) if snapshot else ""
+        crumbs = [frame.page.name for frame in self.stack]
+        terms = " ".join(frame.filter_text for frame in self.stack if frame.filter_text)
+        name = snapshot.source.store.name if snapshot and self.clock else ""
+        header = chrome.header(self.view, crumbs, terms, window, name, width)
+        if self.message:
+            footer = [
+                Text.assemble(" ", line)
+                for line in self.look.wrapped([self.message], width - 2)[:5]
+            ]
+        elif self.filter_input.display:
+            footer = [Text.assemble((" enter", "key"), " Keep  ", ("esc", "key"), " Clear")]
+        else:
+            footer = [
+                chrome.footer(
+                    (key for key in KEYS if self.check_action(key.action.partition("(")[0], ())),
+                    width,
+                )
+            ]
+        self.footer_line.styles.height = len(footer)
+        for widget, lines in ((self.header_lines, header), (self.footer_line, footer)):
+            if lines != widget.lines:
+                widget.show(lines)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self.filter_input and event.input.display:
+            self._apply_filter("quiet")  # a fault is most likely a word half typed
+
+    def _apply_filter(self, fault_style: str) -> None:
+        text = one_line(self.filter_input.value)
+        try:
+            Filter.parse(text)
+        except UsageError as error:
+            self.tell(str(error), fault_style)
+            return
+        if text != self.frame.filter_text:
+            self.frame.filter_text = text
+            self.load(from_the_top=True)
+
+    def keep_filter(self) -> None:
+        self._apply_filter("failed")
+        self.close_filter()
+
+    def open_filter(self) -> None:
+        box = self.filter_input
+        box.value = self.frame.filter_text
+        box.cursor_position = len(box.value)
+        box.display, box.disabled = True, False
+        self.screen.set_focus(box)
+        self.draw_chrome()
+
+    def close_filter(self) -> None:
+        self.screen.set_focus(None)
+        self.filter_input.display, self.filter_input.disabled = False, True
+        self.draw_chrome()

@@ -1,0 +1,319 @@
+"""The pages behind the number keys."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rich.text import Text
+
+from flaketui.analysis.grid import ran
+from flaketui.model import PASSED, Test
+from flaketui.present import columns, details, wording
+from flaketui.present.chart import chart, steps_that_fit
+from flaketui.present.matrix import matrix_of
+from flaketui.present.sections import EMPTY
+from flaketui.present.table import fit
+from flaketui.text import count
+from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
+from flaketui.tui.result_pages import HISTORY_PANE, RunPage, about_test, open_results
+from flaketui.views import changes, errors, heatmap, plan, runs, slow, tests
+from flaketui.views.filters import UNKNOWN
+from flaketui.views.selection import Selection, TestRow
+from flaketui.views.trend import Series
+
+
+def _trend(selection: Selection, width: int, height: int) -> Drawing:
+    unit, lines = details.trend_lines(selection, width, height)
+    return Drawing(lines, f"failed or flaked, by {unit}")
+
+
+_MATRIX_PANE = Pane(
+    "Browser × OS",
+    about_test(lambda _, only, *size: Drawing(details.matrix_lines(only, *size))),
+    lambda spot: MatrixPage(spot.row.test),
+    share=2,
+)
+_ERRORS_PANE = Pane(
+    "Errors",
+    about_test(lambda _, only, *size: Drawing(details.error_lines(only, *size))),
+    lambda spot: ErrorsPage(spot.row.test),
+)
+_TREND_PANE = Pane("Trend", about_test(lambda _, only, *size: _trend(only, *size)), open_results)
+
+
+class _ListOfTests(Page):
+    panes: tuple[Pane, ...] = (HISTORY_PANE, _MATRIX_PANE, _ERRORS_PANE, _TREND_PANE)
+
+    def identity(self, row: Any) -> object:
+        return row.test.test_id
+
+    def open(self, spot: Spot) -> Page:
+        return open_results(spot)
+
+
+class TestsPage(_ListOfTests):
+    sorts = tuple(tests.SORTS)
+
+    def __init__(
+        self,
+        name: str = "Tests",
+        pick: Callable[[Selection], Iterable[int]] | None = None,
+        scope: str = "",
+    ) -> None:
+        self.name, self._pick, self.scope = name, pick, scope
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        if self._pick:
+            keys = set(self._pick(selection))
+            selection = selection.only(row.key for row in selection.tests if row.key in keys)
+        rows = tests.sorted_by(selection, sort).tests
+        owned = selection.snapshot.source.project.has_owners
+        shown = [each for each in columns.TESTS if owned or each is not columns.OWNER]
+        return Listing(
+            wording.headline(selection, with_size=False), shown, rows, "No test failed here."
+        )
+
+
+class _AboutOneOrAll(Page):
+    def __init__(self, name: str, test: Test | None) -> None:
+        self.name = f"{name} of {wording.short_name(test)}" if test else name
+        self._test = test
+
+    def _narrow(self, selection: Selection) -> Selection:
+        if self._test is None:
+            return selection
+        row = selection.whole.by_id.get(self._test.test_id)
+        return selection.whole.only([row.key] if row else [])
+
+
+class ErrorsPage(_AboutOneOrAll):
+    sorts = ("failures", "tests", "recent")
+
+    def __init__(self, test: Test | None = None) -> None:
+        super().__init__("Errors", test)
+        self.panes = (
+            Pane(
+                "Tests",
+                lambda spot, width, _: Drawing(details.group_lines(spot.row, width)),
+                self.open,
+            ),
+            Pane(
+                "Signatures",
+                lambda spot, width, _: Drawing(details.signature_lines(spot.row, width)),
+                self.open,
+            ),
+            Pane(
+                "Example",
+                lambda spot, *_: Drawing(details.message_lines(spot.row.example)),
+                self._example,
+            ),
+        )
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        rows = errors.families(self._narrow(selection))
+        if sort == "tests":
+            rows.sort(key=lambda group: -len(group.tests))
+        elif sort == "recent":
+            rows.sort(key=lambda group: -group.runs[-1].ordered_at)
+        title = (
+            f"{count(len(rows), 'error')} · {count(sum(each.failures for each in rows), 'failure')}"
+        )
+        return Listing(title, columns.ERRORS, rows, EMPTY["errors"])
+
+    def identity(self, row: Any) -> object:
+        return row.name
+
+    def open(self, spot: Spot) -> Page:
+        family = spot.row.name
+        return TestsPage(
+            family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
+        )
+
+    def _example(self, spot: Spot) -> Page:
+        lines = details.message_lines(spot.row.example)
+        return TextPage("Example", lambda: lines)
+
+    def copied(self, spot: Spot) -> str | None:
+        example: str | None = spot.row.example
+        return example
+
+
+class MatrixPage(_AboutOneOrAll):
+    short = True
+    cells = True
+
+    def __init__(self, test: Test | None = None) -> None:
+        super().__init__("Matrix", test)
+        self.panes = (Pane("Tests", self._worst, self.open),)
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        matrix = matrix_of(heatmap.cells(self._narrow(selection)))
+        return Listing(
+            "Browser × OS: results that failed or flaked", *matrix, "No results outside outages."
+        )
+
+    def identity(self, row: Any) -> object:
+        return row.browser
+
+    def _worst(self, spot: Spot, width: int, _: int) -> Drawing:
+        cell = spot.row.cells[spot.cell]
+        if cell is None:
+            return Drawing([details.quiet("No test ran in this browser on this system.")])
+        lines = []
+        for bad, results, row in sorted(
+            self._counted(spot.selection, cell), key=lambda each: -each[0]
+        )[:500]:
+            where = f"  {row.found.where}" if row.found.where else ""
+            name = fit(
+                Text(wording.short_name(row.test)), max(width - 17 - len(where), 8), keep_end=True
+            )
+            share = f"{wording.fraction(bad, results):>9} {wording.percent(bad, results):>5}  "
+            lines.append(Text.assemble((share, "flaky"), name, (where, "heading")))
+        if cell[:2] == (None, None):
+            lines[:0] = [details.quiet(details.NO_MATRIX), Text()]
+        return Drawing(
+            lines or [details.quiet("No test failed here.")], " ".join(filter(None, cell[:2]))
+        )
+
+    def _counted(
+        self, selection: Selection, cell: heatmap.Cell
+    ) -> Iterable[tuple[int, int, TestRow]]:
+        tracks = [
+            each for each in selection.snapshot.grid.tracks if each.environment[1:] == cell[:2]
+        ]
+        for row in self._narrow(selection).tests:
+            marks = b"".join(track.row(row.key) for track in tracks)
+            if bad := ran(marks) - marks.count(PASSED):
+                yield bad, ran(marks), row
+
+    def open(self, spot: Spot) -> Page | None:
+        cell = spot.row.cells[spot.cell]
+        if cell is None:
+            return None
+        return TestsPage(
+            " ".join(filter(None, cell[:2])) or "Failing",
+            lambda selection: (row.key for _, _, row in self._counted(selection, cell)),
+            scope=f'browser:"{cell.browser or UNKNOWN}" os:"{cell.os or UNKNOWN}"',
+        )
+
+
+class RunsPage(Page):
+    name = "Runs"
+    sorts = ("newest", "pass rate")
+
+    def __init__(self) -> None:
+        self.panes = (
+            Pane("Failures", self._failures, self.open, share=3),
+            Pane("Run", lambda spot, *_: Drawing(details.run_lines(spot.row)), self.open, share=2),
+            Pane("Pass rate", self._pass_rates),
+        )
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        rows = runs.runs(selection)
+        if sort == "pass rate":
+            rows.sort(key=lambda row: row.pass_rate or 0)
+        red = sum(row.counts.failed > 0 for row in rows)
+        outages = count(sum(row.outage is not None for row in rows), "outage")
+        return Listing(f"{count(len(rows), 'run')} · {red:,} red · {outages}", columns.RUNS, rows)
+
+    def _failures(self, spot: Spot, width: int, _: int) -> Drawing:
+        lines = details.outage_lines(spot.row)
+        for group in errors.families(spot.selection, [spot.row.run.key])[:100]:
+            lines.append(
+                Text.assemble((f"{group.failures:>4}× ", "flaky"), fit(Text(group.name), width - 6))
+            )
+        return Drawing(lines or [details.quiet("No test failed.")], spot.row.run.label)
+
+    def _pass_rates(self, spot: Spot, width: int, height: int) -> Drawing:
+        rows = runs.pass_rates(spot.selection, spot.row.run, steps_that_fit(width))
+        if len(rows) < 2 or height < 5:
+            return Drawing([wording.sparkline(rate for _, rate in rows)])
+        series = Series(
+            "run", [wording.date(run.started_at) for run, _ in rows], [rate for _, rate in rows]
+        )
+        return Drawing(chart(series, width, height, "good"), "by run")
+
+    def identity(self, row: Any) -> object:
+        return row.run.key
+
+    def open(self, spot: Spot) -> Page:
+        return RunPage(spot.row.run.key, spot.row.run.label)
+
+    def url(self, spot: Spot) -> str | None:
+        url: str | None = spot.row.run.url
+        return url
+
+    def copied(self, spot: Spot) -> str | None:
+        return str(spot.row.run.commit or spot.row.run.label)
+
+
+def _advice(spot: Spot, *_: int) -> Drawing:
+    row: plan.PlanRow = spot.row
+    lines = [Text.assemble((row.action.capitalize(), "heading"), ". ", row.reason)]
+    if row.entry:
+        lines.append(
+            details.labelled(
+                "Listed", f"{row.entry.reason} (until {row.entry.expires or 'released'})"
+            )
+        )
+    if row.action in ("quarantine", "release"):
+        lines.append(details.quiet(f"Press space to {row.action} it."))
+    if row.row and row.row.found.verdict == "flaky" and row.row.burn_in:
+        lines.append(details.labelled("Burn in", row.row.burn_in))
+    owners = " ".join(row.row.owners) if row.row else ""
+    return Drawing(lines, wording.short_name(row.test), owners)
+
+
+class PlanPage(_ListOfTests):
+    name = "Plan"
+    panes = (
+        Pane("Advice", _advice, open_results, share=2),
+        HISTORY_PANE,
+        _ERRORS_PANE,
+        _TREND_PANE,
+    )
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        rows = plan.plan(selection)
+        actions = [row.action for row in rows]
+        title = " · ".join(f"{actions.count(each)} to {each}" for each in dict.fromkeys(actions))
+        return Listing(title or "Plan", columns.PLAN, rows, EMPTY["plan"])
+
+
+class SlowPage(_ListOfTests):
+    name = "Slow"
+    sorts = ("mean", "p95", "max", "total")
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        rows = sorted(slow.slowest(selection), key=lambda row: -getattr(row, f"{sort}_ms"))
+        return Listing("Slowest tests", columns.SLOW, rows, EMPTY["slow"])
+
+
+class ChangesPage(_ListOfTests):
+    name = "Changes"
+    panes = (
+        Pane(
+            "Suspects",
+            lambda spot, *_: Drawing(
+                details.change_lines(spot.row), wording.short_name(spot.row.test)
+            ),
+            open_results,
+            share=2,
+        ),
+        HISTORY_PANE,
+        _ERRORS_PANE,
+        _TREND_PANE,
+    )
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        rows = changes.changes(selection)
+        for row in rows:
+            _ = row.suspects  # asks git, which drawing a row must not
+        return Listing(count(len(rows), "change"), columns.CHANGES, rows, EMPTY["changes"])
+
+    def identity(self, row: Any) -> object:
+        return row.test.test_id, row.change.kind, row.run.key
+
+
+TOP_PAGES: tuple[Callable[[], Page], ...] = (
+    TestsPage, ErrorsPage, MatrixPage, RunsPage, PlanPage, SlowPage, ChangesPage,
+)  # fmt: skip

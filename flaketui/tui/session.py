@@ -1,0 +1,49 @@
+"""The explorer's data. Every call here may query, so it runs in a worker, one at a time."""
+
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeVar
+
+from flaketui.views.filters import Filter
+from flaketui.views.selection import Selection
+from flaketui.views.snapshot import Snapshot, Source
+from flaketui.views.window import Since
+
+Answer = TypeVar("Answer")
+
+
+class Session:
+    def __init__(self, open_source: Callable[[], Source], since: Since) -> None:
+        self.since = since
+        self._open_source = open_source
+        self._source: Source | None = None
+        self._stale = False
+        self._lock = threading.Lock()
+        self._whole = lru_cache(maxsize=3)(self._load)
+
+    def alone(self, work: Callable[[], Answer], wanted: Callable[[], bool]) -> Answer | None:
+        """Work that nobody wants any more by its turn is dropped."""
+        with self._lock:
+            return work() if wanted() else None
+
+    def select(self, wanted: Filter) -> Selection:
+        if self._stale or self._source is None:
+            self._stale = False
+            old, self._source = self._source, self._open_source()
+            self._whole.cache_clear()
+            if old and old.store is not self._source.store:
+                old.store.close()
+        return self._whole(self._source, self.since, wanted.scope).filtered(wanted)
+
+    def invalidate(self) -> None:
+        self._stale = True
+
+    def close(self) -> None:
+        if self._source:
+            self._source.store.close()
+
+    @staticmethod
+    def _load(source: Source, since: Since, scope: Filter) -> Selection:
+        _ = source.quarantine.entries  # now, so that drawing a row never reads the file
+        return Selection.of(Snapshot(source, since, scope))

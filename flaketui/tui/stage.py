@@ -1,0 +1,105 @@
+"""Arranges the list and its panes for the terminal's size, and knows which has the keys."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.message import Message
+
+from flaketui.tui.look import Look
+from flaketui.tui.page import Drawing, Page
+from flaketui.tui.widgets import Lines, Rows
+
+_ROOMY = 100, 30
+
+
+class _PaneLines(Lines):
+    def on_resize(self) -> None:
+        self.post_message(Stage.Resized())
+
+
+class Stage(Vertical):
+    DEFAULT_CSS = """
+    Stage { height: 1fr; }
+    Stage Lines {
+        height: 1fr; border: solid $secondary;
+        border-title-color: $foreground; border-subtitle-color: $foreground 70%;
+    }
+    Stage .current { border: solid $primary; border-title-style: bold; }
+    Stage Horizontal Lines { padding: 0 1; }
+    Stage.native Lines { border: solid ansi_default; border-subtitle-color: ansi_default; }
+    Stage.native .current { border: heavy ansi_default; }
+    Stage.ascii Lines { border: ascii $secondary; }
+    Stage.ascii .current { border: ascii $primary; border-title-style: bold reverse; }
+    """
+
+    class Resized(Message):
+        pass
+
+    def __init__(self, look: Look) -> None:
+        super().__init__(classes="ascii" if look.ascii_only else "")
+        self.rows = Rows(look, "rows")
+        self.panes = [_PaneLines(look, f"pane-{index}") for index in range(4)]
+        self._shelves = [Horizontal(*self.panes[:2]), Horizontal(*self.panes[2:])]
+        self.page = Page()
+        self.focused_pane: int | None = None
+        """None while the list has the keys."""
+        self.preview = 0
+        """The one pane that a small terminal shows."""
+        self.zoomed = False
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield from self._shelves
+
+    @property
+    def current(self) -> Lines:
+        return self.rows if self.focused_pane is None else self.panes[self.focused_pane]
+
+    @property
+    def roomy(self) -> bool:
+        size = self.app.size
+        return size.width >= _ROOMY[0] and size.height >= _ROOMY[1]
+
+    @property
+    def shown(self) -> list[int]:
+        if not self.rows.listing.rows or not self.page.panes:
+            return []
+        if self.zoomed:
+            return [] if self.focused_pane is None else [self.focused_pane]
+        return list(range(len(self.page.panes))) if self.roomy else [self.preview]
+
+    def step(self, direction: int) -> None:
+        stops = [None, *range(len(self.page.panes))]
+        self.focused_pane = stops[(stops.index(self.focused_pane) + direction) % len(stops)]
+        self.preview = self.focused_pane or 0
+        self.rearrange()
+
+    def on_resize(self) -> None:
+        self.rearrange()
+
+    def rearrange(self) -> None:
+        page, shown = self.page, self.shown
+        if not shown:
+            self.focused_pane = None
+        self.rows.display = not shown or (page.has_list and not self.zoomed)
+        shelves = sum(any(index // 2 == shelf for index in shown) for shelf in (0, 1))
+        share = "5fr" if shelves == 2 else "4fr"
+        few = len(self.rows.listing.rows) + 3
+        self.rows.styles.height = (
+            few if shown and page.short and few < self.size.height // 2 else share
+        )
+        for index, pane in enumerate(self.panes):
+            pane.display = index in shown
+            pane.styles.width = f"{page.panes[index].share if index in shown else 1}fr"
+        for index, shelf in enumerate(self._shelves):
+            shelf.display = any(each // 2 == index for each in shown)
+            shelf.styles.height = "4fr" if index == 0 or shelves == 1 else "3.5fr"
+        for widget in (self.rows, *self.panes):
+            widget.set_class(widget is self.current, "current")
+
+    def draw(self, index: int, drawing: Drawing) -> None:
+        pane = self.panes[index]
+        title = " · ".join(filter(None, (self.page.panes[index].name, drawing.title)))
+        if not self.roomy and len(self.page.panes) > 1:
+            title = f"{index + 1}/{len(self.page.panes)} {title}"
+        pane.show(drawing.lines)
+        pane.label(title, drawing.footnote)

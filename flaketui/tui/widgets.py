@@ -1,0 +1,145 @@
+"""Widgets that draw only the lines in view, so that a list's length costs nothing."""
+
+from typing import Any
+
+from rich.text import Text
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from flaketui.present.table import Layout, fit, header_line, lay_out, row_line
+from flaketui.tui.look import Look
+from flaketui.tui.page import Listing
+
+
+class Lines(Widget):
+    """Lines of text, scrolled by whole lines."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, look: Look, id: str) -> None:
+        super().__init__(id=id)
+        self.look = look
+        self.lines: list[Text] = []
+        self.top = 0
+        self._labels = "", ""
+
+    def show(self, lines: list[Text]) -> None:
+        self.lines, self.top = lines, 0
+        self.refresh()
+
+    def label(self, title: str, footnote: str = "") -> None:
+        self._labels = title, footnote
+        self._draw_labels()
+
+    def move(self, lines: int) -> None:
+        self.top = max(min(self.top + lines, len(self.lines) - self.size.height), 0)
+        self._draw_labels()
+        self.refresh()
+
+    def line(self, y: int) -> Text:
+        return self.lines[self.top + y] if self.top + y < len(self.lines) else Text()
+
+    def position(self) -> str:
+        hidden = len(self.lines) - self.top - self.size.height
+        return f"{hidden:,} more" if hidden > 0 else ""
+
+    def render_line(self, y: int) -> Strip:
+        return self.look.strip(self.line(y), self.size.width, self.rich_style)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.move(3)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.move(-3)
+
+    def _draw_labels(self) -> None:
+        title, footnote = self._labels
+        room = max(self.size.width - 4, 8)
+        footnote = " · ".join(filter(None, (footnote, self.position())))
+        # As Content, because a plain string would be read as markup.
+        self.border_title = Content(self.look.glyphs(fit(Text(title), room).plain))
+        self.border_subtitle = Content(self.look.glyphs(fit(Text(footnote), room, True).plain))
+
+
+class Rows(Lines):
+    """A table with a cursor."""
+
+    class Moved(Message):
+        pass
+
+    def __init__(self, look: Look, id: str) -> None:
+        super().__init__(look, id)
+        self.listing = Listing("", (), (), "Loading…")
+        self.cursor = 0
+        self.cell: int | None = None
+        self._layout = Layout([])
+
+    @property
+    def row(self) -> Any:
+        return self.listing.rows[self.cursor] if self.listing.rows else None
+
+    def show_listing(self, listing: Listing, cursor: int, top: int, cell: int | None) -> None:
+        self.listing, self.top = listing, top
+        self.cell = None if cell is None else min(cell, max(len(listing.columns) - 2, 0))
+        self._lay_out()
+        self._place(cursor)
+
+    def on_resize(self) -> None:
+        self._lay_out()
+        self._place(self.cursor)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) and offset.y:
+            self.move(self.top + offset.y - 1 - self.cursor)
+
+    def move(self, lines: int) -> None:
+        before = self.cursor
+        self._place(self.cursor + lines)
+        if self.cursor != before:
+            self.post_message(self.Moved())
+
+    def move_across(self, cells: int) -> None:
+        if self.cell is not None:
+            self.cell = max(min(self.cell + cells, len(self.listing.columns) - 2), 0)
+            self.refresh()
+            self.post_message(self.Moved())
+
+    def position(self) -> str:
+        return f"{self.cursor + 1:,} of {len(self.listing.rows):,}" if self.listing.rows else ""
+
+    def line(self, y: int) -> Text:
+        rows = self.listing.rows
+        if not rows:
+            return super().line(y - 1) if y else Text()
+        if y == 0:
+            return Text.assemble(" ", header_line(self._layout))
+        index = self.top + y - 1
+        if index >= len(rows):
+            return Text()
+        line = Text.assemble(
+            ">" if index == self.cursor else " ", row_line(self._layout, rows[index])
+        )
+        if index == self.cursor:
+            style = "cursor" if self.has_class("current") else "cursor.idle"
+            if self.cell is None:
+                line.pad_right(self.size.width - line.cell_len)
+                line.stylize(style)
+            else:
+                widths = [width + self._layout.gap for _, width in self._layout.columns]
+                line.stylize(style, sum(widths[: self.cell + 1]), sum(widths[: self.cell + 2]))
+        return line
+
+    def _lay_out(self) -> None:
+        self._layout = lay_out(self.listing.columns, self.size.width - 2)
+        empty = self.look.wrapped([Text(self.listing.empty)], self.size.width - 2)
+        self.lines = [Text.assemble(" ", line) for line in empty]
+
+    def _place(self, cursor: int) -> None:
+        room, last = max(self.size.height - 1, 1), len(self.listing.rows) - 1
+        self.cursor = max(min(cursor, last), 0)
+        self.top = max(min(self.top, self.cursor, last + 1 - room), self.cursor + 1 - room, 0)
+        self._draw_labels()
+        self.refresh()

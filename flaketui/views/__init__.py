@@ -1,0 +1,22 @@
+"""What the faces ask for. A view is defined once, and serves the explorer and every export."""
+
+from typing import Any
+
+from flaketui.views import changes, errors, heatmap, plan, results, runs, slow, tests, trend
+from flaketui.views.view import View
+
+VIEWS: dict[str, View[Any]] = {
+    view.name: view
+    for view in (
+        tests.VIEW,
+        results.HISTORY,
+        heatmap.VIEW,
+        errors.VIEW,
+        trend.VIEW,
+        slow.VIEW,
+        runs.VIEW,
+        changes.VIEW,
+        plan.VIEW,
+        results.VIEW,
+    )
+}

@@ -1,0 +1,84 @@
+"""Changes in failure rate and in speed, newest first, with the commits to suspect."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from flaketui.analysis.changes import Change, slowdown
+from flaketui.model import Run, Test
+from flaketui.times import iso
+from flaketui.views.selection import Selection, TestRow
+from flaketui.views.tests import IDENTITY
+from flaketui.views.view import View, share
+from flaketui.workspace.git import Commit
+
+
+@dataclass
+class ChangeRow:
+    row: TestRow
+    change: Change
+
+    @property
+    def test(self) -> Test:
+        return self.row.test
+
+    @property
+    def run(self) -> Run:
+        return self.row.snapshot.runs[self.change.at]
+
+    @cached_property
+    def suspects(self) -> list[Commit]:
+        """Oldest first. Git adds the commits that no run tested."""
+        snapshot, change = self.row.snapshot, self.change
+        # From the whole window, since a run that the filter hides still names its commit.
+        runs = snapshot.window.runs
+        first, last = (
+            runs.index(snapshot.runs[each]) for each in (change.last_before, change.first_after)
+        )
+        good = runs[first]
+        later = [
+            run for run in runs[first + 1 : last + 1] if run.branch in (None, snapshot.grid.trunk)
+        ]
+        tested = {
+            run.commit: Commit(run.commit, run.subject, run.author)
+            for run in later
+            if run.commit and run.commit != good.commit
+        }
+        if tested and good.commit and later[-1].commit:
+            between = snapshot.source.project.commits_between(good.commit, later[-1].commit)
+            return between or list(tested.values())
+        return list(tested.values())
+
+
+def changes_of(row: TestRow) -> list[ChangeRow]:
+    return [ChangeRow(row, change) for change in row.changes]
+
+
+def changes(selection: Selection) -> list[ChangeRow]:
+    found = []
+    for row in selection.tests:
+        found += changes_of(row)
+        if slower := slowdown(row.found, row.snapshot.durations_of(row.key)):
+            found.append(ChangeRow(row, slower))
+    return sorted(found, key=lambda each: -each.change.at)
+
+
+VIEW: View[ChangeRow] = View(
+    "changes",
+    changes,
+    {
+        **IDENTITY,
+        "kind": lambda row: row.change.kind,
+        "rate_before": lambda row: share(*row.change.before),
+        "rate_after": lambda row: share(*row.change.after),
+        "at": lambda row: iso(row.run.started_at),
+        "commits": lambda row: [commit.id for commit in row.suspects],
+        "suspects": lambda row: [
+            {"commit": commit.id, "subject": commit.subject, "author": commit.author}
+            for commit in row.suspects
+        ],
+        "results_before": lambda row: row.change.before[1],
+        "results_after": lambda row: row.change.after[1],
+        "duration_before_ms": lambda row: row.change.durations_ms and row.change.durations_ms[0],
+        "duration_after_ms": lambda row: row.change.durations_ms and row.change.durations_ms[1],
+    },
+)

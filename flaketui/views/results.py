@@ -1,0 +1,83 @@
+"""Single results with their attempts: run by run, or test by test. Both stream."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from flaketui.model import ABSENT, Attempt, Lane, Result, Test
+from flaketui.store import queries
+from flaketui.times import iso
+from flaketui.views.selection import Selection
+from flaketui.views.tests import IDENTITY
+from flaketui.views.view import Json, View
+
+
+class ResultRow(NamedTuple):
+    lane: Lane
+    key: int
+    result: Result
+    outage: bool
+
+    @property
+    def test(self) -> Test:
+        return self.result.test
+
+    @property
+    def message(self) -> str | None:
+        """Of the last failed attempt that has one."""
+        failed = (each for each in reversed(self.result.detail) if each.status == "failed")
+        return next((each.message for each in failed if each.message), None)
+
+
+def results_in(selection: Selection, lanes: list[Lane]) -> list[ResultRow]:
+    snapshot = selection.snapshot
+    only = selection.by_key if selection.narrowed else None
+    found = queries.results_in(snapshot.source.store, lanes, snapshot.tests, only)
+    order = {lane.key: position for position, lane in enumerate(lanes)}
+    found.sort(key=lambda each: (*each.result.test[1:3], each.result.test[0], order[each.lane.key]))
+    return [ResultRow(*each, each.lane.run.key in snapshot.outages) for each in found]
+
+
+def _by_run(selection: Selection) -> Iterator[ResultRow]:
+    for _, lanes in groupby(selection.snapshot.lanes, key=lambda lane: lane.run.key):
+        yield from results_in(selection, list(lanes))
+
+
+def history(selection: Selection) -> Iterator[ResultRow]:
+    for row in selection.tests:
+        key = row.key
+        lanes = [
+            lane
+            for lane in selection.snapshot.lanes
+            if key < len(lane.marks) and lane.marks[key] != ABSENT
+        ]
+        yield from results_in(selection.only([key]), lanes)
+
+
+def _attempt(attempt: Attempt) -> Json:
+    return {
+        "status": attempt.status,
+        "duration_ms": attempt.duration_ms,
+        "message": attempt.message,
+        "raw_status": attempt.raw_status or attempt.status,
+        "attachments": [attachment._asdict() for attachment in attempt.attachments],
+    }
+
+
+_FIELDS: dict[str, Callable[[ResultRow], object]] = {
+    **IDENTITY,
+    "project": lambda row: row.lane.environment.project,
+    "browser": lambda row: row.lane.environment.browser,
+    "os": lambda row: row.lane.environment.os,
+    "run": lambda row: row.lane.run.label,
+    "commit": lambda row: row.lane.run.commit,
+    "branch": lambda row: row.lane.run.branch,
+    "started_at": lambda row: iso(row.lane.run.started_at),
+    "outcome": lambda row: row.result.outcome,
+    "duration_ms": lambda row: row.result.duration_ms,
+    "attempts": lambda row: [_attempt(attempt) for attempt in row.result.attempts],
+    "repeat": lambda row: row.lane.repeat,
+    "outage": lambda row: row.outage,
+}
+VIEW = View("results", _by_run, _FIELDS)
+HISTORY = View("history", history, _FIELDS)

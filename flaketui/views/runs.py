@@ -1,0 +1,78 @@
+"""Runs with their pass rate, newest first. An outage comes with its shared error."""
+
+from typing import NamedTuple
+
+from flaketui.analysis.outages import Outage
+from flaketui.analysis.signatures import headline_of
+from flaketui.model import Run
+from flaketui.times import iso
+from flaketui.views.counts import Counts, count_by
+from flaketui.views.errors import families
+from flaketui.views.selection import Selection
+from flaketui.views.view import View
+
+
+class RunRow(NamedTuple):
+    run: Run
+    counts: Counts
+    outage: Outage | None
+    error: str | None
+
+    @property
+    def pass_rate(self) -> float | None:
+        return self.counts.pass_rate
+
+
+def runs(selection: Selection) -> list[RunRow]:
+    snapshot = selection.snapshot
+    counted = count_by(selection, snapshot.lanes, lambda lane: lane.run.key)
+    return [
+        RunRow(
+            run,
+            counted.get(run.key, Counts()),
+            snapshot.outages.get(run.key),
+            _error(selection, run),
+        )
+        for run in reversed(snapshot.runs)
+        if run.key in counted or not selection.narrowed
+    ]
+
+
+def pass_rates(selection: Selection, around: Run, most: int) -> list[tuple[Run, float | None]]:
+    """Oldest first: the newest runs, or those around an older one."""
+    snapshot = selection.snapshot
+    start = max(min(snapshot.grid.order[around.key] - most // 2, len(snapshot.runs) - most), 0)
+    shown = {run.key: run for run in snapshot.runs[start : start + most]}
+    lanes = [lane for lane in snapshot.lanes if lane.run.key in shown]
+    counted = count_by(selection, lanes, lambda lane: lane.run.key)
+    return [(run, counted.get(key, Counts()).pass_rate) for key, run in shown.items()]
+
+
+def _error(selection: Selection, run: Run) -> str | None:
+    outage = selection.snapshot.outages.get(run.key)
+    if outage and (shared := families(selection.whole.only(outage.tests), [run.key])):
+        return shared[0].name
+    return headline_of(run.error) if run.error else None
+
+
+VIEW: View[RunRow] = View(
+    "runs",
+    runs,
+    {
+        "run": lambda row: row.run.label,
+        "commit": lambda row: row.run.commit,
+        "branch": lambda row: row.run.branch,
+        "url": lambda row: row.run.url,
+        "started_at": lambda row: iso(row.run.started_at),
+        "passed": lambda row: row.counts.passed,
+        "flaky": lambda row: row.counts.flaky,
+        "failed": lambda row: row.counts.failed,
+        "skipped": lambda row: row.counts.skipped,
+        "outage": lambda row: row.outage is not None,
+        "pass_rate": lambda row: row.pass_rate,
+        "error": lambda row: row.error,
+        "dirty": lambda row: bool(row.run.dirty),
+        "subject": lambda row: row.run.subject,
+        "author": lambda row: row.run.author,
+    },
+)

@@ -1,0 +1,163 @@
+"""The tests that a filter picks from a snapshot."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from flaketui.analysis.changes import Change, rate_changes
+from flaketui.analysis.grid import picker
+from flaketui.analysis.plan import Advice, advise
+from flaketui.analysis.verdicts import Assessment
+from flaketui.errors import FlaketuiError
+from flaketui.model import TITLE_SEPARATOR, Lane, Test
+from flaketui.views.filters import Filter, Term
+from flaketui.views.snapshot import Snapshot
+from flaketui.workspace.quarantine import Quarantined
+from flaketui.workspace.runners import burn_in, pytest_node
+
+_BURN_IN_AT_LEAST, _BURN_IN_AT_MOST = 20, 300
+
+
+class TestRow:
+    """A test's assessment, with what the project knows about it."""
+
+    def __init__(self, snapshot: Snapshot, found: Assessment) -> None:
+        self.snapshot = snapshot
+        self.found = found
+        self.key = found.key
+        self.test = test = found.test
+        self.owners = snapshot.source.project.owners_of(test)
+        self.searchable = f"{test.file}{TITLE_SEPARATOR}{test.title} {test.tags or ''}".casefold()
+
+    @property
+    def quarantine(self) -> Quarantined | None:
+        return self.snapshot.quarantined.get(self.test.test_id)
+
+    @property
+    def advice(self) -> Advice | None:
+        return advise(self.found, quarantined=self.quarantine is not None)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return rate_changes(self.found)
+
+    @property
+    def burn_in(self) -> str | None:
+        recovery = self.found.recovery
+        times = min(max(recovery.missing if recovery else 0, _BURN_IN_AT_LEAST), _BURN_IN_AT_MOST)
+        projects = {flake.track.environment.project for flake in self.found.flakes}
+        everywhere = {environment.project for environment in self.found.results_by_environment}
+        chosen = sorted(filter(None, projects)) if projects < everywhere else []
+        return burn_in(self.test, times, [name.rpartition("/")[2] for name in chosen])
+
+    def matches(self, term: Term) -> bool:
+        found = self.found
+        if not term.key:
+            hit = term.values[0] in self.searchable or term.values[0] == self.test.test_id
+        elif term.key in ("verdict", "class"):
+            words = (
+                found.verdict,
+                found.verdict_class,
+                found.gone and "gone",
+                self.quarantine and "quarantined",
+            )
+            hit = any(value in words for value in term.values)
+        else:
+            text = {
+                "owner": " ".join(self.owners) or "none unknown",
+                "file": f"{self.test.file} {self.test.path or ''}",
+                "tag": self.test.tags or "",
+                "id": self.test.test_id,
+            }[term.key].casefold()
+            hit = any(value in text for value in term.values)
+        return hit != term.negated
+
+
+class Selection:
+    def __init__(self, snapshot: Snapshot, tests: list[TestRow], whole: "Selection | None") -> None:
+        self.snapshot = snapshot
+        self.tests = tests
+        """Worst first."""
+        self.whole = whole or self
+        """Every test of the snapshot."""
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Selection":
+        return cls(snapshot, [TestRow(snapshot, found) for found in snapshot.assessments], None)
+
+    @property
+    def narrowed(self) -> bool:
+        return len(self.tests) < len(self.whole.tests)
+
+    @cached_property
+    def by_key(self) -> dict[int, TestRow]:
+        return {row.key: row for row in self.tests}
+
+    @cached_property
+    def by_id(self) -> dict[str, TestRow]:
+        return {row.test.test_id: row for row in self.tests}
+
+    def filtered(self, wanted: Filter) -> "Selection":
+        tests = self.tests
+        for term in wanted.test_terms:
+            tests = [row for row in tests if row.matches(term)]
+        return self if tests is self.tests else Selection(self.snapshot, tests, self.whole)
+
+    def only(self, keys: Iterable[int]) -> "Selection":
+        tests = [self.by_key[key] for key in keys if key in self.by_key]
+        return Selection(self.snapshot, tests, self.whole)
+
+    def named(self, text: str) -> "Selection":
+        found = set(named_among([row.test for row in self.tests], text))
+        if not found:
+            raise FlaketuiError(
+                f"no test matches {text!r} in this window ({self.snapshot.window.since.label}): "
+                "`flaketui export tests --since all` lists them"
+            )
+        return self.only(row.key for row in self.tests if row.test in found)
+
+    def one(self, text: str) -> TestRow:
+        rows = self.named(text).tests
+        the_only([row.test for row in rows], text)
+        return rows[0]
+
+    def marks_in(self, lane: Lane) -> bytes:
+        """The lane's marks for these tests, in no useful order."""
+        if not self.narrowed:
+            return lane.marks
+        return self._pick(lane.marks.ljust(self._width))
+
+    @cached_property
+    def _width(self) -> int:
+        return max(self.by_key, default=0) + 1
+
+    @cached_property
+    def _pick(self) -> Callable[[bytes], bytes]:
+        return picker(sorted(self.by_key))
+
+
+def full_name(test: Test) -> str:
+    if not test.file or test.title.endswith(test.file):
+        return test.title
+    return f"{test.file}{TITLE_SEPARATOR}{test.title}"
+
+
+def named_among(tests: list[Test], text: str) -> list[Test]:
+    """Those that an id, a title or a part of one names. The closest reading wins."""
+    wanted = text.strip().casefold()
+    words = wanted.replace("::", " ").split()
+    readings: tuple[Callable[[Test], bool], ...] = (
+        lambda test: len(wanted) >= 6 and test.test_id.startswith(wanted),
+        lambda test: text in (test.title, full_name(test)),
+        lambda test: test.runner == "pytest" and text == pytest_node(test),
+        lambda test: test.title.casefold().split(TITLE_SEPARATOR)[-1] == wanted,
+        lambda test: wanted in full_name(test).casefold(),
+        lambda test: all(word in full_name(test).casefold() for word in words),
+    )
+    return next(filter(None, (list(filter(reading, tests)) for reading in readings)), [])
+
+
+def the_only(tests: list[Test], text: str) -> Test:
+    if len(tests) > 1:
+        listed = "".join(f"\n  {test.test_id}  {full_name(test)}" for test in tests[:10])
+        raise FlaketuiError(f"{len(tests)} tests match {text!r}: give one's id{listed}")
+    return tests[0]

@@ -1,0 +1,57 @@
+"""The stretch of history in view. It hangs on the newest run, not on the clock."""
+
+import re
+from dataclasses import dataclass
+
+from flaketui.errors import UsageError
+from flaketui.model import Run
+from flaketui.text import count
+from flaketui.times import DAY, HOUR, as_datetime, day, parse_time
+
+DEFAULT = "30d"
+_UNITS = {"h": (HOUR, "hour"), "d": (DAY, "day"), "w": (7 * DAY, "week")}
+
+
+@dataclass(frozen=True, slots=True)
+class Since:
+    text: str
+    label: str
+    length: int | None = None
+    start: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Since":
+        text = text.strip()
+        if text.lower() == "all":
+            return cls("all", "all time")
+        if match := re.fullmatch(r"(\d{1,5}) ?([hdw])", text.lower()):
+            size, unit = _UNITS[match[2]]
+            return cls(text, count(int(match[1]), unit), length=int(match[1]) * size)
+        try:
+            start = parse_time(text)
+        except ValueError as error:
+            raise UsageError(f"{error}: write 12h, 7d, 4w, 2026-03-01 or all") from None
+        return cls(text, f"since {day(start)} {as_datetime(start).year}", start=start)
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    since: Since
+    start: int | None
+    end: int | None
+    runs: list[Run]
+    left_out: int
+
+    @classmethod
+    def over(cls, runs: list[Run], since: Since) -> "Window":
+        """An undated run is in every window, since nothing shows that it lies outside."""
+        times = [run.started_at for run in runs if run.started_at is not None]
+        sound = [run.started_at for run in runs if run.started_at is not None and not run.future]
+        end = max(times if since.text == "all" else sound or times, default=None)
+        if end is None:
+            return cls(since, None, None, runs, 0)
+        start = min(times) if since.start is None else since.start
+        if since.length is not None:
+            start = max(end - since.length, 0)
+        inside = [run for run in runs if run.started_at is None or start <= run.started_at <= end]
+        return cls(since, start, end, inside, len(runs) - len(inside))

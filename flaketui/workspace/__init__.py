@@ -1,0 +1,1 @@
+"""The project around the database: its git history, owners and quarantine list."""
