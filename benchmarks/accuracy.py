@@ -54,6 +54,7 @@ def score_simulation(seed: int, retries: int, commits: bool) -> Counter[str]:
         int(run.label) for run in selection.snapshot.runs if run.key in selection.snapshot.outages
     }
     score.update({"outages": len(history.outages), "outages found": len(outages & history.outages)})
+    score["runs"] = len(history.runs)
     score["false outages"] = len(outages - history.outages)
     rows = {row.test.title: row for row in selection.tests}
     changed = {each.test.title for each in found}
@@ -127,6 +128,20 @@ def score_signatures(history: Path) -> dict[str, tuple[float, float]]:
     }
 
 
+def _print(score: Counter[str]) -> None:
+    for rule in RULES:
+        precision = score[f"{rule} right"] / score[f"{rule} called"]
+        recall = score[f"{rule} found"] / score["to find"]
+        print(f"  {rule:<13} precision {precision:.3f}  recall {recall:.3f}")
+    for part, whole in (
+        ("outages found", "outages"),
+        ("false outages", "runs"),
+        ("culprits", "regressions"),
+        ("false changes", "unchanged"),
+    ):
+        print(f"  {part}: {score[part]} of {score[whole]} {whole}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
@@ -134,20 +149,9 @@ def main() -> None:
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     for retries, commits in ((2, True), (0, True), (0, False)) if seeds else ():
-        score = sum((score_simulation(seed, retries, commits) for seed in seeds), Counter[str]())
-        print(
-            f"\nSimulated, {len(seeds)} seeds, {retries} retries, {'with' if commits else 'no'} commit ids"
-        )
-        for rule in RULES:
-            precision = score[f"{rule} right"] / score[f"{rule} called"]
-            print(
-                f"  {rule:<13} precision {precision:.3f}  recall {score[f'{rule} found'] / score['to find']:.3f}"
-            )
-        print(
-            f"  outages found {score['outages found']} of {score['outages']}, false {score['false outages']}"
-        )
-        print(f"  culprit among three suspects: {score['culprits']} of {score['regressions']}")
-        print(f"  unchanged tests with a change: {score['false changes']} of {score['unchanged']}")
+        ids = "with commit ids" if commits else "no commit ids"
+        print(f"\nSimulated, {len(seeds)} seeds, {retries} retries, {ids}")
+        _print(sum((score_simulation(seed, retries, commits) for seed in seeds), Counter[str]()))
     if corpus := os.environ.get("FLAKETUI_CORPUS"):
         history = Path(corpus, "history")
         print("\nAgainst model-labelled proxies")
@@ -155,7 +159,7 @@ def main() -> None:
             print(f"  signatures, {name}: precision {precision:.3f}  recall {recall:.3f}")
         for hidden in (False, True):
             print(
-                f"  Puppeteer{', retries hidden' * hidden}: {dict(score_puppeteer(history, hidden))}"
+                f"  Puppeteer{', retries hidden' * hidden}:", dict(score_puppeteer(history, hidden))
             )
     else:
         print("\nSet FLAKETUI_CORPUS to score the real histories too.")

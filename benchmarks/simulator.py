@@ -135,7 +135,8 @@ def simulate(seed: int, store: Store, folder: Path, retries: int, commits: bool)
                 test.flaked += bool(failed) and 0 < chance < 1 and not struck
                 cases.append(_case(test.name, failed, retries))
             suites.append(
-                f'<testsuite name="shop.spec.ts" hostname="{browser}" timestamp="{iso(started_at)}">'
+                f'<testsuite name="shop.spec.ts" hostname="{browser}"'
+                f' timestamp="{iso(started_at)}">'
                 f"{''.join(cases)}</testsuite>"
             )
         path = folder / "junit.xml"

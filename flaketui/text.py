@@ -43,7 +43,7 @@ _QUOTED = r"""\\"(?:[^"\n]*?)\\"|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?"""
 _NAMED_VALUES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"""((?:{_HEADER}|{_KEY})\\?["']?[ \t]*(?:=>|[:=])[ \t]*\[?b?)({_QUOTED})""",
+        rf"""((?:{_HEADER}|{_KEY})\\?["']?[ \t]*(?:=>|[:=])[ \t]*(?:\[\s{{0,40}})?b?)({_QUOTED})""",
         rf"""((?:{_HEADER}|{_KEY})["'],\s{{0,40}}["']?value["']?: *)({_QUOTED})""",
         rf"""((?:{_HEADER}|x-api-key)["'], *b?)({_QUOTED})""",
         rf"""((?:{_HEADER})(?::[ \t]*|=))(?![ \t]|\[?b?\\?["'])([^\n]+)""",

@@ -10,7 +10,10 @@ from flaketui.model import ABSENT, FAILED, FLAKY, PASSED
 from flaketui.times import HOUR
 
 MIN_TESTS = 5
-MIN_EXCESS = 0.10
+MIN_EXCESS = 0.15
+# In a large suite a smaller share is enough.
+MANY_TESTS, MIN_EXCESS_OF_MANY = 20, 0.10
+RETRIED_WEIGHT = 0.5
 MIN_SIGMAS = 4
 # A test that goes on failing for longer than both of these is broken, whatever broke with it.
 LONGEST_RUNS = 5
@@ -24,17 +27,14 @@ _STOPPED_ON_PURPOSE = re.compile(r"maximum allowed failures|No tests found")
 class Outage:
     tests: set[int] = field(default_factory=set)
     """The normally passing tests that failed. Empty if only the runner did."""
-    share: float = 0.0
 
 
 def find_outages(grid: Grid) -> dict[int, Outage]:
     """By the run's key."""
     outages: dict[int, Outage] = defaultdict(Outage)
     for track in grid.tracks:
-        for column, (tests, share) in _collapses(track).items():
-            outage = outages[track.lanes[column].run.key]
-            outage.tests.update(tests)
-            outage.share = max(outage.share, share)
+        for column, tests in _collapses(track).items():
+            outages[track.lanes[column].run.key].tests.update(tests)
     for key in _runner_failures(grid):
         outages.setdefault(key, Outage())
     return dict(outages)
@@ -55,12 +55,12 @@ def _runner_failures(grid: Grid) -> list[int]:
     return [key for key, majority in failed.items() if majority <= 0]
 
 
-def _collapses(track: Track) -> dict[int, tuple[list[int], float]]:
+def _collapses(track: Track) -> dict[int, list[int]]:
     bad = [lane.marks.count(FAILED) + lane.marks.count(FLAKY) for lane in track.lanes]
     sizes = [ran(lane.marks) for lane in track.lanes]
     # Most histories have no lane bad enough to look at closely.
     if not any(
-        count >= 3 and count >= size * MIN_EXCESS / 2
+        count >= MIN_TESTS and count >= size * MIN_EXCESS_OF_MANY / 2
         for count, size in zip(bad, sizes, strict=True)
     ):
         return {}
@@ -78,23 +78,26 @@ def _collapses(track: Track) -> dict[int, tuple[list[int], float]]:
     healthy = [
         size - count + len(each) for size, count, each in zip(sizes, bad, victims, strict=True)
     ]
-    shares = [
-        len(each) / total if total else 0 for each, total in zip(victims, healthy, strict=True)
+    weights = [
+        sum(1 if lane.marks[test] == FAILED else RETRIED_WEIGHT for test in each)
+        for lane, each in zip(track.lanes, victims, strict=True)
     ]
+    shares = [each / total if total else 0 for each, total in zip(weights, healthy, strict=True)]
     ordered = sorted(share for share, total in zip(shares, healthy, strict=True) if total)
     usual = ordered[len(ordered) // 3] if ordered else 0
 
     collapses = {}
     for column, share in enumerate(shares):
-        count = len(victims[column])
-        if count < MIN_TESTS and (count < 3 or share < 1):
+        count = weights[column]
+        if count < MIN_TESTS:
             continue
         # A burn-in, or a re-run of what failed, holds the worst tests by design.
         if sizes[column] * 4 < max(sizes) and len(track.run_columns[track.order[column]]) > 1:
             continue
         noise = sqrt(usual * (1 - usual) / healthy[column])
-        if share - usual >= max(MIN_EXCESS, MIN_SIGMAS * noise):
-            collapses[column] = victims[column], share
+        needed = MIN_EXCESS_OF_MANY if count >= MANY_TESTS else MIN_EXCESS
+        if share - usual >= max(needed, MIN_SIGMAS * noise):
+            collapses[column] = victims[column]
     return {
         column: found
         for column, found in collapses.items()
@@ -118,18 +121,16 @@ def _sudden_failures(track: Track, row: bytes) -> list[int]:
     return columns
 
 
-def _is_the_branch_at_fault(
-    track: Track, column: int, collapses: dict[int, tuple[list[int], float]]
-) -> bool:
+def _is_the_branch_at_fault(track: Track, column: int, collapses: dict[int, list[int]]) -> bool:
     """The same tests fail twice on one branch, and are fine elsewhere in between."""
     name = track.line_names[column]
     if name == TRUNK:
         return False
-    tests = set(collapses[column][0])
+    tests = set(collapses[column])
     for other in track.lines[name].columns:
         if other != column and other in collapses:
             between = range(min(column, other) + 1, max(column, other))
-            again = len(tests.intersection(collapses[other][0])) >= 0.8 * len(tests)
+            again = len(tests.intersection(collapses[other])) >= 0.8 * len(tests)
             if again and any(each not in collapses for each in between):
                 return True
     return False

@@ -32,13 +32,14 @@ _LIBRARY = re.compile(
 _ANONYMOUS = re.compile(r"<anonymous>|^Promise\b|^Object\.to[A-Z]")
 _LOCATOR = re.compile(
     r"^Locator: +(.+)|waiting for ((?:locator|getBy|frameLocator|selector|event|navigation).*)"
-    r"|(navigating to .*?)(?:, waiting.*)?$|→ ((?:GET|POST|PUT|PATCH|DELETE) \S+)"
+    r"|(navigating to .*?)(?:, waiting.*)?$|→ ((?:GET|POST|PUT|PATCH|DELETE) \S+)|(By\.\w+: \S+)"
 )
 _SOURCE_LINE = re.compile(r"^> +(?:\d+ \| *)?(.+)")
 _EXPECTED = re.compile(r"(?i)^expected\b[\w ]{0,12}: +(.+)")
 _RECEIVED = re.compile(r"(?i)^(?:E +)?(?:received|actual|got|status|response|←)")
 
 _ASSERTION = re.compile(r"(?i)assert|\bexpect|ComparisonFailure|not equal|\bwant|Condition not sat")
+_TIMEOUT_CLASS = re.compile(r"[\w$]*TimeoutException\b")
 _SAYS_LITTLE = re.compile(r"NullPointer|TypeError|AttributeError|KeyError|IndexError|^\w+:?$")
 _SURROUNDINGS = re.compile(
     r"(?i)ECONN|ENOTFOUND|EAI_AGAIN|EADDR|net::ERR|connection (?:refused|reset)|UnknownHost"
@@ -66,7 +67,11 @@ def signature_of(message: str | None) -> Signature:
         # The place says which assertion it is; the values say only how it went this time.
         headline = _COMPARED.sub(_unless_status, headline)
     details = []
-    if locator := _first(_LOCATOR, lines):
+    locator = _first(_LOCATOR, lines)
+    if function and not locator and (timeout := _TIMEOUT_CLASS.match(first)):
+        # One function running out of time is one problem, whatever it was holding just then.
+        headline = timeout[0]
+    if locator:
         details.append(mask(locator).removesuffix(" to be visible"))
     if assertion:
         if expected := _first(_EXPECTED, lines):
@@ -104,7 +109,9 @@ def _headline(lines: list[str]) -> str:
 
 
 def _family(headline: str) -> str:
-    family = re.sub(r"\b(?:getBy\w+|locator)\([^)]+\)(?:\.\w+\([^)]*\))*", "locator", headline)
+    family = re.sub(
+        r"\b(?:getBy\w+|locator)\([^)]+\)(?:\.\w+\([^)]*\))*|By\.\w+: \S+", "locator", headline
+    )
     family = re.sub(r"\blocator\.\w+:", "locator:", family)
     return re.sub(r"\b(\w+://[^/\s]+)/\S*", rf"\1/{HIDDEN}", _QUOTED.sub(f'"{HIDDEN}"', family))
 

@@ -10,6 +10,7 @@ from rich.text import Text
 from flaketui.present import columns
 from flaketui.present.matrix import matrix_of
 from flaketui.present.table import Column
+from flaketui.present.wording import NOTHING
 from flaketui.views import VIEWS
 from flaketui.views.errors import families
 from flaketui.views.heatmap import cells
@@ -30,7 +31,11 @@ class Section:
     def cells(self) -> tuple[list[Column[Any]], list[list[Text]]]:
         """Without the columns that have nothing to say."""
         by_column = [(each, [each.export(row) for row in self.rows]) for each in self.columns]
-        kept = [(column, cells) for column, cells in by_column if any(cells)]
+        kept = [
+            (column, cells)
+            for column, cells in by_column
+            if any(each.plain.strip(NOTHING) for each in cells)
+        ]
         return [column for column, _ in kept], [
             list(row) for row in zip(*(c for _, c in kept), strict=True)
         ]

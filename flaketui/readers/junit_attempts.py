@@ -37,6 +37,10 @@ def attempts_of(case: Case, runner: str | None) -> list[Attempt]:
         if len(messages) > 1 and not later:
             # Playwright's default report prints each retry, under one time for them all.
             later = [Attempt("failed", None, message, raw) for message in messages[1:]]
+        elif len(messages) == len(later) + 1:
+            later = [
+                each._replace(message=text) for each, text in zip(later, messages[1:], strict=True)
+            ]
         return [*earlier, Attempt("failed", time, messages[0], raw, attachments), *later]
     if later:
         return [*earlier, *later]

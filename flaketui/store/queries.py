@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from flaketui.model import OUTCOMES, Attempt, Environment, Failure, Lane, Result, Run, Test
+from flaketui.model import FLAKY, OUTCOMES, Attempt, Environment, Failure, Lane, Result, Run, Test
 from flaketui.store import rows
 from flaketui.store.database import Store
 from flaketui.store.summaries import unpack_durations, unpack_marks
@@ -59,7 +59,10 @@ def lanes_of(store: Store, runs: list[Run]) -> list[Lane]:
 def failures_in(store: Store, lanes: Iterable[Lane]) -> list[Failure]:
     with store.reading() as sql:
         found = sql.execute(
-            "SELECT lane, test, duration_ms, message FROM attempts"
+            # Surefire times only the attempt that passed, which then stands for the others.
+            "SELECT lane, test, coalesce(duration_ms, (SELECT outcomes.duration_ms FROM outcomes"
+            f" WHERE outcomes.lane = attempts.lane AND outcomes.test = attempts.test"
+            f" AND mark = {FLAKY})), message FROM attempts"
             f" WHERE lane IN {_EACH} AND status = 'failed' ORDER BY lane, test, number",
             [_listed(lane.key for lane in lanes)],
         ).fetchall()

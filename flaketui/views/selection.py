@@ -136,7 +136,8 @@ class Selection:
 
 
 def full_name(test: Test) -> str:
-    if not test.file or test.title.endswith(test.file):
+    # Jest and Mocha give the title, or its end, as the class name.
+    if test.file in ("", test.title) or (" " in test.file and test.title.endswith(test.file)):
         return test.title
     return f"{test.file}{TITLE_SEPARATOR}{test.title}"
 

@@ -1,0 +1,60 @@
+"""Tests that drive real programs. `make test-real` installs and runs them."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.reports import write
+
+HERE = Path(__file__).parent
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(HERE):
+            item.add_marker(pytest.mark.real)
+
+
+@pytest.fixture(autouse=True)
+def _flaketui_on_the_path(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.delenv("CI", raising=False)
+
+
+def shell(command, code=0, **options):
+    result = subprocess.run(
+        command, shell=True, capture_output=True, text=True, timeout=300, check=False, **options
+    )
+    assert code is None or result.returncode == code, result.stdout + result.stderr
+    return result
+
+
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
+
+
+@pytest.fixture
+def playwright_project(tmp_path):
+    """Writes a config beside the installed Playwright, with the system's Chromium."""
+    (tmp_path / "node_modules").symlink_to(HERE / "node_modules")
+
+    def configure(settings=""):
+        launch = (
+            f"{{ executablePath: {shutil.which('chromium') or ''!r}, args: {CHROMIUM_FLAGS!r} }}"
+        )
+        write(
+            "playwright.config.js",
+            f"const launchOptions = {launch};\n"
+            f"module.exports = {{ testDir: 'e2e', workers: 1, use: {{ launchOptions }}, {settings} }};",
+        )
+
+    configure()
+    return configure

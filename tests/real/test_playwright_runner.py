@@ -1,0 +1,68 @@
+import json
+
+from tests.real.conftest import shell
+from tests.reports import write
+
+AWKWARD = [
+    "pays",
+    "a (b) [c] $5.00 *|?",
+    'it\'s "so" `x` \\d',
+    "größe 日本語 🛒",
+    "GET /api › nested",
+    "two\nlines",
+]
+BYSTANDERS = ["pays twice", "Pays", "prepays", "a b c", "GET /api"]
+
+
+def _run(cli, db, arguments=""):
+    shell("xargs npx playwright test --reporter=json > report.json", code=None, input=arguments)
+    cli.add("report.json", "--db", db)
+    return cli.rows("tests", "--db", db)
+
+
+def test_playwright_takes_the_quarantine_arguments(cli, playwright_project):
+    playwright_project("projects: [{ name: 'desk top' }], tag: '@all'")
+    tests = "".join(
+        f"test({json.dumps(title)}, {{ tag: '@t' }}, () => {{}});" for title in AWKWARD + BYSTANDERS
+    )
+    source = f"const {{ test }} = require('@playwright/test');\ntest.describe('cart', {{ tag: '@d' }}, () => {{ {tests} }});"
+    write("e2e/sub dir/cart.spec.js", source)
+    write("e2e/other/sub dir/cart.spec.js", source)
+    everything = _run(cli, "flaketui.db")
+    titles = {f"cart › {title}".replace("\n", " ") for title in AWKWARD}
+    chosen = {
+        row["test_id"]
+        for row in everything
+        if row["title"] in titles and row["file"].startswith("sub")
+    }
+    assert len(chosen) == len(AWKWARD)
+
+    def selected(db, *flags):
+        arguments = cli("quarantine", "list", "--format", "playwright", *flags).stdout
+        return {row["test_id"] for row in _run(cli, db, arguments)}
+
+    assert selected("none.db", "--only") == set()
+    for test_id in chosen:
+        cli("quarantine", "add", test_id)
+    assert selected("only.db", "--only") == chosen
+    assert selected("without.db") == {row["test_id"] for row in everything} - chosen
+
+
+def test_a_burn_in_counts_each_repeat_and_confirms_the_fix(cli, playwright_project):
+    playwright_project(
+        "retries: 1, reporter: [['json', { outputFile: 'out/r.json' }], ['junit', { outputFile: 'out/r.xml' }]]"
+    )
+    source = "const { test, expect } = require('@playwright/test');\ntest('pays', () => { BODY });"
+    write(
+        "e2e/a.spec.js",
+        source.replace(
+            "BODY", "expect(test.info().retry || test.info().repeatEachIndex % 2).toBe(1)"
+        ),
+    )
+    shell("npx playwright test --repeat-each=8 && flaketui import out")
+    [row] = cli.rows("tests")
+    assert (row["verdict"], row["results"], row["flakes"]) == ("flaky", 8, 4)
+    write("e2e/a.spec.js", source.replace("BODY", ""))
+    shell(row["burn_in"])
+    [row] = cli.rows("tests")
+    assert (row["verdict"], row["results"], row["clean_streak"]) == ("recovered", 28, 20)

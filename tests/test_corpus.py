@@ -1,0 +1,112 @@
+"""Real reports against their expected results."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.reports import FIXTURES, ONE_RUN
+
+_PUBLIC = Path(os.environ.get("FLAKETUI_CORPUS", "missing"), "public")
+_ENTRIES = json.loads((_PUBLIC / "manifest.json").read_text())["files"] if _PUBLIC.is_dir() else []
+_CASES = sorted([*(FIXTURES / "cases").iterdir(), *(FIXTURES / "runners").iterdir()])
+
+
+def _statuses(row):
+    return [attempt["status"] for attempt in row["attempts"]]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [e for e in _ENTRIES if e["format"] == "junit"] or [None],
+    ids=lambda entry: entry and entry["path"],
+)
+def test_public_report(cli, corpus, entry):
+    expected, path = entry["expected"], corpus / "public" / entry["path"]
+    if "refuse" in expected:
+        [refusal] = cli.add(path, code=1)["refused"]
+        assert refusal["path"] == str(path)
+        assert ": " in refusal["reason"]
+        assert not Path("flaketui.db").exists() or cli.rows("results") == []
+        return
+    cli.add(path)
+    rows = cli.rows("results")
+    if "entries" in expected:
+        assert Counter(status for row in rows for status in _statuses(row)) == +Counter(
+            expected["entries"]
+        )
+    if not expected.get("ambiguous"):
+        counts = Counter(
+            {name: expected[name] for name in ("passed", "failed", "flaky", "skipped")}
+        )
+        counts["skipped"] += expected.get("other", 0)
+        assert Counter(row["outcome"] for row in rows) == +counts
+
+
+@pytest.mark.parametrize(
+    "folder", [f for f in _CASES if "allure" not in f.name], ids=lambda folder: folder.name
+)
+def test_case(cli, folder):
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    cli.add(*(folder / name for name in expected["inputs"]))
+    rows = cli.rows("results")
+    assert len(rows) == len(expected["tests"])
+    for test in expected["tests"]:
+        [row] = [
+            row
+            for row in rows
+            if (row["file"], row["title"]) == (test["suite"], test["name"])
+            and row["browser"] == test.get("browser")
+        ]
+        assert (row["outcome"], _statuses(row)) == (test["outcome"], test["attempts"])
+        assert row["duration_ms"] == test.get("duration_ms", row["duration_ms"])
+        message = row["attempts"][-1]["message"] or ""
+        assert test.get("message_contains", "") in message
+        assert message.replace("\n", "").isprintable()
+        assert "[0m" not in message
+
+
+def one_run_outcomes():
+    tests = json.loads((ONE_RUN / "expected.json").read_text("utf-8"))["tests"]
+    return {(t["suite"], t["name"], t["browser"]): (t["outcome"], t["attempts"]) for t in tests}
+
+
+def outcomes(cli, *arguments):
+    rows = cli.rows("results", *arguments)
+    return {(r["file"], r["title"], r["project"]): (r["outcome"], _statuses(r)) for r in rows}
+
+
+def test_playwright_json_gives_every_fact(cli):
+    cli.add(ONE_RUN / "report.json")
+    assert outcomes(cli) == one_run_outcomes()
+    [run] = cli.rows("runs")
+    assert (run["run"], run["commit"][:7], run["branch"]) == ("9000000042", "ff4e518", "main")
+    assert run["url"] == "https://github.com/example/shop/actions/runs/9000000042"
+    timed_out = cli.by_title("results")["checkout › waits for the receipt"]
+    assert (timed_out["browser"], timed_out["os"]) == ("chromium", None)
+    first = timed_out["attempts"][0]
+    assert first["raw_status"] == "timedOut"
+    assert "waiting for getByRole('link'" in first["message"]
+    assert [each["name"] for each in first["attachments"]] == ["error-context", "trace"]
+
+
+def test_playwright_junit_with_retries_agrees_with_the_json(cli):
+    note = cli("import", ONE_RUN / "junit-retries.xml").stderr
+    assert "includeRetries" not in note
+    assert outcomes(cli) == one_run_outcomes()
+    cli.add(ONE_RUN / "report.json", "--db", "json.db")
+    for view, field in (("tests", "test_id"), ("errors", "signature")):
+        assert {row[field] for row in cli.rows(view)} == {
+            row[field] for row in cli.rows(view, "--db", "json.db")
+        }
+
+
+def test_playwright_default_junit_says_once_how_to_get_retries(cli):
+    assert cli("import", ONE_RUN / "junit.xml").stderr.count("includeRetries") == 1
+    expected = {
+        name: outcome.replace("flaky", "passed")
+        for name, (outcome, _) in one_run_outcomes().items()
+    }
+    assert {name: outcome for name, (outcome, _) in outcomes(cli).items()} == expected

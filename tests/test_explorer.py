@@ -1,0 +1,255 @@
+import random
+import shutil
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+from flaketui.store.database import Store
+from flaketui.times import HOUR
+from flaketui.tui.app import Explorer
+from flaketui.tui.keys import KEYS
+from flaketui.tui.outside import editor_command
+from flaketui.tui.session import Session
+from flaketui.views.snapshot import Source
+from flaketui.views.window import Since
+from flaketui.workspace.project import Project
+from tests.reports import ONE_RUN, SAMPLE, START, case, history, junit, now, write
+
+SMALL, LARGE = (80, 24), (160, 48)
+
+
+class Driver:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.app.settled()
+        return self.screen
+
+    @property
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.strips)
+
+    @property
+    def cursor(self):
+        return next(line for line in self.screen.splitlines() if line[1:2] == ">")
+
+
+@asynccontextmanager
+async def explorer(db="flaketui.db", size=SMALL, **options):
+    def open_source():
+        store = Store.open(Path(db)) if Path(db).exists() else Store.temporary()
+        return Source(store, Project.around(Path.cwd(), Path(db)))
+
+    session = Session(open_source, Since.parse("30d"))
+    app = Explorer(session, clock=now, **options)
+    try:
+        async with app.run_test(size=size) as pilot:
+            await app.settled()
+            yield Driver(app, pilot)
+    finally:
+        session.close()
+
+
+async def test_all_five_panes_follow_the_cursor():
+    async with explorer(SAMPLE, LARGE) as ui:
+        for words in (
+            "History · auth › user login",
+            "10% → 61%",
+            "toHaveURL",
+            "Browser × OS",
+            "100%┤",
+        ):
+            assert words in ui.screen
+        screen = await ui.press("j", "j")
+        for words in (
+            "History · checkout › pays by card",
+            "Only on webkit",
+            "Frame was detached",
+            "@shop/payments",
+        ):
+            assert words in screen
+        assert "toHaveURL" not in screen
+
+
+async def test_a_small_terminal_reaches_each_pane_with_tab():
+    async with explorer(SAMPLE) as ui:
+        assert "Browser × OS" not in ui.screen
+        await ui.press("tab")
+        for words in ("macos", "toHaveURL", "100%┤"):
+            assert words in await ui.press("tab")
+        assert "Verdict" not in await ui.press("+")
+        await ui.press("escape")
+        await ui.pilot.resize_terminal(*LARGE)
+        await ui.app.settled()
+        assert all(words in ui.screen for words in ("Verdict", "Browser × OS", "toHaveURL"))
+
+
+async def test_down_to_an_attempts_full_error_and_back(cli):
+    cli.add(ONE_RUN / "report.json")
+    async with explorer() as ui:
+        await ui.press("/", *"total", "enter")
+        before = ui.screen
+        assert "2 attempts" in await ui.press("enter", "enter")
+        await ui.press("j", "enter")
+        assert 'Received: "$57.00"' in ui.screen
+        assert "actions/runs/9000000042" in await ui.press("G")
+        await ui.press("o")
+        assert ui.app.clipboard.endswith("/runs/9000000042")
+        assert await ui.press("escape", "escape", "escape") == before
+        assert "of 12" in await ui.press("escape")
+
+
+async def test_groups_cells_and_runs_open_their_tests():
+    async with explorer(SAMPLE) as ui:
+        await ui.press("2", "j", "j")
+        assert ui.cursor.split()[2] == "12"
+        assert "1 of 12" in await ui.press("enter")
+        assert "Matrix › webkit macos" in await ui.press("3", "G", "l", "enter")
+        assert "chromium" not in ui.screen
+        assert "Outage" in await ui.press("4", "s")
+        assert "CONNECTION_REFUSED" in await ui.press("enter")
+
+
+async def test_sort_window_and_a_filter_that_matches_nothing():
+    async with explorer(SAMPLE) as ui:
+        await ui.press("s", "s")
+        assert "by failures" in ui.screen
+        assert "90 days · 112 runs" in await ui.press("w")
+        assert "No test matches the filter" in await ui.press("/", *"qj1")
+        assert "user login" in await ui.press("escape")
+        assert "choose from" in await ui.press("/", *"verdict:odd", "enter")
+
+
+async def test_help_lists_every_key():
+    async with explorer(SAMPLE, (100, 70)) as ui:
+        screen = await ui.press("?")
+        assert all(key.description in screen for key in KEYS if not key.action.startswith("view"))
+        assert "user login" in await ui.press("?")
+
+
+async def test_the_palette_runs_a_command():
+    async with explorer(SAMPLE) as ui:
+        await ui.press(":", *"go to plan", "enter")
+        await ui.pilot.pause()
+        await ui.app.settled()
+        assert "to quarantine" in ui.screen
+
+
+async def test_copying():
+    async with explorer(SAMPLE) as ui:
+        assert f"Copied: {ui.app.clipboard}" in await ui.press("y")
+        assert len(ui.app.clipboard) == 12
+        await ui.press("Y")
+        assert ui.app.clipboard.startswith("**auth.spec.ts › user login**")
+        await ui.press("b")
+        assert "--repeat-each" in ui.app.clipboard
+
+
+async def test_space_keeps_the_quarantine_list(cli):
+    history({"flaky": ".~.~", "broken": "xxxx"})
+    async with explorer() as ui:
+        await ui.press("space")
+        assert "[Q]" in ui.cursor
+        assert "flaky" in cli("quarantine", "list").stdout
+        assert "broken, not flaky" in await ui.press("j", "space")
+        await ui.press("k", "space")
+        assert cli("quarantine", "list").stdout == ""
+
+
+async def test_an_empty_start_then_a_reload_after_each_import(cli):
+    async with explorer() as ui:
+        assert "flaketui import" in ui.screen
+        assert not Path("flaketui.db").exists()
+        cli.add(junit("1.xml", case("a"), case("test_route[/api]")))
+        assert "test_route[/api]" in await ui.press("r")
+        assert "name no browser" in await ui.press("j", "tab", "tab")
+        assert "needs a second run" in await ui.press("tab", "tab")
+        cli.add(junit("2.xml", case("a"), case("test_route[/api]", "~"), at=START + HOUR))
+        assert "2 runs" in await ui.press("r")
+        assert "test_route[/api]" in ui.cursor
+
+
+async def test_the_editor_opens_only_files_inside_the_project(cli, monkeypatch, tmp_path):
+    write("project/a_spec.rb", "")
+    write("secret.rb", "")
+    monkeypatch.chdir("project")
+    monkeypatch.setenv("EDITOR", "code -w")
+    cli.add(
+        junit(
+            "a.xml",
+            '<testcase name="in" file="a_spec.rb" line="7"/><testcase name="out" file="../secret.rb"/>',
+        )
+    )
+    async with explorer() as ui:
+        commands = []
+        monkeypatch.setattr(ui.app, "_run_editor", commands.append)
+        assert "not in this project" in await ui.press("e")
+        await ui.press("j", "e")
+        assert commands == [["code", "-w", "--goto", f"{tmp_path}/project/a_spec.rb:7"]]
+    assert editor_command({"VISUAL": "vim", "EDITOR": "ed"}, Path("/a"), 7) == ["vim", "+7", "/a"]
+
+
+async def test_ascii_draws_nothing_else():
+    async with explorer(SAMPLE, LARGE, ascii_only=True) as ui:
+        for key in "123457?":
+            assert (await ui.press(key)).isascii()
+
+
+async def test_no_color_marks_the_cursor_with_reverse_video(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with explorer(SAMPLE) as ui:
+        segments = [
+            segment
+            for strip in ui.strips
+            for segment in strip
+            if segment.text.strip() and segment.style
+        ]
+        assert all(
+            colour is None or colour.is_default
+            for s in segments
+            for colour in (s.style.color, s.style.bgcolor)
+        )
+        assert [
+            bool(s.style.reverse)
+            for s in segments
+            if "user login" in s.text and "History" not in s.text
+        ] == [True]
+
+
+@pytest.mark.parametrize("data", ["empty", "sample", "awkward"])
+async def test_random_keys_never_crash_it(cli, data):
+    if data == "sample":
+        shutil.copy(SAMPLE, ".")
+    elif data == "awkward":
+        cli.add(ONE_RUN / "report.json")
+        cli.add(
+            junit(
+                "a.xml",
+                case("日本語" * 90, "x", message="[/b]" * 99),
+                case("[red]", "~", seconds=""),
+                at=None,
+            )
+        )
+    rng = random.Random(data)
+    keys = [
+        name
+        for key in KEYS
+        if key.action not in ("quit", "command_palette")
+        for name in key.keys.split(",")
+    ]
+    async with explorer() as ui:
+        for view in "1234567":
+            await ui.press("escape", view)
+            await ui.pilot.resize_terminal(*rng.choice([SMALL, (120, 35), (200, 50), (30, 8)]))
+            await ui.pilot.press(*rng.choices([*keys, *["enter"] * 8], k=20))
+            await ui.app.settled()
+            assert ui.app.is_running
+            assert all(strip.cell_length == ui.app.size.width for strip in ui.strips)

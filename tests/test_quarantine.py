@@ -1,0 +1,153 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.reports import history, write
+
+LIST = Path("flaketui-quarantine.toml")
+
+
+@pytest.fixture
+def troubled():
+    history(
+        {
+            "fails builds": "..x..x...x" * 4,
+            "retried": "." * 20 + "~...~....~....~.....",
+            "once": "." * 39 + "~",
+            "broken": "." * 30 + "x" * 10,
+            "mended": "~.~~.~.~~." + "." * 30,
+            "fine": "." * 40,
+        }
+    )
+
+
+def _plan(cli):
+    return {title: row["action"] for title, row in cli.by_title("plan").items()}
+
+
+def test_the_plan(cli, troubled):
+    assert _plan(cli) == {
+        "fails builds": "quarantine",
+        "retried": "fix",
+        "broken": "fix",
+        "once": "watch",
+    }
+    assert "12 flakes in 40 results" in cli.by_title("plan")["fails builds"]["reason"]
+    for title in ("mended", "fails builds"):
+        cli("quarantine", "add", title)
+    assert (_plan(cli)["mended"], _plan(cli)["fails builds"]) == ("release", "fix")
+
+
+def test_a_broken_test_is_not_quarantined_unless_forced(cli, troubled):
+    assert "broken, not flaky" in cli("quarantine", "add", "broken", code=1).stderr
+    assert not LIST.exists()
+    cli("quarantine", "add", "broken", "--force")
+    assert _plan(cli)["broken"] == "fix"
+
+
+def test_add_renew_and_remove_keep_comments_and_need_no_database_to_list(cli, troubled):
+    cli("quarantine", "add", "retried", "--reason", 'a "race"', "--expires", "2020-01-01")
+    LIST.write_text("# ours\n" + LIST.read_text())
+    cli("quarantine", "add", "once", "--expires", "never")
+    assert "ended on 2020-01-01" in cli.by_title("plan")["retried"]["reason"]
+    cli("quarantine", "add", "retried", "--expires", "2999-01-01")
+    Path("flaketui.db").unlink()
+    cli("quarantine", "remove", "once")
+    [row] = cli.json("quarantine", "list", "--format", "json")["rows"]
+    assert (row["title"], row["reason"], row["expires"], row["expired"]) == (
+        "retried",
+        'a "race"',
+        "2999-01-01",
+        False,
+    )
+    assert LIST.read_text().startswith("# ours\n")
+
+
+def test_an_unclear_name_lists_the_choices(cli, troubled):
+    assert "give one's id" in cli("quarantine", "add", "n", code=1).stderr
+    assert "no test matches" in cli("quarantine", "add", "zebra", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[[test]\n",
+        '[[test]]\ntitle = "a"',
+        '[[tests]]\nfile = "a"',
+        '[[test]]\nfile = "a"\ntitle = "a"\nexpires = "1/2/2026"',
+    ],
+)
+def test_a_damaged_list_is_named_and_left_alone(cli, troubled, text):
+    LIST.write_text(text)
+    assert LIST.name in cli("quarantine", "add", "once", code=1).stderr
+    assert LIST.read_text() == text
+
+
+SUITE = """
+import pytest
+
+def test_pay(): pass
+def test_payment(): pass
+def test_refund(): pass
+
+@pytest.mark.parametrize("x", ["a b", "it's \\"so\\"", "/api[0]", "größe", "a::b", "$(x) and y", "a"])
+def test_route(x): pass
+
+class TestCart:
+    def test_pay(self): pass
+    def test_add(self): pass
+    def test_add_twice(self): pass
+"""
+
+
+def _pytest(cli, arguments, db):
+    command = (
+        f"xargs {shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider --junitxml={db}.xml"
+    )
+    subprocess.run(command, shell=True, input=arguments.encode(), capture_output=True, check=False)
+    cli.add(f"{db}.xml", "--db", db)
+    return {row["test_id"]: row for row in cli.rows("tests", "--db", db)}
+
+
+def test_real_pytest_takes_the_arguments(cli):
+    write("tests/test_pay.py", SUITE)
+    everything = _pytest(cli, "", "flaketui.db")
+    assert (
+        _pytest(cli, cli("quarantine", "list", "--format", "pytest", "--only").stdout, "none.db")
+        == {}
+    )
+    chosen = {
+        test_id
+        for test_id, row in everything.items()
+        if row["title"] == "test_add"
+        or (row["title"], row["file"]) == ("test_pay", "tests.test_pay")
+        or (row["title"].startswith("test_route") and row["title"] != "test_route[a]")
+    }
+    assert len(chosen) == 8
+    for test_id in chosen:
+        cli("quarantine", "add", test_id)
+    cli("quarantine", "add", "test_refund", "--expires", "2020-01-01")
+    without, only = (
+        cli("quarantine", "list", "--format", "pytest", *flag).stdout for flag in ([], ["--only"])
+    )
+    assert _pytest(cli, only, "only.db").keys() == chosen
+    assert _pytest(cli, without, "without.db").keys() == everything.keys() - chosen
+
+
+def test_the_pytest_burn_in_command_adds_a_result_each_time(cli, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    write(
+        "test_a.py",
+        "import os\ndef test_a():\n    assert os.path.exists('ran') or open('ran', 'w').close()",
+    )
+    _pytest(cli, "--reruns 1", "flaketui.db")
+    [row] = cli.rows("tests")
+    assert (row["verdict"], row["results"]) == ("flaky", 1)
+    times = row["burn_in"].split("seq ")[1].split(")")[0]
+    subprocess.run(
+        row["burn_in"].replace(f"seq {times}", "seq 2"), shell=True, check=True, capture_output=True
+    )
+    assert cli.rows("tests")[0]["clean_streak"] == 2
