@@ -25,7 +25,7 @@ sample: $(VENV)/run-ready
 	$(BIN)/python -m sample_db.generate
 
 screenshot: $(VENV)/run-ready
-	cd sample_db/shop && ../../$(BIN)/flaketui export --size 132x38 -o ../../docs/explorer.svg
+	$(BIN)/flaketui export --db sample_db/shop/flaketui.db --size 132x38 -o docs/explorer.svg
 
 accuracy: $(VENV)/run-ready
 	$(BIN)/python -m benchmarks.accuracy

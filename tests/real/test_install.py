@@ -22,7 +22,7 @@ class Terminal:
     def expect(self, words):
         """Another process gives no signal to wait on, so its screen is polled."""
         deadline = time.monotonic() + 30
-        while words not in (screen := shell(f"{self.tmux} capture-pane -p").stdout):
+        while words not in (screen := shell(f"{self.tmux} capture-pane -p -J").stdout):
             assert time.monotonic() < deadline, screen
             time.sleep(0.05)
 
@@ -40,7 +40,7 @@ def test_an_installed_flaketui_opens_its_demo(terminal, source):
     if source == "wheel":
         shell(f"{sys.executable} -m build --outdir dist {ROOT} && env/bin/pip install dist/*.whl")
     else:
-        shell(f"env/bin/pip install 'flaketui[all] @ git+{ROOT.as_uri()}'")
+        shell(f"env/bin/pip install 'flaketui[all] @ git+file://localhost{ROOT}'")
     terminal.start("env/bin/flaketui demo")
     terminal.expect("@shop/identity")
     terminal.keys("C-c")
