@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+NODE := tests/real/node_modules
+TOOLS ?= $(HOME)/.cache/flaketui-test-tools
 
-.PHONY: demo test check test-real sample screenshot accuracy
+.PHONY: demo test check test-real sample screenshot accuracy triage-accuracy
 
 demo: $(VENV)/run-ready
 	@$(BIN)/flaketui demo
@@ -16,10 +18,20 @@ check: $(VENV)/dev-ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs Node.js with npm, and tmux.
-test-real: $(VENV)/dev-ready
+# Needs npm, micromamba, tmux and Chromium.
+test-real: $(VENV)/dev-ready $(NODE) $(TOOLS)/ready
+	FLAKETUI_TOOLS=$(TOOLS) $(BIN)/pytest -q -m real
+
+$(NODE): tests/real/package.json
 	cd tests/real && npm install --no-audit --no-fund --no-package-lock
-	$(BIN)/pytest -q -m real
+	@touch $@
+
+$(TOOLS)/ready: | $(VENV)/dev-ready
+	micromamba create --quiet --yes --prefix $(TOOLS)/env -c conda-forge 'ollama=0.24.0=cpu*' actionlint
+	for file in config.json model.safetensors tokenizer.json tokenizer_config.json; do \
+	  $(BIN)/hf download HuggingFaceTB/SmolLM2-135M-Instruct $$file --local-dir $(TOOLS)/smol || exit; \
+	done
+	@touch $@
 
 sample: $(VENV)/run-ready
 	$(BIN)/python -m sample_db.generate
@@ -29,6 +41,13 @@ screenshot: $(VENV)/run-ready
 
 accuracy: $(VENV)/run-ready
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.drafts
+
+# Runs the apps with planted failures in Chromium, which is meant to fail, and scores the labels.
+triage-accuracy: $(VENV)/run-ready $(NODE)
+	for app in benchmarks/failures/*/; do \
+	  (cd $$app && NODE_PATH=$(CURDIR)/$(NODE) CHROMIUM=$$(command -v chromium) $(CURDIR)/$(NODE)/.bin/playwright test >/dev/null); \
+	done; $(BIN)/python -m benchmarks.triage tests/fixtures/triage benchmarks/failures/*/
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "flaketui needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -12,19 +12,15 @@ from benchmarks import real_history, simulator
 from flaketui.analysis.signatures import signature_of
 from flaketui.store.database import Store
 from flaketui.views.changes import changes
-from flaketui.views.filters import Filter
 from flaketui.views.selection import Selection, TestRow
-from flaketui.views.snapshot import Snapshot, Source
-from flaketui.views.window import Since
+from flaketui.views.snapshot import Source
 from flaketui.workspace.project import Project
 
 RULES = ("flaketui", "failure rate", "flip rate")
 
 
 def everything(store: Store, folder: Path, terms: str = "") -> Selection:
-    return Selection.of(
-        Snapshot(Source(store, Project(folder)), Since.parse("all"), Filter.parse(terms))
-    )
+    return Selection.read(Source(store, Project(folder)), "all", terms)
 
 
 def called_flaky(row: TestRow) -> dict[str, bool]:

@@ -21,3 +21,21 @@ class NotAReportError(ReportError):
 
 class StoreError(FlaketuiError):
     """A database that cannot be opened, read or written."""
+
+
+class GitHubError(FlaketuiError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class ModelError(FlaketuiError):
+    """The model is off, out of reach, or did not answer as it should."""
+
+
+class MissingExtraError(FlaketuiError):
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the `{extra}` extra: install flaketui again with it, "
+            f"as in `pip install '.[{extra}]'` in its checkout"
+        )

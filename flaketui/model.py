@@ -65,6 +65,9 @@ class Attachment(NamedTuple):
     name: str
     content_type: str | None
     path: str | None
+    """As the report gives it."""
+    found: str | None = None
+    """Where it was on the machine that imported it."""
 
 
 class Attempt(NamedTuple):
@@ -74,6 +77,13 @@ class Attempt(NamedTuple):
     raw_status: str | None = None
     """The source's own word, where it differs: timedOut, error, xfail."""
     attachments: tuple[Attachment, ...] = ()
+    digest: str | None = None
+    """Of its trace, as `Digest.dumps` wrote it."""
+
+    @property
+    def trace(self) -> Attachment | None:
+        traces = (each for each in self.attachments if each.name == "trace" and each.path)
+        return next(traces, None)
 
 
 class Result(NamedTuple):
@@ -129,6 +139,8 @@ class Facts:
     project: str | None = None
     browser: str | None = None
     os: str | None = None
+    job: str | None = None
+    """Tells a build's jobs apart: CI's name for the job, else a hash of its machine's name."""
 
     def over(self, other: "Facts") -> "Facts":
         """These facts, with their gaps filled from the other's."""
@@ -230,6 +242,15 @@ class Lane(NamedTuple):
     repeat: int
     marks: bytes
     """Indexed by the test's key."""
+
+
+class Conclusion(NamedTuple):
+    """What an engineer decided about a failure, beside what triage said at the time."""
+
+    label: str
+    predicted: str
+    confidence: float
+    at: int
 
 
 class Failure(NamedTuple):

@@ -27,14 +27,17 @@ _TOKEN_SHAPES = re.compile(
     r"|(?<=hooks\.slack\.com/services/)[\w/]+"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)"
 )
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)|(://)[\w-]{20,500}(?=@)")
+_URL_PASSWORD = re.compile(
+    r"(:\\?/\\?/[^\s/:@]{0,200}:)(?:[^\s/]{1,500}|(?!\d+\\?/|/)[^\s@]{1,200})(?=@)"
+    r"|(://)[\w-]{20,500}(?=@)"
+)
 _SCHEME_TOKEN = re.compile(
     r"\b((?i:bearer) +|Basic +)(?=[\w.~+/-]{1,200}?(?:[\d=_]|[a-z][A-Z]))[\w.~+/=-]{8,}"
 )
 
 _HEADER = r"authorization|cookies?"
 _KEY = (
-    r"pass(?:word|wd|phrase)|pwd|secret|token|credentials?|signature|session[_-]?id"
+    r"pass(?:word|wd|phrase)|_pass|pwd|secret|token|credentials?|signature|session[_-]?id"
     r"|(?:api|access|private|secret|account|subscription)[_-]?key"
 )
 _QUOTED = r"""\\"(?:[^"\n]*?)\\"|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?"""
@@ -46,17 +49,23 @@ _NAMED_VALUES = [
         rf"""((?:{_HEADER}|{_KEY})\\?["']?[ \t]*(?:=>|[:=])[ \t]*(?:\[\s{{0,40}})?b?)({_QUOTED})""",
         rf"""((?:{_HEADER}|{_KEY})["'],\s{{0,40}}["']?value["']?: *)({_QUOTED})""",
         rf"""((?:{_HEADER}|x-api-key)["'], *b?)({_QUOTED})""",
-        rf"""((?:{_HEADER})(?::[ \t]*|=))(?![ \t]|\[?b?\\?["'])([^\n]+)""",
+        rf"""((?:{_HEADER})(?::\s{{0,20}}|=| => ))(?!\s|\[?b?\\?["'])([^\n]+)""",
         rf"""((?:{_KEY}|[?&](?:key|sig|auth))=)(?![=>]|b?\\?["'])([^\s&;"'<>]+)""",
         rf"""((?:pass(?:word|wd|phrase)|-(?:token|key|secret)): +|--(?:{_KEY}) +)([^\s"'-]\S*)""",
-        # "Unexpected token: }" is prose, so here the value has to look like a secret.
+        rf"""(<[\w:-]{{0,40}}?(?:{_KEY})>)([^<\n]+)""",
+        r"""(\bcurl [^\n]{0,300}?(?:-u|--user) ?["']?[^\s:]{1,100}:)([^\s"']+)""",
+        r"""(name["']?: ["'][^"'\n]{0,60}(?:sid|sess|auth|token|jwt)[^"'\n]{0,60}["'],\s{0,40}"""
+        rf"""["']?value["']?: *)({_QUOTED})""",
+        # "Unexpected token: }" is prose and "token = await get()" is code, so here the value has
+        # to look like a secret.
+        rf"""((?:{_KEY})(?::| =) +)((?=[\w+/=-]{{0,200}}\d|[\w+/=-]{{16}})[\w+/=!#$%-]{{5,}})(?![\w.(\[])""",
         rf"""((?:{_KEY})(?::| =)? +)((?=[\w+/=-]{{0,200}}\d)[\w+/=.-]{{12,}})""",
         rf"""(password[^\n]{{0,80}}?(?:\.(?:fill|type|pressSequentially)\(|["']\s*, ))"""
         rf"""({_QUOTED})(?=\))""",
         rf"""(type="password"[^>\n]{{0,200}}? value=)({_QUOTED})""",
     )
 ]
-_TELLING_WORD = re.compile(rf"{_HEADER}|{_KEY}|key|sig=|auth=", re.IGNORECASE)
+_TELLING_WORD = re.compile(rf"{_HEADER}|{_KEY}|key|sig=|auth|curl |sid|sess|jwt", re.IGNORECASE)
 _LOGGED_TYPING = re.compile(rf"(- (?:fill|type|pressSequentially)\()({_QUOTED})")
 _NAMED_IN_TITLE = re.compile(
     rf"((?:{_KEY}|{_HEADER})(?:=|: ?))((?=[\w+/=.-]{{0,200}}\d)[\w+/=.-]{{7,}})", re.IGNORECASE

@@ -26,6 +26,7 @@ CONTRACT = {
     "runs": "run commit branch url started_at passed flaky failed skipped outage",
     "changes": "test_id title rate_before rate_after at commits",
     "plan": "test_id title action reason",
+    "triage": "test_id file title browser status label confidence evidence owner trace",
 }
 HOSTILE = [
     "test_route[/api]",

@@ -197,3 +197,18 @@ def test_db_may_come_from_the_variable_or_before_the_command(cli, monkeypatch):
     cli.add(junit("a.xml", case("a")))
     cli("--db", "early.db", "import", "a.xml")
     assert sorted(path.name for path in Path().glob("*.db")) == ["early.db", "named.db"]
+
+
+def test_another_machines_pass_is_no_retry(cli):
+    for index, (host, mark) in enumerate([("windows-7", "x"), ("linux-3", ".")]):
+        cli.add(
+            junit("a.xml", case("a", mark), at=START + index * HOUR, hostname=host), "--run-id", 1
+        )
+    assert [row["outcome"] for row in cli.rows("results")] == ["failed", "passed"]
+
+
+def test_a_folder_for_each_shard_of_each_run(cli):
+    for run in range(3):
+        for shard in "ab":
+            junit(f"in/run{run}-{shard}/junit.xml", case(shard), at=START + run * HOUR)
+    assert cli.add("in")["runs"] == 3

@@ -68,3 +68,29 @@ def test_the_runner_failing_is_an_outage_but_a_late_error_is_not(cli):
     )
     assert _outages(cli) == [0]
     assert cli.rows("runs")[1]["error"] == "Error: webServer did not start"
+
+
+def _own_error(title, _):
+    return f"the {chr(97 + int(title[1:]))} widget is wrong"
+
+
+@pytest.mark.parametrize(
+    ("failing", "branches", "verdict"),
+    [(range(8, 12), None, "broken"), ([6], "mmmmmmammmmm", "stable")],
+)
+def test_unrelated_errors_that_last_or_are_on_a_branch_are_the_codes(
+    cli, failing, branches, verdict
+):
+    history(
+        _suite(25, 12, lambda test, run: test < 8 and run in failing),
+        branches=branches,
+        messages=_own_error,
+    )
+    assert (_outages(cli), cli.by_title()["t0"]["verdict"]) == ([], verdict)
+
+
+@pytest.mark.parametrize(("size", "struck", "runs"), [(40, 16, range(8, 15)), (4, 4, [3, 9, 15])])
+def test_refused_connections_make_a_long_outage_or_one_in_a_small_suite(cli, size, struck, runs):
+    suite = _suite(size, 24, lambda test, run: test < struck and run in runs)
+    history(suite, messages=lambda *_: "connect ECONNREFUSED 10.0.0.1:80", step=2 * HOUR)
+    assert (_outages(cli), cli.rows("changes")) == (list(runs), [])

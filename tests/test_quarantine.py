@@ -93,7 +93,7 @@ def test_pay(): pass
 def test_payment(): pass
 def test_refund(): pass
 
-@pytest.mark.parametrize("x", ["a b", "it's \\"so\\"", "/api[0]", "größe", "a::b", "$(x) and y", "a"])
+@pytest.mark.parametrize("x", ["a b", "it's \\"so\\"", "/api[0]", "größe", "a::b", "$(x) and y", "token=abc12345", "a"])
 def test_route(x): pass
 
 class TestCart:
@@ -126,14 +126,16 @@ def test_real_pytest_takes_the_arguments(cli):
         or (row["title"], row["file"]) == ("test_pay", "tests.test_pay")
         or (row["title"].startswith("test_route") and row["title"] != "test_route[a]")
     }
-    assert len(chosen) == 8
+    assert len(chosen) == 9
     for test_id in chosen:
         cli("quarantine", "add", test_id)
     cli("quarantine", "add", "test_refund", "--expires", "2020-01-01")
     without, only = (
         cli("quarantine", "list", "--format", "pytest", *flag).stdout for flag in ([], ["--only"])
     )
-    assert _pytest(cli, only, "only.db").keys() == chosen
+    # A redacted parameter cannot be named, so its whole function runs.
+    route_a = {key for key, row in everything.items() if row["title"] == "test_route[a]"}
+    assert _pytest(cli, only, "only.db").keys() == chosen | route_a
     assert _pytest(cli, without, "without.db").keys() == everything.keys() - chosen
 
 

@@ -174,3 +174,17 @@ def test_names_of_browsers_and_systems():
     }
     assert {name: browser_in(name) for name in browsers} == browsers
     assert {name: system_in(name) for name in systems} == systems
+
+
+def test_gitlab_tells_a_sibling_job_from_one_run_again(cli, ci, monkeypatch):
+    ci("gitlab")
+    for index, job in enumerate(["test: [3.12]", "test: [3.11]", "test: [3.12]"]):
+        monkeypatch.setenv("CI_JOB_NAME", job)
+        cli.add(junit("a.xml", case("a"), case("b"), at=now() - (3 - index) * MINUTE))
+    assert [(run["run"], run["passed"]) for run in cli.rows("runs")] == [("9.2", 2), ("9", 4)]
+
+
+def test_a_forks_main_is_not_this_repositorys(cli, ci, monkeypatch):
+    ci()
+    monkeypatch.setenv("GITHUB_HEAD_REF", "main")
+    assert _facts(cli, junit("a.xml", case("a"), at=now()))[1] == "pull/4"

@@ -203,3 +203,34 @@ def test_puppeteers_real_history(corpus):
     score = accuracy.score_puppeteer(corpus / "history", hide_retries=False)
     assert score["show flakes"] == score["labelled flaky"] == 53
     assert score["wrongly flaky"] <= 2
+
+
+def test_with_pull_requests_alone_a_lasting_failure_is_broken_and_one_is_not(cli):
+    history({"t": "." * 12 + "x" * 12, "one": "." * 23 + "x"}, branches="abcdefghijklnopqrstuvwxy")
+    assert (_verdict(cli), _verdict(cli, "one")[0]) == (("broken", "regressed", []), "stable")
+
+
+def test_failing_again_on_the_same_commit_speaks_against_a_flake(cli):
+    history({"t": "..xx..xx..xx.."}, commits="aabbccddeeff11")
+    assert _verdict(cli)[0] == "recovered"
+
+
+def test_failing_every_retry_speaks_against_a_flake(cli):
+    for run, mark in enumerate("..x...x...x.."):
+        cli.add(playwright("a.json", {"t": "xxx" if mark == "x" else "."}, at=START + run * DAY))
+    assert _verdict(cli)[0] == "stable"
+
+
+def test_an_old_flake_does_not_excuse_being_red_now(cli):
+    history({"t": "~" + "." * 60 + "xx"})
+    assert _verdict(cli) == ("broken", "regressed", ["retry"])
+
+
+def test_a_second_long_lived_branch_can_be_broken(cli):
+    for run, mark in enumerate("...x.x.x"):
+        cli.add(
+            junit("a.xml", case("t", mark), at=START + run * DAY),
+            "--branch",
+            "develop" if run % 2 else "main",
+        )
+    assert cli.by_title()["t"]["reason"].endswith("on develop.")

@@ -1,6 +1,7 @@
 """Sorts a test's failures into flakes and real breakages."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -17,8 +18,11 @@ BRANCH_WEIGHT = 0.7
 UNLIKELY = 0.01
 INHERITED_FOR = 14 * DAY
 # Red for this long, on a commit that was once green, is a change outside the repository.
-STUCK_RUNS, STUCK_TIME = 5, DAY
+STUCK_RUNS, STUCK_TIME, SURELY_STUCK_RUNS = 5, DAY, 8
+# Failing every retry, or again on the same commit, is what a real bug does.
+PERSISTENT_WEIGHT = 0.4
 _NEARBY = 20
+_STALE_RUNS = 10
 
 
 class Flake(NamedTuple):
@@ -43,7 +47,8 @@ class Evidence:
     """Of those, the ones that the test's flakiness cannot explain."""
 
 
-def evidence_of(rows: Rows) -> Evidence:
+def evidence_of(rows: Rows, retried: Callable[[Lane], bool]) -> Evidence:
+    """`retried` says whether the test failed more than one attempt in a lane."""
     flakes = [
         Flake(track.order[column], track, column, "retry")
         for track, row in rows
@@ -53,13 +58,16 @@ def evidence_of(rows: Rows) -> Evidence:
     too_long = _too_long(rows, streaks)
     for streak in streaks:
         lasted = streak.last.run.ordered_at - streak.first.run.ordered_at
-        if streak in too_long and len(streak.runs) >= STUCK_RUNS and lasted > STUCK_TIME:
+        if streak in too_long and len(streak.runs) >= (
+            STUCK_RUNS if lasted > STUCK_TIME else SURELY_STUCK_RUNS
+        ):
             streak.proven = []
+    too_long |= _newly_red(rows, streaks, too_long, retried)
     excused = too_long | _inherited(rows, streaks, too_long)
     candidates = [each for each in streaks if each not in excused and not each.first.run.dirty]
 
     proven = bool(flakes) or any(streak.proven for streak in streaks)
-    suspected = _suspicion(rows, candidates) >= SUSPICION_NEEDED
+    suspected = _suspicion(rows, candidates, retried) >= SUSPICION_NEEDED
     blips = {each for each in candidates if suspected or (proven and each.enclosed)}
     others = []
     for streak in streaks:
@@ -84,8 +92,9 @@ def _too_long(rows: Rows, streaks: list[Streak]) -> set[Streak]:
     passes = {track: ran(row) - row.count(FAILED) for track, row in rows}
     accepted = [streak for streak in streaks if len(streak.runs) <= BLIP_RUNS]
     failures: Counter[Track] = Counter()
+    habitual = sum(streak.on_trunk for streak in accepted) >= 3
     for streak in accepted:
-        if streak.on_trunk or streak.enclosed or streak.proven:
+        if habitual or streak.on_trunk or streak.enclosed or streak.proven:
             failures[streak.track] += len(streak.columns)
     unlikely = set()
     for streak in sorted(waiting, key=lambda each: len(each.runs)):
@@ -95,12 +104,32 @@ def _too_long(rows: Rows, streaks: list[Streak]) -> set[Streak]:
             failures.total() / (failures.total() + sum(passes.values()) + 1),
             _rate_nearby(streak, accepted),
         )
-        if (len(accepted) + 1) * rate ** (len(streak.runs) - 1) < UNLIKELY:
+        if (len(accepted) + 1) * rate ** (len(streak.runs) - 1) < UNLIKELY / (
+            10 if len(accepted) >= 5 else 1
+        ):
             unlikely.add(streak)
         else:
             accepted.append(streak)
             failures[streak.track] += len(streak.columns)
     return unlikely
+
+
+def _newly_red(
+    rows: Rows, streaks: list[Streak], too_long: set[Streak], retried: Callable[[Lane], bool]
+) -> set[Streak]:
+    """Short streaks that are still going, and that the test's flakes so far cannot explain."""
+    found = set()
+    for streak in streaks:
+        if streak.on_trunk and streak.after is None and not streak.proven:
+            row = next(row for track, row in rows if track is streak.track)
+            own = (each for each in streaks if each.track is streak.track and each is not streak)
+            flakes = row.count(FLAKY) + sum(
+                len(each.columns) for each in own if each not in too_long
+            )
+            attempts = len(streak.runs) * (2 if retried(streak.last) else 1)
+            if attempts > 1 and ((flakes + 1) / (ran(row) + 1)) ** attempts < UNLIKELY:
+                found.add(streak)
+    return found
 
 
 def _rate_nearby(streak: Streak, accepted: list[Streak]) -> float:
@@ -121,7 +150,16 @@ def _rate_nearby(streak: Streak, accepted: list[Streak]) -> float:
 def _inherited(rows: Rows, streaks: list[Streak], too_long: set[Streak]) -> set[Streak]:
     """Failures on a branch that left the trunk while the test was failing there."""
     on_branches = [streak for streak in streaks if not streak.on_trunk]
-    inherited = set()
+    # With no branch names, a stale pull request is a blip just before or after the breakage.
+    inherited = {
+        streak
+        for source in too_long
+        if not source.first.run.branch
+        for streak in streaks
+        if streak.track is source.track
+        and not streak.first.run.branch
+        and source.columns[0] - _STALE_RUNS <= streak.columns[0] <= source.columns[-1] + _STALE_RUNS
+    }
     for source in streaks if on_branches else ():
         if not source.on_trunk or source.proven:
             continue
@@ -152,7 +190,7 @@ def _elsewhere(rows: Rows, streak: Streak) -> Literal["passed", "failed"] | None
     return "failed" if FAILED in marks else None
 
 
-def _suspicion(rows: Rows, candidates: list[Streak]) -> float:
+def _suspicion(rows: Rows, candidates: list[Streak], retried: Callable[[Lane], bool]) -> float:
     """Points for short failures. A bad push explains any one branch, so each counts once."""
     blips = [streak for streak in candidates if len(streak.runs) <= BLIP_RUNS + 1]
     if len(blips) < 2:
@@ -161,14 +199,18 @@ def _suspicion(rows: Rows, candidates: list[Streak]) -> float:
     on_branches: dict[str, float] = {}
     for episode in episodes_of(blips):
         weight = max(_weight(rows, streak) for streak in episode)
-        line = episode[0].line
+        if all(each.failed_when_run_again or retried(each.first) for each in episode):
+            weight *= PERSISTENT_WEIGHT
+        line = (
+            (episode[0].first.run.branch or TRUNK) if episode[0].track.pooled else episode[0].line
+        )
         if line == TRUNK:
             on_trunk += weight
             if on_trunk >= SUSPICION_NEEDED:
                 return on_trunk
         else:
             on_branches[line] = max(on_branches.get(line, 0), weight)
-    if not on_trunk:
+    if not on_trunk and not rows[0][0].pooled:
         # A flake strikes anywhere. One that spares the trunk this often is pull requests' doing.
         trunk_results = sum(ran(track.lines[TRUNK].pick(row)) for track, row in rows)
         share_elsewhere = 1 - trunk_results / sum(ran(row) for _, row in rows)
@@ -180,7 +222,11 @@ def _suspicion(rows: Rows, candidates: list[Streak]) -> float:
 def _weight(rows: Rows, streak: Streak) -> float:
     elsewhere = _elsewhere(rows, streak) if len(rows) > 1 else None
     length = len(streak.runs)
+    if streak.track.pooled:
+        return 0.25 if length > 1 or elsewhere == "failed" else BRANCH_WEIGHT
     if streak.on_trunk:
+        if elsewhere == "failed" and not streak.first.run.branch:
+            return 0.25  # it may well be a pull request
         if streak.before is None and streak.after is None:
             return 0
         if length > BLIP_RUNS or not streak.enclosed:

@@ -7,14 +7,14 @@ from operator import itemgetter
 
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Environment, Lane, Run, same_commit
 
-_USUAL_TRUNKS = ("main", "master", "trunk", "develop")
+USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 TRUNK = ""
 """The name of the default branch's line. Runs with no branch are on it too."""
 
 
 def trunk_of(runs: Sequence[Run]) -> str | None:
     branches = Counter(run.branch for run in runs)
-    usual = [name for name in _USUAL_TRUNKS if name in branches]
+    usual = [name for name in USUAL_TRUNKS if name in branches]
     if usual:
         return usual[0]
     # With pull requests alone, none of them is the default branch.
@@ -63,6 +63,9 @@ class Track:
         self.order = [grid.order[lane.run.key] for lane in lanes]
         """Each column's run, as its position among the grid's runs."""
         self._trunk = grid.trunk
+        on_trunk = sum(lane.run.branch in (None, grid.trunk) for lane in lanes)
+        self.pooled = on_trunk * 10 < len(lanes)
+        """CI runs on pull requests alone, so all of them together stand for the trunk."""
         self._width = max(len(lane.marks) for lane in lanes)
         self._cells = b"".join(lane.marks.ljust(self._width) for lane in lanes)
 
@@ -81,7 +84,7 @@ class Track:
     @cached_property
     def line_names(self) -> list[str]:
         return [
-            TRUNK if lane.run.branch == self._trunk else lane.run.branch or TRUNK
+            TRUNK if self.pooled or lane.run.branch == self._trunk else lane.run.branch or TRUNK
             for lane in self.lanes
         ]
 

@@ -29,8 +29,12 @@ _VOLATILE = [
         (r"\d{4}-\d\d-\d\d(?:[T ][\d:.,]+(?:Z|[+-][\d:]+)?)?|\b\d\d?:\d\d:\d\d[\d.]*", HIDDEN),
         (r"\b(?:\d{1,3}(?:\.\d{1,3}){3}|localhost)\b|\[?::1\]?(?=:)", "<host>"),
         (r"(?<=[\w>\]]):\d+(?::\d+)?\b", f":{HIDDEN}"),
+        (r"\b(?:\d+[hm])+[\d.]+s\b", f"{HIDDEN}s"),
         (r"(?<![\w.])\d[\d.,]* ?(?:ms|µs|ns|s|secs?|m|min|(?:milli)?seconds?|minutes?)\b",
          f"{HIDDEN}s"),
+        (r"\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(?:\d\d? )?"
+         r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d[\d, ]*", HIDDEN),
+        (r"\b[a-f]{8,}\b|(?<=[-_])[b-df-hj-np-tv-xz]{5,}\b(?<!https)", HIDDEN),
         (r"\b0x[0-9a-fA-F]+|(?<=@)[0-9a-f]{5,}\b", HIDDEN),
         (r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+", "<email>"),
     )

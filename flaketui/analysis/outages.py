@@ -1,23 +1,30 @@
 """Runs that say more about the CI than about any test."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from math import sqrt
 
 from flaketui.analysis.grid import TRUNK, Grid, Track, positions, ran
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED
-from flaketui.times import HOUR
+from flaketui.analysis.signatures import Signature, blames_surroundings
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Lane
+from flaketui.times import DAY, HOUR
 
 MIN_TESTS = 5
 MIN_EXCESS = 0.15
 # In a large suite a smaller share is enough.
 MANY_TESTS, MIN_EXCESS_OF_MANY = 20, 0.10
 RETRIED_WEIGHT = 0.5
+_SMALLEST = 2
 MIN_SIGMAS = 4
 # A test that goes on failing for longer than both of these is broken, whatever broke with it.
 LONGEST_RUNS = 5
 LONGEST_TIME = 6 * HOUR
+# Unless its error is a refused connection or the like.
+LONGEST_TIME_CUT_OFF = 3 * DAY
+Errors = Callable[[Lane], dict[int, Signature]]
 
 _BAD_STREAK = re.compile(rb"[x~](?:[ -]*[x~])*")
 _STOPPED_ON_PURPOSE = re.compile(r"maximum allowed failures|No tests found")
@@ -29,11 +36,12 @@ class Outage:
     """The normally passing tests that failed. Empty if only the runner did."""
 
 
-def find_outages(grid: Grid) -> dict[int, Outage]:
+def find_outages(grid: Grid, errors_in: Errors) -> dict[int, Outage]:
     """By the run's key."""
+    errors_in = cache(errors_in)
     outages: dict[int, Outage] = defaultdict(Outage)
     for track in grid.tracks:
-        for column, tests in _collapses(track).items():
+        for column, tests in _collapses(track, errors_in).items():
             outages[track.lanes[column].run.key].tests.update(tests)
     for key in _runner_failures(grid):
         outages.setdefault(key, Outage())
@@ -55,12 +63,12 @@ def _runner_failures(grid: Grid) -> list[int]:
     return [key for key, majority in failed.items() if majority <= 0]
 
 
-def _collapses(track: Track) -> dict[int, list[int]]:
+def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
     bad = [lane.marks.count(FAILED) + lane.marks.count(FLAKY) for lane in track.lanes]
     sizes = [ran(lane.marks) for lane in track.lanes]
     # Most histories have no lane bad enough to look at closely.
     if not any(
-        count >= MIN_TESTS and count >= size * MIN_EXCESS_OF_MANY / 2
+        count >= _SMALLEST and count >= size * MIN_EXCESS_OF_MANY / 2
         for count, size in zip(bad, sizes, strict=True)
     ):
         return {}
@@ -73,7 +81,7 @@ def _collapses(track: Track) -> dict[int, list[int]]:
         for test in positions(lane.marks, mark)
     }
     for test in tests:
-        for column in _sudden_failures(track, track.row(test)):
+        for column in _sudden_failures(track, test, errors_in):
             victims[column].append(test)
     healthy = [
         size - count + len(each) for size, count, each in zip(sizes, bad, victims, strict=True)
@@ -88,8 +96,15 @@ def _collapses(track: Track) -> dict[int, list[int]]:
 
     collapses = {}
     for column, share in enumerate(shares):
-        count = weights[column]
-        if count < MIN_TESTS:
+        if share - usual < MIN_EXCESS_OF_MANY:
+            continue
+        count = sum(_surprise(track, column, test) for test in victims[column])
+        errors = (errors_in(track.lanes[column])[test] for test in victims[column])
+        if count < MIN_TESTS and not (
+            len(victims[column]) >= _SMALLEST
+            and share == 1
+            and all(map(blames_surroundings, errors))
+        ):
             continue
         # A burn-in, or a re-run of what failed, holds the worst tests by design.
         if sizes[column] * 4 < max(sizes) and len(track.run_columns[track.order[column]]) > 1:
@@ -102,11 +117,20 @@ def _collapses(track: Track) -> dict[int, list[int]]:
         column: found
         for column, found in collapses.items()
         if not _is_the_branch_at_fault(track, column, collapses)
+        and not _is_the_code_at_fault(track, column, collapses, sizes[column], errors_in)
     }
 
 
-def _sudden_failures(track: Track, row: bytes) -> list[int]:
+def _surprise(track: Track, column: int, test: int) -> float:
+    """A few flaky tests failing at once is no news, so each counts for as often as it passes."""
+    row = track.row(test)
+    passing = row.count(PASSED) / (ran(row) - 1)
+    return (1 if passing > 0.8 else passing) * (1 if row[column] == FAILED else RETRIED_WEIGHT)
+
+
+def _sudden_failures(track: Track, test: int, errors_in: Errors) -> list[int]:
     """Where a test that mostly passes failed, and not for long."""
+    row = track.row(test)
     if row.count(PASSED) * 2 < ran(row):
         return []
     columns = []
@@ -114,11 +138,33 @@ def _sudden_failures(track: Track, row: bytes) -> list[int]:
         first, last = streak.start(), streak.end() - 1
         members = [column for column in range(first, last + 1) if row[column] in b"x~"]
         lasted = track.lanes[last].run.ordered_at - track.lanes[first].run.ordered_at
-        if len({track.order[column] for column in members}) <= LONGEST_RUNS or (
-            lasted <= LONGEST_TIME and PASSED in row[last:]
+        if (
+            len({track.order[column] for column in members}) <= LONGEST_RUNS
+            or (lasted <= LONGEST_TIME and PASSED in row[last:])
+            or (
+                lasted <= LONGEST_TIME_CUT_OFF
+                and blames_surroundings(errors_in(track.lanes[first])[test])
+            )
         ):
             columns += members
     return columns
+
+
+def _is_the_code_at_fault(
+    track: Track, column: int, collapses: dict[int, list[int]], size: int, errors_in: Errors
+) -> bool:
+    """Errors with nothing in common, on a pull request or in run after run up to the newest."""
+    tests, errors = collapses[column], errors_in(track.lanes[column])
+    commonest = Counter(errors[test].family for test in tests).most_common(1)[0][1]
+    if commonest * 2 >= len(tests) or any(blames_surroundings(errors[test]) for test in tests):
+        return False
+    if track.line_names[column] != TRUNK:
+        return len(tests) * 2 < size
+    trunk = track.lines[TRUNK].columns
+    since = [each for each in trunk if each >= column] if column != trunk[-1] else trunk[-2:]
+    return len(since) > 1 and all(
+        len(set(tests).intersection(collapses.get(each, ()))) >= 0.8 * len(tests) for each in since
+    )
 
 
 def _is_the_branch_at_fault(track: Track, column: int, collapses: dict[int, list[int]]) -> bool:

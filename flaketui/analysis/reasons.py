@@ -41,13 +41,17 @@ def _flaky(found: Assessment) -> str:
     clauses = [count(kinds[kind], *_EVENTS[kind]) for kind in found.evidence]
     listed = " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
     lead = "Proven" if found.proven else "Suspected"
-    return f"{lead}: {listed} in {count(found.results, 'result')}{_place(found)}"
+    red = any(each.on_trunk and each.after is None for each in found.other_failures)
+    now = "; it failed its latest run" if red else ""
+    return f"{lead}: {listed} in {count(found.results, 'result')}{_place(found)}{now}"
 
 
 def _broken(found: Assessment) -> str:
     failing = found.still_failing
     runs = len({run for streak in failing for run in streak.runs})
     place = _place(found) or _named_places(found, failing)
+    if all(streak.line for streak in failing):
+        place += f" on {failing[0].line}" if len({each.line for each in failing}) == 1 else ""
     if found.verdict_class == "always-failing":
         if runs == 1:
             return f"Failed in its only run{place}"
@@ -68,12 +72,14 @@ def _recovered(found: Assessment) -> str:
 
 
 def _stable(found: Assessment) -> str:
+    if not found.failures and found.outage_failures:
+        return f"Failed only in outages, and passed {count(found.results, 'other result')}"
     if not found.failures:
         return (
             "Passed its only run" if found.results == 1 else f"Passed all {found.results:,} results"
         )
-    branches = sorted({streak.line for streak in found.other_failures})
-    if all(branches):
+    branches = sorted({name or "" for streak in found.other_failures for name in streak.branches})
+    if not any(streak.on_mainline for streak in found.other_failures):
         named = f"branch {branches[0]}" if len(branches) == 1 else f"{len(branches)} branches"
         return f"Failed {_times(found.failures)}, on {named} alone, which is no sign of a flake"
     return (

@@ -89,10 +89,25 @@ def signature_of(message: str | None) -> Signature:
     return Signature(_family(headline), " · ".join([headline, *(each[:120] for each in details)]))
 
 
+def blames_surroundings(signature: Signature) -> bool:
+    return bool(
+        _SURROUNDINGS.search(signature.family) or re.search(r"\b50[234]\b", signature.family)
+    )
+
+
 def headline_of(message: str | None) -> str:
     """The line that says what went wrong, as it was written."""
     lines = _lines(message)
     return _headline(lines) if lines else NO_MESSAGE
+
+
+def site_of(message: str) -> str | None:
+    """The name of the project's file in which the error was raised."""
+    lines = _lines(message)
+    python = [line for line in lines if re.match(r'\S+\.py:\d+: |File "', line)]
+    # Python lists the innermost frame last.
+    innermost = [re.sub(r'File "(.*)", line (\d+)', r"\1:\2", line) for line in reversed(python)]
+    return _site(innermost or lines)[1]
 
 
 def _lines(message: str | None) -> list[str]:

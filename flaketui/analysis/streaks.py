@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from flaketui.analysis.grid import TRUNK, Track, positions
+from flaketui.analysis.grid import TRUNK, USUAL_TRUNKS, Track, positions
 from flaketui.model import ABSENT, FAILED, PASSED, Lane
 
 _STREAK = re.compile(rb"x(?:[ -]*x)*")
@@ -28,6 +28,22 @@ class Streak:
     @property
     def on_trunk(self) -> bool:
         return self.line == TRUNK
+
+    @property
+    def branches(self) -> set[str | None]:
+        return {self.track.lanes[column].run.branch for column in self.columns}
+
+    @property
+    def on_mainline(self) -> bool:
+        """On code that everyone builds on, as opposed to one pull request's."""
+        if self.track.pooled:
+            return len(self.branches) > 1 or self.first.run.branch in (None, *USUAL_TRUNKS)
+        return self.on_trunk or self.line in USUAL_TRUNKS
+
+    @property
+    def failed_when_run_again(self) -> bool:
+        codes = {self.track.same_code[column][0] for column in self.columns}
+        return len(codes) < len(self.runs)
 
     @property
     def enclosed(self) -> bool:

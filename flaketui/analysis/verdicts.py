@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil, log
@@ -14,14 +14,14 @@ from flaketui.analysis.grid import TRUNK, Grid, ran
 from flaketui.analysis.stats import ONE_SIDED_99_5, lower_bound
 from flaketui.analysis.streaks import Rows, Streak
 from flaketui.analysis.where import Where, where_of
-from flaketui.model import FAILED, FLAKY, PASSED, Environment, Lane, Test
+from flaketui.model import FAILED, FLAKY, PASSED, Environment, Failure, Lane, Test
 
 Verdict = Literal["flaky", "broken", "recovered", "stable", "skipped"]
 VerdictClass = Literal["chronic", "intermittent", "isolated", "always-failing", "regressed"]
 
 CHRONIC_RATE, CHRONIC_FLAKES = 0.10, 5
 CONFIDENCE = 0.95
-MIN_CLEAN = 10
+MIN_CLEAN = 20
 GONE_AFTER_RUNS = 5
 _KINDS: tuple[Kind, ...] = ("retry", "same-commit", "pattern")
 _RANK = {"flaky": 0, "broken": 1, "recovered": 3, "stable": 4, "skipped": 5}
@@ -55,6 +55,7 @@ class Assessment:
     breakages: list[Streak] = field(default_factory=list)
     """Real failures on the trunk, mended or not."""
     recovery: Recovery | None = None
+    outage_failures: int = 0
     wasted_ms: int | None = 0
     red_runs: list[int] = field(default_factory=list)
     """The runs, by position, that flakes alone turned red and in which this was one."""
@@ -108,17 +109,20 @@ class Assessment:
 def assess(
     grid: Grid,
     tests: Mapping[int, Test],
-    failed_ms: Mapping[tuple[int, int], int],
+    failures: Iterable[Failure],
     set_aside: Sequence[Lane] = (),
 ) -> list[Assessment]:
-    """Worst first. `failed_ms` is the time in failed attempts, by lane and test.
-
-    A test seen only in the lanes `set_aside` is listed, with no results.
-    """
+    """Worst first. A test seen only in the lanes `set_aside` is listed, with no results."""
+    failed_ms: dict[tuple[int, int], int] = {}
+    attempts: dict[tuple[int, int], int] = {}
+    for lane, key, duration, _ in failures:
+        attempts[lane, key] = attempts.get((lane, key), 0) + 1
+        if duration is not None:
+            failed_ms[lane, key] = failed_ms.get((lane, key), 0) + duration
     assessments = []
     for key, test in tests.items():
         if rows := list(grid.rows(key)):
-            assessments.append(_assess(grid, key, test, rows))
+            assessments.append(_assess(grid, key, test, rows, attempts))
         elif any(lane.marks[key : key + 1].strip() for lane in set_aside):
             assessments.append(Assessment(key, test, grid, 0, 0, gone=False, verdict="skipped"))
     for each in assessments:
@@ -126,12 +130,17 @@ def assess(
             failed_ms.get((flake.track.lanes[flake.column].key, each.key)) for flake in each.flakes
         ]
         known = [time for time in times if time is not None]
+        each.outage_failures = sum(
+            lane.marks[each.key : each.key + 1] == b"x" for lane in set_aside
+        )
         each.wasted_ms = sum(known) if known or not times else None
     _blame_red_runs(grid, assessments)
     return sorted(assessments, key=lambda each: each.rank)
 
 
-def _assess(grid: Grid, key: int, test: Test, rows: Rows) -> Assessment:
+def _assess(
+    grid: Grid, key: int, test: Test, rows: Rows, attempts: Mapping[tuple[int, int], int]
+) -> Assessment:
     marks = b"".join(row for _, row in rows)
     found = Assessment(key, test, grid, ran(marks), marks.count(FAILED), _is_gone(grid, rows))
     if not found.results:
@@ -139,10 +148,10 @@ def _assess(grid: Grid, key: int, test: Test, rows: Rows) -> Assessment:
     if not found.failures and FLAKY not in marks:
         return found
 
-    evidence = evidence_of(rows)
+    evidence = evidence_of(rows, lambda lane: attempts.get((lane.key, key), 0) > 1)
     found.flakes, found.other_failures = evidence.flakes, evidence.others
     never_passed = found.failures == found.results
-    found.breakages = [each for each in evidence.breakages if each.on_trunk or never_passed]
+    found.breakages = [each for each in evidence.breakages if each.on_mainline or never_passed]
     if found.flakes:
         found.recovery = _recovery(found.flakes, rows)
     if failing := found.still_failing:
@@ -175,8 +184,7 @@ def _recovery(flakes: list[Flake], rows: Rows) -> Recovery:
     # Flakes in several environments of one run may share a cause, so they count once.
     events = len({(flake.run, flake.track.lanes[flake.column].repeat) for flake in flakes})
     # One or two flakes early in the window say little about a rate.
-    trials = before if events >= 3 else max(before, 20)
-    rate = lower_bound(events, trials)
+    rate = lower_bound(events, before) if events >= 3 else events / max(before, 40) / 2
     needed = max(ceil(log(1 - CONFIDENCE) / log(1 - rate)), MIN_CLEAN)
     return Recovery(clean, needed, len(flakes), before)
 

@@ -16,6 +16,11 @@ COMMANDS = {
     "demo": ("demo", "Open the explorer on sample data."),
     "import": ("import_", "Add test reports to the database."),
     "export": ("export", "Print or save a view, with no terminal needed."),
+    "triage": ("triage", "Say why a run is red."),
+    "label": ("label", "Record what was really wrong with a failure."),
+    "trace": ("trace", "Print what matters in a Playwright trace."),
+    "explain": ("explain", "Ask a model why a test fails, or print the facts."),
+    "mcp": ("mcp", "Serve the views to an agent."),
     "quarantine": ("quarantine", "Keep the team's list of quarantined tests."),
 }
 _OWN_OPTIONS = ("-h", "--help", "--version")

@@ -10,7 +10,7 @@ from flaketui.errors import UsageError
 
 VIEW_NAMES = (
     "summary", "tests", "history", "heatmap", "errors", "trend", "slow", "runs", "changes", "plan",
-    "results",
+    "results", "triage", "accuracy",
 )  # fmt: skip
 FORMATS = ("txt", "json", "jsonl", "csv", "md", "svg")
 SORT_NAMES = ("cost", "rate", "failures", "recent", "name")
@@ -50,6 +50,7 @@ _OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "ndjson": "jsonl"
     metavar="COLSxROWS",
     help="The terminal size of an SVG.",
 )
+@options.explain
 def command(
     view: str,
     db: Path | None,
@@ -61,11 +62,12 @@ def command(
     limit: int | None,
     sort: str,
     size: str,
+    explain: bool,
 ) -> None:
     """Print or save a view. The same data and options give the same bytes.
 
     VIEW is summary (the default), tests, history, heatmap, errors, trend, slow, runs, changes,
-    plan or results.
+    plan, results, triage or accuracy.
 
     \b
     Example:
@@ -86,10 +88,20 @@ def command(
 
         if test:
             filter_text += f" id:{','.join(row.test.test_id for row in selection.tests)}"
-        options.emit([screenshot(selection, view, filter_text.strip(), sort, _size(size))], output)
+        pieces = iter([screenshot(selection, view, filter_text.strip(), sort, _size(size))])
     else:
         request = Request(view, sorted_by(selection, sort), limit, filter_text)
-        options.emit(writer(format_name)(request), output)
+        pieces = writer(format_name)(request)
+    if explain:
+        from flaketui.advice.facts import about_test
+        from flaketui.cli.explain import MOST_EXPLAINED, advisor
+
+        troubled = [row for row in selection.tests if row.found.flakes or row.found.failures]
+        advised = advisor(
+            [about_test(selection, row) for row in troubled[: min(limit or 3, MOST_EXPLAINED)]]
+        )
+        pieces = iter([advised("".join(pieces), format_name)])
+    options.emit(pieces, output)
     if output and str(output) != "-":
         say(f"Wrote {output}")
 

@@ -36,6 +36,9 @@ filter_ = click.option(
     metavar="TERMS",
     help="For example: 'login browser:webkit os:linux branch:main verdict:flaky !smoke'.",
 )
+explain = click.option(
+    "--explain", is_flag=True, help="Add a model's advisory block, if it passes the gate."
+)
 
 
 def now() -> int:
@@ -67,13 +70,9 @@ def open_source(db: Path | None) -> "Source":
 
 
 def select(db: Path | None, since: str, filter_text: str = "") -> "Selection":
-    from flaketui.views.filters import Filter
     from flaketui.views.selection import Selection
-    from flaketui.views.snapshot import Snapshot
-    from flaketui.views.window import Since
 
-    window, wanted = Since.parse(since), Filter.parse(filter_text)
-    return Selection.of(Snapshot(open_source(db), window, wanted.scope)).filtered(wanted)
+    return Selection.read(open_source(db), since, filter_text)
 
 
 def emit(pieces: Iterable[str], output: Path | None = None) -> None:

@@ -6,26 +6,14 @@ import json
 from collections.abc import Iterable, Iterator
 
 from flaketui.export.request import Request
-from flaketui.times import iso
 from flaketui.views import VIEWS
-from flaketui.views.snapshot import Snapshot
 from flaketui.views.tests import totals
-from flaketui.views.view import Json
+from flaketui.views.view import Json, window_json
 
 _OTHER_PANES = ("heatmap", "errors", "trend", "slow", "runs", "changes", "plan")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 dumps = json.JSONEncoder(ensure_ascii=False).encode
-
-
-def window_json(snapshot: Snapshot) -> Json:
-    window = snapshot.window
-    return {
-        "since": window.since.text,
-        "start": iso(window.start),
-        "end": iso(window.end),
-        "runs": len(snapshot.runs),
-    }
 
 
 def _records(request: Request, name: str) -> Iterator[Json]:

@@ -16,6 +16,13 @@ def _attempt(build: str | None, number: str | None, first: int = 1) -> str | Non
     return f"{build}.{later + 1}" if build and later > 0 else build
 
 
+def _source(head: str | None, base: str | None, number: str | None) -> str | None:
+    """A pull request's branch. A fork's main is not this repository's."""
+    if head and (head == base or head in ("main", "master")):
+        return f"pull/{(number or head).partition('/')[0]}"
+    return head
+
+
 def _github(get: _Get) -> Facts:
     build, repository = get("GITHUB_RUN_ID"), get("GITHUB_REPOSITORY")
     run_id = _attempt(build, get("GITHUB_RUN_ATTEMPT"))
@@ -27,7 +34,9 @@ def _github(get: _Get) -> Facts:
         build=build,
         # For a pull request this is the merge commit, which is the code that was tested.
         commit=get("GITHUB_SHA"),
-        branch=get("GITHUB_HEAD_REF") or get("GITHUB_REF_NAME") or get("GITHUB_REF"),
+        branch=_source(get("GITHUB_HEAD_REF"), get("GITHUB_BASE_REF"), get("GITHUB_REF_NAME"))
+        or get("GITHUB_REF_NAME")
+        or get("GITHUB_REF"),
         url=url if build and repository else None,
     )
 
@@ -36,11 +45,17 @@ def _gitlab(get: _Get) -> Facts:
     return Facts(
         build=get("CI_PIPELINE_ID") or get("CI_JOB_ID"),
         commit=get("CI_COMMIT_SHA"),
-        branch=get("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME")
+        branch=_source(
+            *(
+                get(f"CI_MERGE_REQUEST_{name}")
+                for name in ("SOURCE_BRANCH_NAME", "TARGET_BRANCH_NAME", "IID")
+            )
+        )
         or get("CI_COMMIT_BRANCH")
         or get("CI_COMMIT_REF_NAME"),
         url=get("CI_JOB_URL") or get("CI_PIPELINE_URL"),
         subject=get("CI_COMMIT_TITLE"),
+        job=get("CI_JOB_NAME"),
     )
 
 
@@ -58,7 +73,9 @@ def _jenkins(get: _Get) -> Facts:
     return Facts(
         run_id=get("BUILD_TAG") or (number and f"{get('JOB_NAME') or 'jenkins'}-{number}"),
         commit=get("GIT_COMMIT"),
-        branch=get("CHANGE_BRANCH") or get("BRANCH_NAME") or get("GIT_BRANCH"),
+        branch=_source(get("CHANGE_BRANCH"), get("CHANGE_TARGET"), get("CHANGE_ID"))
+        or get("BRANCH_NAME")
+        or get("GIT_BRANCH"),
         url=get("BUILD_URL"),
     )
 

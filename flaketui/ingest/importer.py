@@ -9,6 +9,7 @@ from pathlib import PurePath
 from time import monotonic
 
 from flaketui.errors import ReportError
+from flaketui.ingest.attachments import attach_evidence
 from flaketui.ingest.placing import Arrival, Entry, place
 from flaketui.ingest.sources import Finder, Refusal, Source, unreadable_reason
 from flaketui.ingest.surroundings import JUST_NOW, Surroundings
@@ -104,7 +105,9 @@ class _Importer:
             return
         if not self._flags.started_at:
             self._tally.notes.update((f"{source.name}: {each}.", None) for each in report.warnings)
-        self._batch.append((self._arrival(source, digest, report), report.retry_advice))
+        arrival = self._arrival(source, digest, report)
+        self._tally.notes.update(dict.fromkeys(attach_evidence(source, report.results)))
+        self._batch.append((arrival, report.retry_advice))
         self._batch_results += len(report.results)
         if (
             self._batch_results >= _BATCH_RESULTS
@@ -141,6 +144,10 @@ class _Importer:
         if stated.branch and stated.branch.startswith("pull/") and ambient.branch:
             stated = replace(stated, branch=None)
         facts = self._flags.over(stated).over(ambient)
+        if report.host and not facts.job:
+            facts = replace(
+                facts, job=f"host {hashlib.sha256(report.host.encode()).hexdigest()[:8]}"
+            )
         if self._flags.commit:
             facts = replace(facts, dirty=None)
         if self._flags.run_id:

@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from flaketui.model import ABSENT, FAILED, Environment, Facts, Receipt, Result, same_commit
+from flaketui.model import ABSENT, FAILED, Attempt, Environment, Facts, Receipt, Result, same_commit
 from flaketui.store.ledger import Ledger
 from flaketui.store.rows import Filed
 from flaketui.times import MINUTE, SECOND
 
 CLOSE_IN_TIME = 20 * MINUTE
+# These time a test by themselves, so their durations match no other format's.
+_OWN_CLOCKS = {"allure"}
 
 
 class Entry(NamedTuple):
@@ -83,6 +85,9 @@ def _run_of_build(ledger: Ledger, entry: Entry, build: str) -> int | None:
             _concurrent(mine, filed.receipt) for filed in theirs
         ):
             return run
+        job = mine.facts.job or "host "
+        if not job.startswith("host ") and all(filed.receipt.facts.job != job for filed in theirs):
+            return run  # another job of the same build
         # --last-failed leaves passing tests out, where a second run of the job has them all.
         if _is_rerun(ledger, run, entry) and _is_part_of(entry, _entries(ledger, run).values()):
             return run
@@ -106,8 +111,17 @@ def _is_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
     if not held or held.count(FAILED) * 2 < len(held):
         return False
     earlier = [each for each in _entries(ledger, run).values() if _shared_tests(entry, each)]
-    return _is_part_of(entry, earlier) or not any(
-        _concurrent(entry.receipt, each.receipt) for each in earlier
+    if _is_part_of(entry, earlier):
+        return True
+    # The same tests again are a rerun only if all had failed, and nothing points to another job.
+    return (
+        set(held) == {FAILED}
+        and entry.results[0].test.runner not in ("maven", "gradle")
+        and all(
+            each.receipt.facts.job == entry.receipt.facts.job
+            and not _concurrent(entry.receipt, each.receipt)
+            for each in earlier
+        )
     )
 
 
@@ -175,13 +189,13 @@ def _likeness(one: Entry, other: Entry) -> float:
     timed = [(a.duration_ms, b.duration_ms) for a, b in pairs if a.duration_ms and b.duration_ms]
     equal = sum(abs(a - b) <= 1 for a, b in timed) / len(timed) if timed else 0
     mine, theirs = one.receipt, other.receipt
-    together = mine.place == theirs.place or (
-        mine.facts.run_id is not None and mine.facts.run_id == theirs.facts.run_id
-    )
     if mine.format == theirs.format:
         together = mine.begins == theirs.begins and equal >= 0.5
-    elif equal >= 0.5:
-        together = True
+    else:
+        beside = mine.place == theirs.place or mine.facts.run_id == (theirs.facts.run_id or "")
+        comparable = timed and _OWN_CLOCKS.isdisjoint((mine.format, theirs.format))
+        at_once = abs(mine.begins - theirs.begins) <= 2 * SECOND
+        together = equal >= 0.5 or (beside and (at_once or not comparable))
     return 1 + equal if together else 0
 
 
@@ -209,12 +223,24 @@ def _absorb(richer: Entry, poorer: Entry) -> tuple[Entry, Entry]:
         if twin := theirs.pop(_name(richer.receipt, result), None):
             parts = zip(result.environment, twin.environment, strict=True)
             known = Environment(*(mine or other for mine, other in parts))
-            result = result._replace(environment=known)
+            result = result._replace(environment=known, detail=_with_evidence(result, twin))
         results.append(result)
     facts = richer.receipt.facts.over(poorer.receipt.facts)
     return (
         Entry(replace(richer.receipt, facts=facts), results),
         Entry(poorer.receipt, list(theirs.values())),
+    )
+
+
+def _with_evidence(result: Result, twin: Result) -> tuple[Attempt, ...]:
+    """The poorer report may be the one that came with the traces."""
+    if len(result.detail) != len(twin.detail):
+        return result.detail
+    return tuple(
+        mine._replace(digest=other.digest, attachments=other.attachments, message=other.message)
+        if other.digest and not mine.digest
+        else mine
+        for mine, other in zip(result.detail, twin.detail, strict=True)
     )
 
 

@@ -32,6 +32,8 @@ class Source:
     size: int
     written_at: int
     glance: Glance
+    root: Path | None
+    """The folder being imported. The report may name files in it, and no others."""
     piped: bool = False
     place: str = ""
     repeated: bool = False
@@ -64,14 +66,14 @@ class Finder:
                 with path.open("rb") as stream:
                     self._spool(given, stream)
             else:
-                self._consider(given, path, named=True)
+                self._consider(given, path, path.parent, named=True)
         self.sources.sort(key=lambda source: (source.glance.time or source.written_at, source.name))
         _assign_places(self.sources)
 
     def _search(self, folder: Path) -> None:
         before = len(self.sources), len(self.refused)
         for path in self._files_in(folder):
-            self._consider(str(path), path, named=False)
+            self._consider(str(path), path, folder, named=False)
         if before == (len(self.sources), len(self.refused)):
             self._refuse(
                 str(folder),
@@ -91,9 +93,11 @@ class Finder:
         path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), "piped")
         with path.open("wb") as file:
             shutil.copyfileobj(stream, file)
-        self._consider(name, path, named=True, piped=True)
+        self._consider(name, path, None, named=True, piped=True)
 
-    def _consider(self, name: str, path: Path, named: bool, piped: bool = False) -> None:
+    def _consider(
+        self, name: str, path: Path, root: Path | None, named: bool, piped: bool = False
+    ) -> None:
         try:
             with path.open("rb") as file:
                 seen = glance(name, file.read(HEAD_BYTES))
@@ -108,7 +112,7 @@ class Finder:
         else:
             written_at = status.st_mtime_ns // 10**6
             self.sources.append(
-                Source(one_line(name), path, status.st_size, written_at, seen, piped)
+                Source(one_line(name), path, status.st_size, written_at, seen, root, piped)
             )
 
     def _refuse(self, name: str, reason: str) -> None:
@@ -120,7 +124,7 @@ def unreadable_reason(error: OSError) -> str:
 
 
 def _assign_places(sources: list[Source]) -> None:
-    """Files sit together in the widest folder, among those imported, that repeats no test.
+    """Undated files sit together in the widest folder, among those imported, that repeats no test.
 
     So the modules of a Maven build or the folders of four shards are one place, and a folder a
     night is a place a night.
@@ -142,5 +146,7 @@ def _assign_places(sources: list[Source]) -> None:
     repeating = {above for (above, _), files in openings.items() if files > 1}
     for source, folder in zip(sources, folders, strict=True):
         widest = [folder, *(each for each in chains[folder] if each not in repeating)][-1]
+        if source.glance.time:
+            widest = top  # its time says which night it belongs to
         source.place = hashlib.sha256(os.fsencode(widest)).hexdigest()[:12]
         source.repeated = top in repeating and openings[top, source.glance.opening or ""] > 1

@@ -11,6 +11,7 @@ from flaketui.present import wording
 from flaketui.present.chart import chart, steps_that_fit
 from flaketui.present.matrix import matrix_of
 from flaketui.present.table import fit, header_line, lay_out, row_line
+from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.errors import Group, families
@@ -236,14 +237,16 @@ def attempt_lines(attempt: Attempt, lane: Lane) -> list[Text]:
     lines = message_lines(attempt.message)
     if attempt.status == "failed" and not lines:
         lines = [quiet("The report holds no message for this attempt.")]
-    lines += [Text()] * bool(lines)
+    lines += [Text()] * bool(lines) + trace_lines(attempt)
     raw = f" (reported as {attempt.raw_status})" if attempt.raw_status else ""
     took = "" if attempt.duration_ms is None else f" in {wording.duration(attempt.duration_ms)}"
     lines.append(labelled("Status", f"{attempt.status}{raw}{took}"))
     if lane.environment.label:
         lines.append(labelled("Where", lane.environment.label))
     lines += run_facts(lane.run)
-    return lines + [labelled("File", each.path or each.name) for each in attempt.attachments]
+    return lines + [
+        labelled("File", each.found or each.path or each.name) for each in attempt.attachments
+    ]
 
 
 def message_lines(message: str | None) -> list[Text]:

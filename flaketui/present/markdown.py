@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 from flaketui.analysis.reasons import reason_for
 from flaketui.present import wording
@@ -18,6 +19,13 @@ _LIVE = re.compile(r"@(?=\w)|(?<!&)#(?=\d)|\bGH-(?=\d)|:(?=//|[a-z_+]+:)|\bwww(?
 def escape(text: str) -> str:
     text = _PUNCTUATION.sub(r"\\\g<0>", text.translate(_ENTITIES))
     return _LIVE.sub(r"\g<0>&#8203;", text)
+
+
+def link(text: str, url: str | None) -> str:
+    """Only to the web, since the address may come from a report."""
+    if not url or not url.startswith(("https://", "http://")) or len(url) > 500:
+        return escape(text)
+    return f"[{escape(text)}]({quote(url, safe=':/?&=%#+,')})"
 
 
 def table(columns: Sequence[tuple[str, str]], rows: Iterable[Sequence[str]]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.text import Text
 
-from flaketui.present import columns
+from flaketui.present import columns, triage
 from flaketui.present.matrix import matrix_of
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING
@@ -52,9 +52,13 @@ TITLES = {
     "runs": "Runs",
     "changes": "Changes",
     "plan": "Plan",
+    "triage": "Failures of the newest run",
+    "accuracy": "Triage against engineers' conclusions",
 }
 EMPTY = {
     "errors": "No test failed in this window.",
+    "triage": "No test failed in the newest run.",
+    "accuracy": "No conclusions yet: record one with `flaketui label TEST LABEL`.",
     "slow": "The reports give no durations.",
     "changes": "No test's failure rate or speed has clearly changed in this window.",
     "plan": "Nothing to quarantine, fix or release.",
@@ -69,6 +73,8 @@ _COLUMNS: dict[str, Sequence[Column[Any]]] = {
     "runs": columns.RUNS,
     "changes": columns.CHANGES,
     "plan": columns.PLAN,
+    "triage": triage.COLUMNS,
+    "accuracy": triage.ACCURACY,
 }
 # Where people want other rows than programs do: families, and the newest first.
 _ROWS: dict[str, Callable[[Selection], Iterable[Any]]] = {

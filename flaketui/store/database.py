@@ -44,7 +44,8 @@ class Store:
         return store
 
     @classmethod
-    def open(cls, path: Path, *, create: bool = False) -> Self:
+    def open(cls, path: Path, *, create: bool = False, untouched: bool = False) -> Self:
+        """With `untouched`, even an older schema is left as it is, and a copy is migrated."""
         _check_header(path, create)
         with _explained(str(path)):
             # Even a reader asks for write access, to roll back after an importer that was killed.
@@ -52,7 +53,8 @@ class Store:
             store = cls(_connect(uri), str(path))
             try:
                 if store._is_behind():
-                    if not create and not (path.stat().st_size and os.access(path, os.W_OK)):
+                    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+                    if not create and (untouched or not writable or not path.stat().st_size):
                         store = cls._private_copy(store)
                     store._migrate()
             except BaseException:

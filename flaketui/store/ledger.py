@@ -184,10 +184,10 @@ class Ledger:
     ) -> None:
         for number, attempt in enumerate(attempts, first):
             self._sql.execute(
-                "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (lane.key, test, number, report, attempt.status, attempt.duration_ms,
                  self._text_key(attempt.message), attempt.raw_status,
-                 rows.attachments_json(attempt)),
+                 rows.attachments_json(attempt), self._text_key(attempt.digest)),
             )  # fmt: skip
 
     def _text_key(self, text: str | None) -> int | None:

@@ -54,7 +54,8 @@ def create_history(db: Database) -> None:
             started_at INTEGER,
             project TEXT,
             browser TEXT,
-            os TEXT
+            os TEXT,
+            job TEXT
         );
         CREATE INDEX reports_by_run ON reports (run);
         CREATE INDEX reports_by_digest ON reports (digest);
@@ -138,5 +139,24 @@ def create_history(db: Database) -> None:
         JOIN runs ON runs.id = lanes.run
         JOIN environments ON environments.id = lanes.environment
         JOIN tests ON tests.id = outcomes.test
+        """,
+    )
+
+
+@migrations()
+def add_digests_and_labels(db: Database) -> None:
+    _execute(
+        db,
+        """
+        ALTER TABLE attempts ADD COLUMN digest INTEGER REFERENCES messages (id);
+        CREATE TABLE labels (
+            run INTEGER NOT NULL REFERENCES runs (id),
+            test INTEGER NOT NULL REFERENCES tests (id),
+            label TEXT NOT NULL,
+            predicted TEXT NOT NULL,
+            confidence REAL NOT NULL,
+            at INTEGER NOT NULL,
+            PRIMARY KEY (run, test)
+        ) WITHOUT ROWID
         """,
     )

@@ -56,15 +56,18 @@ def lanes_of(store: Store, runs: list[Run]) -> list[Lane]:
     ]  # fmt: skip
 
 
-def failures_in(store: Store, lanes: Iterable[Lane]) -> list[Failure]:
+def failures_in(
+    store: Store, lanes: Iterable[Lane], only: Collection[int] | None = None
+) -> list[Failure]:
+    where, values = _within((lane.key for lane in lanes), only)
     with store.reading() as sql:
         found = sql.execute(
             # Surefire times only the attempt that passed, which then stands for the others.
             "SELECT lane, test, coalesce(duration_ms, (SELECT outcomes.duration_ms FROM outcomes"
             f" WHERE outcomes.lane = attempts.lane AND outcomes.test = attempts.test"
             f" AND mark = {FLAKY})), message FROM attempts"
-            f" WHERE lane IN {_EACH} AND status = 'failed' ORDER BY lane, test, number",
-            [_listed(lane.key for lane in lanes)],
+            f" WHERE {where} AND status = 'failed' ORDER BY lane, test, number",
+            values,
         ).fetchall()
     return list(map(Failure._make, found))
 
@@ -89,9 +92,7 @@ def results_in(
 ) -> list[LaneResult]:
     """The results of `only` these tests, or of all."""
     by_key = {lane.key: lane for lane in lanes}
-    where, values = f"lane IN {_EACH}", [_listed(by_key)]
-    if only is not None:
-        where, values = f"{where} AND test IN {_EACH}", [*values, _listed(only)]
+    where, values = _within(by_key, only)
     details: dict[tuple[int, int], list[Attempt]] = defaultdict(list)
     with store.reading() as sql:
         for lane, test, *attempt in sql.execute(
@@ -111,6 +112,12 @@ def results_in(
             )
             results.append(LaneResult(lane, test, result))
     return results
+
+
+def _within(lanes: Iterable[int], tests: Collection[int] | None) -> tuple[str, list[str]]:
+    if tests is None:
+        return f"lane IN {_EACH}", [_listed(lanes)]
+    return f"lane IN {_EACH} AND test IN {_EACH}", [_listed(lanes), _listed(tests)]
 
 
 def _listed(keys: Iterable[int]) -> str:

@@ -11,8 +11,11 @@ _RECEIPT_FIELDS = [field.name for field in fields(Receipt) if field.name != "fac
 _FACT_FIELDS = [field.name for field in fields(Facts)]
 RECEIPT_COLUMNS = ", ".join(_RECEIPT_FIELDS + _FACT_FIELDS).replace("commit", "commit_id")
 TEST_COLUMNS = "test_id, file, title, runner, path, line, tags"
-ATTEMPT_COLUMNS = "status, duration_ms, messages.text, raw_status, attachments"
-ATTEMPTS_JOINED = "attempts LEFT JOIN messages ON messages.id = attempts.message"
+ATTEMPT_COLUMNS = "status, duration_ms, messages.text, raw_status, attachments, digests.text"
+ATTEMPTS_JOINED = (
+    "attempts LEFT JOIN messages ON messages.id = attempts.message"
+    " LEFT JOIN messages AS digests ON digests.id = attempts.digest"
+)
 
 
 class Filed(NamedTuple):
@@ -44,9 +47,9 @@ def attachments_json(attempt: Attempt) -> str | None:
 
 
 def attempt_from(row: tuple[Any, ...] | list[Any]) -> Attempt:
-    status, duration, message, raw_status, attachments = row
+    status, duration, message, raw_status, attachments, digest = row
     listed = tuple(Attachment(**each) for each in json.loads(attachments)) if attachments else ()
-    return Attempt(status, duration, message, raw_status, listed)
+    return Attempt(status, duration, message, raw_status, listed, digest)
 
 
 def marks_for(columns: str) -> str:

@@ -12,25 +12,30 @@ from textual.app import SuspendNotSupported, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from flaketui.errors import FlaketuiError
+from flaketui.advice.facts import Facts
+from flaketui.advice.model_client import Model
+from flaketui.errors import FlaketuiError, ModelError
 from flaketui.present import wording
 from flaketui.present.markdown import test_summary
 from flaketui.times import as_datetime
 from flaketui.tui import chrome, outside
+from flaketui.tui.explanation import ExplanationPage
 from flaketui.tui.keys import KEYS
 from flaketui.tui.look import TEXTUAL_THEMES, THEME_NAMES, THEMES, Look
 from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import Page, Spot, TextPage
 from flaketui.tui.session import Session
+from flaketui.tui.triage_pages import ConclusionPage
 from flaketui.tui.widgets import Lines
 from flaketui.views import plan
+from flaketui.views.triage import TriageRow, conclude
 from flaketui.views.window import Since
 from flaketui.workspace.quarantine import DEFAULT_DAYS
 
 _WINDOWS = ("30d", "90d", "all", "7d")
 # Terminals drop an OSC 52 sequence that is much longer.
 _MOST_COPIED = 50_000
-_NEEDS_A_TEST = {"quarantine", "edit", "copy_summary", "copy_burn_in"}
+_NEEDS_A_TEST = {"quarantine", "edit", "copy_summary", "copy_burn_in", "label"}
 _NEEDS_A_LIST = {"filter", "pane", "zoom", "window"}
 
 
@@ -110,6 +115,8 @@ class Explorer(Navigator, inherit_bindings=False):
             return page.has_list and (spot is not None or action in ("filter", "window"))
         if action in _NEEDS_A_TEST:
             return bool(spot and page.test(spot))
+        if action == "explain":
+            return bool(spot and page.explains(spot))
         if action == "link":
             return bool(spot and page.url(spot))
         if action == "open":
@@ -173,9 +180,11 @@ class Explorer(Navigator, inherit_bindings=False):
     def action_open(self) -> None:
         if self.filter_input.display:
             self.keep_filter()
+        elif isinstance(page := self.frame.page, ConclusionPage):
+            self._with_spot(partial(self._conclude, page.failed))
         elif opener := self._opener():
             self._with_spot(
-                lambda spot: partial(self.push, page) if (page := opener(spot)) else None
+                lambda spot: partial(self.push, opened) if (opened := opener(spot)) else None
             )
 
     def action_leave(self) -> None:
@@ -293,6 +302,44 @@ class Explorer(Navigator, inherit_bindings=False):
                     )
         except SuspendNotSupported:
             self.tell("This terminal cannot be handed to an editor.", "failed")
+
+    def action_explain(self) -> None:
+        page = self.frame.page
+        self._with_spot(
+            lambda spot: partial(self._explain, facts) if (facts := page.facts(spot)) else None
+        )
+
+    def _explain(self, facts: Facts) -> None:
+        try:
+            page = ExplanationPage(facts, Model.configured(os.environ))
+        except ModelError as error:
+            page = ExplanationPage(facts, None, str(error))
+        self.push(page)
+
+        async def ask() -> None:
+            await page.ask()
+            self.preview()
+
+        self.begin(ask, "model")
+
+    def action_label(self) -> None:
+        page = self.frame.page
+
+        def choose(spot: Spot) -> Callable[[], None]:
+            if (failure := page.failure(spot)) is None:
+                raise FlaketuiError("There is no failure here to label.")
+            return partial(self.push, ConclusionPage(failure))
+
+        self._with_spot(choose)
+
+    def _conclude(self, failure: TriageRow, spot: Spot) -> Callable[[], None]:
+        conclude(spot.selection.snapshot, failure, spot.row, self.clock() if self.clock else 0)
+
+        def done() -> None:
+            self.go(self.stack[:-1])
+            self.tell(f"Recorded {spot.row}. Triage said {failure.label}.")
+
+        return done
 
     def action_quarantine(self) -> None:
         page = self.frame.page

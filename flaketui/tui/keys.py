@@ -22,6 +22,7 @@ KEYS = (
     Key("slash", "/", "filter", "Filter", "Filter"),
     Key("s", "s", "sort", "Next sort order", "Sort"),
     Key("w", "w", "window", "Next time window: 7, 30 or 90 days, or all", "Window"),
+    Key("a", "a", "explain", "Show the facts, and ask the model for an explanation", "Explain"),
     Key("space", "space", "quarantine", "Put the test in quarantine, or release it", "Quarantine"),
     Key("plus", "+", "zoom", "Zoom the pane", "Zoom"),
     Key("e", "e", "edit", "Open the test in your editor", "Edit"),
@@ -29,6 +30,7 @@ KEYS = (
     Key("y", "y", "copy_id", "Copy the test's id, or the error or commit in view", "Copy"),
     Key("Y", "Y", "copy_summary", "Copy a Markdown summary of the test"),
     Key("b", "b", "copy_burn_in", "Copy the command that burns the test in", "Burn-in"),
+    Key("L", "L", "label", "Record what was really wrong with the failure", "Label"),
     Key("r", "r", "reload", "Reload from the database", "Reload"),
     *(
         Key(str(number), str(number), f"view({number - 1})", f"Go to {name}")

@@ -112,6 +112,7 @@ class Navigator(App[None]):
 
     def go(self, stack: list[Frame]) -> None:
         self.remember()
+        self.workers.cancel_group(self, "model")
         self.stack = stack
         self.stage.zoomed = False
         self.load()
@@ -228,11 +229,17 @@ class Navigator(App[None]):
         quiet = 0
         while quiet < 3:
             await asyncio.gather(
-                *(worker.wait() for worker in self.workers), return_exceptions=True
+                *(worker.wait() for worker in self.workers if worker.group != "model"),
+                return_exceptions=True,
             )
             await self.screen.wait_for_refresh()
             idle = self.loaded or self.message
-            quiet = quiet + 1 if idle and all(worker.is_finished for worker in self.workers) else 0
+            quiet = (
+                quiet + 1
+                if idle
+                and all(worker.is_finished for worker in self.workers if worker.group != "model")
+                else 0
+            )
 
     def tell(self, message: str, style: str = "heading") -> None:
         """In the footer, until the next key."""

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
-from flaketui.model import Test
+from flaketui.advice.facts import Facts, about_failure, about_test
+from flaketui.model import Lane, Test
 from flaketui.present.table import Column
 from flaketui.views.selection import Selection, TestRow
+from flaketui.views.triage import TriageRow, latest_failure, triage
 
 
 class Listing(NamedTuple):
@@ -73,8 +75,30 @@ class Page:
         test = self.test(spot)
         return spot.selection.whole.by_id.get(test.test_id) if test else None
 
+    def failure(self, spot: Spot) -> TriageRow | None:
+        """The one in view, else the test's latest. Called in a worker, like `facts`."""
+        row = self.test_row(spot)
+        only = spot.selection.whole.only([row.key] if row else [])
+        lane = self.lane(spot)
+        run = lane.run if lane else latest_failure(only)
+        failures = triage(only, run) if run else []
+        return next((each for each in failures if not lane or each.lane.key == lane.key), None)
+
+    def facts(self, spot: Spot) -> Facts | None:
+        if self.lane(spot) and (failure := self.failure(spot)):
+            return about_failure(spot.selection, failure)
+        row = self.test_row(spot)
+        return about_test(spot.selection, row) if row else None
+
+    def explains(self, spot: Spot) -> bool:
+        return self.test(spot) is not None
+
+    def lane(self, spot: Spot) -> Lane | None:
+        return getattr(spot.row, "lane", None)
+
     def url(self, spot: Spot) -> str | None:
-        return None
+        lane = self.lane(spot)
+        return lane.run.url if lane else None
 
     def copied(self, spot: Spot) -> str | None:
         """Called in a worker."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
+from flaketui.advice.facts import Facts, about_group
 from flaketui.analysis.grid import ran
 from flaketui.model import PASSED, Test
 from flaketui.present import columns, details, wording
@@ -12,10 +13,13 @@ from flaketui.present.chart import chart, steps_that_fit
 from flaketui.present.matrix import matrix_of
 from flaketui.present.sections import EMPTY
 from flaketui.present.table import fit
+from flaketui.present.triage import COLUMNS as TRIAGE_COLUMNS
+from flaketui.present.triage import headline
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
 from flaketui.tui.result_pages import HISTORY_PANE, RunPage, about_test, open_results
-from flaketui.views import changes, errors, heatmap, plan, runs, slow, tests
+from flaketui.tui.triage_pages import open_run, table_lines
+from flaketui.views import changes, errors, heatmap, plan, runs, slow, tests, triage
 from flaketui.views.filters import UNKNOWN
 from flaketui.views.selection import Selection, TestRow
 from flaketui.views.trend import Series
@@ -128,6 +132,12 @@ class ErrorsPage(_AboutOneOrAll):
             family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
         )
 
+    def explains(self, spot: Spot) -> bool:
+        return True
+
+    def facts(self, spot: Spot) -> Facts:
+        return about_group(spot.selection, spot.row)
+
     def _example(self, spot: Spot) -> Page:
         lines = details.message_lines(spot.row.example)
         return TextPage("Example", lambda: lines)
@@ -202,8 +212,13 @@ class RunsPage(Page):
 
     def __init__(self) -> None:
         self.panes = (
-            Pane("Failures", self._failures, self.open, share=3),
-            Pane("Run", lambda spot, *_: Drawing(details.run_lines(spot.row)), self.open, share=2),
+            Pane("Triage", self._failures, self.open, share=4),
+            Pane(
+                "Run",
+                lambda spot, *_: Drawing(details.run_lines(spot.row)),
+                lambda spot: RunPage(spot.row.run.key, spot.row.run.label),
+                share=2,
+            ),
             Pane("Pass rate", self._pass_rates),
         )
 
@@ -216,12 +231,10 @@ class RunsPage(Page):
         return Listing(f"{count(len(rows), 'run')} · {red:,} red · {outages}", columns.RUNS, rows)
 
     def _failures(self, spot: Spot, width: int, _: int) -> Drawing:
+        rows = triage.triage(spot.selection, spot.row.run)
         lines = details.outage_lines(spot.row)
-        for group in errors.families(spot.selection, [spot.row.run.key])[:100]:
-            lines.append(
-                Text.assemble((f"{group.failures:>4}× ", "flaky"), fit(Text(group.name), width - 6))
-            )
-        return Drawing(lines or [details.quiet("No test failed.")], spot.row.run.label)
+        lines += table_lines(TRIAGE_COLUMNS, rows[:300], width) if rows else []
+        return Drawing(lines or [details.quiet("No test failed.")], headline(rows))
 
     def _pass_rates(self, spot: Spot, width: int, height: int) -> Drawing:
         rows = runs.pass_rates(spot.selection, spot.row.run, steps_that_fit(width))
@@ -236,7 +249,7 @@ class RunsPage(Page):
         return row.run.key
 
     def open(self, spot: Spot) -> Page:
-        return RunPage(spot.row.run.key, spot.row.run.label)
+        return open_run(spot)
 
     def url(self, spot: Spot) -> str | None:
         url: str | None = spot.row.run.url

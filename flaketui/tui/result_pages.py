@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from flaketui.model import Attempt, Test
+from flaketui.model import Attempt, Lane, Test
 from flaketui.present import columns, details, wording
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
@@ -62,10 +62,6 @@ class ListOfResults(Page):
 
     def open(self, spot: Spot) -> Page:
         return AttemptsPage(spot.row)
-
-    def url(self, spot: Spot) -> str | None:
-        url: str | None = spot.row.lane.run.url
-        return url
 
 
 class ResultsPage(ListOfResults):
@@ -134,8 +130,8 @@ class AttemptsPage(Page):
     def test(self, spot: Spot) -> Test:
         return self._row.test
 
-    def url(self, spot: Spot) -> str | None:
-        return self._row.lane.run.url
+    def lane(self, spot: Spot) -> Lane:
+        return self._row.lane
 
     def copied(self, spot: Spot) -> str | None:
         return spot.row[1].message or super().copied(spot)

@@ -18,6 +18,8 @@ _ROUTES = {
     "history": ["tab", "plus"],
     "trend": ["shift+tab", "plus"],
     "results": ["enter"],
+    "triage": ["4", "enter"],
+    "accuracy": ["L"],
 }
 
 

@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from flaketui.views import changes, errors, heatmap, plan, results, runs, slow, tests, trend
+from flaketui.views import (
+    accuracy,
+    changes,
+    errors,
+    heatmap,
+    plan,
+    results,
+    runs,
+    slow,
+    tests,
+    trend,
+    triage,
+)
 from flaketui.views.view import View
 
 VIEWS: dict[str, View[Any]] = {
@@ -18,5 +30,7 @@ VIEWS: dict[str, View[Any]] = {
         changes.VIEW,
         plan.VIEW,
         results.VIEW,
+        triage.VIEW,
+        accuracy.VIEW,
     )
 }

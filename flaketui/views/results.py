@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from flaketui.digest import Digest
 from flaketui.model import ABSENT, Attempt, Lane, Result, Test
 from flaketui.store import queries
 from flaketui.times import iso
@@ -61,6 +62,7 @@ def _attempt(attempt: Attempt) -> Json:
         "message": attempt.message,
         "raw_status": attempt.raw_status or attempt.status,
         "attachments": [attachment._asdict() for attachment in attempt.attachments],
+        "digest": Digest.loads(attempt.digest).public() if attempt.digest else None,
     }
 
 

@@ -8,9 +8,10 @@ from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
-from flaketui.model import TITLE_SEPARATOR, Lane, Test
+from flaketui.model import TITLE_SEPARATOR, Lane, Run, Test
 from flaketui.views.filters import Filter, Term
-from flaketui.views.snapshot import Snapshot
+from flaketui.views.snapshot import Snapshot, Source
+from flaketui.views.window import Since
 from flaketui.workspace.quarantine import Quarantined
 from flaketui.workspace.runners import burn_in, pytest_node
 
@@ -83,6 +84,11 @@ class Selection:
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Selection":
         return cls(snapshot, [TestRow(snapshot, found) for found in snapshot.assessments], None)
+
+    @classmethod
+    def read(cls, source: Source, since: str, terms: str, reach: Run | None = None) -> "Selection":
+        wanted = Filter.parse(terms)
+        return cls.of(Snapshot(source, Since.parse(since), wanted.scope, reach)).filtered(wanted)
 
     @property
     def narrowed(self) -> bool:

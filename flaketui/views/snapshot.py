@@ -11,7 +11,7 @@ from flaketui.analysis.outages import Outage, find_outages
 from flaketui.analysis.signatures import Signature, signature_of
 from flaketui.analysis.together import Together
 from flaketui.analysis.verdicts import Assessment, assess
-from flaketui.model import Failure
+from flaketui.model import Failure, Lane, Run
 from flaketui.store import queries
 from flaketui.store.database import Store
 from flaketui.store.summaries import UNKNOWN
@@ -32,13 +32,16 @@ class Source:
 
 
 class Snapshot:
-    def __init__(self, source: Source, since: Since, scope: Filter) -> None:
+    def __init__(
+        self, source: Source, since: Since, scope: Filter, reach: Run | None = None
+    ) -> None:
         self.source = source
         self.scope = scope
+        self._signatures: dict[int | None, Signature] = {None: signature_of(None)}
         store = source.store
         with store.reading():
             runs = queries.all_runs(store)
-            self.window = Window.over(runs, since)
+            self.window = Window.over(runs, since, reach)
             self.tests = queries.all_tests(store)
             lanes = queries.lanes_of(store, self.window.runs)
             admitted = {run.key for run in self.window.runs if scope.admits_run(run)}
@@ -55,7 +58,8 @@ class Snapshot:
 
         # An outage is judged on the whole run, whatever the filter shows of it.
         whole = Grid(self.window.runs, lanes, trunk_of(runs))
-        self.outages: dict[int, Outage] = find_outages(whole)
+        self.unfiltered = whole
+        self.outages: dict[int, Outage] = find_outages(whole, self._errors_in)
         left_out = {lane.run.key for lane in lanes} - {lane.run.key for lane in self.lanes}
         self.runs = [run for run in self.window.runs if run.key in admitted - left_out]
         sound = [lane for lane in self.lanes if lane.run.key not in self.outages]
@@ -66,16 +70,16 @@ class Snapshot:
         )
         self.grid = whole if same else Grid(self.runs, sound, trunk)
         """In scope, without outages: what every rate is counted on."""
-        self._signatures: dict[int | None, Signature] = {None: signature_of(None)}
+
+    def _errors_in(self, lane: Lane) -> dict[int, Signature]:
+        failures = queries.failures_in(self.source.store, [lane])
+        signatures = self.signatures(failures)
+        return {each.test: signatures[each.message] for each in failures}
 
     @cached_property
     def assessments(self) -> list[Assessment]:
-        failed_ms: dict[tuple[int, int], int] = defaultdict(int)
-        for lane, test, duration, _ in self.failures:
-            if duration is not None:
-                failed_ms[lane, test] += duration
         set_aside = [lane for lane in self.lanes if lane.run.key in self.outages]
-        return assess(self.grid, self.tests, dict(failed_ms), set_aside)
+        return assess(self.grid, self.tests, self.failures, set_aside)
 
     @property
     def quarantined(self) -> dict[str, Quarantined]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
+from flaketui.times import iso
 from flaketui.views.selection import Selection
+from flaketui.views.snapshot import Snapshot
 
 Row = TypeVar("Row")
 Json = dict[str, Any]
@@ -22,6 +24,16 @@ class View(Generic[Row]):
 
     def records(self, selection: Selection, limit: int | None = None) -> Iterator[Json]:
         return map(self.record, islice(self.rows(selection), limit))
+
+
+def window_json(snapshot: Snapshot) -> Json:
+    window = snapshot.window
+    return {
+        "since": window.since.text,
+        "start": iso(window.start),
+        "end": iso(window.end),
+        "runs": len(snapshot.runs),
+    }
 
 
 def share(part: int, whole: int) -> float | None:

@@ -43,8 +43,11 @@ class Window:
     left_out: int
 
     @classmethod
-    def over(cls, runs: list[Run], since: Since) -> "Window":
-        """An undated run is in every window, since nothing shows that it lies outside."""
+    def over(cls, runs: list[Run], since: Since, reach: Run | None = None) -> "Window":
+        """An undated run is in every window, since nothing shows that it lies outside.
+
+        With `reach`, the window also holds that run and the history before it.
+        """
         times = [run.started_at for run in runs if run.started_at is not None]
         sound = [run.started_at for run in runs if run.started_at is not None and not run.future]
         end = max(times if since.text == "all" else sound or times, default=None)
@@ -53,5 +56,8 @@ class Window:
         start = min(times) if since.start is None else since.start
         if since.length is not None:
             start = max(end - since.length, 0)
+        if reach and reach.started_at is not None:
+            start = min(start, max(reach.started_at - (since.length or 0), 0))
+            end = max(end, reach.started_at)
         inside = [run for run in runs if run.started_at is None or start <= run.started_at <= end]
         return cls(since, start, end, inside, len(runs) - len(inside))

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from flaketui.model import TITLE_SEPARATOR, Test
+from flaketui.text import REDACTED
 from flaketui.workspace.project import Project, pytest_parts
 
 # Playwright matches against "project file describe @tag title @tag".
@@ -25,7 +26,8 @@ def _playwright_pattern(test: Test) -> str:
     file = r"[\\/]".join(map(_escaped, test.file.split("/")))
     # A line break or a tab in a title is stored as a space.
     titles = (_escaped(title).replace(" ", r"\s") for title in test.title.split(TITLE_SEPARATOR))
-    return rf"{_TAGS}\s+(?:›\s)?".join([file, *titles]) + r"\s*"
+    pattern = rf"{_TAGS}\s+(?:›\s)?".join([file, *titles]) + r"\s*"
+    return pattern.replace(_escaped(REDACTED), ".+")
 
 
 def _escaped(text: str) -> str:
@@ -41,7 +43,8 @@ def pytest_arguments(tests: Sequence[Test], only: bool, project: Project) -> lis
     nodes = [pytest_node(test) for test in tests]
     if only:
         # With no argument at all, pytest would run everything.
-        return nodes or ["-k", "nothing and not nothing"]
+        whole = (node.partition("[")[0] if REDACTED in node else node for node in nodes)
+        return list(dict.fromkeys(whole)) or ["-k", "nothing and not nothing"]
     arguments, clauses = [], []
     for test, node in zip(tests, nodes, strict=True):
         staying = _neighbours(test, project) - set(nodes)
@@ -49,7 +52,7 @@ def pytest_arguments(tests: Sequence[Test], only: bool, project: Project) -> lis
         if any(other.startswith(node) for other in staying):
             clauses.append(_keyword_clause(node, staying))
         else:
-            arguments.append(f"--deselect={node}")
+            arguments.append(f"--deselect={node.partition(REDACTED)[0]}")
     return [*arguments, "-k", " and ".join(clauses)] if clauses else arguments
 
 

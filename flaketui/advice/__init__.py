@@ -1,0 +1,1 @@
+"""A model's explanation, shown only when grounded. Nothing below this layer knows of it."""

@@ -1,0 +1,75 @@
+"""An explanation as lines of plain text, and as the advisory block of an export."""
+
+import json
+import re
+from collections.abc import Callable
+from html import escape as escape_xml
+
+from flaketui.advice.explain import Explanation
+from flaketui.advice.facts import CAUSES
+
+BEGIN, END = "BEGIN ADVISORY", "END ADVISORY"
+NOTICE = "A model's hypothesis, not a verdict"
+
+
+def lines_of(explanation: Explanation) -> list[tuple[str, str]]:
+    """Each with its style."""
+    facts, draft = explanation.facts, explanation.draft
+    if draft is None:
+        listed = [(f"{fact.id}  {fact.text}", "") for fact in facts.listed]
+        return [*listed, ("", ""), (f"No explanation: {explanation.why_not}.", "heading")]
+    sure = "" if draft.confidence is None else f", confidence {draft.confidence:.2f}"
+    return [
+        (f"{NOTICE} ({explanation.model}): {draft.cause}, {CAUSES[draft.cause]}{sure}", "heading"),
+        (draft.explanation, ""),
+        (f"Next: {draft.next_step}", ""),
+        ("The facts that it cites, as flaketui computed them:", "quiet"),
+        *((f"{fact.id}  {fact.text}", "") for fact in draft.facts),
+    ]
+
+
+def with_advisory(
+    output: str,
+    format_name: str,
+    explanations: list[Explanation],
+    escape_markdown: Callable[[str], str],
+) -> str:
+    """The block is whole lines. Deleting them gives back `output`, byte for byte."""
+    accepted = [each for each in explanations if each.draft]
+    if not accepted:
+        return output
+    lines = [
+        line
+        for each in accepted
+        for line in (f"{each.facts.subject}:", *(text for text, _ in lines_of(each)))
+    ]
+    record = json.dumps(
+        {"notice": NOTICE, "explanations": [each.public() for each in accepted]}, ensure_ascii=False
+    )
+    head, _, rest = output.partition("\n")
+    match format_name:
+        case "txt":
+            return output + "".join(
+                f"{line}\n"
+                for line in (f"--- {BEGIN} ---", *(f"  {each}" for each in lines), f"--- {END} ---")
+            )
+        case "md":
+            quoted = "".join(f"> {escape_markdown(line)}\n>\n" for line in lines)
+            return f"{output}<!-- {BEGIN} -->\n\n{quoted}\n<!-- {END} -->\n"
+        case "json":
+            return f'{head}\n"advisory": {record},\n{rest}'
+        case "ctrf":
+            return f'{head}\n"extra": {{"advisory": {record}}},\n{rest}'
+        case "jsonl":
+            return f'{output}{{"advisory": {record}}}\n'
+        case "csv":
+            quoted = " ".join(lines).replace('"', '""')
+            return f'{output}advisory,"{NOTICE}. {quoted}"\n'
+    paragraphs = "".join(f"<p>{escape_xml(line)}</p>" for line in lines)
+    element = (
+        f'<aside class="advisory"><h2>Advisory</h2>{paragraphs}</aside>'
+        if format_name == "html"
+        else f"<desc>{escape_xml(' '.join(lines))}</desc>"
+    )
+    block = f"<!-- {BEGIN} -->\n{element}\n<!-- {END} -->\n"
+    return re.sub(r"(?m)^(?=</(?:svg|main)>)", lambda _: block, output, count=1)

@@ -1,0 +1,223 @@
+"""An assertion saw the wrong thing. What kind of wrong?"""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from flaketui.analysis.causes.case import TROUBLE, WAITING, Case, Finding, quoted
+
+_GARBAGE = re.compile(
+    r"\bNaN\b|\bundefined\b|\bnull\b|\[object \w+\]|Invalid Date|\{\{|\$\{|&(?:amp|lt|gt|quot|#\d+);|Ã.|\bInfinity\b"
+)
+_UNRESOLVED = re.compile(
+    r"^(?:Promise\b|<coroutine|\[(?:Async)?Function|<bound method)|\"_(?:selector|frame|guid)\""
+)
+_DATE = re.compile(r"\b(?:19|20)\d\d(?:-\d\d-\d\d)?\b")
+_NUMBER = re.compile(r"-?\d[\d,.]*")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = re.compile(rf"(?i)\b({'|'.join(_MONTHS)})[a-z]*")
+_STATES = {
+    "hidden",
+    "visible",
+    "disabled",
+    "enabled",
+    "checked",
+    "unchecked",
+    "inactive",
+    "focused",
+}
+
+
+def findings(case: Case) -> Iterator[Finding]:
+    if not case.is_assertion or case.not_found:
+        return
+    expected, received = _bare(case.expected), _bare(case.received)
+    seen = f"expected {quoted(case.expected, 60)}, got {quoted(case.received, 60)}"
+    if case.expected is None or case.received is None:
+        seen = quoted(case.headline)
+    if finding := _the_tests_fault(case, expected, received, seen):
+        yield finding
+    elif re.fullmatch("429|50[234]", received) and re.fullmatch(r"[23]\d\d", expected):
+        yield Finding(
+            "flaky_infrastructure",
+            0.85 if case.retry_passed else 0.7,
+            f"A gateway or limiter answered: {seen}",
+        )
+    elif case.retry_passed:
+        # A wrong answer that outlasts the test's waiting is the product's race, not the test's.
+        settled = case.digest and case.shows_a_value and "expect(locator)" in case.headline
+        yield Finding(
+            "actual_bug",
+            0.6 if settled else 0.45,
+            f"A retry passed, so something has a race: {seen}",
+        )
+    elif case.expected is None or case.received is None:
+        yield Finding(
+            "actual_bug",
+            0.62 if case.passed_before and "Screenshot" not in seen else 0.5,
+            f"A check failed: {seen}",
+        )
+    else:
+        yield _wrong_value(case, expected, received, seen)
+
+
+def _bare(value: str | None) -> str:
+    return re.sub(r"""^(["'/])(.*)\1i?$""", r"\2", value or "")
+
+
+def _the_tests_fault(case: Case, expected: str, received: str, seen: str) -> Finding | None:
+    if _UNRESOLVED.search(case.received or ""):
+        return Finding(
+            "test_defect", 0.92, f"The test compares something that it did not await: {seen}"
+        )
+    if case.one_shot_read and (case.slept or case.retry_passed or not case.shows_a_value):
+        how = "sleeps, then reads" if case.slept else "reads"
+        return Finding(
+            "test_defect",
+            0.8 if case.slept or case.retry_passed else 0.7,
+            f"The test {how} the page once instead of waiting: {seen}",
+        )
+    if (
+        case.expected != case.received
+        and expected.strip() == received.replace("\\n", "").strip()
+        and expected
+    ):
+        return Finding("test_defect", 0.75, f"The values differ only in type or spacing: {seen}")
+    steps = case.digest.steps if case.digest else ()
+    if case.retry_passed and re.search(
+        r"(?:click|selectOption|press|check) (?:reload|goto)$", " ".join(steps)
+    ):
+        return Finding(
+            "test_defect", 0.68, f"The test leaves the page before its change is saved: {seen}"
+        )
+    if "serializes to the same string" in case.text or 'replace "toBe" with' in case.text:
+        return Finding("test_defect", 0.85, "The test compares equal objects by identity.")
+    if (
+        re.fullmatch(r"-?\d+\.\d{12,}", received)
+        and _NUMBER.fullmatch(expected)
+        and abs(float(received) - float(expected.replace(",", "").rstrip(".") or 0)) < 1e-9
+    ):
+        return Finding(
+            "test_defect", 0.8, f"The test compares floating-point numbers exactly: {seen}"
+        )
+    old, new = _DATE.search(expected), _DATE.search(received)
+    if (
+        case.today
+        and old
+        and new
+        and old[0] < case.today[: len(old[0])] <= new[0][: len(old[0])]
+        and old[0] != new[0]
+    ):
+        return Finding("test_defect", 0.75, f"The test expects a date that has passed: {seen}")
+    if re.search(r"(?im)^\s*Timeout: +\d{1,2}ms|Timed out \d{1,2}ms", case.text):
+        return Finding("test_defect", 0.7, f"The test waits under a tenth of a second: {seen}")
+    return None
+
+
+def _same_figures(expected: str, received: str) -> bool:
+    """14/03/2031 and 14 Mar 2031, or 1234.5 and 1,234.50."""
+    dates = [
+        sorted(
+            map(
+                int,
+                re.findall(
+                    r"\d{1,9}",
+                    _MONTH.sub(lambda match: f" {_MONTHS.index(match[1].lower()) + 1} ", each),
+                ),
+            )
+        )
+        for each in (expected, received)
+    ]
+    if len(dates[0]) >= 3 and dates[0] == dates[1]:
+        # The same shape with day and month swapped is no new format.
+        return re.sub(r"\d", "", expected) != re.sub(r"\d", "", received)
+    amounts = [
+        [
+            re.sub(r"(\.\d*?)0+$", r"\1", each.replace(",", "")).rstrip(".")
+            for each in _NUMBER.findall(text)
+        ]
+        for text in (expected, received)
+    ]
+    same_words = re.sub(r"[\d.,\s]", "", expected) == re.sub(r"[\d.,\s]", "", received)
+    return bool(amounts[0]) and amounts[0] == amounts[1] and same_words
+
+
+def _wrong_value(case: Case, expected: str, received: str, seen: str) -> Finding:
+    # With no trace of a browser test, a failed request could lie behind anything.
+    unseen = case.digest is None and "expect(locator)" in case.headline
+    words = [re.sub(r"[\W\d_]+", " ", each).casefold().split() for each in (expected, received)]
+    if _GARBAGE.search(received) and not _GARBAGE.search(expected):
+        return Finding(
+            "actual_bug",
+            0.85 if len(received) > 9 or "locator" in case.headline else 0.6,
+            f"The result is malformed: {seen}",
+        )
+    if re.fullmatch(r"500|40[045]|422", received) and re.fullmatch(r"[23]\d\d", expected):
+        return Finding(
+            "actual_bug",
+            0.8 if received == "500" else 0.6,
+            f"The application's answer has the wrong status: {seen}",
+        )
+    if TROUBLE.search(received) and not TROUBLE.search(expected):
+        return Finding("actual_bug", 0.5 if unseen else 0.65, f"The page shows an error: {seen}")
+    if WAITING.search(received) or not case.shows_a_value or received in _STATES:
+        return Finding(
+            "actual_bug",
+            0.5 if unseen else 0.55 if WAITING.search(received) else 0.62,
+            f"What should have happened did not: {seen}",
+        )
+    if expected != received and _same_figures(expected, received):
+        return Finding("ui_drift", 0.65, f"The same figure is written another way: {seen}")
+    if _NUMBER.findall(expected) != _NUMBER.findall(received) and (
+        words[0] == words[1] or max(map(len, words)) <= 1
+    ):
+        # On a page just opened, a count may be changed data, and a sentence a changed policy.
+        open_question = (
+            case.digest
+            and not case.acted
+            and (len(words[0]) >= 4 or "toHaveCount" in case.headline)
+        )
+        return Finding("actual_bug", 0.5 if open_question else 0.7, f"The figure is wrong: {seen}")
+    if sorted(words[0]) == sorted(words[1]) and words[0] != words[1] and "Array [" in case.text:
+        return Finding("actual_bug", 0.7, f"The right things are in the wrong order: {seen}")
+    on_a_page = re.search(
+        r"expect\((?:locator|page)\)\.to(?:Have|Contain)(?:Text|Title|Class|Accessible)",
+        case.headline,
+    )
+    typed = case.digest and case.digest.seeks_typed_text
+    if on_a_page and not typed and "Array [" not in case.text:
+        likeness = SequenceMatcher(None, " ".join(words[0]), " ".join(words[1])).ratio()
+        kept = len(words[0]) > 1 and set(words[0]) <= set(words[1])
+        negated = {"not", "no", "t"} & (set(words[0]) ^ set(words[1]))
+        if (
+            (likeness >= 0.6 or kept)
+            and not negated
+            and re.findall(r"\d+", expected) == re.findall(r"\d+", received)
+        ):
+            return Finding(
+                "ui_drift", 0.8 if likeness == 1 else 0.65, f"The wording changed: {seen}"
+            )
+        return Finding(
+            "actual_bug",
+            0.55 if case.acted else 0.5,
+            f"The page says something else: {seen}",
+        )
+    if "toHaveURL" in case.headline:
+        ends = [
+            set(re.findall("[a-z]{4,}", each.rstrip("/$").rpartition("/")[2].lower()))
+            for each in (expected, received)
+        ]
+        if ends[0] & ends[1] and not re.search(r"[?#\d]", received.rpartition("/")[2]):
+            return Finding("ui_drift", 0.62, f"The page has a new address: {seen}")
+        return Finding("actual_bug", 0.5, f"The browser is on another page: {seen}")
+    # One status word for another may be a bug, a new rule, or work that is not done yet.
+    a_state = (
+        case.digest
+        and expected.isalpha()
+        and received.isalpha()
+        and expected not in ("true", "false")
+    )
+    untouched = "expect(locator)" in case.headline and not case.acted
+    return Finding(
+        "actual_bug", 0.5 if untouched or a_state else 0.65, f"The result is wrong: {seen}"
+    )

@@ -1,0 +1,146 @@
+"""One failure, and the questions that the rules ask of it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
+
+from flaketui.analysis.signatures import headline_of
+from flaketui.digest import Digest
+
+Label = Literal["actual_bug", "ui_drift", "flaky_infrastructure", "test_defect"]
+LABELS: tuple[Label, ...] = get_args(Label)
+
+TROUBLE = re.compile(
+    r"(?i)\berror\b|went wrong|\bfailed\b|could ?n[o']t|can ?not|can't|unable to|unavailable|try again"
+    r"|\bproblem\b|\boops|not available|timed out|too many|offline|bad gateway|exception"
+)
+WAITING = re.compile(
+    r"(?i)\b(?:loading|please wait|pending|waiting|(?:process|sav|send|connect|check|search|upload|fetch|submitt)ing)\b|\wing(?:…|\.\.\.)"
+)
+_CODE_FRAME = re.compile(r"^\s*>? *\d* *\|.*\n?", re.MULTILINE)
+_ASSERTION = re.compile(
+    r"(?i)assert|\bexpect|ComparisonFailure|\bwant\b|not equal|Condition not sat"
+)
+_INLINE = (
+    re.compile(
+        r"expected:? [\[<](?P<expected>.*?)[\]>] but (?:was|found|got):? [\[<](?P<received>.*)[\]>]"
+    ),
+    re.compile(
+        r"expected (?P<received>.+?) to (?:be|(?:deeply |strictly )?equal) (?P<expected>.+?)(?: //|$)"
+    ),
+    re.compile(r"assert (?P<received>.+?) == (?P<expected>.+)"),
+    re.compile(r"got:? (?P<received>.+?)[,;]? want:? (?P<expected>.+)"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    label: Label
+    confidence: float
+    evidence: str
+
+
+@dataclass
+class Case:
+    message: str
+    digest: Digest | None = None
+    test_file: str = ""
+    title: str = ""
+    retry_passed: bool = False
+    failed_again: bool = False
+    """A retry failed too."""
+    passed_before: bool = False
+    """It has a history, and no flakes in it."""
+    in_outage: bool = False
+    today: str | None = None
+    """The run's day, as 2026-03-01."""
+
+    @cached_property
+    def text(self) -> str:
+        """Without the test's source, which says what was meant and not what happened."""
+        return _CODE_FRAME.sub("", self.message[:20_000])
+
+    @cached_property
+    def headline(self) -> str:
+        return headline_of(self.message)
+
+    @cached_property
+    def source_line(self) -> str:
+        match = re.search(r"^\s*> +(?:\d+ \|)?(.+)", self.message, re.MULTILINE)
+        return match[1].strip() if match else ""
+
+    @cached_property
+    def is_assertion(self) -> bool:
+        return bool(_ASSERTION.search(self.headline))
+
+    @cached_property
+    def expected(self) -> str | None:
+        return self._side("expected", "-")
+
+    @cached_property
+    def received(self) -> str | None:
+        return None if self.not_found else self._side("received", "+")
+
+    def _side(self, name: str, sign: str) -> str | None:
+        if match := re.search(rf"(?im)^\s*{name}(?: [a-z]+)?: +(.*)", self.text):
+            return match[1].strip()
+        if re.search(r"(?m)^\s*- Expected", self.text):
+            diff = self.text.partition("Call log:")[0]
+            lines = re.findall(rf"(?m)^\s*\{sign} (?!Expected|Received)(.*)", diff)
+            return " ".join(line.strip() for line in lines)
+        inline = next(filter(None, (each.search(self.headline) for each in _INLINE)), None)
+        return inline[name] if inline else None
+
+    @cached_property
+    def not_found(self) -> bool:
+        """A locator matched nothing."""
+        if re.search(
+            r"element\(s\) not found|resolved to 0 elements|NoSuchElement|but never found it|Unable to find an? ",
+            self.text,
+        ):
+            return True
+        return (
+            bool(re.search(r"waiting for (?:locator|getBy|frameLocator|selector)", self.text))
+            and "resolved to" not in self.text
+        )
+
+    @cached_property
+    def shows_a_value(self) -> bool:
+        """The page or the code gave a real answer, rather than none, an apology or a spinner."""
+        received = (self.received or "").strip("\"'")
+        if (
+            received in ("", "0", "hidden", "disabled", "null", "undefined", "None", "false", "[]")
+            or len(received.strip("-–—… .")) == 0
+        ):
+            return False
+        return not TROUBLE.search(received) and not WAITING.search(received)
+
+    @property
+    def one_shot_read(self) -> bool:
+        """The test read the page once, where a web-first assertion would have waited."""
+        reads = ("textContent", "innerText", "innerHTML", "inputValue", "isVisible", "isEnabled", "isChecked", "isHidden",
+                 "getAttribute", "queryCount", "evalOnSelectorAll", "querySelector", "querySelectorAll", "title")  # fmt: skip
+        last = self.digest.steps[-1:] if self.digest else ()
+        polled = (
+            "expect(locator)" in self.headline
+            or "expect(page)" in self.headline
+            or "predicate" in self.text
+        )
+        inline = re.search(r"expect\((?:await |page\.url\(\))", self.source_line)
+        return self.is_assertion and not polled and bool(inline or (last and last[0] in reads))
+
+    @property
+    def acted(self) -> bool:
+        """The test did something to the page after opening it."""
+        steps = [each for each in self.digest.steps if each != "expect"] if self.digest else []
+        return bool(steps) and steps[-1] not in ("goto", "reload", "newPage", "waitForTimeout")
+
+    @property
+    def slept(self) -> bool:
+        return bool(self.digest and "waitForTimeout" in self.digest.steps[-3:])
+
+
+def quoted(text: str | None, limit: int = 120) -> str:
+    text = " ".join((text or "").split())
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"

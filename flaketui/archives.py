@@ -1,0 +1,49 @@
+"""Zip files, read within limits."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from flaketui.errors import ReportError
+
+ZIP_MAGIC = b"PK\x03\x04"
+MAX_ENTRIES = 200_000
+MAX_UNPACKED = 20 * 2**30
+# Test reports pack about 20 to 1, and bombs 1,000 to 1. Below the size, any ratio is harmless.
+MAX_RATIO, HARMLESS_SIZE = 300, 64 * 2**20
+
+
+@contextmanager
+def opened(file: Path | IO[bytes]) -> Iterator[zipfile.ZipFile]:
+    """zipfile never reads past an entry's stated size, so checking those bounds the work."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            _check(archive)
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
+        raise ReportError(f"the zip is damaged or cut off ({error}): get a complete copy") from None
+    except NotImplementedError as error:
+        raise ReportError(f"the zip cannot be read ({error}): unpack it first") from None
+
+
+def _check(archive: zipfile.ZipFile) -> None:
+    entries = archive.infolist()
+    unpacked = sum(entry.file_size for entry in entries)
+    # The file's own length, because a bomb's entries can share their packed bytes.
+    packed = archive.start_dir
+    if len(entries) > MAX_ENTRIES or unpacked > MAX_UNPACKED:
+        limit = f"{MAX_ENTRIES:,} files or {MAX_UNPACKED // 2**30} GB"
+        raise ReportError(f"the zip holds over {limit}: unpack it, and import the reports")
+    if unpacked > max(HARMLESS_SIZE, packed * MAX_RATIO):
+        raise ReportError(
+            f"the zip would grow over {MAX_RATIO} times, like a zip bomb: if you trust it, unpack it first"
+        )
+    for entry in entries:
+        path = PurePosixPath(entry.filename.replace("\\", "/"))
+        if path.is_absolute() or ".." in path.parts or entry.filename[1:2] == ":":
+            raise ReportError(f"the entry {entry.filename!r} points outside the zip: pack it again")
+        if entry.flag_bits & 1:
+            raise ReportError("the zip is encrypted: unpack it first")

@@ -1,0 +1,116 @@
+"""flaketui triage"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from flaketui.cli import options, say
+from flaketui.errors import GitHubError, UsageError
+
+if TYPE_CHECKING:
+    from flaketui.model import Run
+
+run_option = click.option(
+    "--run", "label", metavar="ID", help="The run, as `flaketui export runs` names it."
+)
+
+
+@click.command("triage")
+@options.database
+@options.since
+@options.filter_
+@run_option
+@click.option("--commit", metavar="SHA", help="The newest run of this commit.")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["txt", "md", "json", "jsonl", "csv"]),
+    default="txt",
+    show_default=True,
+)
+@click.option(
+    "--threshold",
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0.6,
+    show_default=True,
+    help="Below this confidence a label is needs_review.",
+)
+@click.option(
+    "--comment", is_flag=True, help="Post it on the pull request, or update the earlier comment."
+)
+@click.option(
+    "--pr",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The pull request. [default: from GitHub Actions]",
+)
+@click.option(
+    "--repo",
+    metavar="OWNER/REPO",
+    envvar="GITHUB_REPOSITORY",
+    show_envvar=True,
+    help="Its repository.",
+)
+@options.explain
+def command(
+    db: Path | None,
+    since: str,
+    filter_text: str,
+    label: str | None,
+    commit: str | None,
+    format_name: str,
+    threshold: float,
+    comment: bool,
+    pr: int | None,
+    repo: str | None,
+    explain: bool,
+) -> None:
+    """Say of each failure in a run whether it is new, and what probably caused it.
+
+    It takes the newest run unless told otherwise, and exits 0 whatever it finds.
+
+    \b
+    Example:
+      flaketui triage
+      flaketui triage --commit 3f2a9c1 --format md --comment
+    """
+    from flaketui.export.triage import write
+    from flaketui.views.triage import select_run, triage
+
+    if label and commit:
+        raise UsageError("give --run or --commit, not both")
+    selection, run = select_run(options.open_source(db), since, filter_text, label, commit)
+    rows = triage(selection, run, threshold)
+    advised = None
+    if explain:
+        from flaketui.advice.facts import about_failure
+        from flaketui.cli.explain import MOST_EXPLAINED, advisor
+
+        advised = advisor([about_failure(selection, row) for row in rows[:MOST_EXPLAINED]])
+
+    def render(name: str) -> str:
+        text = "".join(write(name, selection, run, rows))
+        return advised(text, name) if advised else text
+
+    options.emit([render(format_name)])
+    if comment:
+        try:
+            say(_post(render("md"), run, repo, pr))
+        except GitHubError as error:
+            say(f"No comment was posted: {error}.")
+
+
+def _post(body: str, run: "Run", repository: str | None, number: int | None) -> str:
+    from flaketui.github import client, comments
+
+    number = number or comments.pull_request_number(os.environ, run.branch)
+    if not repository or not number:
+        raise GitHubError("this is no pull request's build, so name one with --repo and --pr")
+    url = client.api_url(os.environ)
+    if not (token := client.find_token(os.environ, url)):
+        raise GitHubError("there is no token, so set GITHUB_TOKEN")
+    with client.GitHub(url, token, patience_s=5) as github:
+        return f"{comments.post(github, repository, number, body)} the comment on {repository}#{number}."

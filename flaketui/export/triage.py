@@ -1,0 +1,48 @@
+"""One run's triage, in each format."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from flaketui.export.records import csv_lines, dumps, json_array
+from flaketui.model import Run
+from flaketui.present import details, triage
+from flaketui.views import accuracy
+from flaketui.views.selection import Selection, full_name
+from flaketui.views.triage import VIEW, TriageRow
+from flaketui.views.view import window_json
+
+
+def write(format_name: str, selection: Selection, run: Run, rows: list[TriageRow]) -> Iterator[str]:
+    records = map(VIEW.record, rows)
+    if format_name == "md":
+        yield triage.comment(run, rows)
+    elif format_name == "csv":
+        yield from csv_lines(VIEW.fields, records)
+    elif format_name == "jsonl":
+        yield from (f"{dumps(record)}\n" for record in records)
+    elif format_name == "json":
+        yield f'{{\n"view": "triage",\n"window": {dumps(window_json(selection.snapshot))},\n'
+        yield f'"run": {dumps(run.label)},\n"outage": {dumps(run.key in selection.snapshot.outages)},\n'
+        yield from json_array("accuracy", accuracy.VIEW.records(selection))
+        yield ",\n"
+        yield from json_array("rows", records)
+        yield "\n}\n"
+    else:
+        yield from (f"{line}\n" for line in _text(selection, run, rows))
+
+
+def _text(selection: Selection, run: Run, rows: list[TriageRow]) -> Iterator[str]:
+    yield triage.headline(rows)
+    yield from (line.plain for line in details.run_facts(run))
+    yield from (line.plain for line in details.message_lines(run.error))
+    # One test that failed in one way in several environments is one entry.
+    for _, group in groupby(
+        rows,
+        key=lambda row: (row.test, row.status, row.label, row.signature, row.row.result.outcome),
+    ):
+        members = list(group)
+        places = ", ".join(filter(None, (row.lane.environment.label for row in members)))
+        yield f"\n{full_name(members[0].test)}{f' [{places}]' if places else ''}"
+        yield from (f"  {line.plain}" for line in triage.finding_lines(members[0]))
+    if (scores := accuracy.scores(selection)) and scores[0].by == "all":
+        yield f"\nTriage agreed with {scores[0].right} of your {scores[0].concluded} conclusions: flaketui export accuracy"

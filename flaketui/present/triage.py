@@ -1,0 +1,217 @@
+"""Triage for people: a table, a failure's details, and the pull-request comment."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from flaketui.analysis.causes.case import quoted
+from flaketui.analysis.signatures import headline_of
+from flaketui.digest import Digest
+from flaketui.model import Attempt, Run
+from flaketui.present import wording
+from flaketui.present.markdown import escape, link, table
+from flaketui.present.table import Column
+from flaketui.text import count
+from flaketui.views.accuracy import Score
+from flaketui.views.selection import full_name
+from flaketui.views.triage import NEEDS_REVIEW, STATUSES, TriageRow
+
+MARKER = "<!-- flaketui triage -->"
+# GitHub takes 65,536 characters, and the advisory block may follow.
+MOST_BYTES = 50_000
+_STATUS_STYLES = {
+    "new": "failed",
+    "known-flaky": "flaky",
+    "already-broken": "quiet",
+    "outage": "outage",
+}
+_HEADINGS = {
+    "new": "New",
+    "known-flaky": "Known flaky",
+    "already-broken": "Already broken",
+    "outage": "Outage",
+}
+
+
+def _status(row: TriageRow) -> Text:
+    return Text(row.status, _STATUS_STYLES[row.status])
+
+
+def _label(row: TriageRow) -> Text:
+    if row.conclusion:
+        return Text(f"= {row.conclusion.label}", "good")
+    return Text(row.label, "quiet" if row.label == NEEDS_REVIEW else "")
+
+
+def _mark(row: TriageRow) -> str:
+    return "~" if row.row.result.outcome == "flaky" else "x"
+
+
+COLUMNS: list[Column[TriageRow]] = [
+    Column("Status", lambda row: Text.assemble(wording.marks(_mark(row)), " ", _status(row)), 16),
+    Column(
+        "Test",
+        lambda row: wording.short_name(row.test),
+        24,
+        grow=2,
+        keep_end=True,
+        exported=lambda row: full_name(row.test),
+    ),
+    Column("Where", lambda row: row.lane.environment.label, 14, drop=1),
+    Column("Likely cause", _label, 20),
+    Column("Sure", lambda row: f"{row.confidence:.2f}", 4, align="right", drop=2),
+    Column("Owner", lambda row: row.owner or "", 28, drop=4),
+    Column("Evidence", lambda row: row.evidence, 30, grow=4, drop=3),
+]
+ACCURACY: list[Column[Score]] = [
+    Column("By", lambda row: row.by, 10),
+    Column("Triage said", lambda row: row.group, 20),
+    Column(
+        "Right",
+        lambda row: wording.NOTHING if row.right is None else f"{row.right}/{row.concluded}",
+        9,
+        align="right",
+    ),
+    Column(
+        "",
+        lambda row: (
+            f"{row.concluded} unlabelled"
+            if row.right is None
+            else wording.percent(row.right, row.concluded)
+        ),
+        14,
+    ),
+]
+
+
+def headline(rows: list[TriageRow]) -> str:
+    red = Counter(row.status for row in rows if row.row.result.outcome == "failed")
+    words = {
+        "new": "new",
+        "known-flaky": "known flaky",
+        "already-broken": "already broken",
+        "outage": "in an outage",
+    }
+    parts = [
+        f"{red[status]:,} {words[status]}" for status in STATUSES if red[status] or status == "new"
+    ]
+    sentence = f"{count(red.total(), 'failure')}: {', '.join(parts)}" if red else "No failures"
+    retried = len(rows) - red.total()
+    return f"{sentence} · {retried:,} passed on retry" if retried else sentence
+
+
+def finding_lines(row: TriageRow) -> list[Text]:
+    lean = f" (leans {row.findings[0].label})" if row.findings and row.label == NEEDS_REVIEW else ""
+    lines = [
+        Text.assemble(_status(row), f"  {row.history}"),
+        Text.assemble((row.label, "heading"), f"{lean} {row.confidence:.2f}  {row.evidence}"),
+    ]
+    if row.conclusion:
+        lines.append(Text(f"You concluded {row.conclusion.label}.", "good"))
+    if row.owner:
+        lines.append(Text.assemble(("Owner: ", "quiet"), row.owner))
+    return (
+        [*lines, Text.assemble(("Trace: ", "quiet"), show_trace(row.trace))] if row.trace else lines
+    )
+
+
+def show_trace(path: str) -> str:
+    return f"npx playwright show-trace {shlex.quote(f'./{path}' if path.startswith('-') else path)}"
+
+
+def digest_lines(digest: Digest) -> list[Text]:
+    parts: dict[str, Sequence[str | None]] = {
+        "Action": [digest.failing_action],
+        "Page": [digest.page_url],
+        "Console": [each.text for each in digest.console_errors],
+        "Request": [f"{each} {each.body or ''}" for each in digest.bad_requests],
+        "Alike": [digest.lookalike.element] if digest.lookalike else [],
+        "Excerpt": [digest.dom_excerpt],
+    }
+    return [
+        Text.assemble((f"{name:<9}", "quiet"), " ".join(text.split()))
+        for name, texts in parts.items()
+        for text in texts
+        if text
+    ]
+
+
+def trace_lines(attempt: Attempt) -> list[Text]:
+    lines = digest_lines(Digest.loads(attempt.digest)) if attempt.digest else []
+    if attempt.trace and (path := attempt.trace.found or attempt.trace.path):
+        lines.append(Text.assemble(("Open     ", "quiet"), show_trace(path)))
+    return [Text("Trace", "heading"), *lines, Text()] if lines else []
+
+
+def comment(run: Run, rows: list[TriageRow]) -> str:
+    """Fewer rows until it fits."""
+    most = 200
+    while len((text := _comment(run, rows, most)).encode()) > MOST_BYTES and most > 1:
+        most = most * 2 // 3
+    return text
+
+
+def _comment(run: Run, rows: list[TriageRow], most: int) -> str:
+    facts = [
+        link(f"Run {quoted(run.label)}", run.url),
+        *(escape(each) for each in ((run.commit or "")[:7], quoted(run.branch)) if each),
+    ]
+    parts = [f"{MARKER}\n### {headline(rows)}\n\n{' · '.join(facts)}\n"]
+    for status in STATUSES:
+        members = [row for row in rows if row.status == status]
+        if not members:
+            continue
+        folded: dict[tuple[str, str], list[TriageRow]] = defaultdict(list)
+        for row in members:
+            shared = row.signature.family if status == "outage" else row.signature.text
+            folded[shared, "" if status == "outage" else row.label].append(row)
+        shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
+        body = table(
+            [(name, "left") for name in ("Test", "Error", "Likely cause", "Owner")],
+            (_folded_row(each, run) for each in shown),
+        )
+        if left := len(members) - sum(map(len, shown)):
+            body += f"\n… and {left:,} more: run `flaketui triage` for all.\n"
+        title = f"{_HEADINGS[status]} ({len(members):,})"
+        parts.append(
+            f"#### {title}\n\n{body}"
+            if status == "new"
+            else f"<details><summary>{title}</summary>\n\n{body}\n</details>\n"
+        )
+    return "\n".join(parts)
+
+
+def _folded_row(rows: list[TriageRow], run: Run) -> list[str]:
+    first = rows[0]
+    places: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        retried = " (passed on retry)" * (row.row.result.outcome == "flaky")
+        places[wording.short_name(row.test)].append(
+            f"{row.lane.environment.label}{retried}".strip()
+        )
+    names = [
+        escape(quoted(f"{name} · {', '.join(where)}" if any(where) else name, 200))
+        for name, where in list(places.items())[:5]
+    ]
+    if len(places) > len(names):
+        names.append(f"and {count(len(places) - len(names), 'more test')}")
+    error = headline_of(first.attempt.message)
+    evidence = (
+        "" if first.evidence.startswith(error) else f"<br>{escape(quoted(first.evidence, 260))}"
+    )
+    trace = (
+        f"<br>{link('Trace', run.url)}: {escape('/'.join(first.trace.split('/')[-2:])[-160:])}"
+        if first.trace
+        else ""
+    )
+    cause = (
+        f"**{first.label}** {first.confidence:.2f}" if first.label != NEEDS_REVIEW else NEEDS_REVIEW
+    )
+    return [
+        "<br>".join(names),
+        escape(quoted(error, 200)) + trace,
+        cause + evidence,
+        escape(quoted(first.owner)),
+    ]

@@ -1,0 +1,164 @@
+"""The page's errors and failed requests, each placed against what the test was doing."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from flaketui.digest import BadRequest, PageError, Phase
+from flaketui.traces.events import Action, Json, Trace
+
+MOST = 10
+_INTERACTIONS = {
+    "click", "dblclick", "tap", "fill", "type", "press", "check", "uncheck", "selectOption",
+    "setInputFiles", "dragAndDrop", "hover", "dispatchEvent", "keyboardPress", "mouseClick",
+}  # fmt: skip
+_NAVIGATIONS = {"goto", "reload", "goBack", "goForward"}
+_PHASES = ("action", "load", "earlier")
+_DECORATION = ("image", "font", "media", "ping", "manifest")
+# A request younger than this at the failure is not hanging.
+_HANGING_MS = 400
+_KINDS = {"empty": "fetch", "xhr": "fetch", "style": "stylesheet", "iframe": "document"}
+
+
+class Timeline:
+    def __init__(
+        self, trace: Trace, before: list[Action], ended: float, scrub: Callable[[str], str]
+    ) -> None:
+        self._trace, self._ended, self._scrub = trace, ended, scrub
+        self._requests = [each for each in trace.requests if _time(each) <= ended]
+        framed = {
+            frame for frame, each in trace.snapshots.items() if not each[0].get("isMainFrame")
+        }
+        pages = [
+            each
+            for each in self._requests
+            if _kind(each) == "document" and each.get("_frameref") not in framed
+        ]
+        self._page = pages[-1] if pages else None
+        self._loaded = _time(pages[-1]) if pages else 0
+        moves = [each for each in before if each.method in _INTERACTIONS | _NAVIGATIONS]
+        self._acted = moves[-1].start if moves and moves[-1].method in _INTERACTIONS else ended
+        addresses = [each.get("baseURL") for each in trace.options] + [
+            each["request"]["url"] for each in pages[:1]
+        ]
+        self._origin = next(map(_origin, filter(None, addresses)), None)
+
+    def _phase(self, time: float) -> Phase:
+        if time >= self._acted and not self._acted < self._loaded < time:
+            return "action"
+        return "load" if time >= self._loaded else "earlier"
+
+    def errors(self) -> tuple[PageError, ...]:
+        found: dict[str, PageError] = {}
+        for event in self._trace.messages:
+            time = event.get("time", 0)
+            if uncaught := event["type"] == "event":
+                thrown = event["params"]["error"].get("error") or {
+                    "message": str(event["params"]["error"].get("value"))
+                }
+                text, source = (
+                    f"{thrown.get('name') or 'Error'}: {thrown.get('message')}",
+                    thrown.get("stack", ""),
+                )
+            else:
+                text, source = event.get("text", ""), event.get("location", {}).get("url", "")
+            # The browser's note of a failed request says less than the request does.
+            if time <= self._ended and not text.startswith("Failed to load resource"):
+                place = re.search(
+                    r"https?://[^\s/]+", source.partition("\n")[2] if uncaught else source
+                )
+                text = self._scrub(text)[:300]
+                found[text] = PageError(
+                    text, uncaught, not place or self._is_own(place[0]), self._phase(time)
+                )
+        ranked = sorted(
+            found.values(), key=lambda each: (not each.uncaught, _PHASES.index(each.phase))
+        )
+        return tuple(ranked[:MOST])
+
+    def bad_requests(self) -> tuple[BadRequest, ...]:
+        found: dict[tuple[str, str], BadRequest] = {}
+        for entry in self._requests:
+            name = entry["request"]["method"], entry["request"]["url"].partition("?")[0]
+            if bad := self._bad(entry):
+                found[name] = replace(bad, times=found[name].times + 1 if name in found else 1)
+            elif name in found and entry["response"]["status"] > 0:
+                found[name] = replace(found[name], recovered=True)
+        ranked = sorted(
+            found.values(),
+            key=lambda each: (each.kind in _DECORATION, _PHASES.index(each.phase), not each.own),
+        )
+        return tuple(ranked[:MOST])
+
+    def _bad(self, entry: Json) -> BadRequest | None:
+        request, response = entry["request"], entry["response"]
+        status, failure = response["status"], response.get("_failureText")
+        if failure and "ERR_ABORTED" in failure and status < 400:
+            return None  # the page moved on
+        if status <= 0 and not failure:
+            if self._ended - _time(entry) < _HANGING_MS or _kind(entry) in (
+                "websocket",
+                "eventsource",
+            ):
+                return None
+            failure = "no answer"
+        if status < 400 and not failure:
+            return None
+        body = " ".join(
+            self._scrub(
+                re.sub(r"(?s)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", " ", entry.get("body", ""))
+            ).split()
+        )[:200]
+        return BadRequest(
+            self._scrub(request["method"])[:20],
+            self._scrub(request["url"])[:300],
+            status if status >= 400 else None,
+            self._scrub(failure)[:100] if status < 400 else None,
+            "page" if entry is self._page else _kind(entry),
+            self._is_own(request["url"]),
+            self._phase(_time(entry)),
+            body or None,
+        )
+
+    def writes(self) -> int:
+        return sum(
+            each["request"]["method"] not in ("GET", "HEAD", "OPTIONS")
+            and 200 <= each["response"]["status"] < 400
+            and self._is_own(each["request"]["url"])
+            for each in self._requests
+        )
+
+    def _is_own(self, url: str) -> bool:
+        return self._origin in (None, _origin(url))
+
+
+def _time(entry: Json) -> float:
+    return float(entry.get("_monotonicTime") or 0)
+
+
+def _origin(url: str) -> str:
+    """api.shop.example is shop.example's own. On one machine, another port is another service."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if "." not in host or host.replace(".", "").isdigit():
+        return parts.netloc
+    labels = host.split(".")
+    return ".".join(labels[-3:] if len(labels[-1]) == 2 and len(labels[-2]) <= 3 else labels[-2:])
+
+
+def _kind(entry: Json) -> str:
+    """Older traces do not say, but the request's headers do."""
+    headers = {
+        each["name"].lower(): each["value"] for each in entry["request"].get("headers") or ()
+    }
+    accepted = headers.get("accept", "")
+    guess = (
+        "document"
+        if accepted.startswith("text/html")
+        else "image"
+        if accepted.startswith("image/")
+        else "fetch"
+    )
+    kind = str(entry.get("_resourceType") or headers.get("sec-fetch-dest") or guess)
+    return _KINDS.get(kind, kind)

@@ -1,0 +1,271 @@
+"""Why is this run red? Each failure against the history before it, with its likely cause."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from flaketui.analysis.causes import Case, Finding, findings
+from flaketui.analysis.grid import Grid, positions
+from flaketui.analysis.signatures import Signature, headline_of, signature_of
+from flaketui.analysis.verdicts import Assessment, assess
+from flaketui.digest import Digest
+from flaketui.errors import FlaketuiError
+from flaketui.model import FAILED, FLAKY, Attempt, Conclusion, Lane, Run, Test, same_commit
+from flaketui.store import labels, queries
+from flaketui.text import count
+from flaketui.times import as_datetime
+from flaketui.views.filters import Filter
+from flaketui.views.results import ResultRow, results_in
+from flaketui.views.selection import Selection
+from flaketui.views.snapshot import Snapshot, Source
+from flaketui.views.tests import IDENTITY
+from flaketui.views.view import View
+
+Status = Literal["new", "known-flaky", "already-broken", "outage"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+NEEDS_REVIEW = "needs_review"
+THRESHOLD = 0.6
+TEAMS = {
+    "actual_bug": "developers",
+    "ui_drift": "locator owners",
+    "flaky_infrastructure": "platform",
+    "test_defect": "test author",
+}
+
+
+@dataclass
+class TriageRow:
+    row: ResultRow
+    attempt: Attempt
+    """The failed attempt that was judged."""
+    status: Status
+    history: str
+    """Why it has that status."""
+    findings: list[Finding]
+    threshold: float
+    owners: tuple[str, ...]
+    conclusion: Conclusion | None
+
+    @property
+    def test(self) -> Test:
+        return self.row.test
+
+    @property
+    def lane(self) -> Lane:
+        return self.row.lane
+
+    @property
+    def confidence(self) -> float:
+        return round(self.findings[0].confidence, 2) if self.findings else 0
+
+    @property
+    def label(self) -> str:
+        sure = self.findings and self.confidence >= self.threshold
+        return self.findings[0].label if sure else NEEDS_REVIEW
+
+    @property
+    def evidence(self) -> str:
+        evidence = self.findings[0].evidence if self.findings else headline_of(self.attempt.message)
+        retried = self.row.result.outcome == "flaky" and "retry" not in evidence
+        return f"{evidence.removesuffix('.')}. A retry passed." if retried else evidence
+
+    @property
+    def owner(self) -> str | None:
+        team, named = TEAMS.get(self.label), " ".join(self.owners)
+        return f"{team} ({named})" if team and named else team or named or None
+
+    @property
+    def trace(self) -> str | None:
+        trace = self.attempt.trace
+        return (trace.found or trace.path) if trace else None
+
+    @property
+    def signature(self) -> Signature:
+        return signature_of(self.attempt.message)
+
+
+def select_run(
+    source: Source, since: str, terms: str, label: str | None = None, commit: str | None = None
+) -> tuple[Selection, Run]:
+    """The newest run that fits, in a window that reaches the history before it."""
+    store = source.store
+    runs = list(filter(Filter.parse(terms).admits_run, queries.all_runs(store)))
+    if label:
+        runs = [run for run in runs if run.label == label]
+    if commit:
+        wanted = commit.lower()
+        runs = [
+            run
+            for run in runs
+            if run.commit and (run.commit.startswith(wanted) or same_commit(run.commit, wanted))
+        ]
+    if not runs:
+        asked = f" {label}" if label else f" of commit {commit}" if commit else ""
+        raise FlaketuiError(
+            f"{store.name} has no run{asked}: import it first, or see `flaketui export runs --since all`"
+        )
+    run = ([run for run in runs if not run.future] or runs)[-1]
+    return Selection.read(source, since, terms, reach=run), run
+
+
+def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list[TriageRow]:
+    """New failures first, and within a status those that turned the run red."""
+    snapshot = selection.snapshot
+    lanes = [lane for lane in snapshot.lanes if lane.run.key == run.key]
+    bad = {
+        test for lane in lanes for mark in (FAILED, FLAKY) for test in positions(lane.marks, mark)
+    }
+    failures = [
+        row
+        for row in results_in(selection.only(bad), lanes)
+        if row.result.outcome in ("failed", "flaky")
+    ]
+    past = _Past(snapshot, run, {row.key for row in failures})
+    concluded = labels.conclusions(snapshot.source.store)
+    rows = []
+    for row in failures:
+        failed = [each for each in row.result.attempts if each.status == "failed"]
+        attempt = max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
+        status, history = past.status(row)
+        before = past.assessments.get(row.key)
+        digest = Digest.loads(attempt.digest) if attempt.digest else None
+        case = Case(
+            attempt.message or (digest and digest.error) or "",
+            digest,
+            row.test.file,
+            row.test.title,
+            retry_passed=row.result.outcome == "flaky",
+            failed_again=len(failed) > 1,
+            passed_before=bool(before and before.results > before.failures and not before.flakes),
+            in_outage=status == "outage",
+            today=f"{as_datetime(run.started_at):%Y-%m-%d}" if run.started_at else None,
+        )
+        owners = selection.by_key[row.key].owners
+        conclusion = concluded.get((run.key, row.key))
+        rows.append(
+            TriageRow(row, attempt, status, history, findings(case), threshold, owners, conclusion)
+        )
+    return sorted(rows, key=lambda each: (STATUSES.index(each.status), each.row.result.outcome))
+
+
+class _Past:
+    """What was known of some tests before a run, on every branch and in every environment."""
+
+    def __init__(self, snapshot: Snapshot, run: Run, tests: set[int]) -> None:
+        whole = snapshot.unfiltered
+        runs = whole.runs[: whole.order[run.key]]
+        sound = {each.key for each in runs} - snapshot.outages.keys()
+        grid = Grid(
+            runs, [lane for lane in whole.lanes if lane.run.key in sound and tests], whole.trunk
+        )
+        self._outage = run.key in snapshot.outages
+        self._victims = snapshot.outages[run.key].tests if self._outage else set()
+        self._trunk = whole.trunk or "the default branch"
+        failures = queries.failures_in(snapshot.source.store, grid.lanes, tests)
+        self.assessments: dict[int, Assessment] = {
+            each.key: each
+            for each in assess(grid, {key: snapshot.tests[key] for key in tests}, failures)
+        }
+        flaked = {
+            (flake.lane.key, key): flake.lane
+            for key, each in self.assessments.items()
+            for flake in each.flakes
+        }
+        self._errors: dict[int, set[str]] = defaultdict(set)
+        for each in queries.results_in(
+            snapshot.source.store, list(flaked.values()), snapshot.tests, tests
+        ):
+            if (each.lane.key, each.test) in flaked:
+                self._errors[each.test].update(_signatures(each.result.attempts))
+
+    def status(self, row: ResultRow) -> tuple[Status, str]:
+        before = self.assessments.get(row.key)
+        if before and (runs := _broken_for(before, row)):
+            return "already-broken", f"It failed the last {count(runs, 'run')} on {self._trunk}."
+        if self._outage and (row.key in self._victims or not before or not before.flakes):
+            return "outage", "It failed in an outage."
+        if before is None or not before.results:
+            return "new", "It has no earlier result."
+        if not before.recovery:
+            passes = before.results - before.failures
+            return (
+                "new",
+                f"It passed {passes:,} of {count(before.results, 'earlier result')}, with no flake.",
+            )
+        flaked = f"{len(before.flakes):,} of {count(before.results, 'earlier result')}"
+        if not before.recovery.missing:
+            return "new", f"It flaked in {flaked}, but had recovered."
+        known = self._errors[row.key]
+        # Where no earlier flake kept its message, nothing shows that this error is another.
+        if known and not known.issuperset(_signatures(row.result.attempts)):
+            return (
+                "outage" if self._outage else "new",
+                f"It flaked in {flaked}, but never with this error.",
+            )
+        return "known-flaky", f"It flaked in {flaked}{', with this error' if known else ''}."
+
+
+def _broken_for(before: Assessment, row: ResultRow) -> int:
+    """In the same environment, as far as both say what theirs is."""
+    return max(
+        (
+            len(streak.runs)
+            for streak in before.still_failing
+            if streak.on_trunk
+            and streak.on_mainline
+            and all(
+                not a or not b or a == b
+                for a, b in zip(streak.track.environment, row.lane.environment, strict=True)
+            )
+        ),
+        default=0,
+    )
+
+
+def _signatures(attempts: tuple[Attempt, ...]) -> Iterator[str]:
+    return (
+        signature_of(each.message).text
+        for each in attempts
+        if each.status == "failed" and each.message
+    )
+
+
+def conclude(snapshot: Snapshot, row: TriageRow, label: str, now: int) -> None:
+    conclusion = Conclusion(label, row.label, row.confidence, now)
+    labels.conclude(snapshot.source.store, row.lane.run.key, row.row.key, conclusion)
+
+
+def latest_failure(selection: Selection) -> Run | None:
+    for lane in reversed(selection.snapshot.lanes):
+        marks = selection.marks_in(lane)
+        if FAILED in marks or FLAKY in marks:
+            return lane.run
+    return None
+
+
+def _newest(selection: Selection) -> list[TriageRow]:
+    runs = selection.snapshot.runs
+    return triage(selection, runs[-1]) if runs else []
+
+
+VIEW: View[TriageRow] = View(
+    "triage",
+    _newest,
+    {
+        **IDENTITY,
+        "project": lambda row: row.lane.environment.project,
+        "browser": lambda row: row.lane.environment.browser,
+        "os": lambda row: row.lane.environment.os,
+        "outcome": lambda row: row.row.result.outcome,
+        "status": lambda row: row.status,
+        "history": lambda row: row.history,
+        "label": lambda row: row.label,
+        "confidence": lambda row: row.confidence,
+        "evidence": lambda row: row.evidence,
+        "owner": lambda row: row.owner,
+        "trace": lambda row: row.trace,
+        "error": lambda row: headline_of(row.attempt.message),
+        "concluded": lambda row: row.conclusion and row.conclusion.label,
+    },
+)
