@@ -1,5 +1,7 @@
 """Zip files, read within limits."""
 
+import os
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -7,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from flaketui.errors import ReportError
+from flaketui.errors import NotAReportError, ReportError
 
 ZIP_MAGIC = b"PK\x03\x04"
 MAX_ENTRIES = 200_000
@@ -47,3 +49,19 @@ def _check(archive: zipfile.ZipFile) -> None:
             raise ReportError(f"the entry {entry.filename!r} points outside the zip: pack it again")
         if entry.flag_bits & 1:
             raise ReportError("the zip is encrypted: unpack it first")
+
+
+def unpack(file: Path, folder: Path) -> None:
+    """Everything but videos, with each file's own time. A link comes out as a plain file."""
+    with opened(file) as archive:
+        if any(name.endswith(".trace") for name in archive.namelist()):
+            raise NotAReportError("a Playwright trace, not a report: read it with `flaketui trace`")
+        for entry in archive.infolist():
+            entry.filename = entry.filename.replace("\\", "/")
+            if (
+                not entry.is_dir()
+                and not entry.filename.endswith((".webm", ".mp4"))
+                and "__MACOSX/" not in entry.filename
+            ):
+                written = time.mktime((*entry.date_time, 0, 0, -1))
+                os.utime(archive.extract(entry, folder), (written, written))

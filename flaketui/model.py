@@ -139,13 +139,15 @@ class Facts:
     project: str | None = None
     browser: str | None = None
     os: str | None = None
+    merged: bool | None = None
+    """The commit is a pull request's head, and what ran was its merge with some base."""
     job: str | None = None
     """Tells a build's jobs apart: CI's name for the job, else a hash of its machine's name."""
 
     def over(self, other: "Facts") -> "Facts":
         """These facts, with their gaps filled from the other's."""
         if not same_commit(self.commit, other.commit):
-            other = replace(other, dirty=None, subject=None, author=None)
+            other = replace(other, dirty=None, merged=None, subject=None, author=None)
         gaps = [field.name for field in fields(self) if getattr(self, field.name) is None]
         return replace(self, **{name: getattr(other, name) for name in gaps})
 
@@ -191,6 +193,10 @@ class Report:
     retry_advice: str | None = None
     """Set when the report cannot show retries: how to get one that does."""
     warnings: tuple[str, ...] = ()
+    variables: dict[str, str] | None = None
+    """CI's, as they were during the run."""
+    digest: str | None = None
+    """Its own, when its file or folder holds other runs too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,6 +220,13 @@ class Receipt:
     facts: Facts
 
 
+class Entry(NamedTuple):
+    """A report on its way into the database, or out of it."""
+
+    receipt: Receipt
+    results: list[Result]
+
+
 @dataclass(frozen=True, slots=True)
 class Run:
     key: int
@@ -229,6 +242,8 @@ class Run:
     subject: str | None = None
     author: str | None = None
     error: str | None = None
+    merged: bool = False
+    ended_at: int | None = None
 
 
 class Lane(NamedTuple):

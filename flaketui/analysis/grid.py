@@ -100,10 +100,7 @@ class Track:
         """For each column, the columns known to have tested the very same code."""
         groups: dict[object, list[int]] = defaultdict(list)
         full_ids = _full_ids({lane.run.commit for lane in self.lanes if lane.run.commit})
-        names = [
-            full_ids[lane.run.commit] if lane.run.commit and not lane.run.dirty else lane.run.key
-            for lane in self.lanes
-        ]
+        names = [_code_of(lane.run, full_ids) for lane in self.lanes]
         for column, name in enumerate(names):
             groups[name].append(column)
         return [groups[name] for name in names]
@@ -111,6 +108,13 @@ class Track:
     @cached_property
     def has_copies(self) -> bool:
         return any(lane.copy for lane in self.lanes)
+
+
+def _code_of(run: Run, full_ids: dict[str, str]) -> object:
+    if not run.commit or run.dirty:
+        return run.key
+    # Running a pull request's job again keeps its merge commit. Another build may merge anew.
+    return (run.label.partition(".")[0], run.commit) if run.merged else full_ids[run.commit]
 
 
 def _full_ids(commits: set[str]) -> dict[str, str]:

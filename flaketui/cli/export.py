@@ -12,7 +12,7 @@ VIEW_NAMES = (
     "summary", "tests", "history", "heatmap", "errors", "trend", "slow", "runs", "changes", "plan",
     "results", "triage", "accuracy",
 )  # fmt: skip
-FORMATS = ("txt", "json", "jsonl", "csv", "md", "svg")
+FORMATS = ("txt", "json", "jsonl", "csv", "md", "svg", "ctrf")
 SORT_NAMES = ("cost", "rate", "failures", "recent", "name")
 _OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "ndjson": "jsonl"}
 
@@ -107,6 +107,8 @@ def command(
 
 
 def _format_of(output: Path | None) -> str:
+    if output and output.name.lower().endswith(".ctrf.json"):
+        return "ctrf"
     suffix = output.suffix.lower().removeprefix(".") if output else ""
     name = _OTHER_SUFFIXES.get(suffix, suffix)
     if name not in FORMATS:

@@ -18,7 +18,7 @@ from flaketui.times import parse_time
 
 if TYPE_CHECKING:
     from flaketui.ingest.importer import Tally
-    from flaketui.ingest.sources import Source
+    from flaketui.ingest.sources import Container, Source
     from flaketui.store.database import Store
 
 _LONG_WORK_BYTES, _LONG_WORK_FILES = 2 * 2**20, 50
@@ -38,11 +38,23 @@ _NOTES_SHOWN = 8
 @click.option("--browser", metavar="NAME", help="The browser that the tests ran in.")
 @click.option("--project", metavar="NAME", help="Keeps apart jobs that run the same tests: py3.12.")
 @click.option("--at", metavar="TIME", help="When the run started. UTC unless it says otherwise.")
+@click.option(
+    "--attachments",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where traces may be read from. [default: the folder being imported]",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
-def command(paths: tuple[str, ...], db: Path | None, as_json: bool, **given: str | None) -> None:
-    """Add Playwright JSON and JUnit XML reports to the database.
+def command(
+    paths: tuple[str, ...],
+    db: Path | None,
+    attachments: Path | None,
+    as_json: bool,
+    **given: str | None,
+) -> None:
+    """Add test reports to the database: JUnit XML, CTRF, Allure, or any of Playwright's.
 
-    A PATH is a file, a folder to search, or - for standard input. What the flags leave out comes
+    A PATH is a file, a folder to search, a zip, another database, or - for standard input. What the flags leave out comes
     from the report, then from CI or git if the run was just made here.
 
     \b
@@ -54,16 +66,25 @@ def command(paths: tuple[str, ...], db: Path | None, as_json: bool, **given: str
 
     path = options.database_path(db)
     keep = click.get_current_context().with_resource
-    tally = run_import(lambda: keep(Store.open(path, create=True)), paths, _flags(given))
+    tally = run_import(
+        lambda: keep(Store.open(path, create=True)), paths, _flags(given), attachments
+    )
     conclude(tally, path, as_json)
 
 
-def run_import(open_store: Callable[[], "Store"], paths: Sequence[str], flags: Facts) -> "Tally":
-    from flaketui.ingest.importer import import_paths
+def run_import(
+    open_store: Callable[[], "Store"],
+    paths: Sequence[str],
+    flags: Facts,
+    attachments: Path | None = None,
+) -> "Tally":
+    from flaketui.ingest.importer import Importer
     from flaketui.ingest.surroundings import Surroundings
 
     surroundings = Surroundings(options.now(), Path.cwd(), os.environ)
-    return import_paths(open_store, paths, flags, surroundings, _with_progress)
+    importer = Importer(open_store, flags, surroundings, attachments)
+    importer.take_paths(paths, _with_progress)
+    return importer.finish()
 
 
 def conclude(tally: "Tally", path: Path, as_json: bool) -> None:
@@ -102,7 +123,7 @@ def _flags(given: dict[str, str | None]) -> Facts:
     )
 
 
-def _with_progress(sources: list["Source"]) -> Iterator["Source"]:
+def _with_progress(sources: list["Source | Container"]) -> Iterator["Source | Container"]:
     size = sum(source.size for source in sources)
     long = size > _LONG_WORK_BYTES or len(sources) > _LONG_WORK_FILES
     label = f"Importing {count(len(sources), 'report')}"

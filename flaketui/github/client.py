@@ -73,6 +73,7 @@ class GitHub:
             headers["Authorization"] = f"Bearer {token}"
         # httpx drops the Authorization header when a redirect leaves the origin.
         self._http = httpx.Client(base_url=url, headers=headers, follow_redirects=True, timeout=30)
+        self.host = self._http.base_url.host
         self._patience_s, self._tell = patience_s, tell
 
     def __enter__(self) -> Self:
@@ -115,9 +116,8 @@ class GitHub:
                 self._tell(f"GitHub answered {response.status_code}: trying again in {wait:.0f} s.")
                 time.sleep(wait)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            host = self._http.base_url.host
             raise GitHubError(
-                f"{host} cannot be reached ({type(error).__name__}): check the network and try again"
+                f"{self.host} cannot be reached ({type(error).__name__}): check the network and try again"
             ) from None
 
 

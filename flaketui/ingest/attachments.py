@@ -59,9 +59,9 @@ def locate(source: Source, named: str) -> Path | None:
     parts = [part for part in named.split("/") if part not in ("", ".", "..")]
     # A name alone, such as trace.zip, could be any test's.
     tails = [parts[start:] for start in range(max(len(parts) - 12, 0), max(len(parts) - 1, 1))]
-    for folder in (home, *home.parents):
-        if not folder.is_relative_to(root):
-            break
+    for folder in dict.fromkeys(
+        [*(each for each in (home, *home.parents) if each.is_relative_to(root)), root]
+    ):
         for tail in tails:
             try:
                 file = folder.joinpath(*tail).resolve(strict=True)

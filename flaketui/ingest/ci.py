@@ -118,6 +118,14 @@ _SERVICES = {
 }
 
 
+def variable_names() -> list[str]:
+    """Every variable that `ci_facts` may read."""
+    names = list(_SERVICES)
+    for read in _SERVICES.values():
+        read(names.append)
+    return list(dict.fromkeys(names))
+
+
 def ci_facts(variables: Mapping[str, str]) -> Facts | None:
     """None outside CI."""
     for sign, read in _SERVICES.items():

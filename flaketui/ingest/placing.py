@@ -2,10 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from typing import NamedTuple
 
-from flaketui.model import ABSENT, FAILED, Attempt, Environment, Facts, Receipt, Result, same_commit
+from flaketui.model import (
+    ABSENT,
+    FAILED,
+    Attempt,
+    Entry,
+    Environment,
+    Facts,
+    Receipt,
+    Result,
+    same_commit,
+)
 from flaketui.store.ledger import Ledger
 from flaketui.store.rows import Filed
 from flaketui.times import MINUTE, SECOND
@@ -15,15 +25,12 @@ CLOSE_IN_TIME = 20 * MINUTE
 _OWN_CLOCKS = {"allure"}
 
 
-class Entry(NamedTuple):
-    receipt: Receipt
-    results: list[Result]
-
-
 class Arrival(NamedTuple):
     entry: Entry
     claims: Facts
     """The facts that make it another run than an identical report with other facts."""
+    home: int | None = None
+    """The run that it is known to belong to."""
 
 
 class Placed(NamedTuple):
@@ -36,17 +43,17 @@ def place(ledger: Ledger, arrival: Arrival) -> Placed:
     entry = arrival.entry
     for filed in ledger.receipts.saying_the_same(entry.receipt):
         if not differs(arrival.claims, filed.receipt):
-            _complete_facts(ledger, filed, arrival.claims)
+            _complete(ledger, filed, arrival)
             return Placed(filed.run, 0, duplicate=True)
     if twins := _twins(ledger, arrival):
         return _join_twins(ledger, entry, twins)
 
-    run = _existing_run(ledger, entry)
+    run = arrival.home or _existing_run(ledger, entry)
     if run is None:
         run = ledger.receipts.new_run()
         ledger.add(run, *entry)
     elif _precedes_its_rerun(ledger, run, entry):
-        _rewrite(ledger, run, [*_entries(ledger, run).values(), entry])
+        _rewrite(ledger, run, [*ledger.entries(run).values(), entry])
     else:
         ledger.add(run, *entry, retrying=_is_rerun(ledger, run, entry))
     return Placed(run, len(entry.results), duplicate=False)
@@ -89,7 +96,7 @@ def _run_of_build(ledger: Ledger, entry: Entry, build: str) -> int | None:
         if not job.startswith("host ") and all(filed.receipt.facts.job != job for filed in theirs):
             return run  # another job of the same build
         # --last-failed leaves passing tests out, where a second run of the job has them all.
-        if _is_rerun(ledger, run, entry) and _is_part_of(entry, _entries(ledger, run).values()):
+        if _is_rerun(ledger, run, entry) and _is_part_of(entry, ledger.entries(run).values()):
             return run
     return None
 
@@ -110,7 +117,7 @@ def _is_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
     held = [mark for mark in ledger.marks_in(run, *entry) if mark != ABSENT]
     if not held or held.count(FAILED) * 2 < len(held):
         return False
-    earlier = [each for each in _entries(ledger, run).values() if _shared_tests(entry, each)]
+    earlier = [each for each in ledger.entries(run).values() if _shared_tests(entry, each)]
     if _is_part_of(entry, earlier):
         return True
     # The same tests again are a rerun only if all had failed, and nothing points to another job.
@@ -160,11 +167,12 @@ def _twins(ledger: Ledger, arrival: Arrival) -> list[Filed]:
     """Reports of the same execution in other formats."""
     entry = arrival.entry
     scored = []
+    entries_of = cache(ledger.entries)
     for filed in ledger.receipts.in_other_formats_during(entry.receipt):
         stated = replace(entry.receipt.facts, run_id=arrival.claims.run_id, os=arrival.claims.os)
         if stated.contradicts(filed.receipt.facts):
             continue
-        other = Entry(filed.receipt, ledger.results_of(filed))
+        other = entries_of(filed.run)[filed.key]
         if likeness := _likeness(entry, other):
             scored.append((likeness, filed, _by_name(other).keys()))
     twins: list[Filed] = []
@@ -201,16 +209,19 @@ def _likeness(one: Entry, other: Entry) -> float:
 
 def _join_twins(ledger: Ledger, entry: Entry, twins: list[Filed]) -> Placed:
     runs = list(dict.fromkeys(filed.run for filed in twins))
-    entries = {key: each for run in runs for key, each in _entries(ledger, run).items()}
+    entries = {key: each for run in runs for key, each in ledger.entries(run).items()}
     new = _by_name(entry).keys() - {name for twin in twins for name in _by_name(entries[twin.key])}
     for twin in twins:
         stored = entries[twin.key]
-        if stored.receipt.richness > entry.receipt.richness:
+        if (stored.receipt.richness, len(stored.results)) > (
+            entry.receipt.richness,
+            len(entry.results),
+        ):
             entries[twin.key], entry = _absorb(stored, entry)
         else:
             entry, entries[twin.key] = _absorb(entry, stored)
     for run in runs[1:]:
-        ledger.clear(run)
+        ledger.fold(run, runs[0])
     _rewrite(ledger, runs[0], [*entries.values(), entry])
     return Placed(runs[0], len(new), duplicate=not new)
 
@@ -244,26 +255,25 @@ def _with_evidence(result: Result, twin: Result) -> tuple[Attempt, ...]:
     )
 
 
-def _complete_facts(ledger: Ledger, filed: Filed, claims: Facts) -> None:
-    """Importing again with --commit or --os adds what was unknown."""
+def _complete(ledger: Ledger, filed: Filed, arrival: Arrival) -> None:
+    """Importing again with --commit or --os or with the traces, adds what was unknown."""
+    claims = arrival.claims
     known = reduce(Facts.over, (each.receipt.facts for each in ledger.receipts.of_run(filed.run)),
                    filed.receipt.facts)  # fmt: skip
     if claims.run_id and ledger.receipts.run_named(claims.run_id):
         claims = replace(claims, run_id=None)
-    if known.over(claims) == known:
+    traced = any(each.digest for result in arrival.entry.results for each in result.detail)
+    if known.over(claims) == known and not traced:
         return
-    entries = _entries(ledger, filed.run)
+    entries = ledger.entries(filed.run)
     receipt = replace(filed.receipt, facts=filed.receipt.facts.over(claims))
     if filed.receipt.facts.started_at is None and claims.started_at:
         length = receipt.ends - receipt.begins
         receipt = replace(receipt, begins=claims.started_at, ends=claims.started_at + length)
-    entries[filed.key] = Entry(receipt, entries[filed.key].results)
+    entries[filed.key], _ = _absorb(
+        Entry(receipt, entries[filed.key].results), Entry(receipt, arrival.entry.results)
+    )
     _rewrite(ledger, filed.run, list(entries.values()))
-
-
-def _entries(ledger: Ledger, run: int) -> dict[int, Entry]:
-    filed = ledger.receipts.of_run(run)
-    return {each.key: Entry(each.receipt, ledger.results_of(each)) for each in filed}
 
 
 def _rewrite(ledger: Ledger, run: int, entries: list[Entry]) -> None:

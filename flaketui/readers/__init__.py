@@ -1,21 +1,30 @@
-"""A module per report format: a file goes in, a `Report` comes out.
+"""A module per report format: files go in, and `Report`s come out.
 
-A reader has `recognises(head)`, `opening(head)` and `read(stream)`. To add a format, write one
-and list it in `_READERS`.
+To add a format, write its module and list it in `_FORMATS`.
 """
 
 import json
 import re
-from typing import BinaryIO, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from flaketui.errors import NotAReportError, ReportError
 from flaketui.model import Report
-from flaketui.readers import junit, playwright
+from flaketui.readers import (
+    allure,
+    ctrf,
+    junit,
+    playwright,
+    playwright_blob,
+    playwright_html,
+    reporter_log,
+)
 from flaketui.readers.values import report_time
 from flaketui.readers.xml_stream import root_element
 
 HEAD_BYTES = 65_536
-_SUPPORTED = "flaketui reads JUnit XML and Playwright's JSON report"
+_SUPPORTED = "flaketui reads JUnit XML, CTRF, Allure results and Playwright's reports"
 _OTHER_XML = {
     "test-run": "an NUnit report: write JUnit XML with `dotnet test --logger junit`",
     "TestRun": "a TRX report: write JUnit XML with `dotnet test --logger junit`",
@@ -24,35 +33,59 @@ _OTHER_XML = {
     "robot": "Robot Framework's own output: write JUnit XML with `robot --xunit FILE`",
     "testng-results": "TestNG's own report: import its junitreports folder",
 }
-_FIRST_TIME = re.compile(r"""(?:timestamp=|"startTime":\s*)["']([^"']+)""")
+_FIRST_TIME = re.compile(
+    r"""(?:timestamp=|"start(?:Time)?":\s*)["']?([^"',}\s][^"'}]*?(?=["'}]|,\s*"))"""
+)
+
+Read = Callable[[Sequence[Path]], Iterable[Report]]
 
 
-class Reader(Protocol):
-    def recognises(self, head: str) -> bool: ...
+class Format(NamedTuple):
+    recognises: Callable[[str], bool]
+    read: Read
+    opening: Callable[[str], str | None] = lambda _: None
+    """Names the report's first test. Files with one opening repeat a test."""
+    gathers: bool = False
+    """All such files in a folder are read together."""
+    dated: bool = True
 
-    def opening(self, head: str) -> str | None:
-        """Names the report's first test. Files with one opening repeat a test."""
 
-    def read(self, stream: BinaryIO) -> Report: ...
+def _one_file(read: Callable[[BinaryIO], Report]) -> Read:
+    def read_file(files: Sequence[Path]) -> Iterable[Report]:
+        with files[0].open("rb") as stream:
+            return [read(stream)]
+
+    return read_file
 
 
-_READERS: tuple[Reader, ...] = (junit, playwright)
+_ALLURE = Format(allure.recognises, allure.read, gathers=True)
+_FORMATS = (
+    Format(junit.recognises, _one_file(junit.read), junit.opening, dated=False),
+    Format(playwright_html.recognises, _one_file(playwright_html.read)),
+    Format(playwright_blob.recognises, _one_file(playwright_blob.read)),
+    Format(reporter_log.recognises, _one_file(reporter_log.read)),
+    Format(playwright.recognises, _one_file(playwright.read), playwright.opening),
+    Format(ctrf.recognises, _one_file(ctrf.read)),
+    _ALLURE,
+)
 
 
 class Glance(NamedTuple):
     """What the first bytes of a report tell, enough to put files in order."""
 
-    reader: Reader
-    opening: str | None
-    time: int | None
+    format: Format
+    opening: str | None = None
+    time: int | None = None
 
 
 def glance(name: str, first_bytes: bytes) -> Glance:
     head = first_bytes.decode(json.detect_encoding(first_bytes), "replace").lstrip()
-    for reader in _READERS:
-        if reader.recognises(head):
+    for each in _FORMATS:
+        if each.recognises(head):
             time = _FIRST_TIME.search(head)
-            return Glance(reader, reader.opening(head), report_time(time[1])[0] if time else None)
+            return Glance(each, each.opening(head), report_time(time[1])[0] if time else None)
+    if allure.RESULT_NAME.search(name):
+        return Glance(_ALLURE)  # damaged, and its run must not go in without it
     raise _refusal(name.lower(), head)
 
 

@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from flaketui.model import Environment, Facts, Report, Result, Test, browser_in, system_in
+from flaketui.model import Environment, Facts, Report, Result, browser_in, system_in
 from flaketui.readers import junit_elements
 from flaketui.readers.junit_attempts import attempts_of
 from flaketui.readers.junit_elements import Suite
 from flaketui.readers.junit_names import runner_of, suite_path, test_of
+from flaketui.readers.namesakes import numbered
 from flaketui.readers.values import duration, report_time
 from flaketui.readers.xml_stream import restore, root_element
 from flaketui.text import clean_name
 
-# A repeated name is the same test executed again (--repeat-each, -count).
-_REPEATS_TESTS = {"playwright", "go"}
 # These never write a retry as a second <testcase>.
 _NEVER_REPEATS_RETRIES = {"playwright", "jest", "vitest", "mocha", "phpunit", "rspec", "nextest"}
 
@@ -128,7 +127,7 @@ def _settle_repeats(entries: list[_Entry]) -> list[Result]:
         for entry in namesakes:
             by_suite[clean_name(restore(suite_path(entry.suite)))].append(entry)
         for path, group in by_suite.items():
-            settled = _number(_join_retries(group))
+            settled = numbered(_join_retries(group))
             if len(by_suite) > 1:
                 # One test under several suites: each suite is a browser, a device or the like.
                 where = group[0].result.environment
@@ -174,19 +173,6 @@ def _pytest_reruns(results: list[Result]) -> Result:
         for attempt in attempts
     ]
     return Result.of(results[0].test, results[0].environment, [*reruns, last])
-
-
-def _number(results: list[Result]) -> list[Result]:
-    """Namesakes that are no retries: repeats of one test, or else different tests."""
-    test = results[0].test
-    if test.runner in _REPEATS_TESTS:
-        return [result._replace(repeat=index) for index, result in enumerate(results)]
-    numbered = results[:1]
-    for number, result in enumerate(results[1:], 2):
-        test_id = Test.named(test.test_id, str(number)).test_id
-        namesake = result.test._replace(test_id=test_id, title=f"{test.title} #{number}")
-        numbered.append(result._replace(test=namesake))
-    return numbered
 
 
 def _time_span(

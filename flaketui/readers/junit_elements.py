@@ -103,6 +103,8 @@ class _Walker:
         elif tag == "testsuite" and self._suite:
             self._suite = self._suite.parent
         elif tag in _NOTES:
+            if self._note:
+                self._note.text = shorten(self._note.text, MAX_MESSAGE)
             self._note = self.parser.CharacterDataHandler = None
         elif tag in _OUTPUT:
             self._output_tail = ""

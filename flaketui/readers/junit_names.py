@@ -6,7 +6,7 @@ from functools import lru_cache
 from flaketui.errors import ReportError
 from flaketui.model import TITLE_SEPARATOR, Test
 from flaketui.readers.junit_elements import Suite
-from flaketui.readers.values import line_number
+from flaketui.readers.values import ABSOLUTE, SOURCE_FILE, line_number
 from flaketui.readers.xml_stream import UNDECODABLE, restore
 
 _ROOT_NAMES = {
@@ -19,8 +19,6 @@ _ROOT_NAMES = {
     "cucumber": "cucumber",
 }
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-_SOURCE_FILE = re.compile(r"\S\.([cm]?[jt]sx?|py|rb|php|feature|bats|dart|exs)$")
-_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _ENGINE = re.compile(r"chromium|firefox|webkit|(mobile|desktop|google) (chrome|safari)", re.I)
 
 
@@ -73,10 +71,10 @@ def test_of(
         restore(text).strip() for text in (suite, file, classname, name)
     )
     name = name or "(unnamed)"
-    if not file and _SOURCE_FILE.search(suite) and TITLE_SEPARATOR not in suite:
+    if not file and SOURCE_FILE.search(suite) and TITLE_SEPARATOR not in suite:
         file = suite
     path = file.replace("\\", "/").removeprefix("./")
-    owner = classname.replace("\\", "/") if _SOURCE_FILE.search(classname) else classname
+    owner = classname.replace("\\", "/") if SOURCE_FILE.search(classname) else classname
     # Jest and Mocha fill classname with the title, or a part of it.
     names_a_class = bool(owner) and not (name == classname or name.endswith(f" {classname}"))
 
@@ -85,13 +83,13 @@ def test_of(
         home = owner
     elif not path:
         home = suite
-    elif _ABSOLUTE.match(path) and names_a_class:
+    elif ABSOLUTE.match(path) and names_a_class:
         home = owner
     else:
         home = path
         if names_a_class and not _names_the_file(owner, path):
             name = f"{classname}{TITLE_SEPARATOR}{name}"
-    if _ABSOLUTE.match(home) and (home == path or _SOURCE_FILE.search(home)):
+    if ABSOLUTE.match(home) and (home == path or SOURCE_FILE.search(home)):
         # The folders above a file differ from one checkout to the next.
         path, home = home, home.rpartition("/")[2]
     number = line_number(line)

@@ -2,8 +2,11 @@
 
 import re
 
-from flaketui.model import MAX_DURATION_MS
+from flaketui.model import MAX_DURATION_MS, browser_in
 from flaketui.times import parse_time
+
+SOURCE_FILE = re.compile(r"\S\.([cm]?[jt]sx?|py|rb|php|feature|bats|dart|exs)$")
+ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
 # Runners with no clock write 1970 or the year 1.
 _EARLIEST = parse_time("1990-01-01")
@@ -45,3 +48,10 @@ def _without_separators(text: str) -> str | None:
 def line_number(value: object) -> int | None:
     text = str(value)
     return int(text) or None if text.isdecimal() and len(text) < 9 else None
+
+
+def browser_named(text: str | None) -> tuple[str | None, str | None]:
+    """ "Edge 120.0" is the project edge, on the engine chromium."""
+    name = re.sub(r"[ /_-]v?\d+(\.\d+)*$", "", text or "").strip().lower() or None
+    engine = browser_in(name) or name
+    return None if name == engine else name, engine

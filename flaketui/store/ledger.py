@@ -1,7 +1,7 @@
 """Writes results. What belongs where is decided in `flaketui.ingest`."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,15 +12,16 @@ from flaketui.model import (
     ABSENT,
     FAILED,
     MARKS,
-    OUTCOMES,
     Attempt,
+    Entry,
     Environment,
     Receipt,
     Result,
     Test,
 )
-from flaketui.store import rows
+from flaketui.store import queries, rows
 from flaketui.store.database import Store
+from flaketui.store.entries import entries_of
 from flaketui.store.receipts import Receipts
 from flaketui.store.summaries import UNKNOWN, Summary
 
@@ -44,8 +45,9 @@ class Ledger:
     """Use it inside `transaction()`. It keeps the keys of tests from one to the next."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self._test_keys: dict[Test, int] = {}
+        self._tests: dict[int, Test] = {}
         self._lanes: dict[int, dict[_LaneName, _OpenLane]] = {}
         self._changed_runs: set[int] = set()
         self._sql: sqlite3.Connection
@@ -53,21 +55,32 @@ class Ledger:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._store.writing() as self._sql:
+        with self.store.writing() as self._sql:
             self.receipts = Receipts(self._sql)
             try:
                 yield
                 self._finish()
             except BaseException:
                 self._test_keys.clear()
+                self._tests.clear()
                 raise
             finally:
                 self._lanes.clear()
                 self._changed_runs.clear()
 
-    def receipts_with_digest(self, digest: str) -> list[Receipt]:
-        with self._store.reading() as connection:
-            return [filed.receipt for filed in Receipts(connection).with_digest(digest)]
+    def complete_receipts(self, digest: str) -> list[Receipt]:
+        """Not those whose traces were never found: the same report may bring them this time."""
+        with self.store.reading() as sql:
+            return [
+                filed.receipt
+                for filed in Receipts(sql).with_digest(digest)
+                if not sql.execute(
+                    "SELECT 1 FROM attempts WHERE lane IN (SELECT id FROM lanes WHERE run = ?)"
+                    " AND report = ? AND status = 'failed' AND digest IS NULL"
+                    ' AND attachments LIKE \'%"name":"trace"%\'',
+                    [filed.run, filed.key],
+                ).fetchone()
+            ]
 
     def marks_in(self, run: int, receipt: Receipt, results: list[Result]) -> Iterator[int]:
         """What the run already holds for each of these results, ABSENT if nothing."""
@@ -77,7 +90,7 @@ class Ledger:
             if result.environment not in summaries:
                 lane = lanes.get((receipt.facts.applied_to(result.environment), 0, 0))
                 summaries[result.environment] = lane.summary if lane else Summary()
-            key = self._test_keys.get(result.test) or self._test_key(result.test, receipt.begins)
+            key = self._test_keys.get(result.test) or self.key_of(result.test, receipt.begins)
             yield summaries[result.environment].mark(key)
 
     def add(
@@ -89,7 +102,7 @@ class Ledger:
         groups: dict[tuple[Environment, int], dict[int, Result]] = defaultdict(dict)
         known = self._test_keys.get
         for result in results:
-            key = known(result.test) or self._test_key(result.test, receipt.begins)
+            key = known(result.test) or self.key_of(result.test, receipt.begins)
             groups[result.environment, result.repeat][key] = result
         for (reported, repeat), group in groups.items():
             environment = receipt.facts.applied_to(reported)
@@ -106,32 +119,15 @@ class Ledger:
                 if not group:
                     break
 
-    def results_of(self, filed: rows.Filed) -> list[Result]:
-        """A report's results as they went in, less those that a richer twin replaced."""
-        lanes = self._lanes_of(filed.run)
-        results = []
-        repeats: Counter[tuple[int, Environment]] = Counter()
-        for (environment, _, _), lane in sorted(lanes.items(), key=lambda item: item[0][1:]):
-            details: dict[int, list[Attempt]] = defaultdict(list)
-            for key, *attempt in self._sql.execute(
-                f"SELECT test, {rows.ATTEMPT_COLUMNS} FROM {rows.ATTEMPTS_JOINED}"
-                " WHERE lane = ? AND report = ? ORDER BY test, number",
-                [lane.key, filed.key],
-            ):
-                details[key].append(rows.attempt_from(attempt))
-            for key, mark, duration, *columns in self._sql.execute(
-                f"SELECT test, mark, duration_ms, {rows.TEST_COLUMNS}"
-                " FROM outcomes JOIN tests ON tests.id = test WHERE lane = ?1 AND (report = ?2"
-                " OR test IN (SELECT test FROM attempts WHERE lane = ?1 AND report = ?2))",
-                [lane.key, filed.key],
-            ).fetchall():
-                test, repeat = Test(*columns), repeats[key, environment]
-                repeats[key, environment] += 1
-                if key in details:
-                    results.append(Result.of(test, environment, details[key], repeat))
-                else:
-                    results.append(Result(test, environment, OUTCOMES[mark], duration, (), repeat))
-        return results
+    def entries(self, run: int) -> dict[int, Entry]:
+        if len(self._tests) < self._sql.execute("SELECT count(*) FROM tests").fetchone()[0]:
+            self._tests = queries.all_tests(self.store)
+        return entries_of(self._sql, run, self._tests)
+
+    def fold(self, run: int, into: int) -> None:
+        """Empty a run whose reports are about to join another."""
+        self._sql.execute("UPDATE OR IGNORE labels SET run = ? WHERE run = ?", [into, run])
+        self.clear(run)
 
     def clear(self, run: int) -> None:
         """Empty a run. Unless something is added to it again, it goes."""
@@ -197,7 +193,7 @@ class Ledger:
         self._sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", [key, text])
         return key
 
-    def _test_key(self, test: Test, seen_at: int) -> int:
+    def key_of(self, test: Test, seen_at: int) -> int:
         row = self._sql.execute(
             f"SELECT id, seen_at, {rows.TEST_COLUMNS} FROM tests WHERE test_id = ?", [test.test_id]
         ).fetchone()

@@ -28,7 +28,9 @@ def create_history(db: Database) -> None:
             url TEXT,
             subject TEXT,
             author TEXT,
-            error TEXT
+            error TEXT,
+            merged INTEGER NOT NULL DEFAULT 0,
+            ended_at INTEGER
         );
         CREATE TABLE reports (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -55,6 +57,7 @@ def create_history(db: Database) -> None:
             project TEXT,
             browser TEXT,
             os TEXT,
+            merged INTEGER,
             job TEXT
         );
         CREATE INDEX reports_by_run ON reports (run);
@@ -160,3 +163,8 @@ def add_digests_and_labels(db: Database) -> None:
         ) WITHOUT ROWID
         """,
     )
+
+
+@migrations()
+def add_pulled(db: Database) -> None:
+    db.execute("CREATE TABLE pulled (id INTEGER PRIMARY KEY)")

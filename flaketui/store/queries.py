@@ -25,7 +25,7 @@ def all_runs(store: Store) -> list[Run]:
     with store.reading() as sql:
         found = sql.execute(
             "SELECT id, label, started_at, ordered_at, future, commit_id, dirty, branch, url,"
-            " subject, author, error FROM runs"
+            " subject, author, error, merged, ended_at FROM runs"
         ).fetchall()
     # Runs of one moment keep the order of their names, with build 9 before build 10.
     found.sort(key=lambda row: (row[3], len(row[1]), row[1]))

@@ -11,6 +11,7 @@ from flaketui.times import DAY, SECOND, as_datetime
 # A report's clock and its twin's differ by rounding.
 _SAME_MOMENT = 2 * SECOND
 _NEIGHBOURS = 12
+_GROWING = {"reporter", "allure", "knowledge-graph"}
 
 
 class Receipts:
@@ -34,7 +35,11 @@ class Receipts:
         return int(row[0]) if row else None
 
     def in_other_formats_during(self, receipt: Receipt) -> list[Filed]:
-        others = ", ".join(str(level) for level in range(1, 10) if level != receipt.richness)
+        """And, for a format that grows while its run goes on, its own earlier states."""
+        levels = range(1, 10)
+        others = ", ".join(
+            str(n) for n in levels if n != receipt.richness or receipt.format in _GROWING
+        )
         return self._where(
             f"richness IN ({others}) AND ends BETWEEN ? AND ? AND begins <= ?",
             receipt.begins - _SAME_MOMENT,
@@ -74,6 +79,7 @@ class Receipts:
         """Set a run's row from its reports, so that the order of import leaves no trace."""
         receipts = [filed.receipt for filed in self.of_run(run)]
         if not receipts:
+            self._sql.execute("DELETE FROM labels WHERE run = ?", [run])
             self._sql.execute("DELETE FROM runs WHERE id = ?", [run])
             return
         receipts.sort(key=lambda receipt: (-receipt.richness, receipt.begins, receipt.digest))
@@ -83,7 +89,8 @@ class Receipts:
         name = "undated" if started_at is None else f"{as_datetime(started_at):%Y%m%d-%H%M}"
         self._sql.execute(
             "UPDATE runs SET label = ?, started_at = ?, ordered_at = ?, future = ?, commit_id = ?,"
-            " dirty = ?, branch = ?, url = ?, subject = ?, author = ?, error = ? WHERE id = ?",
+            " dirty = ?, branch = ?, url = ?, subject = ?, author = ?, error = ?,"
+            " merged = ?, ended_at = ? WHERE id = ?",
             (
                 facts.run_id or f"{name}-{_short_hash(receipts[0], facts)}",
                 started_at,
@@ -96,6 +103,8 @@ class Receipts:
                 facts.subject,
                 facts.author,
                 next((each.error for each in receipts if each.error), None),
+                bool(facts.merged),
+                max((each.ends for each in dated), default=None),
                 run,
             ),
         )

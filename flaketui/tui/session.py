@@ -46,4 +46,4 @@ class Session:
     @staticmethod
     def _load(source: Source, since: Since, scope: Filter) -> Selection:
         _ = source.quarantine.entries  # now, so that drawing a row never reads the file
-        return Selection.of(Snapshot(source, since, scope))
+        return Selection(Snapshot(source, since, scope))

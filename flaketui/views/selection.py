@@ -74,25 +74,31 @@ class TestRow:
 
 
 class Selection:
-    def __init__(self, snapshot: Snapshot, tests: list[TestRow], whole: "Selection | None") -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        tests: list[TestRow] | None = None,
+        whole: "Selection | None" = None,
+    ) -> None:
         self.snapshot = snapshot
-        self.tests = tests
-        """Worst first."""
         self.whole = whole or self
         """Every test of the snapshot."""
+        if tests is not None:
+            self.tests = tests
 
-    @classmethod
-    def of(cls, snapshot: Snapshot) -> "Selection":
-        return cls(snapshot, [TestRow(snapshot, found) for found in snapshot.assessments], None)
+    @cached_property
+    def tests(self) -> list[TestRow]:
+        """Worst first. Streaming every result never asks, and so judges no test."""
+        return [TestRow(self.snapshot, found) for found in self.snapshot.assessments]
 
     @classmethod
     def read(cls, source: Source, since: str, terms: str, reach: Run | None = None) -> "Selection":
         wanted = Filter.parse(terms)
-        return cls.of(Snapshot(source, Since.parse(since), wanted.scope, reach)).filtered(wanted)
+        return cls(Snapshot(source, Since.parse(since), wanted.scope, reach)).filtered(wanted)
 
     @property
     def narrowed(self) -> bool:
-        return len(self.tests) < len(self.whole.tests)
+        return self is not self.whole and len(self.tests) < len(self.whole.tests)
 
     @cached_property
     def by_key(self) -> dict[int, TestRow]:
@@ -103,10 +109,12 @@ class Selection:
         return {row.test.test_id: row for row in self.tests}
 
     def filtered(self, wanted: Filter) -> "Selection":
+        if not wanted.test_terms:
+            return self
         tests = self.tests
         for term in wanted.test_terms:
             tests = [row for row in tests if row.matches(term)]
-        return self if tests is self.tests else Selection(self.snapshot, tests, self.whole)
+        return Selection(self.snapshot, tests, self.whole)
 
     def only(self, keys: Iterable[int]) -> "Selection":
         tests = [self.by_key[key] for key in keys if key in self.by_key]

@@ -54,7 +54,6 @@ class Snapshot:
                 if lane.run.key in admitted and lane.environment in environments
             ]
             """In scope, outages included."""
-            self.failures: list[Failure] = queries.failures_in(store, self.lanes)
 
         # An outage is judged on the whole run, whatever the filter shows of it.
         whole = Grid(self.window.runs, lanes, trunk_of(runs))
@@ -75,6 +74,10 @@ class Snapshot:
         failures = queries.failures_in(self.source.store, [lane])
         signatures = self.signatures(failures)
         return {each.test: signatures[each.message] for each in failures}
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        return queries.failures_in(self.source.store, self.lanes)
 
     @cached_property
     def assessments(self) -> list[Assessment]:

@@ -46,8 +46,9 @@ def totals(selection: Selection) -> Totals:
 
 def sorted_by(selection: Selection, name: str) -> Selection:
     key = SORTS[name]
-    tests = sorted(selection.tests, key=key) if key else selection.tests
-    return Selection(selection.snapshot, tests, selection.whole)
+    if key is None:
+        return selection
+    return Selection(selection.snapshot, sorted(selection.tests, key=key), selection.whole)
 
 
 def companions(row: TestRow) -> list[Json]:

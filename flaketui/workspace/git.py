@@ -35,6 +35,9 @@ class Repository:
     def branch(self) -> str | None:
         return self._git("symbolic-ref", "--short", "-q", "HEAD").strip() or None
 
+    def remote_url(self) -> str:
+        return self._git("remote", "get-url", "origin").strip()
+
     def head_moved_at(self) -> int | None:
         """When a commit or checkout last changed the code here."""
         log = self.root / self._git("rev-parse", "--git-path", "logs/HEAD").strip()

@@ -1,0 +1,140 @@
+"""flaketui pull"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from flaketui.cli import options, say
+from flaketui.cli.import_ import conclude
+from flaketui.errors import GitHubError, UsageError
+from flaketui.text import count
+
+if TYPE_CHECKING:
+    from flaketui.github.actions import WorkflowRun
+
+_PATIENCE_S = 15 * 60
+
+
+@click.group("pull")
+def command() -> None:
+    """Fetch the reports of recent CI runs.
+
+    \b
+    Example:
+      flaketui pull github --workflow e2e.yml --artifact 'playwright-report*'
+    """
+
+
+@command.command()
+@click.argument("repository", metavar="[OWNER/REPO]", required=False)
+@options.database
+@click.option("--workflow", metavar="FILE|NAME", help="Only this workflow.")
+@click.option("--branch", metavar="NAME", help="Only this branch.")
+@click.option(
+    "--artifact",
+    "patterns",
+    metavar="GLOB",
+    multiple=True,
+    help="Only artifacts with such a name. Repeatable.",
+)
+@click.option(
+    "--since",
+    default="30d",
+    show_default=True,
+    metavar="7d|DATE|all",
+    help="Only runs created since then.",
+)
+@click.option(
+    "--host",
+    metavar="HOST|URL",
+    help="GitHub Enterprise. [default: GITHUB_API_URL, GH_HOST or github.com]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
+def github(
+    repository: str | None,
+    db: Path | None,
+    workflow: str | None,
+    branch: str | None,
+    patterns: tuple[str, ...],
+    since: str,
+    host: str | None,
+    as_json: bool,
+) -> None:
+    """Import the reports in GitHub Actions artifacts. Stop it at any time: it resumes.
+
+    The token comes from GITHUB_TOKEN, GH_TOKEN or `gh auth login`.
+
+    \b
+    Example:
+      flaketui pull github acme/shop --branch main --since 14d
+    """
+    from flaketui.github import client
+    from flaketui.github.actions import Actions
+    from flaketui.ingest.importer import Importer
+    from flaketui.ingest.pull import Pull
+    from flaketui.ingest.surroundings import Surroundings
+    from flaketui.model import Facts
+    from flaketui.store.database import Store
+    from flaketui.views.window import Since
+
+    window, now, path = Since.parse(since), options.now(), options.database_path(db)
+    repository, remote_host = _repository(repository or os.environ.get("GITHUB_REPOSITORY"))
+    url = client.api_url(os.environ, host)
+    if remote_host not in (None, "github.com") and url == client.api_url({}):
+        raise UsageError(
+            f"this checkout is from {remote_host}: if that is your GitHub, add --host {remote_host}"
+        )
+    if not (token := client.find_token(os.environ, url)):
+        raise GitHubError(
+            "artifacts need a token: set GITHUB_TOKEN or GH_TOKEN, or run `gh auth login`"
+        )
+    keep = click.get_current_context().with_resource
+    actions = Actions(keep(client.GitHub(url, token, _PATIENCE_S, say)), repository)
+    runs = actions.runs(now - window.length if window.length else window.start, workflow, branch)
+    if not runs:
+        say(
+            f"{repository} has no such run ({window.label}): check --workflow, --branch and --since."
+        )
+    importer = Importer(
+        lambda: keep(Store.open(path, create=True)), Facts(), Surroundings(now, Path(), {})
+    )
+    pull = Pull(actions, importer, patterns or ("*",))
+    try:
+        if runs:
+            pull.take(runs, _with_progress)
+    except GitHubError as error:
+        raise GitHubError(
+            f"{error}. What came so far is kept, and the same command resumes"
+        ) from None
+    say(
+        f"Fetched {count(pull.downloaded, 'artifact')} of {count(len(runs), 'run')}{f'; {pull.expired} had expired' if pull.expired else ''}."
+    )
+    conclude(importer.finish(), path, as_json)
+
+
+def _repository(given: str | None) -> tuple[str, str | None]:
+    """With the host, if it came from the checkout's remote."""
+    from flaketui.workspace.git import Repository
+
+    if given and re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", given):
+        return given, None
+    remote = "" if given else Repository(Path.cwd()).remote_url()
+    if match := re.search(r"(?:@|://)([\w.-]+)(?::\d+)?[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$", remote):
+        return match[2], match[1]
+    raise UsageError("name the repository as OWNER/REPO, as in `flaketui pull github acme/shop`")
+
+
+def _with_progress(runs: list["WorkflowRun"]) -> Iterator["WorkflowRun"]:
+    if not sys.stderr.isatty():
+        for number, run in enumerate(runs):
+            if number % 50 == 0:
+                say(f"Run {number + 1:,} of {len(runs):,}")
+            yield run
+        return
+    with click.progressbar(runs, label="Pulling runs", file=sys.stderr, show_pos=True) as bar:
+        yield from bar

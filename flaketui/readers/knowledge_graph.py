@@ -1,0 +1,141 @@
+"""The rows of flakiness-knowledge-graph-mcp's database: an attempt each, and no runs."""
+
+import hashlib
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+
+from flaketui.model import (
+    TITLE_SEPARATOR,
+    Attempt,
+    Environment,
+    Facts,
+    Report,
+    Result,
+    Status,
+    Test,
+    branch_name,
+    browser_in,
+    commit_id,
+    system_in,
+)
+from flaketui.readers.json_text import Json, shaped_like
+from flaketui.readers.playwright_run import slashed
+from flaketui.readers.values import SOURCE_FILE, duration, report_time
+from flaketui.text import clean_message, clean_name
+from flaketui.times import MINUTE
+
+RUNS_APART = 20 * MINUTE
+_Name = tuple[str, str | None]
+
+
+def reports(rows: list[Json]) -> Iterator[Report]:
+    """`rows` are in time order."""
+    with shaped_like("a flakiness-knowledge-graph-mcp database"):
+        tests = _tests(rows)
+        environments = _environments(rows, tests)
+        for run in _runs(rows):
+            attempts: dict[_Name, list[Attempt]] = defaultdict(list)
+            results = {}
+            for row in run:
+                name = row["test_id"], row["browser"]
+                attempts[name] += _attempts(row, retried=bool(attempts[name]))
+                environment = environments[name]._replace(os=system_in(row["os"]))
+                results[name] = Result.of(tests[row["test_id"]], environment, attempts[name])
+            first = run[0]
+            start = report_time(str(int(first["timestamp"] - (first["duration_ms"] or 0))))[0]
+            facts = Facts(
+                commit=commit_id(first.get("git_commit_sha")),
+                branch=branch_name(first.get("git_branch")),
+                author=clean_name(first.get("git_author") or "") or None,
+                started_at=start,
+            )
+            digest = hashlib.sha256(
+                repr([(row["test_id"], row["timestamp"], row["status"]) for row in run]).encode()
+            )
+            length = start and int(run[-1]["timestamp"]) - start
+            yield Report(
+                "knowledge-graph",
+                "playwright",
+                1,
+                list(results.values()),
+                facts,
+                length,
+                digest=digest.hexdigest()[:32],
+            )
+
+
+def _attempts(row: Json, retried: bool) -> list[Attempt]:
+    """ "flaky" is the row of the retry that passed."""
+    word, error = row["status"].lower(), clean_message(row["error"] or "") or None
+    passed = word == "passed" or (word == "flaky" and not (error and retried))
+    status: Status = (
+        "passed" if passed else "skipped" if word in ("skipped", "interrupted") else "failed"
+    )
+    attempt = Attempt(
+        status,
+        duration(row["duration_ms"]),
+        error if status == "failed" else None,
+        None if word == status else clean_name(word),
+    )
+    return (
+        [Attempt("failed", None, error), attempt] if word == "flaky" and not retried else [attempt]
+    )
+
+
+def _runs(rows: list[Json]) -> list[list[Json]]:
+    """A run ends at a pause, at another commit, or where a test starts over."""
+    runs: list[list[Json]] = []
+    going: dict[object, tuple[list[Json], set[_Name]]] = {}
+    for row in rows:
+        origin, name = (
+            (row["os"], row.get("git_commit_sha"), row.get("git_branch")),
+            (row["test_id"], row["browser"]),
+        )
+        run, seen = going.get(origin, ([], set()))
+        idle = row["timestamp"] - (row["duration_ms"] or 0) - run[-1]["timestamp"] if run else 0
+        if not run or idle > RUNS_APART or (name in seen and not row["retry"]):
+            run, seen = going[origin] = [], set()
+            runs.append(run)
+        run.append(row)
+        seen.add(name)
+    return runs
+
+
+def _tests(rows: list[Json]) -> dict[str, Test]:
+    """Paths are absolute. A test outside any describe has its file, from the root, as its suite."""
+    latest = {
+        row["test_id"]: (slashed(row["file"]), row["suite"] or "", row["title"]) for row in rows
+    }
+    roots = {
+        file.removesuffix(slashed(suite))
+        for file, suite, _ in latest.values()
+        if SOURCE_FILE.search(suite) and file.endswith(slashed(suite))
+    }
+    shared = (
+        posixpath.commonprefix([file for file, _, _ in latest.values()]).rpartition("/")[0] + "/"
+    )
+    tests = {}
+    for test_id, (file, suite, title) in latest.items():
+        root = max((each for each in roots if file.startswith(each)), key=len, default=shared)
+        describes = [] if not suite or file.endswith(slashed(suite)) else [suite]
+        relative = file.removeprefix(root) if file.startswith("/") or ":" in file else file
+        tests[test_id] = Test.named(
+            relative, TITLE_SEPARATOR.join([*describes, title]), "playwright"
+        )
+    return tests
+
+
+def _environments(rows: list[Json], tests: dict[str, Test]) -> dict[_Name, Environment]:
+    """Playwright's test id includes the project, though a row may give every project one browser."""
+    ids: dict[_Name, set[str]] = defaultdict(set)
+    for row in rows:
+        ids[tests[row["test_id"]].test_id, row["browser"]].add(row["test_id"])
+    environments = {}
+    for (_, browser), own in ids.items():
+        for number, test_id in enumerate(sorted(own), 1):
+            known = Environment(clean_name(browser or "") or None, browser_in(browser))
+            environments[test_id, browser] = (
+                known if len(own) == 1 else Environment(f"project {number}")
+            )
+    return environments
