@@ -41,7 +41,8 @@ def _check(archive: zipfile.ZipFile) -> None:
         raise ReportError(f"the zip holds over {limit}: unpack it, and import the reports")
     if unpacked > max(HARMLESS_SIZE, packed * MAX_RATIO):
         raise ReportError(
-            f"the zip would grow over {MAX_RATIO} times, like a zip bomb: if you trust it, unpack it first"
+            f"the zip would grow over {MAX_RATIO} times, like a zip bomb: "
+            "if you trust it, unpack it first"
         )
     for entry in entries:
         path = PurePosixPath(entry.filename.replace("\\", "/"))

@@ -32,7 +32,7 @@ class Cli:
         result = CliRunner().invoke(
             main, list(map(str, arguments)), input=input, catch_exceptions=False
         )
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         return result
 
     def json(self, *arguments, **options):

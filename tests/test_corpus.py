@@ -20,7 +20,7 @@ def _statuses(row):
 
 @pytest.mark.parametrize(
     "entry",
-    [e for e in _ENTRIES if e["format"] == "junit"] or [None],
+    _ENTRIES or [None],
     ids=lambda entry: entry and entry["path"],
 )
 def test_public_report(cli, corpus, entry):
@@ -45,9 +45,7 @@ def test_public_report(cli, corpus, entry):
         assert Counter(row["outcome"] for row in rows) == +counts
 
 
-@pytest.mark.parametrize(
-    "folder", [f for f in _CASES if "allure" not in f.name], ids=lambda folder: folder.name
-)
+@pytest.mark.parametrize("folder", _CASES, ids=lambda folder: folder.name)
 def test_case(cli, folder):
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
     cli.add(*(folder / name for name in expected["inputs"]))
@@ -58,7 +56,7 @@ def test_case(cli, folder):
             row
             for row in rows
             if (row["file"], row["title"]) == (test["suite"], test["name"])
-            and row["browser"] == test.get("browser")
+            and (row["project"] or row["browser"]) == test.get("browser")
         ]
         assert (row["outcome"], _statuses(row)) == (test["outcome"], test["attempts"])
         assert row["duration_ms"] == test.get("duration_ms", row["duration_ms"])

@@ -54,8 +54,8 @@ def command(
 ) -> None:
     """Add test reports to the database: JUnit XML, CTRF, Allure, or any of Playwright's.
 
-    A PATH is a file, a folder to search, a zip, another database, or - for standard input. What the flags leave out comes
-    from the report, then from CI or git if the run was just made here.
+    A PATH is a file, a folder to search, a zip, another database, or - for standard input. What the
+    flags leave out comes from the report, then from CI or git if the run was just made here.
 
     \b
     Example:

@@ -48,6 +48,7 @@ def playwright(force: bool) -> None:
         raise FlaketuiError(f"{path} is there already, and differs: replace it with --force")
     options.emit([text], path)
     say(
-        f"Wrote {path}. Commit it, ignore flaketui-results/ and flaketui.db, and put this in playwright.config:"
+        f"Wrote {path}. Commit it, ignore flaketui-results/ and flaketui.db, "
+        "and put this in playwright.config:"
     )
     click.echo(f"reporter: [['list'], ['./{REPORTER}']],")

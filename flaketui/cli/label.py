@@ -36,11 +36,13 @@ def command(test: str, conclusion: str, db: Path | None, since: str, label: str 
     run = named if label else triage.latest_failure(only)
     if not run or not (failures := triage.triage(only, run)):
         raise FlaketuiError(
-            f"{full_name(row.test)} did not fail in this {'run' if label else 'window'}: name its run with --run"
+            f"{full_name(row.test)} did not fail in this {'run' if label else 'window'}: "
+            "name its run with --run"
         )
     triage.conclude(selection.snapshot, failures[0], conclusion, options.now())
     say(
-        f"Recorded {conclusion} for {full_name(row.test)} in run {run.label}. Triage said {failures[0].label}."
+        f"Recorded {conclusion} for {full_name(row.test)} in run {run.label}. "
+        f"Triage said {failures[0].label}."
     )
     options.emit(
         f"{line.plain.rstrip()}\n" for line in table_lines(section("accuracy", selection, None))

@@ -40,5 +40,6 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
         pruning.drop_runs(store, old)
     sizes = " to ".join(f"{size / 2**20:,.1f} MB" for size in (before, path.stat().st_size))
     say(
-        f"Dropped {count(len(old), 'run')} and kept {len(runs) - len(old):,}. {path} went from {sizes}."
+        f"Dropped {count(len(old), 'run')} and kept {len(runs) - len(old):,}. "
+        f"{path} went from {sizes}."
     )

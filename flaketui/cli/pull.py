@@ -98,7 +98,8 @@ def github(
     runs = actions.runs(now - window.length if window.length else window.start, workflow, branch)
     if not runs:
         say(
-            f"{repository} has no such run ({window.label}): check --workflow, --branch and --since."
+            f"{repository} has no such run ({window.label}): "
+            "check --workflow, --branch and --since."
         )
     importer = Importer(
         lambda: keep(Store.open(path, create=True)), Facts(), Surroundings(now, Path(), {})
@@ -111,9 +112,8 @@ def github(
         raise GitHubError(
             f"{error}. What came so far is kept, and the same command resumes"
         ) from None
-    say(
-        f"Fetched {count(pull.downloaded, 'artifact')} of {count(len(runs), 'run')}{f'; {pull.expired} had expired' if pull.expired else ''}."
-    )
+    expired = f"; {pull.expired:,} had expired" if pull.expired else ""
+    say(f"Fetched {count(pull.downloaded, 'artifact')} of {count(len(runs), 'run')}{expired}.")
     conclude(importer.finish(), path, as_json)
 
 

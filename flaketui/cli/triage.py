@@ -113,4 +113,5 @@ def _post(body: str, run: "Run", repository: str | None, number: int | None) -> 
     if not (token := client.find_token(os.environ, url)):
         raise GitHubError("there is no token, so set GITHUB_TOKEN")
     with client.GitHub(url, token, patience_s=5) as github:
-        return f"{comments.post(github, repository, number, body)} the comment on {repository}#{number}."
+        done = comments.post(github, repository, number, body)
+        return f"{done} the comment on {repository}#{number}."

@@ -32,7 +32,8 @@ def write(request: Request) -> Iterator[str]:
     }
     environment = _known(
         commit=run.commit, branchName=run.branch, buildUrl=run.url,
-        osPlatform=systems.pop() if len(systems) == 1 else None, extra={"dirty": True} if run.dirty else None,
+        osPlatform=systems.pop() if len(systems) == 1 else None,
+        extra={"dirty": True} if run.dirty else None,
     )  # fmt: skip
     results = {
         "tool": {"name": "flaketui"},

@@ -22,7 +22,8 @@ def write(format_name: str, selection: Selection, run: Run, rows: list[TriageRow
         yield from (f"{dumps(record)}\n" for record in records)
     elif format_name == "json":
         yield f'{{\n"view": "triage",\n"window": {dumps(window_json(selection.snapshot))},\n'
-        yield f'"run": {dumps(run.label)},\n"outage": {dumps(run.key in selection.snapshot.outages)},\n'
+        yield f'"run": {dumps(run.label)},\n'
+        yield f'"outage": {dumps(run.key in selection.snapshot.outages)},\n'
         yield from json_array("accuracy", accuracy.VIEW.records(selection))
         yield ",\n"
         yield from json_array("rows", records)
@@ -45,4 +46,5 @@ def _text(selection: Selection, run: Run, rows: list[TriageRow]) -> Iterator[str
         yield f"\n{full_name(members[0].test)}{f' [{places}]' if places else ''}"
         yield from (f"  {line.plain}" for line in triage.finding_lines(members[0]))
     if (scores := accuracy.scores(selection)) and scores[0].by == "all":
-        yield f"\nTriage agreed with {scores[0].right} of your {scores[0].concluded} conclusions: flaketui export accuracy"
+        agreed = f"{scores[0].right} of your {scores[0].concluded} conclusions"
+        yield f"\nTriage agreed with {agreed}: flaketui export accuracy"

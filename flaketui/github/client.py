@@ -117,7 +117,8 @@ class GitHub:
                 time.sleep(wait)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise GitHubError(
-                f"{self.host} cannot be reached ({type(error).__name__}): check the network and try again"
+                f"{self.host} cannot be reached ({type(error).__name__}): "
+                "check the network and try again"
             ) from None
 
 

@@ -1,4 +1,4 @@
-"""Another flaketui database goes in as the reports that it was made of, so order leaves no trace."""
+"""Another flaketui database goes in as the reports it was made of, so order leaves no trace."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from flaketui.errors import NotAReportError, ReportError, StoreError
 from flaketui.ingest.placing import Arrival, Placed, place
 from flaketui.ingest.sources import Container
 from flaketui.model import Entry
-from flaketui.store import labels, queries
+from flaketui.store import labels, pulled, queries
 from flaketui.store.database import Store
 from flaketui.store.entries import entries_of
 from flaketui.store.ledger import Ledger
@@ -26,6 +26,7 @@ def merge(database: Container, ledger: Ledger) -> Iterator[tuple[Arrival, Placed
     with other:
         with _as_a_report(database):
             tests, conclusions = queries.all_tests(other), labels.conclusions(other)
+            fetched = pulled.keys(other)
         runs: dict[int, int] = {}
         for batch in _batches(database, other):
             with ledger.transaction():
@@ -37,6 +38,7 @@ def merge(database: Container, ledger: Ledger) -> Iterator[tuple[Arrival, Placed
                 if arrival.entry.results or arrival.entry.receipt.error:
                     yield arrival, placed
         with ledger.transaction():
+            pulled.record(ledger.store, *fetched)
             for (run, test), conclusion in conclusions.items():
                 if run in runs:
                     labels.conclude(

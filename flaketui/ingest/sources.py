@@ -187,7 +187,7 @@ class Finder:
         self.sources.append(source)
 
     def _arrange(self, outer_place: str = "") -> None:
-        """Undated files sit together in the widest folder, among those imported, that repeats no test.
+        """Undated files sit together in the widest imported folder that repeats no test.
 
         So the modules of a Maven build are one place, and a folder a night is a place a night.
         """

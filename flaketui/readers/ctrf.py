@@ -185,7 +185,8 @@ def _attempt(entry: Json, meant_to_fail: bool) -> Attempt:
     word = str(entry.get("status") or "").strip().lower()
     if word not in _STATUSES:
         raise ReportError(
-            f"a test has the unknown status {word!r}: CTRF has passed, failed, skipped, pending and other"
+            f"a test has the unknown status {word!r}: "
+            "CTRF has passed, failed, skipped, pending and other"
         )
     status, raw = _STATUSES[word], _text(entry, "rawStatus") or word
     message = _message(entry) if status == "failed" else None

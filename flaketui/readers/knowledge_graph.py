@@ -127,7 +127,7 @@ def _tests(rows: list[Json]) -> dict[str, Test]:
 
 
 def _environments(rows: list[Json], tests: dict[str, Test]) -> dict[_Name, Environment]:
-    """Playwright's test id includes the project, though a row may give every project one browser."""
+    """Playwright's test id includes the project, though rows may give all projects one browser."""
     ids: dict[_Name, set[str]] = defaultdict(set)
     for row in rows:
         ids[tests[row["test_id"]].test_id, row["browser"]].add(row["test_id"])

@@ -26,7 +26,8 @@ def read(stream: BinaryIO) -> Report:
         metadata = events["onBlobReportMetadata"][0]
         if metadata.get("version") not in _VERSIONS:
             raise ReportError(
-                f"its blob version, {metadata.get('version')}, is unknown: upgrade flaketui, or run `playwright merge-reports --reporter=json`"
+                f"its blob version, {metadata.get('version')}, is unknown: upgrade flaketui, "
+                "or run `playwright merge-reports --reporter=json`"
             )
         if not events["onEnd"]:
             raise ReportError("the blob report is cut off: get a complete copy")

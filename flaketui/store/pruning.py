@@ -13,7 +13,8 @@ def drop_runs(store: Store, runs: Collection[int]) -> None:
         for run in runs:
             ledger.clear(run)
         sql.execute(
-            "DELETE FROM messages WHERE id NOT IN (SELECT message FROM attempts WHERE message NOT NULL"
+            "DELETE FROM messages WHERE id NOT IN"
+            " (SELECT message FROM attempts WHERE message NOT NULL"
             " UNION SELECT digest FROM attempts WHERE digest NOT NULL)"
         )
     store.compact()

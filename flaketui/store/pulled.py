@@ -8,6 +8,6 @@ def keys(store: Store) -> set[int]:
         return {key for (key,) in sql.execute("SELECT id FROM pulled")}
 
 
-def record(store: Store, key: int) -> None:
+def record(store: Store, *keys: int) -> None:
     with store.writing() as sql:
-        sql.execute("INSERT OR IGNORE INTO pulled VALUES (?)", [key])
+        sql.executemany("INSERT OR IGNORE INTO pulled VALUES (?)", zip(keys))

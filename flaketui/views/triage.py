@@ -103,7 +103,8 @@ def select_run(
     if not runs:
         asked = f" {label}" if label else f" of commit {commit}" if commit else ""
         raise FlaketuiError(
-            f"{store.name} has no run{asked}: import it first, or see `flaketui export runs --since all`"
+            f"{store.name} has no run{asked}: import it first, "
+            "or see `flaketui export runs --since all`"
         )
     run = ([run for run in runs if not run.future] or runs)[-1]
     return Selection.read(source, since, terms, reach=run), run
@@ -191,7 +192,8 @@ class _Past:
             passes = before.results - before.failures
             return (
                 "new",
-                f"It passed {passes:,} of {count(before.results, 'earlier result')}, with no flake.",
+                f"It passed {passes:,} of {count(before.results, 'earlier result')}, "
+                "with no flake.",
             )
         flaked = f"{len(before.flakes):,} of {count(before.results, 'earlier result')}"
         if not before.recovery.missing:

@@ -1,0 +1,176 @@
+"""`pull github`, against a local server that behaves as GitHub's docs say."""
+
+import re
+from urllib.parse import urlencode
+
+import pytest
+
+from flaketui.times import MINUTE, iso
+from tests.reports import case, junit, now
+from tests.servers import serving
+from tests.test_sources import zipped
+
+
+class Hub:
+    def __init__(self):
+        self.runs, self.artifacts, self.files, self.faults = [], {}, {}, []
+        self.start = now() // MINUTE * MINUTE - 5000 * MINUTE
+
+    def run(self, number, **fields):
+        at = iso(self.start + number * MINUTE)
+        self.runs.insert(0, {
+            "id": number, "name": "E2E", "run_attempt": 1, "status": "completed", "event": "push",
+            "created_at": at, "run_started_at": at, "head_sha": f"{number:040x}", "head_branch": "main",
+            "html_url": f"https://github.com/acme/shop/actions/runs/{number}", **fields,
+        })  # fmt: skip
+
+    def artifact(self, run, mark=".", name="report", minute=None, packed=True, gone=False):
+        at, number = self.start + (minute or run) * MINUTE + 1000, len(self.files) + 1
+        text = junit("made.xml", case("pays", mark), at=at).read_text()
+        self.files[number] = None if gone else zipped({"a.xml": text}) if packed else text.encode()
+        listed = {"id": number, "name": name, "expired": False, "created_at": iso(at)}
+        self.artifacts.setdefault(run, []).append(listed)
+
+    def answer(self, request):
+        assert request.headers["authorization"] == "Bearer secret-token"
+        for fault in self.faults:
+            if fault[0] in request.path:
+                self.faults.remove(fault)
+                return fault[1:]
+        if found := re.search(r"artifacts/(\d+)/zip$", request.path):
+            if self.files[int(found[1])] is None:
+                return 410, {"message": "Artifact has expired"}
+            return 302, b"", {"location": f"{self.storage.url}/{found[1]}?sig=abc"}
+        if found := re.search(r"runs/(\d+)/artifacts$", request.path):
+            return self._page(request, "artifacts", self.artifacts.get(int(found[1]), []))
+        first, _, last = request.query["created"].removeprefix(">=").partition("..")
+        runs = [
+            run
+            for run in self.runs
+            if first <= run["created_at"] <= (last or "9")
+            and request.query.get("branch") in (None, run["head_branch"])
+        ]
+        return self._page(request, "workflow_runs", runs[:1000])
+
+    def _page(self, request, name, items):
+        page, size = int(request.query.get("page", 1)), min(int(request.query["per_page"]), 100)
+        following = f"{self.api.url}{request.path}?{urlencode({**request.query, 'page': page + 1})}"
+        link = {"link": f'<{following}>; rel="next"'} if page * size < len(items) else {}
+        return 200, {name: items[(page - 1) * size : page * size]}, link
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    hub = Hub()
+    with (
+        serving(hub.answer) as hub.api,
+        serving(lambda request: (200, hub.files[int(request.path[1:])])) as hub.storage,
+    ):
+        monkeypatch.setenv("GITHUB_API_URL", hub.api.url)
+        monkeypatch.setenv("GH_TOKEN", "secret-token")
+        yield hub
+
+
+@pytest.fixture
+def pull(cli):
+    return lambda *flags, code=0: cli("pull", "github", "acme/shop", *flags, code=code).stderr
+
+
+def test_runs_come_with_their_facts_and_storage_never_gets_the_token(cli, hub, pull):
+    hub.run(1)
+    hub.artifact(1, "x", name="junit-windows")
+    hub.run(2, head_branch="fix")
+    hub.artifact(2, packed=False)
+    pull()
+    runs = {row["run"]: row for row in cli.rows("runs")}
+    assert (runs["1"]["commit"], runs["1"]["failed"]) == (f"{1:040x}", 1)
+    assert (runs["2"]["branch"], runs["2"]["url"][-7:]) == ("fix", "/runs/2")
+    assert {row["run"]: row["os"] for row in cli.rows("results")} == {"1": "windows", "2": None}
+    assert [request.headers.get("authorization") for request in hub.storage.requests] == [None] * 2
+
+
+def test_it_resumes_after_a_fault_and_fetches_nothing_twice(cli, hub, pull):
+    for number in (1, 2, 3):
+        hub.run(number)
+        hub.artifact(number)
+    hub.faults.append(("artifacts/2/zip", 401, {}))
+    assert "the same command resumes" in pull(code=1)
+    assert len(cli.rows("runs")) == 1
+    pull()
+    asked = len(hub.api.requests)
+    assert "Nothing new" in pull()
+    assert (len(cli.rows("runs")), len(hub.storage.requests)) == (3, 3)
+    assert len(hub.api.requests) == asked + 1
+
+
+def test_a_run_still_going_is_visited_again(cli, hub, pull):
+    hub.run(1, status="in_progress")
+    hub.artifact(1, name="linux")
+    pull()
+    hub.artifact(1, "x", name="macos")
+    pull()
+    assert (len(cli.rows("runs")), len(cli.rows("results")), len(hub.storage.requests)) == (1, 2, 2)
+
+
+def test_it_gets_past_the_cap_on_filtered_lists(cli, hub, pull):
+    for number in range(1, 1051):
+        hub.run(number, name="E2E" if number in (1, 500, 1050) else "Lint")
+    for number in (1, 2, 500, 1050):
+        hub.artifact(number)
+    pull("--workflow", "E2E")
+    assert {row["run"] for row in cli.rows("runs")} == {"1", "500", "1050"}
+
+
+def test_filters_by_branch_name_and_date(cli, hub, pull):
+    for number, branch in ((1, "main"), (4000, "fix"), (4001, "main")):
+        hub.run(number, head_branch=branch)
+        hub.artifact(number)
+        hub.artifact(number, name="binaries")
+    pull("--branch", "main", "--artifact", "rep*", "--since", "1d", "--workflow", "e2e.yml")
+    assert [row["run"] for row in cli.rows("runs")] == ["4001"]
+    assert len(hub.storage.requests) == 1
+    assert hub.api.requests[0].path == "/repos/acme/shop/actions/workflows/e2e.yml/runs"
+
+
+def test_expired_artifacts_and_short_rate_limits_do_not_stop_it(cli, hub, pull):
+    for number in (1, 2):
+        hub.run(number)
+        hub.artifact(number, gone=number == 2)
+    hub.faults += [("runs", status, {}, {"retry-after": 0}) for status in (403, 429)]
+    assert "1 had expired" in pull()
+    assert len(cli.rows("runs")) == 1
+
+
+def test_a_long_rate_limit_says_when_to_come_back(hub, pull):
+    spent = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": now() // 1000 + 3000}
+    hub.faults.append(("runs", 403, {}, spent))
+    assert "repeat the command in 5" in pull(code=1)
+
+
+@pytest.mark.parametrize(("event", "proven"), [("push", True), ("pull_request", False)])
+def test_equal_heads_prove_a_flake_unless_a_merge_was_tested(cli, hub, pull, event, proven):
+    for number, mark in ((1, "x"), (200, ".")):
+        hub.run(number, event=event, head_sha="a" * 40, head_branch="fix")
+        hub.artifact(number, mark)
+    pull()
+    assert ("same-commit" in cli.rows("tests")[0]["evidence"]) == proven
+
+
+def test_artifacts_go_to_their_attempts_and_a_re_run_proves_a_flake(cli, hub, pull):
+    again = iso(hub.start + 30 * MINUTE)
+    hub.run(1, run_attempt=2, run_started_at=again, event="pull_request", head_branch="fix")
+    hub.artifact(1, "x")
+    hub.artifact(1, ".", minute=31)
+    pull()
+    assert {row["run"]: row["outcome"] for row in cli.rows("results")} == {
+        "1": "failed",
+        "1.2": "passed",
+    }
+    assert cli.rows("tests")[0]["evidence"] == ["same-commit"]
+
+
+def test_with_no_token_it_says_where_one_comes_from(hub, pull, monkeypatch):
+    monkeypatch.delenv("GH_TOKEN")
+    monkeypatch.setenv("PATH", "")
+    assert "gh auth login" in pull(code=1)
+    assert not hub.api.requests
