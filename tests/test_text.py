@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 
 import pytest
@@ -40,13 +41,34 @@ LEAKS = [
     f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----",
     f"> 4 | await page.getByLabel('Password').fill('{SECRET}');",
     f"waiting for getByLabel('Password')\n  - fill(\"{SECRET}\")",
+    f"  - → GET http://h/x\n    - accept: */*\n    - Tenant: {SECRET}\n  - ← 500 Oops",
+    f"  - ← 500 Oops\n  -   date: today\n  -   tenant: {SECRET}",
+    f"E     - → GET http://h/x\nE       - tenant: {SECRET}",
+    f"> GET /x HTTP/1.1\n> Host: h\n> Tenant: {SECRET}",
+    f"> 4 | await request.get(url, {{headers: {{Tenant: '{SECRET}'}}}});",
+    f"  4 |   headers: {{\n  5 |     'Tenant': 'v1 ' + '{SECRET}',\n\n",
+    f"  4 |     'X-Tenant-Sig': '{SECRET}',",
+    f"  5 |   await page.locator('#p').fill('{SECRET}');",
+    f"  5 |   await page.fill('#p', `{SECRET}`, {{ force: true }});",
+    f'  5 |   await page.type(field, "{SECRET}");',
+    f"  5 |   await box.pressSequentially('{SECRET}', {{ delay: 5 }});",
+    f"  5 |   await box.fill(process.env.P ?? '{SECRET}');",
+    f"> 5 |   await box.fill(\n    |             ^\n  6 |     '{SECRET}',\n  7 |   );",
+    f">       box.press_sequentially('{SECRET}', delay=5)",
+    f"  5 |   await expect(box).toHaveValue('{SECRET}');",
+    f'expect(locator).toHaveValue(expected)\nExpected: "{SECRET}"\n- resolved to <input type="password"/>',
+    f"GET /cb?code={SECRET[:6]}&x=1",
+    f"GET /next?u=&amp;_csrf={SECRET[:6]}",
+    f"GET /open?t={SECRET}",
+    f"GET http://h/reset-password/{SECRET} failed",
+    f"GET http://h/accounts/reset/MQ/{SECRET}/",
 ]
 
 
 @pytest.mark.parametrize("text", LEAKS)
 def test_secrets_go(text):
     cleaned = clean_message(f"before\n{text}\nafter")
-    assert SECRET not in cleaned
+    assert SECRET[:6] not in cleaned
     assert cleaned.startswith("before\n")
     assert cleaned.endswith("\nafter")
 
@@ -62,6 +84,16 @@ def test_secrets_go(text):
         "GET http://localhost:3000/@vite/client",
         "expected 401 at http://localhost:3000/login?next=/a",
         "at file:///app/node_modules/@scope/pkg/index.js:1:2",
+        "log:\n  - → GET http://h/x\n  - ← 500 Oops\n  - waiting for locator('a: b')",
+        "→ expected 1 to be 2\n  - Expected: 2",
+        "GET /error?code=404&state=open&country_code=USA1&next=%2Forders%2F1a2b3c4d5e6f",
+        "at /app/tests/auth/OAuth2LoginV2Flow3Test.spec.ts:3:1",
+        "test-results/auth/signs-in-with-2fa-chromium-retry1/trace.zip",
+        "https://ci.example/auth-service/commit/9f8a7b6c5d4e3f2a1b0c9d8e7f6a5b4c",
+        "https://ci.example/results?buildId=7&j=9f8a7b6c-5d4e-3f2a-1b0c-9d8e7f6a5b4c",
+        "> 5 | await page.fill('#name', name); await box.fill(''); await page.click('#go');",
+        "expect(locator).toHaveValue(expected)\nLocator: locator('#city')\nExpected: \"Oslo\"",
+        "expect(locator).toHaveText(expected)\nLocator: locator('#password-hint')\nExpected: \"Weak\"",
     ],
 )
 def test_ordinary_errors_stay(text):
@@ -91,6 +123,15 @@ def test_no_secret_reaches_the_file(cli):
 def test_nothing_is_left_for_a_terminal_to_act_on(text):
     assert clean_message(text).replace("\n", "").isprintable()
     assert clean_name(text).isprintable()
+
+
+@pytest.mark.parametrize(
+    "piece", [".fill(", ".fill('", ".fill((", "headers: {", "→ GET ", "?a=", "auth/", "'x-", " \n"]
+)
+def test_repetitive_text_is_cleaned_in_linear_time(piece):
+    started = time.process_time()
+    clean_message("HTTP/ /0123456789abcdefg " + piece * (200_000 // len(piece)))
+    assert time.process_time() - started < 2
 
 
 def test_a_huge_message_keeps_both_ends():
