@@ -148,3 +148,57 @@ def test_a_report_cannot_reach_outside_the_imported_folder(cli, tmp_path, way):
     cli.add("in")
     [attempt] = cli.rows("results")[0]["attempts"]
     assert (attempt["digest"], attempt["attachments"][0]["found"]) == (None, None)
+
+
+def _signing_in(password, error, said="", expected=None):
+    field = {"name": "k", "type": "password"}
+    page = ["BODY", {}, ["INPUT", field], ["A", {}, "Forgot password"], ["P", {}, "Our garden"]]
+    filled = {**field, "__playwright_value_": password, "__playwright_target__": "2"}
+    check = {"expression": "to.have.value", "expectedText": [{"string": expected}]}
+
+    def snapshot(time, html):
+        seen = {"frameId": "f", "isMainFrame": True, "timestamp": time, "html": html}
+        return {"type": "frame-snapshot", "snapshot": seen}
+
+    def call(number, method, **params):
+        named = {"type": "before", "callId": str(number), "method": method}
+        return {**named, "startTime": number * 10, "params": {"selector": "#p", **params}}
+
+    events = [
+        {"type": "context-options", "version": 8},
+        snapshot(1, page),
+        call(1, "fill", value=password),
+        {"type": "console", "messageType": "error", "text": said, "time": 15},
+        call(2, "expect", **check),
+        snapshot(21, [*page[:2], ["INPUT", filled], *page[3:]]),
+        {"type": "after", "callId": "2", "endTime": 30, "error": {"message": error}},
+    ]
+    with zipfile.ZipFile("trace.zip", "w") as archive:
+        archive.writestr("0.trace", "".join(f"{json.dumps(each)}\n" for each in events))
+    return "trace.zip"
+
+
+@pytest.mark.parametrize("word", ["password", "garden"])
+def test_a_password_that_is_one_of_the_pages_words_goes_only_as_a_value(cli, word):
+    waiting = "waiting for getByText('Forgot password')"
+    error = f'{waiting}\nat /next?k={word}\n- textbox "Key": {word}'
+    digest = _digest(cli, _signing_in(word, error))
+    assert digest["error"] == f'{waiting}\nat /next?k=[redacted]\n- textbox "Key": [redacted]'
+    assert 'type="password"><a>Forgot password</a><p>Our garden' in digest["dom_excerpt"]
+
+
+@pytest.mark.parametrize("word", ["sunshine", "secret"])
+def test_a_word_that_only_the_test_brought_goes_everywhere(cli, word):
+    digest = _digest(cli, _signing_in(word, "boom", said=f"refused {word}"))
+    assert digest["console_errors"] == ["refused [redacted]"]
+
+
+def test_what_a_password_field_should_hold_is_a_password(cli):
+    digest = _digest(cli, _signing_in("one-1234", "wanted two-5678", expected="two-5678"))
+    assert digest["error"] == "wanted [redacted]"
+
+
+def test_a_call_log_loses_its_headers(cli):
+    log = "  - → GET http://h/x\n    - Tenant: abc\n  - ← 500 Oops\n    - date: today"
+    digest = _digest(cli, _signing_in("one-1234", f"Call log:\n{log}"))
+    assert digest["error"] == "Call log:\n  - → GET http://h/x\n  - ← 500 Oops"

@@ -52,7 +52,7 @@ def _with_digests(
 
 
 def locate(source: Source, named: str) -> Path | None:
-    """The longest tail of the path that is a file in the imported folder, nearest the report first."""
+    """The path's longest tail that is a file in the imported folder, nearest the report first."""
     if source.root is None:
         return None
     root, home = source.root.resolve(), source.file.parent.resolve()

@@ -118,7 +118,8 @@ def _take(trace: Trace, event: Json, calls: dict[str, Action], from_runner: bool
             if event.get("version") not in VERSIONS:
                 raise ReportError(
                     f"its trace version, {event.get('version')}, is unknown: flaketui reads "
-                    f"{VERSIONS[0]} to {VERSIONS[-1]} (Playwright 1.45 to 1.66), so upgrade it or Playwright"
+                    f"{VERSIONS[0]} to {VERSIONS[-1]} (Playwright 1.45 to 1.66), "
+                    "so upgrade it or Playwright"
                 )
             trace.options.append(event.get("options") or {})
         case "before":

@@ -16,12 +16,14 @@ _CSS_PIECE = re.compile(
 )
 _XPATH_PIECE = re.compile(r"""@([\w-]+)[=,] ?["']([^"']*)|(?:text\(\)|\.)[=,] ?["']([^"']*)""")
 _ROLES = {
-    "a": "link", "button": "button", "summary": "button", "select": "combobox", "textarea": "textbox",
+    "a": "link", "button": "button", "summary": "button", "select": "combobox",
+    "textarea": "textbox",
     "option": "option", "img": "img", "li": "listitem", "ul": "list", "ol": "list", "tr": "row",
     "td": "cell", "th": "columnheader", "table": "table", "nav": "navigation", "main": "main",
     "dialog": "dialog", "form": "form", "header": "banner", "footer": "contentinfo",
     "article": "article", "aside": "complementary", "section": "region", "fieldset": "group",
-    "output": "status", "progress": "progressbar", **{f"h{level}": "heading" for level in range(1, 7)},
+    "output": "status", "progress": "progressbar",
+    **{f"h{level}": "heading" for level in range(1, 7)},
 }  # fmt: skip
 _INPUT_ROLES = {
     "checkbox": "checkbox", "radio": "radio", "submit": "button", "button": "button",
