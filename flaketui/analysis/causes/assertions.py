@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from flaketui.analysis.causes.case import TROUBLE, WAITING, Case, Finding, quoted
+from flaketui.analysis.causes.exceptions import SURROUNDINGS
+from flaketui.analysis.causes.wording import NUMBER, moved, reworded, same_figures
 
 _GARBAGE = re.compile(
-    r"\bNaN\b|\bundefined\b|\bnull\b|\[object \w+\]|Invalid Date|\{\{|\$\{|&(?:amp|lt|gt|quot|#\d+);|Ã.|\bInfinity\b"
+    r"\bNaN\b|\bundefined\b|\bnull\b|\[object \w+\]|Invalid Date|\{\{|\$\{"
+    r"|&(?:amp|lt|gt|quot|#\d+);|Ã.|\bInfinity\b"
 )
 _UNRESOLVED = re.compile(
     r"^(?:Promise\b|<coroutine|\[(?:Async)?Function|<bound method)|\"_(?:selector|frame|guid)\""
 )
 _DATE = re.compile(r"\b(?:19|20)\d\d(?:-\d\d-\d\d)?\b")
-_NUMBER = re.compile(r"-?\d[\d,.]*")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = re.compile(rf"(?i)\b({'|'.join(_MONTHS)})[a-z]*")
+_SUCCESS = re.compile("20[0-46]|30[1-478]")
+# These runners do not say which side was expected.
+_UNEQUAL = re.compile(r"AssertionError: .+ != .|assertion .{0,20}left == right")
 _STATES = {
     "hidden",
     "visible",
@@ -37,7 +39,7 @@ def findings(case: Case) -> Iterator[Finding]:
         seen = quoted(case.headline)
     if finding := _the_tests_fault(case, expected, received, seen):
         yield finding
-    elif re.fullmatch("429|50[234]", received) and re.fullmatch(r"[23]\d\d", expected):
+    elif re.fullmatch("429|50[234]", received) and _SUCCESS.fullmatch(expected):
         yield Finding(
             "flaky_infrastructure",
             0.85 if case.retry_passed else 0.7,
@@ -51,12 +53,13 @@ def findings(case: Case) -> Iterator[Finding]:
             0.6 if settled else 0.45,
             f"A retry passed, so something has a race: {seen}",
         )
+    elif case.nothing_thrown:
+        yield Finding("actual_bug", 0.7, f"The code did not throw where it should: {seen}")
     elif case.expected is None or case.received is None:
-        yield Finding(
-            "actual_bug",
-            0.62 if case.passed_before and "Screenshot" not in seen else 0.5,
-            f"A check failed: {seen}",
-        )
+        sure = _UNEQUAL.search(case.headline) or (case.passed_before and "Screenshot" not in seen)
+        yield Finding("actual_bug", 0.62 if sure else 0.5, f"A check failed: {seen}")
+    elif SURROUNDINGS.search(received) and expected in ("nil", "<nil>", "null", "None", "no error"):
+        yield Finding("flaky_infrastructure", 0.55, f"The code could not reach something: {seen}")
     else:
         yield _wrong_value(case, expected, received, seen)
 
@@ -94,8 +97,8 @@ def _the_tests_fault(case: Case, expected: str, received: str, seen: str) -> Fin
         return Finding("test_defect", 0.85, "The test compares equal objects by identity.")
     if (
         re.fullmatch(r"-?\d+\.\d{12,}", received)
-        and _NUMBER.fullmatch(expected)
-        and abs(float(received) - float(expected.replace(",", "").rstrip(".") or 0)) < 1e-9
+        and re.fullmatch(r"-?\d+(?:\.\d+)?", expected)
+        and abs(float(received) - float(expected)) < 1e-9
     ):
         return Finding(
             "test_defect", 0.8, f"The test compares floating-point numbers exactly: {seen}"
@@ -112,34 +115,6 @@ def _the_tests_fault(case: Case, expected: str, received: str, seen: str) -> Fin
     if re.search(r"(?im)^\s*Timeout: +\d{1,2}ms|Timed out \d{1,2}ms", case.text):
         return Finding("test_defect", 0.7, f"The test waits under a tenth of a second: {seen}")
     return None
-
-
-def _same_figures(expected: str, received: str) -> bool:
-    """14/03/2031 and 14 Mar 2031, or 1234.5 and 1,234.50."""
-    dates = [
-        sorted(
-            map(
-                int,
-                re.findall(
-                    r"\d{1,9}",
-                    _MONTH.sub(lambda match: f" {_MONTHS.index(match[1].lower()) + 1} ", each),
-                ),
-            )
-        )
-        for each in (expected, received)
-    ]
-    if len(dates[0]) >= 3 and dates[0] == dates[1]:
-        # The same shape with day and month swapped is no new format.
-        return re.sub(r"\d", "", expected) != re.sub(r"\d", "", received)
-    amounts = [
-        [
-            re.sub(r"(\.\d*?)0+$", r"\1", each.replace(",", "")).rstrip(".")
-            for each in _NUMBER.findall(text)
-        ]
-        for text in (expected, received)
-    ]
-    same_words = re.sub(r"[\d.,\s]", "", expected) == re.sub(r"[\d.,\s]", "", received)
-    return bool(amounts[0]) and amounts[0] == amounts[1] and same_words
 
 
 def _wrong_value(case: Case, expected: str, received: str, seen: str) -> Finding:
@@ -159,16 +134,18 @@ def _wrong_value(case: Case, expected: str, received: str, seen: str) -> Finding
             f"The application's answer has the wrong status: {seen}",
         )
     if TROUBLE.search(received) and not TROUBLE.search(expected):
-        return Finding("actual_bug", 0.5 if unseen else 0.65, f"The page shows an error: {seen}")
-    if WAITING.search(received) or not case.shows_a_value or received in _STATES:
+        what = "The page shows" if case.in_a_browser else "The result is"
+        return Finding("actual_bug", 0.5 if unseen else 0.65, f"{what} an error: {seen}")
+    nothing = case.in_a_browser and (not case.shows_a_value or received in _STATES)
+    if WAITING.search(received) or nothing:
         return Finding(
             "actual_bug",
             0.5 if unseen else 0.55 if WAITING.search(received) else 0.62,
             f"What should have happened did not: {seen}",
         )
-    if expected != received and _same_figures(expected, received):
+    if case.in_a_browser and "toHaveURL" not in case.headline and same_figures(expected, received):
         return Finding("ui_drift", 0.65, f"The same figure is written another way: {seen}")
-    if _NUMBER.findall(expected) != _NUMBER.findall(received) and (
+    if NUMBER.findall(expected) != NUMBER.findall(received) and (
         words[0] == words[1] or max(map(len, words)) <= 1
     ):
         # On a page just opened, a count may be changed data, and a sentence a changed policy.
@@ -186,28 +163,15 @@ def _wrong_value(case: Case, expected: str, received: str, seen: str) -> Finding
     )
     typed = case.digest and case.digest.seeks_typed_text
     if on_a_page and not typed and "Array [" not in case.text:
-        likeness = SequenceMatcher(None, " ".join(words[0]), " ".join(words[1])).ratio()
-        kept = len(words[0]) > 1 and set(words[0]) <= set(words[1])
-        negated = {"not", "no", "t"} & (set(words[0]) ^ set(words[1]))
-        if (
-            (likeness >= 0.6 or kept)
-            and not negated
-            and re.findall(r"\d+", expected) == re.findall(r"\d+", received)
-        ):
-            return Finding(
-                "ui_drift", 0.8 if likeness == 1 else 0.65, f"The wording changed: {seen}"
-            )
+        if confidence := reworded(expected, received):
+            return Finding("ui_drift", confidence, f"The wording changed: {seen}")
         return Finding(
             "actual_bug",
             0.55 if case.acted else 0.5,
             f"The page says something else: {seen}",
         )
     if "toHaveURL" in case.headline:
-        ends = [
-            set(re.findall("[a-z]{4,}", each.rstrip("/$").rpartition("/")[2].lower()))
-            for each in (expected, received)
-        ]
-        if ends[0] & ends[1] and not re.search(r"[?#\d]", received.rpartition("/")[2]):
+        if moved(expected, received):
             return Finding("ui_drift", 0.62, f"The page has a new address: {seen}")
         return Finding("actual_bug", 0.5, f"The browser is on another page: {seen}")
     # One status word for another may be a bug, a new rule, or work that is not done yet.

@@ -12,26 +12,53 @@ Label = Literal["actual_bug", "ui_drift", "flaky_infrastructure", "test_defect"]
 LABELS: tuple[Label, ...] = get_args(Label)
 
 TROUBLE = re.compile(
-    r"(?i)\berror\b|went wrong|\bfailed\b|could ?n[o']t|can ?not|can't|unable to|unavailable|try again"
-    r"|\bproblem\b|\boops|not available|timed out|too many|offline|bad gateway|exception"
+    r"(?i)\berror\b|went wrong|\bfailed\b|could ?n[o']t|can ?not|can't|unable to|unavailable"
+    r"|try again|\bproblem\b|\boops|not available|timed out|too many|offline|bad gateway|exception"
 )
 WAITING = re.compile(
-    r"(?i)\b(?:loading|please wait|pending|waiting|(?:process|sav|send|connect|check|search|upload|fetch|submitt)ing)\b|\wing(?:…|\.\.\.)"
+    r"(?i)\b(?:loading|please wait|pending|waiting"
+    r"|(?:process|sav|send|connect|check|search|upload|fetch|submitt)ing)\b|\wing(?:…|\.\.\.)"
 )
 _CODE_FRAME = re.compile(r"^\s*>? *\d* *\|.*\n?", re.MULTILINE)
 _ASSERTION = re.compile(
     r"(?i)assert|\bexpect|ComparisonFailure|\bwant\b|not equal|Condition not sat"
 )
+_NOTHING_THROWN = re.compile(
+    r"(?im)DID NOT (?:RAISE|throw|panic)|nothing was (?:thrown|raised)|no exception was thrown"
+    r"|(?:Error|Exception) not raised|Missing expected (?:exception|rejection)|to raise a throwable"
+    r"|resolved .{0,80}instead of reject|error is expected but got nil|expected \[Function.{0,80}"
+    r"to throw (?:an error|\w+)$|expected (?:an )?error(?:,| but) got (?:nil|none)"
+    r"|AssertionError: Expected exception: "
+)
+_BRACKETED = re.compile(
+    r"(?i)expected:? ?[\[<](?P<expected>.*?)[\]>],? but (?:was|found|got):? ?"
+    r"[\[<](?P<received>.*)[\]>]"
+)
 _INLINE = (
     re.compile(
-        r"expected:? [\[<](?P<expected>.*?)[\]>] but (?:was|found|got):? [\[<](?P<received>.*)[\]>]"
-    ),
-    re.compile(
-        r"expected (?P<received>.+?) to (?:be|(?:deeply |strictly )?equal) (?P<expected>.+?)(?: //|$)"
+        r"expected (?P<received>.+?) to (?:be|(?:deeply |strictly )?equal) "
+        r"(?P<expected>.+?)(?: //|$)"
     ),
     re.compile(r"assert (?P<received>.+?) == (?P<expected>.+)"),
-    re.compile(r"got:? (?P<received>.+?)[,;]? want:? (?P<expected>.+)"),
+    re.compile(
+        r"(?:\bgot(?::| =)?| =| returned) (?P<received>.+?)[,;]? (?:want(?:ed)?|expected):? "
+        r"(?P<expected>.+)"
+    ),
+    re.compile(
+        # With a type's name, it is a tool refusing an argument.
+        r"(?i)\b(?:want|expected):? (?!(?:string|number|boolean|object|array|integer|float),)"
+        r"(?P<expected>.+?)[,;]? (?:but )?(?:got|but was|actual):? (?P<received>.+)"
+    ),
 )
+_SIDE_NAMES = {
+    "expected": r"expected(?: [a-z]+)?|want",
+    "received": r"(?:received|actual)(?: [a-z]+)?|got|but was|but(?=: was)",
+}
+_READS = {
+    "textContent", "innerText", "innerHTML", "inputValue", "isVisible", "isEnabled", "isChecked",
+    "isHidden", "getAttribute", "queryCount", "evalOnSelectorAll", "querySelector",
+    "querySelectorAll", "title",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +99,20 @@ class Case:
 
     @cached_property
     def is_assertion(self) -> bool:
-        return bool(_ASSERTION.search(self.headline))
+        return bool(_ASSERTION.search(self.headline)) or self.nothing_thrown
+
+    @cached_property
+    def nothing_thrown(self) -> bool:
+        """The test wanted an error, and the code carried on."""
+        # A Python report goes on to list source, which may hold the same words.
+        said = self.headline if re.search(r"\.py\b", self.text) else self.text[:600]
+        return bool(_NOTHING_THROWN.search(said))
+
+    @cached_property
+    def in_a_browser(self) -> bool:
+        return self.digest is not None or bool(
+            re.search(r"expect\((?:locator|page)\)|(?:Locator|Page \w+) expected", self.headline)
+        )
 
     @cached_property
     def expected(self) -> str | None:
@@ -83,20 +123,31 @@ class Case:
         return None if self.not_found else self._side("received", "+")
 
     def _side(self, name: str, sign: str) -> str | None:
-        if match := re.search(rf"(?im)^\s*{name}(?: [a-z]+)?: +(.*)", self.text):
+        both = _BRACKETED.search(self.headline)
+        if not both and re.match(r"(?i)(?:expected|want|got):", self.headline):
+            both = self._inline
+        if both:
+            return both[name]
+        if match := re.search(
+            rf"(?im)^[ \t]*(?:{_SIDE_NAMES[name]}) *: +(?:is |was )?(.*)", self.text
+        ):
             return match[1].strip()
         if re.search(r"(?m)^\s*- Expected", self.text):
             diff = self.text.partition("Call log:")[0]
             lines = re.findall(rf"(?m)^\s*\{sign} (?!Expected|Received)(.*)", diff)
             return " ".join(line.strip() for line in lines)
-        inline = next(filter(None, (each.search(self.headline) for each in _INLINE)), None)
-        return inline[name] if inline else None
+        return self._inline[name] if self._inline else None
+
+    @cached_property
+    def _inline(self) -> re.Match[str] | None:
+        return next(filter(None, (each.search(self.headline) for each in _INLINE)), None)
 
     @cached_property
     def not_found(self) -> bool:
         """A locator matched nothing."""
         if re.search(
-            r"element\(s\) not found|resolved to 0 elements|NoSuchElement|but never found it|Unable to find an? ",
+            r"element\(s\) not found|resolved to 0 elements|NoSuchElement"
+            r"|but never found it|Unable to find an? ",
             self.text,
         ):
             return True
@@ -119,8 +170,6 @@ class Case:
     @property
     def one_shot_read(self) -> bool:
         """The test read the page once, where a web-first assertion would have waited."""
-        reads = ("textContent", "innerText", "innerHTML", "inputValue", "isVisible", "isEnabled", "isChecked", "isHidden",
-                 "getAttribute", "queryCount", "evalOnSelectorAll", "querySelector", "querySelectorAll", "title")  # fmt: skip
         last = self.digest.steps[-1:] if self.digest else ()
         polled = (
             "expect(locator)" in self.headline
@@ -128,7 +177,7 @@ class Case:
             or "predicate" in self.text
         )
         inline = re.search(r"expect\((?:await |page\.url\(\))", self.source_line)
-        return self.is_assertion and not polled and bool(inline or (last and last[0] in reads))
+        return self.is_assertion and not polled and bool(inline or (last and last[0] in _READS))
 
     @property
     def acted(self) -> bool:

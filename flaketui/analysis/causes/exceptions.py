@@ -6,38 +6,56 @@ from collections.abc import Iterator
 from flaketui.analysis.causes.case import Case, Finding, Label, quoted
 from flaketui.analysis.signatures import site_of
 
-_SURROUNDINGS = re.compile(
-    r"(?i)ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|ENOSPC|EMFILE|connection refused"
-    r"|ERR_(?:CONNECTION_(?:REFUSED|TIMED_OUT)|NAME_NOT_RESOLVED|INTERNET_DISCONNECTED|NETWORK_CHANGED|PROXY|TUNNEL|CERT)"
-    r"|NS_ERROR_(?:CONNECTION_REFUSED|UNKNOWN_HOST)|UnknownHost|name resolution|Name or service not known|no such host"
-    r"|no space left|too many open files|ConnectException|ConnectTimeout|Max retries exceeded|Docker environment"
+SURROUNDINGS = re.compile(
+    r"(?i)ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|ENOSPC|EMFILE"
+    r"|connection refused|NS_ERROR_(?:CONNECTION_REFUSED|UNKNOWN_HOST)"
+    r"|ERR_(?:CONNECTION_(?:REFUSED|TIMED_OUT)|NAME_NOT_RESOLVED|INTERNET_DISCONNECTED"
+    r"|NETWORK_CHANGED|PROXY|TUNNEL|CERT)"
+    r"|UnknownHost|name resolution|Name or service not known|no such host|no route to host"
+    r"|no space left|disk quota exceeded|too many open files|ConnectException|ConnectTimeout"
+    r"|too many (?:clients|connections)|remaining connection slots|max number of clients"
+    r"|database system is (?:starting up|shutting down|in recovery)|Communications link failure"
+    r"|Max retries exceeded|Docker environment|connect to the Docker daemon|toomanyrequests"
     r"|browserType\.(?:launch|connect)|Failed to launch|Executable doesn't exist|SessionNotCreated"
-    r"|\b(?:429 Too Many|502 Bad Gateway|503 Service|504 Gateway)|(?:status(?: code)?|HTTP(?: error)?):? (?:429|50[234])\b"
+    r"|\b(?:429 Too Many|502 Bad Gateway|503 Service|504 Gateway)"
+    r"|(?:status(?: code)?|HTTP(?: error)?):? (?:429|50[234])\b"
 )
 # These can be the product's fault too: a leak crashes a page, and a crash resets a connection.
 _MAYBE_SURROUNDINGS = re.compile(
-    r"(?i)(?:target|page) crashed|browser has (?:been closed|disconnected)|browser closed|ECONNRESET|connection reset"
-    r"|socket hang up|ERR_(?:CONNECTION_(?:RESET|CLOSED)|EMPTY_RESPONSE)|OutOfMemory|out of memory|SIGKILL"
-    r"|SocketTimeout|ReadTimeout|EADDRINUSE|address already in use|worker process exited"
+    r"(?i)(?:target|page) crashed|browser has (?:been closed|disconnected)|browser closed"
+    r"|ECONNRESET|connection reset|socket hang up|SIGKILL|SocketTimeout|ReadTimeout"
+    r"|ERR_(?:CONNECTION_(?:RESET|CLOSED)|EMPTY_RESPONSE)"
+    r"|EADDRINUSE|address already in use|worker process exited"
 )
+_MEMORY = re.compile(r"(?i)OutOfMemory|out of memory|\bMemoryError|exceeds VM limit")
+_IMPOSSIBLE_SIZE = re.compile(r"(?i)array size|array length|length limit|dimensions exceeded")
 _MISUSE = re.compile(
     r"Unexpected token .* while parsing|is not a valid (?:selector|XPath)|Unknown engine"
-    r"|Malformed value|Element is not an? <|Not a (?:checkbox|select)|Cannot type text into|Non-multiple file input"
-    r"|: expected \w+, got \w+|Cannot navigate to invalid URL|can be only used with|Matcher error|unknown parameter"
-    r"|fixture '.*' not found|StaleElementReference|Execution context was destroyed|not attached to the DOM"
-    r"|Test ended\.|snapshot doesn't exist|UnnecessaryStubbing|Route is already handled|Unknown key:"
-    r"|interrupted by another navigation|Error reading storage state|Response has been disposed"
+    r"|Malformed value|Element is not an? <|Not a (?:checkbox|select)|Cannot type text into"
+    r"|Non-multiple file input|: expected \w+, got (?:undefined|null|object|number|string|boolean)"
+    r"|Cannot navigate to invalid URL|can be only used with|Matcher error|unknown parameter"
+    r"|fixture '.*' not found|StaleElementReference|Execution context was destroyed"
+    r"|not attached to the DOM|Test ended\.|snapshot doesn't exist|UnnecessaryStubbing"
+    r"|Route is already handled|Unknown key:|interrupted by another navigation"
+    r"|Error reading storage state|Response has been disposed"
 )
 _MISSING_FILE = re.compile(
     r"ENOENT|FileNotFound|NoSuchFile|Cannot find module|ModuleNotFound|ImportError"
 )
 _CODE_FAULT = re.compile(
-    r"\b(?:Type|Reference|Range|Syntax|Name|Key|Index|Attribute|Value|ZeroDivision|UnboundLocal|Recursion|NoMethod)Error\b"
-    r"|\b(?:NullPointer|NullReference|ClassCast|Arithmetic|NumberFormat|\w*IndexOutOf\w+|ConcurrentModification|IllegalArgument|IllegalState)Exception\b"
+    r"\b(?:Type|Reference|Range|Syntax|Name|Key|Index|Attribute|Value|ZeroDivision|UnboundLocal"
+    r"|Recursion|NoMethod)Error\b"
+    r"|\b(?:NullPointer|NullReference|ClassCast|Arithmetic|NumberFormat|\w*IndexOutOf\w+"
+    r"|ConcurrentModification|IllegalArgument|IllegalState)Exception\b"
     r"|StackOverflow|\bpanic(?:ked|:)"
 )
 _TEST_CODE = re.compile(
     r"(?:^|/)test_|_test\.|_spec\.|\.(?:spec|test|cy)\.|(?:Tests?|IT|Spec)\.\w+$|conftest|fixtures?\."
+)
+_PYTHONS_OWN = re.compile(r"(?i)[\\/]lib[\\/]python\d(?!.*mock\.py)")
+_STAND_IN = re.compile(r"(?i)mock|stub|fake")
+_SCRIPTED_ERROR = re.compile(
+    r"mockRejected|mockImplementation|(?:jest|vi)\.fn\(|\.(?:rejects|throws)\("
 )
 
 
@@ -49,7 +67,16 @@ def findings(case: Case) -> Iterator[Finding]:
         else " ".join(re.findall(r"(?m)\A.*|^(?:\w*Error|Caused by): .*", case.text))
     )
     said = quoted(case.headline, 160)
-    if _SURROUNDINGS.search(lead):
+    gave_way = SURROUNDINGS.search(lead) or _MAYBE_SURROUNDINGS.search(lead)
+    if gave_way and _staged(case):
+        yield Finding(
+            "actual_bug",
+            0.7,
+            f"The code under test let through an error that the test staged: {said}",
+        )
+    elif _MEMORY.search(lead):
+        yield _out_of_memory(case, said)
+    elif SURROUNDINGS.search(lead):
         yield Finding(
             "flaky_infrastructure",
             0.9 if case.retry_passed or case.in_outage else 0.8,
@@ -60,9 +87,8 @@ def findings(case: Case) -> Iterator[Finding]:
         if closed_by_test:
             yield Finding("test_defect", 0.8, f"The test used a page that it had closed: {said}")
         else:
-            confidence = (
-                0.85 if case.retry_passed or case.in_outage else 0.5 if case.failed_again else 0.62
-            )
+            doubtful = case.failed_again or _thrown_by_the_product(case)
+            confidence = 0.85 if case.retry_passed or case.in_outage else 0.5 if doubtful else 0.62
             yield Finding(
                 "flaky_infrastructure", confidence, f"The browser or a connection died: {said}"
             )
@@ -84,11 +110,8 @@ def findings(case: Case) -> Iterator[Finding]:
     elif re.search("strict mode violation: .", case.text):
         # If it used to be unique, the page has gained a twin.
         label: Label = "ui_drift" if case.passed_before else "test_defect"
-        yield Finding(
-            label,
-            0.65,
-            f"The locator matches several elements: {quoted(case.text.partition('violation: ')[2].splitlines()[0], 160)}",
-        )
+        twins = quoted(case.text.partition("violation: ")[2].splitlines()[0], 160)
+        yield Finding(label, 0.65, f"The locator matches several elements: {twins}")
     elif misuse := re.search(rf"(?m)^.*(?:{_MISUSE.pattern}).*", case.text):
         yield Finding("test_defect", 0.8, f"The test misuses its tools: {quoted(misuse[0], 160)}")
     elif _MISSING_FILE.search(lead) or _CODE_FAULT.search(lead):
@@ -101,6 +124,46 @@ def findings(case: Case) -> Iterator[Finding]:
         yield Finding("flaky_infrastructure", 0.5, "Many healthy tests failed in this run.")
 
 
+def _stack(case: Case) -> list[str | None]:
+    """Each frame's file, innermost first, with None for a library's."""
+    lines = [line.strip()[:400] for line in case.text.splitlines()]
+    python = [line for line in lines if re.match(r'\S+\.py:\d+:|File "', line)]
+    frames = python[::-1] or [line for line in lines if line.startswith(("at ", "❯ "))]
+    return [None if _PYTHONS_OWN.search(frame) else site_of(frame) for frame in frames[:50]]
+
+
+def _is_product(file: str | None) -> bool:
+    return bool(file and not _TEST_CODE.search(file) and not _STAND_IN.search(file))
+
+
+def _thrown_by_the_product(case: Case) -> bool:
+    return not _in_browser_test(case) and any(map(_is_product, _stack(case)[:1]))
+
+
+def _staged(case: Case) -> bool:
+    """A real fault starts in a library. One that starts in a stand-in tests how the code copes."""
+    stack = _stack(case)
+    if not stack or not stack[0] or _is_product(stack[0]) or _in_browser_test(case):
+        return False
+    # Below the test's last frame lies only the runner.
+    test = max((at for at, file in enumerate(stack) if _TEST_CODE.search(file or "")), default=0)
+    return any(map(_is_product, stack[1:test])) or bool(_SCRIPTED_ERROR.search(case.source_line))
+
+
+def _out_of_memory(case: Case, said: str) -> Finding:
+    """A leak and a small machine end alike, but no machine can meet some demands."""
+    if _IMPOSSIBLE_SIZE.search(said):
+        ours = any(map(_is_product, _stack(case)))
+        return Finding("actual_bug", 0.8 if ours else 0.5, f"The code asks for too much: {said}")
+    passing = case.retry_passed and not _thrown_by_the_product(case)
+    confidence = 0.85 if passing or case.in_outage else 0.5
+    return Finding("flaky_infrastructure", confidence, f"Memory ran out: {said}")
+
+
+def _in_browser_test(case: Case) -> bool:
+    return case.in_a_browser or bool(re.search(r"(?m)^\W*Call log:|net::ERR_", case.text))
+
+
 def _whose_code(case: Case, said: str) -> Iterator[Finding]:
     file = site_of(case.message)
     # A browser test's process holds none of the product, so whatever throws in it is the test's.
@@ -111,11 +174,17 @@ def _whose_code(case: Case, said: str) -> Iterator[Finding]:
         yield Finding("test_defect", 0.65, f"The test's own script threw in the page: {said}")
     elif _TEST_CODE.search(file or "") or (in_browser_test and (case.digest or not file)):
         # A test that trips over null may have been handed it by the product.
-        handed = not in_browser_test and re.search(
-            r"NoneType|NullPointer|NullReference|of (?:undefined|null)|nil", said
-        )
-        yield Finding("test_defect", 0.5 if handed else 0.8, f"The test's own code threw: {said}")
+        null = re.search(r"NoneType|NullPointer|NullReference|of (?:undefined|null)|nil", said)
+        confidence = 0.8 if in_browser_test or not null else _own_null(said)
+        yield Finding("test_defect", confidence, f"The test's own code threw: {said}")
     elif file:
         yield Finding("actual_bug", 0.75, f"The code under test threw in {file}: {said}")
     elif _MISSING_FILE.search(said):
         yield Finding("test_defect", 0.6, f"A file that the test needs is missing: {said}")
+
+
+def _own_null(said: str) -> float:
+    """How surely a null is the test's own. Java says where it came from."""
+    if "NullPointer" not in said or "the return value of" in said:
+        return 0.5
+    return 0.75 if re.search(r'because "(?:this\.\w+|[\w.]*Tests?\.\w+)"', said) else 0.62

@@ -17,14 +17,16 @@ _APPLICATION_FAULT = re.compile(
     r"\b[A-Z]\w+(?:Error|Exception)\b|Traceback|\.(?:js|ts|py|rb|java|go|php):\d+"
 )
 _UNREACHABLE = re.compile(
-    r"(?i)ECONN|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|connection (?:refused|reset|timed)|too many connections|no space left|upstream"
+    r"(?i)ECONN|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|connection (?:refused|reset|timed)"
+    r"|too many (?:connections|clients)|no space left|upstream"
 )
 _OWN_DOING = re.compile(
     r"TOO_MANY_REDIRECTS|BLOCKED_BY|UNSAFE_|CONTENT_DECODING|INVALID_RE|csp|mixed-content|ERR_FAILED"
 )
 _REFUSED_BY_POLICY = re.compile(r"CORS policy|Content Security Policy|Mixed Content")
 _ECHO_OF_A_REQUEST = re.compile(
-    r"(?i)JSON|Failed to fetch|NetworkError|Load failed|network error|status code|\bHTTP \d|dynamically imported|ChunkLoad"
+    r"(?i)JSON|Failed to fetch|NetworkError|Load failed|network error|status code"
+    r"|\bHTTP \d|dynamically imported|ChunkLoad"
 )
 _A_MIDDLEMAN = re.compile(
     r"(?i)proxy|squid|could not be retrieved|cloudflare|cloudfront|firewall|\bWAF\b|captcha"
