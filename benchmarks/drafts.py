@@ -16,12 +16,15 @@ FACTS = Facts(
     ],
 )
 for _text in (
-    'The test "pays by card" in checkout.spec.ts flaked in 10 of 40 results (25%). Its verdict is flaky.',
+    'The test "pays by card" in checkout.spec.ts flaked in 10 of 40 results (25%). '
+    "Its verdict is flaky.",
     "It failed and then passed on retry 7 times.",
     "On chromium it failed or flaked in 0 of 18 results (0%).",
     "On webkit it failed or flaked in 10 of 22 results (45.5%).",
-    "Its failure rate went from 5% to 90% on 2026-05-10. 2 commits under suspicion: a41f09c (Load the card form late); 7be22d1.",
-    '9 failures had the error "Timeout 30000ms exceeded" (GET /api/cards → 503). The same error struck 3 other tests.',
+    "Its failure rate went from 5% to 90% on 2026-05-10. "
+    "2 commits under suspicion: a41f09c (Load the card form late); 7be22d1.",
+    '9 failures had the error "Timeout 30000ms exceeded" (GET /api/cards → 503). '
+    "The same error struck 3 other tests.",
     "Its flakes wasted 2.5m of CI time, and turned 4 runs red.",
     "Since its last flake: 6 clean in a row; 14 more for 95% confidence.",
 ):

@@ -80,7 +80,7 @@ def test_a_false_draft_is_rejected(sentence):
             draft("It flaked in 10 of 40 runs.", cause="timing", facts=["F2"]),
             "not in the cited facts",
         ),
-        (draft(next_step="Test it on Firefox."), "firefox, where the test did not run"),
+        (draft(next_step="Fix it on Firefox."), "firefox, where the test did not run"),
         (draft(""), "must each say something"),
         ([1], "not a JSON object"),
     ],
@@ -108,7 +108,7 @@ def test_every_fact_about_the_samples_tests_can_be_repeated(cli):
     ):
         facts = cli.json("explain", title, "--facts", "--db", SAMPLE)["facts"]
         for fact in facts:
-            given = draft(f"Note: {fact['text'].lower()}", facts=["F1", fact["id"]])
+            given = draft(f"We see that {fact['text'].lower()}", facts=["F1", fact["id"]])
             cli("explain", title, "--db", SAMPLE, "--check", "-", input=json.dumps(given))
 
 

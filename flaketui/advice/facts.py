@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
+from typing import Literal
 
-from flaketui.analysis.causes.case import quoted
+from flaketui.analysis.causes.case import Case, quoted
 from flaketui.analysis.reasons import progress
 from flaketui.analysis.signatures import blames_surroundings, headline_of, signature_of
 from flaketui.digest import Digest
@@ -49,6 +50,8 @@ class Facts:
     """Browsers and systems."""
     other_tests: list[Test] = field(default_factory=list)
     rates_confidence: bool = False
+    flakes: Literal["none", "some", "all"] = "all"
+    """How many of the failures were flakes."""
 
     def add(self, text: str, *supports: str | None) -> None:
         self.listed.append(
@@ -73,6 +76,10 @@ def _percent(part: int, whole: int) -> str:
     return f"{round(100 * part / whole, 1):g}%"
 
 
+def _share(part: int, whole: int) -> str:
+    return f"{part} of {count(whole, 'result')} ({_percent(part, whole)})"
+
+
 def _date(time: int | None) -> str:
     return f"{as_datetime(time):%Y-%m-%d}" if time else "an unknown day"
 
@@ -89,11 +96,13 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
     )
     name = f'The test "{row.test.title}"{f" in {row.test.file}" if row.test.file else ""}'
     if flakes := len(found.flakes):
-        rate = f"{flakes} of {count(found.results, 'result')} ({_percent(flakes, found.results)})"
+        facts.flakes = "some" if found.other_failures else "all"
+        rate = _share(flakes, found.results)
         facts.add(
             f"{name} flaked in {rate}. Its verdict is {found.verdict}.", "timing", NEEDS_REVIEW
         )
     else:
+        facts.flakes = "none"
         rate = f"{found.failures} of {count(found.results, 'result')}"
         facts.add(
             f"{name} failed in {rate}, with no flake. Its verdict is {found.verdict}.", NEEDS_REVIEW
@@ -146,7 +155,7 @@ def _add_places(facts: Facts, only: Selection, row: TestRow) -> None:
             facts.ran_on.add(name)
             if counts.bad:
                 facts.failed_on.add(name)
-            share = f"{counts.bad} of {count(counts.results, 'result')} ({_percent(counts.bad, counts.results)})"
+            share = _share(counts.bad, counts.results)
             blamed = where and name in where.name.split()
             facts.add(
                 f"On {name} it failed or flaked in {share}.", "environment" if blamed else None
@@ -167,10 +176,17 @@ def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) ->
     example = family.example
     signature = signature_of(example)
     detail = signature.text.partition(" · ")[2]
+    if "expected " in detail and (received := Case(example or "").received):
+        detail = re.sub(
+            r"expected .*?(?= · |$)",
+            lambda match: f"{quoted(match[0], 60)}, got {quoted(received, 40)}",
+            detail,
+            count=1,
+        )
     waited = re.search(r"(?i)time(?:d)? ?out|deadline|stale|detached", example or "")
     facts.add(
         f'{count(family.failures, "failure")} had the error "{quoted(headline_of(example), 200)}"'
-        f"{f' ({quoted(detail)})' if detail else ''}.{more}",
+        f"{f' ({quoted(detail, 200)})' if detail else ''}.{more}",
         "flaky_infrastructure" if blames_surroundings(signature) else "timing" if waited else None,
         *supports,
     )
@@ -183,9 +199,8 @@ def about_group(selection: Selection, group: Group) -> Facts:
     )
     spread = f" It struck {count(len(tests), 'test')} in {count(len(group.runs), 'run')}."
     _add_error(facts, group, spread, "shared_cause" if len(tests) > 1 else None, NEEDS_REVIEW)
-    facts.add(
-        f"It was first seen on {_date(group.seen(last=False))}, and last on {_date(group.seen(last=True))}."
-    )
+    first, last = (_date(group.seen(last=each)) for each in (False, True))
+    facts.add(f"It was first seen on {first}, and last on {last}.")
     if group.shared_runs:
         facts.add(
             f"In {count(group.shared_runs, 'run')} it struck several tests together.",
@@ -204,7 +219,8 @@ def about_group(selection: Selection, group: Group) -> Facts:
         found = selection.whole.by_key[key].found
         cause = {"flaky": "timing", "broken": "actual_bug"}.get(found.verdict)
         facts.add(
-            f'The test "{found.test.title}" in {found.test.file} had it {count(failures, "time")}, and is {found.verdict}.',
+            f'The test "{found.test.title}" in {found.test.file} had it '
+            f"{count(failures, 'time')}, and is {found.verdict}.",
             cause,
         )
     return facts

@@ -9,7 +9,10 @@ from urllib.parse import urlsplit
 from flaketui.errors import ModelError
 from flaketui.text import one_line
 
-TURN_ON = "the model is off: set FLAKETUI_AI_URL (such as http://localhost:11434/v1 for Ollama) and FLAKETUI_AI_MODEL"
+TURN_ON = (
+    "the model is off: set FLAKETUI_AI_URL (such as http://localhost:11434/v1 for Ollama) "
+    "and FLAKETUI_AI_MODEL"
+)
 DEFAULT_TIMEOUT_S = 120.0
 _MAX_ANSWER_BYTES = 2**20
 Message = dict[str, str]
@@ -34,7 +37,8 @@ class Model:
                 raise ValueError
         except ValueError:
             raise ModelError(
-                "FLAKETUI_AI_URL must be an http(s) address, and FLAKETUI_AI_TIMEOUT a number of seconds"
+                "FLAKETUI_AI_URL must be an http(s) address, "
+                "and FLAKETUI_AI_TIMEOUT a number of seconds"
             ) from None
         return cls(
             url.rstrip("/"), name, variables.get("FLAKETUI_AI_KEY", "").strip() or None, timeout
@@ -67,7 +71,8 @@ class Model:
             ):
                 if not response.is_success:
                     raise ModelError(
-                        f"{self.destination} answered {response.status_code}: check the address, the model's name and the key"
+                        f"{self.destination} answered {response.status_code}: "
+                        "check the address, the model's name and the key"
                     )
                 async for chunk in response.aiter_bytes():
                     if len(body := body + chunk) > _MAX_ANSWER_BYTES:
@@ -75,7 +80,8 @@ class Model:
             return str(json.loads(body)["choices"][0]["message"]["content"])
         except TimeoutError:
             raise ModelError(
-                f"{self.destination} did not answer in {self.timeout_s:g} s: raise FLAKETUI_AI_TIMEOUT"
+                f"{self.destination} did not answer in {self.timeout_s:g} s: "
+                "raise FLAKETUI_AI_TIMEOUT"
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise ModelError(

@@ -1,39 +1,50 @@
-"""Things that a draft names: commits, dates, files, tests, links and places."""
+"""Things that a draft names: commits, dates, files, tests, links and quotations."""
 
 import re
 from collections.abc import Iterator
 
 from flaketui.advice.facts import Facts
-from flaketui.advice.language import CLAUSE_BREAK, PLACE, sense_at, with_digits
+from flaketui.advice.language import PLACE
 from flaketui.model import TITLE_SEPARATOR
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
 _DATE = re.compile(
     r"(?i)\b(?P<iso>\d{4}[-/]\d\d?[-/]\d\d?)(?:T[\d:.]+Z?)?|\b(?P<slashed>\d\d?[./]\d\d?[./]\d{4})"
-    rf"|\b(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?(?P<month>(?-i:May)|(?!may){_MONTH})\b(?:,? (?P<year>\d{{4}}))?"
-    rf"|\b(?P<month_first>{_MONTH})\.? (?:(?P<day_second>\d\d?)(?:st|nd|rd|th)?\b,? ?)?(?P<year_last>(?:19|20)\d\d)?"
+    rf"|\b(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?(?P<month>(?-i:May)|(?!may){_MONTH})\b"
+    r"(?:,? (?P<year>\d{4}))?"
+    rf"|\b(?P<month_first>{_MONTH})\.? (?:(?P<day_second>\d\d?)(?:st|nd|rd|th)?\b,? ?)?"
+    r"(?P<year_last>(?:19|20)\d\d)?"
     rf"|\b(?:in|since|until|during|early|late|mid|last)[ -](?P<month_alone>{_MONTH})\b(?! \d)"
     r"|\b(?:in|since) (?P<year_alone>20\d\d)\b(?![-/]| (?:runs|results))"
-    r"|\b(?P<relative>yesterday|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|last (?:week|month|night))\b"
+    r"|\b(?P<relative>yesterday|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
+    r"|last (?:week|month|night))\b"
 )
 _LITERALS = {
-    "link": r"\b(?:https?://|www\.)[^\s<>\"')\]]*[^\s<>\"')\].,;]|\b[\w.-]+\.(?:com|org|net|io|dev)\b(?:/\S*[^\s.,;)])?",
-    "file": r"(?<![\w./-])(?!(?i:node|next|vue|react)\.js)[\w./\\-]*\w\.(?:[cm]?[jt]sx?|py|rb|java|kt|go|rs|cs|php|json|ya?ml|toml|xml|html|css|zip|png|sql|sh|md|vue|log)\b(?::\d+)?",
+    "link": r"\b(?:https?://|www\.)[^\s<>\"')\]]*[^\s<>\"')\].,;]"
+    r"|\b[\w.-]+\.(?:com|org|net|io|dev)\b(?:/\S*[^\s.,;)])?",
+    "address": r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|\blocalhost:\d+",
+    "file": r"(?<![\w./-])(?!(?i:node|next|vue|react)\.js|console\.log|res\w*\.json\()[\w./\\-]*\w"
+    r"\.(?:[cm]?[jt]sx?|py|rb|java|kt|go|rs|cs|php|json|ya?ml|toml|xml|html|css|zip|png|sql|sh|md"
+    r"|vue|log)\b(?::\d+)?",
     "path": r"(?<![\w./-])/[\w-]+(?:/[\w-]+)*|\b(?:src|tests?|lib|app|e2e)/[\w/-]+",
-    "commit": r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|(?<=commit )(?:\d{7,40}|[0-9a-f]{4,40})\b(?<!added)(?<!faced)",
-    "test": r"\btest_\w+(?:\[[^\]]*\])?|\b[tT]est[A-Z]\w+",
+    "commit": r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b"
+    r"|(?<=commit )(?:\d{7,40}|[0-9a-f]{4,40})\b(?<!added)(?<!faced)",
+    "version": r"\bv\d+(?:\.\d+)*\b|(?<![\d.])\d+\.\d+\.\d{1,3}\b",
+    "ticket": r"\b(?!UTF|SHA|ISO|HTTP)[A-Z]{2,}-\d+\b",
+    "test": r"\btest_\w+(?:\[[^\]]*\])?|\b[tT]est(?!Info|Id)[A-Z]\w+",
     "name": r"(?<!\w)@[\w/-]+",
     "time": r"\b\d\d?:\d\d(?::\d\d)?\b",
 }
-_QUOTED = re.compile(r"\"([^\"\n]+)\"|“([^”\n]+)”|(?<!\w)'([^'\n]+)'(?!\w)|`([^`\n]+)`")
-_COMPARING = re.compile(
-    r"\b(?:unlike|except|than|versus|vs\.?|against|compared? (?:\w+ ){0,4}?(?:with|to)|instead of|not|never|none|nor|neither)(?: (?:on|in|under|for|the|or|and|nor|\w+,|a))* $"
+_QUOTED = re.compile(r"\"([^\"\n]+)\"|“([^”\n]+)”|(?<!\w)['‘]([^'’\n]+)['’](?!\w)|`([^`\n]+)`")
+_DESCRIBED_TEST = re.compile(r"\bthe ([a-z]+ [a-z]+) (?:test|spec)\b")
+_DESCRIPTION = re.compile(
+    r"an?|this|that|its|each|every|one|same|other|whole|entire|of|in|on|for|and|or|to|with|from"
+    r"|between|at|by|flaky|broken|unit|integration|browser|playwright|\w+(?:ed|ing|ly|s)"
 )
-_NONE_THERE = re.compile(
-    r"(?<![\d.])0(?:%| (?:out )?of \d+|/\d+| times)?(?: [a-z]+)?(?: \(0%\))? (?:on|in|for) $"
-)
-_BROWSERS = {"chromium", "firefox", "webkit"}
 
 
 def without_references(prose: str, facts: Facts, problems: list[str]) -> str:
@@ -69,8 +80,14 @@ def without_references(prose: str, facts: Facts, problems: list[str]) -> str:
 def fact_prose(text: str) -> str:
     """A fact without the digits that are no figures. A status stays: it is what an error says."""
     text = re.sub(r"\b\d{4}-\d\d-\d\d\b", "_", text)
+    ports = re.findall(r"(?:\.\d+|localhost|//[\w.-]+|::1?):(\d+)\b", text)
+    text += "".join(f". port {port}" for port in ports)
     return re.sub(
-        "|".join(_LITERALS[kind] for kind in ("link", "file", "commit", "time")), "_", text
+        "|".join(
+            _LITERALS[kind] for kind in ("link", "address", "file", "commit", "version", "time")
+        ),
+        "_",
+        text,
     )
 
 
@@ -80,6 +97,8 @@ def _holds(held: str, kind: str, found: str) -> bool:
             each.startswith(found) or found.startswith(each)
             for each in re.findall(r"\b[0-9a-f]{7,40}\b", held)
         )
+    if kind == "address":
+        held, found = (each.replace("localhost", "127.0.0.1") for each in (held, found))
     return bool(re.search(rf"(?<![\w-]){re.escape(found.lstrip('/'))}(?![\w-])", held))
 
 
@@ -104,12 +123,21 @@ def _quotation(match: re.Match[str], held: str, facts: Facts, problems: list[str
         )
     ):
         problems.append(f'it names the test "{text}", which the facts do not hold')
+    elif not match[4] and re.search(r"^[A-Z]|\w \w", text):
+        # Code in backticks and a lone word such as 'on' are not quotations.
+        problems.append(f'it quotes "{text}", which the facts do not hold')
     return match[0]
 
 
 def _other_tests(prose: str, held: str, facts: Facts) -> Iterator[str]:
     """A short title is an ordinary phrase too, so it counts only beside the word "test"."""
     prose, held = prose.casefold(), held.casefold()
+    for name in _DESCRIBED_TEST.findall(prose):
+        if not any(
+            word in held or _DESCRIPTION.fullmatch(word) or PLACE.match(word)
+            for word in name.split()
+        ):
+            yield name
     names = {
         name
         for test in facts.other_tests
@@ -141,47 +169,3 @@ def _is_day(match: re.Match[str], year: int, month: int, day: int) -> bool:
         (match["day"] or match["day_second"], day),
     )
     return not match["relative"] and all(not part or int(part) == actual for part, actual in said)
-
-
-def wrong_places(prose: str, facts: Facts) -> Iterator[str]:
-    """Naming a place where it passes is fine, as long as that is what is said of it."""
-    for clause in CLAUSE_BREAK.split(with_digits(prose)):
-        for match in PLACE.finditer(clause):
-            name, before, after = (
-                match.lastgroup or "",
-                clause[: match.start()],
-                clause[match.end() :],
-            )
-            # A list shares its verb: "chromium and firefox are fine".
-            listed = re.match(
-                rf"(?:,? (?:and |or |nor )?(?:{re.sub(r'[?]P<[a-z]+>', '?:', PLACE.pattern)}))*",
-                after,
-            )
-            sense = sense_at(clause, match.start(), match.end() + (listed.end() if listed else 0))
-            next_figure = re.match(r",?[^\d,]*(\d+(?:\.\d+)?)", after)
-            none = (next_figure and next_figure[1] == "0") or _NONE_THERE.search(before)
-            cleared = sense == "good" or none or _COMPARING.search(f" {before}")
-            if name not in facts.ran_on:
-                yield f"it names {name}, where the test did not run"
-            elif name not in facts.failed_on and not cleared:
-                yield f"it blames {name}, where the test did not fail"
-            elif name in facts.failed_on:
-                yield from _wrong_exclusions(name, before, after, facts)
-
-
-def _wrong_exclusions(name: str, before: str, after: str, facts: Facts) -> Iterator[str]:
-    peers = {
-        each for each in facts.failed_on - {name} if (each in _BROWSERS) == (name in _BROWSERS)
-    }
-    only = re.search(
-        r"(?<!not )\b(?:only|solely|exclusively|specific to|limited to|confined to)(?: \w+)?(?: on| in)? $",
-        before,
-    )
-    if (
-        (only or re.match(r"[- ](?:only|alone|specific)\b", after))
-        and peers
-        and not re.match(r",? (?:and|or) ", after)
-    ):
-        yield f"it says only {name}, but the test also failed on {', '.join(sorted(peers))}"
-    elif re.search(r"\b(?:never|not|n't) (?:fail|flak)\w* (?:on|in) $", before):
-        yield f"it clears {name}, where the test did fail"
