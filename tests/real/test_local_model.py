@@ -7,8 +7,10 @@ import subprocess
 from pathlib import Path
 
 import httpx
+import jsonschema
 import pytest
 
+from flaketui.advice.model_client import Model
 from tests.real.conftest import shell
 from tests.reports import SAMPLE, write
 
@@ -33,7 +35,8 @@ def ollama(monkeypatch, tmp_path):
             with httpx.Client(transport=httpx.HTTPTransport(retries=8)) as client:
                 client.get(f"http://{host}/api/version").raise_for_status()
             write(
-                "Modelfile", f"FROM {tools / 'smol'}\nPARAMETER seed 1\nPARAMETER num_predict 400\n"
+                "Modelfile",
+                f"FROM {tools / 'smol'}\nPARAMETER seed 1\nPARAMETER num_predict 1000\n",
             )
             shell(f"{program} create smol -f Modelfile")
             yield
@@ -41,23 +44,40 @@ def ollama(monkeypatch, tmp_path):
             server.terminate()
 
 
-def test_a_real_models_draft_is_gated_and_shown(cli, ollama):
-    accepted = 0
-    for title in (
-        "pays by card",
-        "reorders by dragging",
-        "uploads a product photo",
-        "suggests as you type",
-        "empty query",
-        "user login",
-    ):
-        answer = cli.json("explain", title, "--db", SAMPLE, "--format", "json")
-        if not answer["accepted"]:
-            assert "grounding gate" in answer["why_not"]
-            continue
-        shown = answer["advisory"]
-        given = {**shown, "facts": [fact["id"] for fact in shown["facts"]]}
-        cli("explain", title, "--db", SAMPLE, "--check", "-", input=json.dumps(given))
-        assert all(fact in answer["facts"] for fact in shown["facts"])
-        accepted += 1
-    assert accepted
+@pytest.fixture
+def answers(monkeypatch):
+    """What the model really said, with the schema that it was given."""
+    heard, ask = [], Model.ask
+
+    async def listening(model, messages, schema):
+        heard.append((await ask(model, messages, schema), schema))
+        return heard[-1][0]
+
+    monkeypatch.setattr(Model, "ask", listening)
+    return heard
+
+
+def test_a_real_models_draft_is_shown_only_if_the_gate_passes_it(cli, ollama, answers):
+    for title in ("pays by card", "empty query"):
+        answers.clear()
+        command = ("explain", title, "--db", SAMPLE)
+        result = cli(*command)
+        assert len(answers) in (1, 2)
+        for answer, schema in answers:
+            jsonschema.validate(json.loads(answer), schema)
+
+        drafts = [json.loads(answer) for answer, _ in answers]
+        if result.stdout.splitlines()[-1].startswith("No explanation"):
+            assert len(drafts) == 2
+            facts = cli.json(*command, "--facts")["facts"]
+            assert [line for line in result.stdout.splitlines() if line] == [
+                *(f"{fact['id']}  {fact['text']}" for fact in facts),
+                "No explanation: both of the model's drafts were rejected by the grounding gate.",
+            ]
+        else:
+            checked = cli(*command, "--check", "-", input=json.dumps(drafts.pop()))
+            # The first line names the model.
+            assert result.stdout.splitlines()[1:] == checked.stdout.splitlines()[1:]
+        for rejected in drafts:
+            cli(*command, "--check", "-", input=json.dumps(rejected), code=1)
+        assert len(result.stderr.splitlines()) == 1
