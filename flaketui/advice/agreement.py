@@ -21,9 +21,9 @@ class Grounds:
     """Anywhere in the draft."""
 
     def state(self, claim: Figure) -> bool:
-        if claim.flaked and claim.sense == "bad" and claim.value and self.facts.flakes == "none":
-            return False
-        if claim.noun == "browser":
+        if claim.flaked and claim.sense == "bad" and self.facts.flakes == "none":
+            return claim.value == 0
+        if claim.noun in ("browser", "engine"):
             counts = {len(each & BROWSERS) for each in (self.facts.ran_on, self.facts.failed_on)}
             return claim.value in counts
         # "Always" and "most" quote no number, so they need to be true but not to be cited.

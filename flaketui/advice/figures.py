@@ -27,7 +27,7 @@ _RUN = r"(?:\w+ )?(?:run|time|build|result)"
 _VERB = r"(?:fail|flak|pass)(?:e?s|ed|ing)?\b"
 _FIGURE = re.compile(
     rf"(?P<part>{_NUMBER})(?:"
-    rf"(?P<between>(?: (?!and\b|instead)[a-z]+){{0,3}}?,? "
+    rf"(?P<between>(?: (?!and\b|instead|(?:{_UNIT})s?\b)[a-z]+){{0,3}}?,? "
     rf"(?:out of|of|in|across|over|among) {_FILLER}"
     rf"(?:\w+'s )?| ?/ ?)(?P<whole>{_NUMBER})(?![\d.]*\d| ?%| ?(?:{_UNIT})s?\b)"
     r"|(?P<percent> ?(?:%|per ?cent\b))"
@@ -57,7 +57,8 @@ _SIDES: tuple[tuple[Side, str, str], ...] = (
     ),
     (
         "received",
-        r"\b(?:got|gets?|receiv\w+|return\w*|yield\w*|found|finds|shows|saw|actual)"
+        r"\b(?:got|gets?|receiv\w+|return\w*|yield\w*|found|finds|shows|saw|actual"
+        r"|list(?:s|ed)|display\w*|produc(?:es|ed)|contains)"
         r"(?: only| just| back| a \w+ of| value(?: of| is| was)?)?:? $",
         r"(?: \w+)? (?:instead of|rather than|(?:was|were|is|are) (?:received|returned|found))",
     ),
@@ -145,6 +146,8 @@ def _read(clause: str, match: re.Match[str]) -> Figure | None:
     if match["whole"]:
         if figure.value == float(match["whole"]) and said == "bad":
             return figure
+        if figure.value == 1 and noun in ("test", "commit", "browser", "engine"):
+            return replace(figure, value=float(match["whole"]), sense=None)  # one of three tests
         sense = noun_of(match["between"])[1] or sense
         return replace(figure, kind="ratio", whole=float(match["whole"]), sense=sense)
     return None if noun == "idea" else _count(figure, said, after)
@@ -199,13 +202,17 @@ def _count(figure: Figure, said: Sense | None, after: str) -> Figure:
         said == "good" and re.search(r"\b(?:needs?|requires?) $", before)
     ):
         return replace(figure, sense="needed")
-    if not said and re.search(rf"\b(?:of|across|over|among|ran|executed) {_FILLER}$", before):
+    if not said and re.search(
+        rf"\b(?:(?<!streak )of|across|over|among|ran|executed) {_FILLER}$", before
+    ):
         # "Over its last 6 runs" may be a streak as well as a total.
         return replace(figure, sense=None if re.search(r"(?:last|past) $", before) else "total")
     if not said and re.fullmatch(rf"\W*in {_FILLER}", before) and re.search(r"\d", after):
         return replace(figure, sense="total")
     latest = re.search(r"\b(?:last|past|latest) $", before) or " most recent" in figure.words
-    streak = _STREAK.match(after) or (latest and sense and not said)
+    streak = (
+        _STREAK.match(after) or before.endswith("streak of ") or (latest and sense and not said)
+    )
     return replace(figure, streak=bool(streak))
 
 

@@ -31,7 +31,7 @@ _PHRASE_BREAK = re.compile(
 )
 _COMPARING = re.compile(
     r"\b(?:unlike|except|than|versus|vs|against|compar\w+|contrast\w*|instead|opposed|relative"
-    r"|between|baseline|rul\w+ out|whether|(?:see|check|test) if|differ\w* from)\b"
+    r"|between|baseline|rul\w+ out|whether|(?:see|check|test) if|differ\w* from|would)\b"
 )
 _FUNCTION_WORDS = re.compile(
     rf"{NEGATION}|\b(?:and|but|while|whereas|so|yet|on|in|under|for|with|also|too|as|well|at|all"
@@ -42,6 +42,7 @@ _FUNCTION_WORDS = re.compile(
 _TAKEN_AS_FAILING = re.compile(
     r"\bthe (?:(?:failing|failed|flaky) @|@ (?:failures?|flakes?|bug)\b(?! rate))"
 )
+_LIKEWISE = re.compile(r"\b(?:also|too$|as well|likewise|behind|followed by|along with|lesser)")
 _ZERO = re.compile(r"(?<![\d.])0(?:\.0)?(?![\d.])")
 _SINGLING_OUT = re.compile(r"\b(?:fix|debug|investigat|focus|skip|quarantin|disabl)\w*")
 _EVERYWHERE = re.compile(
@@ -126,6 +127,8 @@ def _stance(phrase: str, at: int, earlier: Stance | None) -> Stance | None:
         return "blamed" if taken else "compared"
     if said := _news(phrase, at):
         return said
+    if _LIKEWISE.search(phrase) and not re.search(NEGATION, phrase):
+        return earlier
     if _FUNCTION_WORDS.sub("", phrase):
         return None
     # "But not on chromium" borrows its verb from the phrase before.
