@@ -25,8 +25,8 @@ def parse_time(text: str) -> int:
     Raises ValueError with the cause when the text is no date, or could be two.
     """
     text = text.strip()
-    if re.fullmatch(r"\d{10}(\.\d+)?|\d{13}", text):
-        return int(text) if len(text) == 13 and text.isdigit() else round(float(text) * SECOND)
+    if since_1970 := re.fullmatch(r"\d{10}(\d{3})?(\.\d+)?", text):
+        return round(float(text) * (1 if since_1970[1] else SECOND))
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

@@ -22,6 +22,8 @@ COMMANDS = {
     "label": ("label", "Record what was really wrong with a failure."),
     "trace": ("trace", "Print what matters in a Playwright trace."),
     "explain": ("explain", "Ask a model why a test fails, or print the facts."),
+    "visual": ("visual", "Compare screenshots with a baseline, and approve changes."),
+    "anonymize": ("anonymize", "Write a copy of the database that is safe to share."),
     "prune": ("prune", "Drop old runs."),
     "mcp": ("mcp", "Serve the views to an agent."),
     "quarantine": ("quarantine", "Keep the team's list of quarantined tests."),

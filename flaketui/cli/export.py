@@ -10,11 +10,11 @@ from flaketui.errors import UsageError
 
 VIEW_NAMES = (
     "summary", "tests", "history", "heatmap", "errors", "trend", "slow", "runs", "changes", "plan",
-    "results", "triage", "accuracy",
+    "results", "triage", "accuracy", "screens",
 )  # fmt: skip
-FORMATS = ("txt", "json", "jsonl", "csv", "md", "svg", "ctrf")
+FORMATS = ("txt", "json", "jsonl", "csv", "md", "svg", "html", "ctrf")
 SORT_NAMES = ("cost", "rate", "failures", "recent", "name")
-_OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "ndjson": "jsonl"}
+_OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "htm": "html", "ndjson": "jsonl"}
 
 
 @click.command("export")
@@ -67,12 +67,13 @@ def command(
     """Print or save a view. The same data and options give the same bytes.
 
     VIEW is summary (the default), tests, history, heatmap, errors, trend, slow, runs, changes,
-    plan, results, triage or accuracy.
+    plan, results, triage, accuracy or screens.
 
     \b
     Example:
       flaketui export tests --filter verdict:flaky --limit 10
       flaketui export history --test 'user login'
+      flaketui export -o report.html
       flaketui export results --since all -o results.jsonl
     """
     from flaketui.export import writer

@@ -44,11 +44,13 @@ _NOTES_SHOWN = 8
     metavar="DIR",
     help="Where traces may be read from. [default: the folder being imported]",
 )
+@options.terms
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 def command(
     paths: tuple[str, ...],
     db: Path | None,
     attachments: Path | None,
+    terms: Path | None,
     as_json: bool,
     **given: str | None,
 ) -> None:
@@ -67,7 +69,7 @@ def command(
     path = options.database_path(db)
     keep = click.get_current_context().with_resource
     tally = run_import(
-        lambda: keep(Store.open(path, create=True)), paths, _flags(given), attachments
+        lambda: keep(Store.open(path, create=True)), paths, _flags(given), attachments, terms
     )
     conclude(tally, path, as_json)
 
@@ -77,12 +79,15 @@ def run_import(
     paths: Sequence[str],
     flags: Facts,
     attachments: Path | None = None,
+    terms: Path | None = None,
 ) -> "Tally":
     from flaketui.ingest.importer import Importer
     from flaketui.ingest.surroundings import Surroundings
 
     surroundings = Surroundings(options.now(), Path.cwd(), os.environ)
-    importer = Importer(open_store, flags, surroundings, attachments)
+    importer = Importer(
+        open_store, flags, surroundings, attachments, options.rewriter(terms) if terms else None
+    )
     importer.take_paths(paths, _with_progress)
     return importer.finish()
 

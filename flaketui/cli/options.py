@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ import click
 from flaketui.errors import FlaketuiError
 
 if TYPE_CHECKING:
+    from flaketui.anonymity.rewriter import Rewriter
     from flaketui.views.selection import Selection
     from flaketui.views.snapshot import Source
 
@@ -38,6 +39,12 @@ filter_ = click.option(
 )
 explain = click.option(
     "--explain", is_flag=True, help="Add a model's advisory block, if it passes the gate."
+)
+terms = click.option(
+    "--terms",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Replace these terms on the way in, as `anonymize` does.",
 )
 
 
@@ -73,6 +80,19 @@ def select(db: Path | None, since: str, filter_text: str = "") -> "Selection":
     from flaketui.views.selection import Selection
 
     return Selection.read(open_source(db), since, filter_text)
+
+
+def rewriter(terms: Path, keep: Collection[str] = ()) -> "Rewriter":
+    from flaketui.anonymity.rewriter import Rewriter
+    from flaketui.anonymity.terms import Terms
+    from flaketui.workspace.git import may_be_tracked
+
+    if may_be_tracked(terms):
+        raise FlaketuiError(
+            f"git tracks {terms}, so the names in it travel with the code: "
+            "keep it outside the repository, or `git rm --cached` it and ignore it"
+        )
+    return Rewriter(Terms.read(terms), keep)
 
 
 def emit(pieces: Iterable[str], output: Path | None = None) -> None:

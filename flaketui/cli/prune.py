@@ -21,7 +21,7 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
     Example:
       flaketui prune --keep 180d
     """
-    from flaketui.store import pruning, queries
+    from flaketui.store import pruning, queries, screens
     from flaketui.store.database import Store
     from flaketui.views.window import Since, Window
 
@@ -37,6 +37,7 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
         if dry_run:
             say(f"Would drop {count(len(old), 'run')} and keep {len(runs) - len(old):,}.")
             return
+        screens.drop_before(store, start or 0)
         pruning.drop_runs(store, old)
     sizes = " to ".join(f"{size / 2**20:,.1f} MB" for size in (before, path.stat().st_size))
     say(

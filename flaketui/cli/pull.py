@@ -54,6 +54,7 @@ def command() -> None:
     metavar="HOST|URL",
     help="GitHub Enterprise. [default: GITHUB_API_URL, GH_HOST or github.com]",
 )
+@options.terms
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 def github(
     repository: str | None,
@@ -63,6 +64,7 @@ def github(
     patterns: tuple[str, ...],
     since: str,
     host: str | None,
+    terms: Path | None,
     as_json: bool,
 ) -> None:
     """Import the reports in GitHub Actions artifacts. Stop it at any time: it resumes.
@@ -83,6 +85,7 @@ def github(
     from flaketui.views.window import Since
 
     window, now, path = Since.parse(since), options.now(), options.database_path(db)
+    rewriter = options.rewriter(terms) if terms else None
     repository, remote_host = _repository(repository or os.environ.get("GITHUB_REPOSITORY"))
     url = client.api_url(os.environ, host)
     if remote_host not in (None, "github.com") and url == client.api_url({}):
@@ -102,7 +105,10 @@ def github(
             "check --workflow, --branch and --since."
         )
     importer = Importer(
-        lambda: keep(Store.open(path, create=True)), Facts(), Surroundings(now, Path(), {})
+        lambda: keep(Store.open(path, create=True)),
+        Facts(),
+        Surroundings(now, Path(), {}),
+        rewriter=rewriter,
     )
     pull = Pull(actions, importer, patterns or ("*",))
     try:

@@ -13,6 +13,7 @@ _WRITERS = {
     "md": "markdown:write",
     "json": "records:write_json",
     "jsonl": "records:write_jsonl",
+    "html": "html:write",
     "ctrf": "ctrf:write",
     "csv": "records:write_csv",
 }

@@ -10,16 +10,19 @@ from pathlib import Path
 from time import monotonic
 
 from flaketui import archives
+from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError
 from flaketui.ingest import merging
 from flaketui.ingest.arrivals import Reception
 from flaketui.ingest.attachments import attach_evidence
 from flaketui.ingest.placing import Arrival, Placed, place
+from flaketui.ingest.screenshots import screenshots_in
 from flaketui.ingest.sources import Container, Finder, Refusal, Source, unreadable_reason
 from flaketui.ingest.surroundings import Surroundings
 from flaketui.model import Facts, Report
 from flaketui.readers import Format, Glance, knowledge_graph
-from flaketui.store import foreign
+from flaketui.screens import Images, Screen
+from flaketui.store import foreign, screens
 from flaketui.store.database import Store
 from flaketui.store.ledger import Ledger
 from flaketui.text import one_line
@@ -79,10 +82,12 @@ class Importer:
     surroundings: Surroundings
     attachments: Path | None = None
     """A folder to find attachments in, in place of the one being imported."""
+    rewriter: Rewriter | None = None
     tally: Tally = field(default_factory=Tally)
 
     def __post_init__(self) -> None:
         self._batch: list[tuple[Arrival, str | None]] = []
+        self._screens: list[tuple[Screen, Images]] = []
         self._batch_results = 0
         self._batch_started = monotonic()
         self._advice: dict[int, tuple[int, str | None]] = {}
@@ -159,6 +164,12 @@ class Importer:
                 )
             arrival = reception.arrival(source, report.digest or digest, report)
             self.tally.notes.update(dict.fromkeys(attach_evidence(source, report.results)))
+            if self.rewriter:  # which cannot take a name out of a picture
+                arrival = Arrival(
+                    self.rewriter.entry(arrival.entry), self.rewriter.facts(arrival.claims)
+                )
+            elif source.root:
+                self._screens += screenshots_in(source, arrival.entry)
             self._batch.append((arrival, report.retry_advice))
             self._batch_results += len(report.results)
             if (
@@ -192,16 +203,19 @@ class Importer:
             self._take_reports(source, "", list(knowledge_graph.reports(rows)))
             return
         self._write()
-        for arrival, placed in merging.merge(database, self._ledger):
+        for arrival, placed in merging.merge(database, self._ledger, self.rewriter):
             self._count(arrival, placed, None)
 
     def _write(self) -> None:
         if self._batch:
             with self._ledger.transaction():
                 placements = [place(self._ledger, arrival) for arrival, _ in self._batch]
+                for screen, images in self._screens:
+                    screens.record(self.store, screen, images)
             for placed, (arrival, advice) in zip(placements, self._batch, strict=True):
                 self._count(arrival, placed, advice)
         self._batch.clear()
+        self._screens.clear()
         self._batch_results = 0
         gc.collect(0)
         self._batch_started = monotonic()

@@ -9,6 +9,7 @@ from flaketui.model import MARKS, Attempt
 from flaketui.present import wording
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING, duration, fraction, percent, short_name
+from flaketui.screens import Screen
 from flaketui.times import as_datetime
 from flaketui.views.changes import ChangeRow
 from flaketui.views.errors import Group
@@ -186,4 +187,15 @@ DAYS: list[Column[Day]] = [
     Column("Flakes", lambda row: _number(row.counts.flakes), 6, align="right"),
     Column("Rate", lambda row: percent(row.counts.flakes, row.counts.results), 5, align="right"),
     Column("Failures", lambda row: _number(row.counts.failed), 8, align="right"),
+]
+
+SCREENS: list[Column[Screen]] = [
+    Column(
+        "Status", lambda row: Text(row.verdict, "good" if row.verdict == "new" else "failed"), 10
+    ),
+    Column("Changed", lambda row: percent(row.share), 7, align="right"),
+    Column("Image", lambda row: row.name, 16, grow=1, keep_end=True),
+    Column("From", lambda row: row.source, 20, grow=3, keep_end=True),
+    Column("Time (UTC)", lambda row: wording.moment(row.at), 12, drop=1),
+    Column("Note", lambda row: row.note or "", 26, drop=2),
 ]

@@ -53,12 +53,14 @@ TITLES = {
     "changes": "Changes",
     "plan": "Plan",
     "triage": "Failures of the newest run",
+    "screens": "Screenshots",
     "accuracy": "Triage against engineers' conclusions",
 }
 EMPTY = {
     "errors": "No test failed in this window.",
     "triage": "No test failed in the newest run.",
     "accuracy": "No conclusions yet: record one with `flaketui label TEST LABEL`.",
+    "screens": "No screenshot differs. They come from `flaketui visual` and from Playwright.",
     "slow": "The reports give no durations.",
     "changes": "No test's failure rate or speed has clearly changed in this window.",
     "plan": "Nothing to quarantine, fix or release.",
@@ -73,6 +75,7 @@ _COLUMNS: dict[str, Sequence[Column[Any]]] = {
     "runs": columns.RUNS,
     "changes": columns.CHANGES,
     "plan": columns.PLAN,
+    "screens": columns.SCREENS,
     "triage": triage.COLUMNS,
     "accuracy": triage.ACCURACY,
 }

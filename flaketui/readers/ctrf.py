@@ -132,6 +132,8 @@ def _result(entry: Json, runner: str | None, system: str | None) -> Result:
     if ABSOLUTE.match(file) and not own:
         file = file.rpartition("/")[2]  # the folders above it differ from one checkout to the next
 
+    if entry["name"] is None:
+        raise ReportError("a test has no name: have the runner write the report again")
     name = str(entry["name"])
     # Some reporters put the whole path in the name too.
     title = (

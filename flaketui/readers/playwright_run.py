@@ -159,10 +159,13 @@ def errors_text(errors: Sequence[Json | str]) -> str | None:
     for error in errors:
         parts = {"message": error} if isinstance(error, str) else error
         message, stack = parts.get("message") or parts.get("value") or "", parts.get("stack") or ""
+        snippet = parts.get("snippet") or ""
         if message and message in stack:
             lead, _, stack = stack.partition(message)
-            message = lead + message
-        snippet = parts.get("snippet") or ""
+            if "\n" in lead:  # Allure puts the source first
+                snippet = snippet or lead.strip("\n")
+            else:
+                message = lead + message
         texts.append(
             f"{message}\n\n{snippet}\n{stack.lstrip(chr(10))}"
             if snippet and snippet != stack

@@ -182,16 +182,9 @@ class Ledger:
             self._sql.execute(
                 "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (lane.key, test, number, report, attempt.status, attempt.duration_ms,
-                 self._text_key(attempt.message), attempt.raw_status,
-                 rows.attachments_json(attempt), self._text_key(attempt.digest)),
+                 rows.stored_text(self._sql, attempt.message), attempt.raw_status,
+                 rows.attachments_json(attempt), rows.stored_text(self._sql, attempt.digest)),
             )  # fmt: skip
-
-    def _text_key(self, text: str | None) -> int | None:
-        if text is None:
-            return None
-        key = rows.text_key(text)
-        self._sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", [key, text])
-        return key
 
     def key_of(self, test: Test, seen_at: int) -> int:
         row = self._sql.execute(

@@ -168,3 +168,25 @@ def add_digests_and_labels(db: Database) -> None:
 @migrations()
 def add_pulled(db: Database) -> None:
     db.execute("CREATE TABLE pulled (id INTEGER PRIMARY KEY)")
+
+
+@migrations()
+def add_screens(db: Database) -> None:
+    db.execute(
+        """
+        CREATE TABLE screens (
+            source TEXT NOT NULL,
+            name TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            verdict TEXT NOT NULL,
+            changed_pixels INTEGER,
+            pixels INTEGER,
+            note TEXT,
+            test_id TEXT,
+            expected BLOB,
+            actual BLOB,
+            diff BLOB,
+            PRIMARY KEY (source, name)
+        )
+        """
+    )

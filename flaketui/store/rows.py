@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sqlite3
 from dataclasses import astuple, fields
 from typing import Any, NamedTuple
 
@@ -39,6 +40,13 @@ def filed_from(row: tuple[Any, ...]) -> Filed:
 def text_key(text: str) -> int:
     """A text is stored once, under a key that its content decides."""
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
+
+
+def stored_text(sql: sqlite3.Connection, text: str | None) -> int | None:
+    if text is None:
+        return None
+    sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", [key := text_key(text), text])
+    return key
 
 
 def attachments_json(attempt: Attempt) -> str | None:

@@ -31,9 +31,9 @@ _FILTERS = {
 def header(
     view: int, crumbs: list[str], filter_text: str, window: str, database: str, width: int
 ) -> list[Text]:
-    tabs = Text(" flaketui " if width >= 78 else "", "heading")
+    tabs = Text(" flaketui " if width >= 89 else "", "heading")
     for index, name in enumerate(VIEW_NAMES):
-        label = name if width >= 68 or index == view else ""
+        label = name if width >= 79 or index == view else ""
         tab = Text.assemble(" ", (str(index + 1), "key"), f" {label} " if label else " ")
         if index == view:
             tab.stylize("cursor")

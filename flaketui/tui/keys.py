@@ -13,7 +13,7 @@ class Key(NamedTuple):
     """Its word in the footer, which fills in the order of this table."""
 
 
-VIEW_NAMES = ("Tests", "Errors", "Matrix", "Runs", "Plan", "Slow", "Changes")
+VIEW_NAMES = ("Tests", "Errors", "Matrix", "Runs", "Plan", "Slow", "Changes", "Visual")
 
 KEYS = (
     Key("enter", "enter", "open", "Open what is under the cursor", "Open"),

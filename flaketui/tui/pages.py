@@ -18,6 +18,7 @@ from flaketui.present.triage import headline
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
 from flaketui.tui.result_pages import HISTORY_PANE, RunPage, about_test, open_results
+from flaketui.tui.screens_page import ScreensPage
 from flaketui.tui.triage_pages import open_run, table_lines
 from flaketui.views import changes, errors, heatmap, plan, runs, slow, tests, triage
 from flaketui.views.filters import UNKNOWN
@@ -328,5 +329,5 @@ class ChangesPage(_ListOfTests):
 
 
 TOP_PAGES: tuple[Callable[[], Page], ...] = (
-    TestsPage, ErrorsPage, MatrixPage, RunsPage, PlanPage, SlowPage, ChangesPage,
+    TestsPage, ErrorsPage, MatrixPage, RunsPage, PlanPage, SlowPage, ChangesPage, ScreensPage,
 )  # fmt: skip

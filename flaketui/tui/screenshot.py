@@ -20,6 +20,7 @@ _ROUTES = {
     "results": ["enter"],
     "triage": ["4", "enter"],
     "accuracy": ["L"],
+    "screens": ["8"],
 }
 
 

@@ -10,6 +10,7 @@ from flaketui.views import (
     plan,
     results,
     runs,
+    screens,
     slow,
     tests,
     trend,
@@ -32,5 +33,6 @@ VIEWS: dict[str, View[Any]] = {
         results.VIEW,
         triage.VIEW,
         accuracy.VIEW,
+        screens.VIEW,
     )
 }

@@ -25,6 +25,18 @@ def root_of(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
+def may_be_tracked(file: Path) -> bool:
+    """The file, or the one that it links to. Where git will not answer, its index is searched."""
+    for path in (file.absolute().parent.resolve() / file.name, file.resolve()):
+        if root := root_of(path.parent):
+            name, tracked = path.relative_to(root).as_posix(), Repository(root).tracked()
+            index = root / ".git" / "index"
+            unanswered = tracked == [""] and index.is_file()
+            if name in tracked or (unanswered and name.encode() in index.read_bytes()):
+                return True
+    return False
+
+
 class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -1,0 +1,1 @@
+"""Taking names out: the terms, what replaces them, and the search for any that survive."""

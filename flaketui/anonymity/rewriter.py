@@ -1,0 +1,136 @@
+"""Records with the terms replaced, and without authors, e-mail addresses and CI links."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from flaketui.anonymity.terms import Terms
+from flaketui.errors import ReportError
+from flaketui.model import Attachment, Attempt, Entry, Environment, Facts, Receipt, Test
+
+OPTIONAL = ("authors", "emails", "links")
+_EMAIL = re.compile(r"(?i)(?<![\w.+-])[\w.+\[\]-]{1,64}(?:@|%40)[\w-]+\.[a-z][\w.-]*\w(?<!\.png)")
+_CI_LINK = re.compile(r"https?://[^\s'\"]{1,200}?/(?:actions/runs|-/jobs|-/pipelines)/[^\s'\")]*")
+
+
+class Rewriter:
+    def __init__(self, terms: Terms, keep: Collection[str] = ()) -> None:
+        self.terms, self._keep = terms, keep
+        self._known: dict[str, str] = {}
+        self._tests: dict[str, Test] = {}
+        self._taken: set[str] = set()
+        self._rewritten = lru_cache(maxsize=2**14)(self._rewrite)
+
+    def learn(self, facts: Facts) -> None:
+        """A run's author and link are removed from other text too."""
+        size = len(self._known)
+        # One word, such as "root" or "admin", would more often be something else.
+        if facts.author and " " in facts.author and "authors" not in self._keep:
+            self._known[facts.author] = "[author]"
+        if facts.url and "links" not in self._keep and not _CI_LINK.fullmatch(facts.url):
+            self._known[facts.url] = "[link]"
+        if len(self._known) > size:
+            self._rewritten.cache_clear()
+
+    def text(self, text: str | None) -> str | None:
+        return text and self._rewritten(text)
+
+    def _rewrite(self, text: str) -> str:
+        for known, stand_in in self._known.items():
+            text = text.replace(known, stand_in)
+        if "links" not in self._keep:
+            text = _CI_LINK.sub("[link]", text)
+        if "emails" not in self._keep:
+            text = _EMAIL.sub("[email]", text)
+        text = self.terms.replace(text)
+        if survivor := self.terms.any.search(text):
+            line = self.terms.term_of(survivor[0])[0].line
+            raise ReportError(
+                f"a replacement and the text beside it spell the term on line {line} again: "
+                "give the terms other replacements, as TERM = REPLACEMENT"
+            )
+        return text
+
+    def json(self, text: str | None) -> str | None:
+        return text and json.dumps(
+            self._walk(json.loads(text)), ensure_ascii=False, separators=(",", ":")
+        )
+
+    def _walk(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            # Where a file lay on the importing machine is of no use elsewhere.
+            return {
+                key: None if key == "found" else self._walk(each) for key, each in value.items()
+            }
+        if isinstance(value, list):
+            return list(map(self._walk, value))
+        return self.text(value) if isinstance(value, str) else value
+
+    def name_all(self, tests: Iterable[Test]) -> None:
+        """In a fixed order, unchanged names first, so that a clash is always numbered alike."""
+        for test in sorted(tests, key=lambda each: (self._names(each) != each[1:3], each.test_id)):
+            self.test(test)
+
+    def _names(self, test: Test) -> tuple[str, str]:
+        return self._rewritten(test.file), self._rewritten(test.title)
+
+    def test(self, test: Test) -> Test:
+        """With a new id: the old one is a hash of the name, and would confirm a guess at it."""
+        if test.test_id not in self._tests:
+            file, title = self._names(test)
+            named = test if (file, title) == test[1:3] else Test.named(file, title)
+            number = 1
+            while named.test_id in self._taken:
+                named = Test.named(file, f"{title} #{(number := number + 1)}")
+            self._tests[test.test_id] = named
+            self._taken.add(named.test_id)
+        names = self._tests[test.test_id][:3]
+        return Test(*names, test.runner, self.text(test.path), test.line, self.text(test.tags))
+
+    def facts(self, facts: Facts) -> Facts:
+        names = (
+            "run_id",
+            "build",
+            "commit",
+            "branch",
+            "subject",
+            "project",
+            "browser",
+            "os",
+            "job",
+        )
+        texts: dict[str, Any] = {name: self.text(getattr(facts, name)) for name in names}
+        author = self.text(facts.author) if "authors" in self._keep else None
+        url = self.text(facts.url) if "links" in self._keep else None
+        return replace(facts, author=author, url=url, **texts)
+
+    def receipt(self, receipt: Receipt) -> Receipt:
+        source, error = self._rewritten(receipt.source), self.text(receipt.error)
+        return replace(receipt, source=source, error=error, facts=self.facts(receipt.facts))
+
+    def entry(self, entry: Entry) -> Entry:
+        self.learn(entry.receipt.facts)
+        self.name_all({each.test for each in entry.results if each.test.test_id not in self._tests})
+        results = [
+            result._replace(
+                test=self.test(result.test),
+                environment=Environment(*map(self.text, result.environment)),
+                detail=tuple(map(self._attempt, result.detail)),
+            )
+            for result in entry.results
+        ]
+        return Entry(self.receipt(entry.receipt), results)
+
+    def _attempt(self, attempt: Attempt) -> Attempt:
+        return attempt._replace(
+            message=self.text(attempt.message),
+            raw_status=self.text(attempt.raw_status),
+            attachments=tuple(
+                Attachment(self._rewritten(each.name), *map(self.text, each[1:3]))
+                for each in attempt.attachments
+            ),
+            digest=self.json(attempt.digest),
+        )

@@ -1,0 +1,38 @@
+"""Writes a copy that is safe to share, or else nothing."""
+
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from flaketui.anonymity import search
+from flaketui.anonymity.rewriter import Rewriter
+from flaketui.errors import FlaketuiError
+from flaketui.store import copying, queries
+from flaketui.store.database import Store
+
+
+def anonymize(source: Store, rewriter: Rewriter, output: Path) -> None:
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".flaketui-", dir=output.parent) as folder:
+            _write(source, rewriter, draft := Path(folder, "unchecked"))
+            draft.replace(output)
+    except OSError as error:
+        raise FlaketuiError(f"{output}: {error.strerror}: choose another file with -o") from None
+
+
+def _write(source: Store, rewriter: Rewriter, draft: Path) -> None:
+    with Store.open(draft, create=True) as target:
+        with source.reading():
+            for receipt in copying.receipts(source):
+                rewriter.learn(receipt.facts)
+            rewriter.name_all(queries.all_tests(source).values())
+            copying.copy(source, target, rewriter)
+        target.compact()
+        with closing(copying.text_values(target)) as values:
+            survivor = search.in_values(rewriter.terms, values)
+    if survivor := survivor or search.in_bytes(rewriter.terms, draft):
+        raise FlaketuiError(
+            f"the term on line {survivor[0]} survives in {survivor[1]}, so nothing was written: "
+            "if it is a word that flaketui itself uses, list a longer form of it"
+        )

@@ -1,0 +1,102 @@
+"""A database copied row by row into a fresh one, with its text rewritten on the way."""
+
+import sqlite3
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any, Protocol
+
+from flaketui.model import Receipt, Test
+from flaketui.store import rows
+from flaketui.store.database import Store
+from flaketui.store.receipts import Receipts
+
+SHARED = "shared"
+"""The place of every report in such a copy. The real one is a hash of a folder's path."""
+
+
+class Rewriting(Protocol):
+    def text(self, text: str | None) -> str | None: ...
+    def json(self, text: str | None) -> str | None: ...
+    def test(self, test: Test) -> Test: ...
+    def receipt(self, receipt: Receipt) -> Receipt: ...
+
+
+def receipts(store: Store) -> list[Receipt]:
+    with store.reading() as sql:
+        found = sql.execute(f"SELECT id, run, {rows.RECEIPT_COLUMNS} FROM reports")
+        return [rows.filed_from(row).receipt for row in found]
+
+
+def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
+    """Keys stay, so every figure does. Tables that are not named here are left behind."""
+    with source.reading() as old, target.writing() as new:
+
+        def move(table: str, change: Callable[..., Any] | None = None, columns: str = "*") -> None:
+            found = old.execute(f"SELECT {columns} FROM {table}")
+            names = ", ".join(column[0] for column in found.description)
+            insert = f"INSERT INTO {table} ({names}) VALUES ({rows.marks_for(names)})"
+            new.executemany(insert, (change(*row) for row in found) if change else found)
+
+        def report(*row: Any) -> tuple[Any, ...]:
+            key, run, receipt = rows.filed_from(row)
+            receipt = replace(rewrite.receipt(receipt), place=SHARED)
+            return (
+                key,
+                run,
+                *rows.receipt_row(replace(receipt, facts=replace(receipt.facts, job=None))),
+            )
+
+        texts = _Texts(old, new)
+        for table in ("lanes", "outcomes", "summaries", "labels"):
+            move(table)
+        move("runs", None, "id")
+        move("reports", report, f"id, run, {rows.RECEIPT_COLUMNS}")
+        move("environments", lambda key, *parts: (key, *map(rewrite.text, parts)))
+        move(
+            "tests",
+            lambda key, seen, *test: (key, seen, *rewrite.test(Test(*test))),
+            f"id, seen_at, {rows.TEST_COLUMNS}",
+        )
+        move(
+            "attempts",
+            lambda message, digest, word, files, *rest: (
+                texts.key(message, rewrite.text), texts.key(digest, rewrite.json),
+                rewrite.text(word), rewrite.json(files), *rest,
+            ),
+            "message, digest, raw_status, attachments, lane, test, number, report, status,"
+            " duration_ms",
+        )  # fmt: skip
+        derived = Receipts(new)
+        for (run,) in new.execute("SELECT id FROM runs").fetchall():
+            derived.derive_run(run)
+
+
+class _Texts:
+    def __init__(self, old: sqlite3.Connection, new: sqlite3.Connection) -> None:
+        self._old, self._new = old, new
+        self._keys: dict[int | None, int | None] = {None: None}
+
+    def key(self, old_key: int | None, rewrite: Callable[[str], str | None]) -> int | None:
+        if old_key not in self._keys:
+            (text,) = self._old.execute(
+                "SELECT text FROM messages WHERE id = ?", [old_key]
+            ).fetchone()
+            self._keys[old_key] = rows.stored_text(self._new, rewrite(text))
+        return self._keys[old_key]
+
+
+def is_shared_copy(store: Store) -> bool:
+    with store.reading() as sql:
+        return sql.execute("SELECT DISTINCT place FROM reports LIMIT 2").fetchall() == [(SHARED,)]
+
+
+def text_values(store: Store) -> Generator[tuple[str, str]]:
+    """Each distinct text of every table, with its table and column."""
+    with store.reading() as sql:
+        for table, column in sql.execute(
+            "SELECT tables.name, columns.name FROM sqlite_master AS tables,"
+            " pragma_table_info(tables.name) AS columns"
+            " WHERE tables.type = 'table' AND columns.type != 'INTEGER'"
+        ).fetchall():
+            query = f'SELECT DISTINCT "{column}" FROM "{table}" WHERE typeof("{column}") = \'text\''
+            yield from ((f"{table}.{column}", value) for (value,) in sql.execute(query))

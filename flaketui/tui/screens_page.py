@@ -1,0 +1,70 @@
+"""Screenshots that did not pass, drawn coarsely in text."""
+
+from functools import partial
+from typing import Any
+
+from rich.style import Style
+from rich.text import Text
+
+from flaketui.errors import FlaketuiError
+from flaketui.model import Test
+from flaketui.present import columns, details
+from flaketui.present.sections import EMPTY
+from flaketui.store.screens import images_of
+from flaketui.text import count
+from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
+from flaketui.tui.result_pages import ResultsPage
+from flaketui.views.screens import screens
+from flaketui.views.selection import Selection
+from flaketui.visual import require_extra
+
+_DARK_TO_LIGHT = "@%#*+=-:. "
+
+
+def _cell(colour: tuple[int, ...], is_diff: bool) -> Text:
+    if is_diff:
+        return Text(".", "quiet") if all(colour) else Text("#", "failed")
+    # The glyph has its background's colour, so it shows only where there are no colours.
+    name = f"rgb({','.join(map(str, colour))})"
+    glyph = _DARK_TO_LIGHT[sum(colour) * len(_DARK_TO_LIGHT) // 766]
+    return Text(glyph, Style(color=name, bgcolor=name))
+
+
+def _preview(side: str, spot: Spot, width: int, height: int) -> Drawing:
+    image = getattr(images_of(spot.selection.snapshot.source.store, spot.row), side)
+    if image is None:
+        return Drawing([details.quiet(spot.row.note or f"There is no {side} image.")])
+    try:
+        require_extra()
+        from flaketui.visual.images import coarse
+
+        rows = coarse(image, width, max(height, 2), side == "diff")
+    except FlaketuiError as error:
+        return Drawing([details.quiet(f"No preview: {error}.")])
+    return Drawing([Text.assemble(*(_cell(each, side == "diff") for each in row)) for row in rows])
+
+
+class ScreensPage(Page):
+    name = "Visual"
+    short = True
+    panes = tuple(
+        Pane(side.capitalize(), partial(_preview, side)) for side in ("diff", "actual", "expected")
+    )
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        rows = screens(selection)
+        return Listing(count(len(rows), "screenshot"), columns.SCREENS, rows, EMPTY["screens"])
+
+    def identity(self, row: Any) -> object:
+        return row[:2]
+
+    def test(self, spot: Spot) -> Test | None:
+        row = spot.selection.by_id.get(spot.row.test_id)
+        return row.test if row else None
+
+    def open(self, spot: Spot) -> Page | None:
+        test = self.test(spot)
+        return ResultsPage(test) if test else None
+
+    def copied(self, spot: Spot) -> str | None:
+        return str(spot.row.name)

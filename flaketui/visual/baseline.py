@@ -1,0 +1,62 @@
+"""The baseline folder. `promote` is the only code that writes there."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from flaketui.errors import FlaketuiError, UsageError
+from flaketui.text import one_line
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+
+
+class Pair(NamedTuple):
+    name: str
+    """Its path within either folder."""
+    expected: Path | None
+    actual: Path | None
+
+    @property
+    def shown(self) -> str:
+        return one_line(self.name)
+
+
+def pairs(actual: Path, baseline: Path) -> list[Pair]:
+    if baseline.resolve() in (actual.resolve(), actual.is_file() and actual.resolve().parent):
+        raise UsageError(f"{actual} is the baseline itself: give the new screenshots")
+    expected = _images(baseline, without=actual)
+    if actual.is_file():
+        return [Pair(actual.name, expected.get(actual.name), actual)]
+    taken = _images(actual, without=baseline)
+    if not taken:
+        raise FlaketuiError(f"{actual} holds no PNG, JPEG or WebP image: check the path")
+    return [Pair(name, expected.get(name), taken.get(name)) for name in sorted(expected | taken)]
+
+
+def _images(folder: Path, without: Path) -> dict[str, Path]:
+    """One folder may lie inside the other."""
+    inner = without.resolve() if without.resolve().is_relative_to(folder.resolve()) else None
+    return {
+        path.relative_to(folder).as_posix(): path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _SUFFIXES
+        and not path.name.startswith("._")  # macOS's side files
+        and not path.is_dir()
+        and not (inner and path.parent.resolve().is_relative_to(inner))
+    }
+
+
+def promote(pair: Pair, baseline: Path) -> None:
+    target = baseline / pair.name
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        if pair.actual is None:
+            target.unlink()
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(pair.actual.read_bytes())
+        draft.replace(target)
+    except OSError as error:
+        if draft.exists():
+            draft.unlink()
+        raise FlaketuiError(f"{target}: {error.strerror}: put that right and repeat") from None

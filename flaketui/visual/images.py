@@ -1,0 +1,61 @@
+"""Image files in and out."""
+
+import io
+import warnings
+
+import numpy as np
+from PIL import Image
+
+from flaketui.errors import ReportError
+from flaketui.visual.pixels import Mask, Pixels
+
+_FORMATS = ("PNG", "JPEG", "WEBP")
+_MARK = 255, 0, 0
+
+
+def decoded(data: bytes) -> Image.Image:
+    try:
+        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
+            image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        # Converting 16-bit grey would clip it to white.
+        if image.mode.startswith("I"):
+            return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGBA")
+        return image.convert("RGBA")
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ReportError("it has over 89 million pixels: capture a smaller part") from None
+    except (OSError, SyntaxError, ValueError):
+        raise ReportError("it is damaged, or no PNG, JPEG or WebP image: take it again") from None
+
+
+def packed(image: Image.Image) -> Pixels:
+    return np.asarray(image).view(np.uint32)[..., 0]
+
+
+def as_png(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
+def diff_image(expected: Image.Image, changed: Mask) -> bytes:
+    """The expected image in pale grey, with the changed pixels in red."""
+    shades = np.full(changed.shape, 15, np.uint8)
+    shades[: expected.height, : expected.width] = np.asarray(expected.convert("L")) >> 4
+    shades[changed] = 16
+    image = Image.fromarray(shades)
+    image.putpalette([*(195 + 4 * shade for shade in range(16) for _ in range(3)), *_MARK])
+    return as_png(image)
+
+
+def coarse(data: bytes, columns: int, rows: int, is_diff: bool) -> list[list[tuple[int, ...]]]:
+    """A colour for each terminal cell. In a diff, one changed pixel makes its whole cell red."""
+    source = decoded(data)
+    image = Image.alpha_composite(Image.new("RGBA", source.size, "white"), source).convert("RGB")
+    scale = min(columns / image.width, 2 * rows / image.height, 1)  # a cell is twice as tall
+    size = max(round(image.width * scale), 1), max(round(image.height * scale / 2), 1)
+    cells = np.array(image.resize(size, Image.Resampling.BOX))
+    if is_diff:
+        marked = (np.asarray(image) == _MARK).all(axis=2).astype(np.float32)
+        cells[:] = 255
+        cells[np.asarray(Image.fromarray(marked).resize(size, Image.Resampling.BOX)) > 0] = _MARK
+    return [list(map(tuple, row)) for row in cells.tolist()]
