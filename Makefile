@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 NODE := tests/real/node_modules
 TOOLS ?= $(HOME)/.cache/flaketui-test-tools
 
-.PHONY: demo test check test-real sample screenshot accuracy triage-accuracy
+.PHONY: demo test check test-real sample screenshot accuracy triage-accuracy bench
 
 demo: $(VENV)/run-ready
 	@$(BIN)/flaketui demo
@@ -48,6 +48,12 @@ triage-accuracy: $(VENV)/run-ready $(NODE)
 	for app in benchmarks/failures/*/; do \
 	  (cd $$app && NODE_PATH=$(CURDIR)/$(NODE) CHROMIUM=$$(command -v chromium) $(CURDIR)/$(NODE)/.bin/playwright test >/dev/null); \
 	done; $(BIN)/python -m benchmarks.triage tests/fixtures/triage benchmarks/failures/*/
+
+# Writes about 1.5 GB of data to a temporary folder. Needs npm and Chromium for its last part.
+bench: $(VENV)/run-ready $(NODE)
+	$(BIN)/pip install --quiet --disable-pip-version-check flakeguard==0.9.0
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.visual
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "flaketui needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -2,15 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache
-from typing import Literal, NamedTuple, Self
+from functools import lru_cache, partial
+from typing import Any, Literal, NamedTuple, Self
 
 from flaketui.text import clean_name, one_line
 
 Status = Literal["passed", "failed", "skipped"]
 Outcome = Literal["passed", "flaky", "failed", "skipped"]
+Verdict = Literal["flaky", "broken", "recovered", "stable", "skipped"]
+VerdictClass = Literal["chronic", "intermittent", "isolated", "always-failing", "regressed"]
 
 TITLE_SEPARATOR = " › "
 MAX_DURATION_MS = 2**31 - 1
@@ -112,6 +114,10 @@ class Result(NamedTuple):
     def attempts(self) -> tuple[Attempt, ...]:
         status: Status = "skipped" if self.outcome == "skipped" else "passed"
         return self.detail or (Attempt(status, self.duration_ms),)
+
+
+as_result: Callable[[tuple[Any, ...]], Result] = partial(tuple.__new__, Result)
+"""From all its fields, in half the time that `Result(...)` takes."""
 
 
 def outcome_of(statuses: Iterable[Status]) -> Outcome:

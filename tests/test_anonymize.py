@@ -53,6 +53,8 @@ def _assert_clean(cli, db):
         ("Müller MUELLER mu\u0308ller m%C3%BCller", "Anonab ANONAB anonab "),
         ("testGlobexLogin GLOBEX", "testClientLogin CLIENT"),
         ("株式会社日立", "株式会社anonad"),
+        ("Acme\\nCorp Acme<br>\n        Corp", "Anonaa\\nCo Anonaa<br>\n        Co"),
+        ("M\\xfcller M&#xFC;ller Glo-béx", "Anonab AnonAB Client"),
     ],
 )
 def test_a_term_is_replaced_however_it_is_spelled(text, replaced):
@@ -60,6 +62,33 @@ def test_a_term_is_replaced_however_it_is_spelled(text, replaced):
         "terms.txt", "\ufeff# clients\r\nAcme Corp\r\n\r\n Müller \r\nGlobex = Client\r\n日立"
     )
     assert Terms.read(path).replace(text).startswith(replaced)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["1. Acme", "Acme®", "“Acme”", "• Acme™", "- Acme", "Acme → X", "Acme // old", "\ufeffAc\u200bme", "https://www.acme/"],
+)  # fmt: skip
+def test_a_term_is_found_however_the_list_is_dressed(line):
+    assert "acme" not in Terms.read(write("terms.txt", f"Globex\n{line}")).replace("an acme test")
+
+
+def test_short_names_can_count_as_whole_words(cli, anonymize):
+    terms = "AT&T\nword: ING"
+    assert (
+        Terms.read(write("t.txt", terms)).replace("format text, testing myING at&t")
+        == "format text, testing myANONAB anonaa&co"
+    )
+    cli.add(ONE_RUN / "report.json")
+    anonymize(terms)
+
+
+def test_addresses_stay_apart_from_one_import_to_the_next(cli):
+    write("terms.txt", "acme")
+    for hour, name, mark in ((0, "a@example.com", "x"), (1, "b@mail.163.com", ".")):
+        report = junit(f"{hour}.xml", case(f"login {name}", mark), at=START + hour * HOUR)
+        cli.add(report, "--terms", "terms.txt", "--commit", "a" * 40)
+    rows = cli.rows("tests")
+    assert [(row["flakes"], "@" in row["title"]) for row in rows] == [(0, False)] * 2
 
 
 def test_nothing_of_the_names_is_left_and_the_source_is_untouched(cli, anonymize):

@@ -8,6 +8,7 @@ import pytest
 from flaketui.store.database import Store
 from flaketui.times import HOUR
 from flaketui.tui.app import Explorer
+from flaketui.tui.errands import Errands
 from flaketui.tui.keys import KEYS
 from flaketui.tui.outside import editor_command
 from flaketui.tui.session import Session
@@ -190,7 +191,7 @@ async def test_the_editor_opens_only_files_inside_the_project(cli, monkeypatch, 
     )
     async with explorer() as ui:
         commands = []
-        monkeypatch.setattr(ui.app, "_run_editor", commands.append)
+        monkeypatch.setattr(Errands, "_run_editor", commands.append)
         assert "not in this project" in await ui.press("e")
         await ui.press("j", "e")
         assert commands == [["code", "-w", "--goto", f"{tmp_path}/project/a_spec.rb:7"]]

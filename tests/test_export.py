@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from flaketui.cli.export import FORMATS, SORT_NAMES, VIEW_NAMES
-from flaketui.views import VIEWS
+from flaketui.views.catalogue import VIEWS
 from flaketui.views.tests import SORTS
 from sample_db import generate
 from tests.reports import ONE_RUN, SAMPLE, case, history, junit, write

@@ -105,3 +105,18 @@ def test_prune_keeps_the_newest_runs_and_gives_the_space_back(cli):
     cli("prune", "--keep", "7d")
     assert cli.rows("results") == week
     assert db.stat().st_size < SAMPLE.stat().st_size / 2
+
+
+def test_two_machines_run_sevens_stay_apart(cli):
+    for day, commit in ((0, "a"), (300, "b")):
+        cli.add(
+            junit("a.xml", case("pays"), at=START + day * DAY),
+            "--run-id",
+            7,
+            "--commit",
+            commit * 40,
+            "--db",
+            f"{commit}.db",
+        )
+    cli.add("a.db", "b.db")
+    assert [run["commit"][0] for run in cli.rows("runs")] == ["b", "a"]

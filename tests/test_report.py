@@ -25,7 +25,7 @@ def test_a_report_that_would_be_too_big_says_what_it_left_out(cli, monkeypatch):
     page = cli("export", "--format", "html").stdout_bytes
     assert len(page) <= 60_000
     left_out = int(re.search(rb"Left out: (\d+) more tests", page)[1])
-    assert left_out + page.count(b'<svg viewBox="0 0 64') == 300
+    assert left_out + page.count(b"<tr><td>") == 300
 
 
 def test_only_a_web_address_becomes_a_link(cli):

@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 
 from flaketui.times import HOUR
-from tests.reports import ONE_RUN, START, case, junit, write
+from tests.reports import FIXTURES, ONE_RUN, START, case, junit, write
 from tests.test_corpus import one_run_outcomes, outcomes
 
 _FORMATS = ["blob-report", "playwright-report", "ctrf", "allure-results"]
@@ -164,3 +164,20 @@ def test_the_knowledge_graph_database_becomes_runs_and_can_be_imported_as_it_gro
         ("a", "cart › pays", "flaky", 2, "macos"), ("a", "cart › lists", "passed", 1, "macos"),
         ("b", "cart › pays", "passed", 1, "macos"), ("b", "cart › lists", "failed", 1, "macos"),
     }  # fmt: skip
+
+
+@pytest.mark.parametrize(("runner", "results"), [("pytest", 6), ("jest", 4)])
+def test_other_runners_three_formats_count_once(cli, runner, results):
+    cli.add(FIXTURES / "three-formats" / runner)
+    assert (len(cli.rows("runs")), len(cli.rows("results"))) == (1, results)
+
+
+def test_files_of_one_name_keep_their_numbers_in_any_order(cli):
+    tests = [
+        {"name": "renders", "status": status, "filePath": f"/srv/{folder}/index.test.js"}
+        for folder, status in (("a", "passed"), ("b", "failed"))
+    ]
+    for order in (1, -1):
+        report = {"results": {"tool": {"name": "jest"}, "tests": tests[::order]}}
+        cli.add(write("a.json", json.dumps(report)), "--run-id", order)
+    assert sorted(row["failures"] for row in cli.rows("tests")) == [0, 2]

@@ -114,9 +114,7 @@ def test_playwrights_failures_keep_their_images_after_the_files_are_gone(cli, na
     shutil.rmtree("report")
     cli.add("flaketui.db", "--db", "merged.db")
     rows = cli.rows("screens", "--db", "merged.db")
-    assert [(row["name"], row["changed_share"]) for row in rows] == [
-        ("badge.png", 900 / 3200)
-    ] * 2
+    assert [(row["name"], row["changed_share"]) for row in rows] == [("badge.png", 900 / 3200)] * 2
     assert (
         cli("export", "--format", "html", "--db", "merged.db").stdout.count(
             '<img src="data:image/png'
@@ -134,3 +132,14 @@ async def test_the_explorer_shows_the_share_and_where_it_changed(compare):
         assert "4%" in ui.cursor
         assert "│ ####" in screen
         assert "@@@" in screen
+
+
+def test_a_single_file_is_paired_by_the_end_of_its_path(cli):
+    for name in ("baseline/a.png", "baseline/cart/a.png"):
+        shot(name)
+    shot("shots/cart/a.png", (0, 0, 9, 9))
+    assert (
+        "cart/a.png"
+        in cli("visual", "approve", "shots/cart/a.png", "--baseline", "baseline").stdout
+    )
+    assert Path("baseline/a.png").read_bytes() != Path("shots/cart/a.png").read_bytes()

@@ -1,23 +1,26 @@
 """When a test's failure rate or duration really changed, and between which runs."""
 
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, count
 from math import sqrt
+from operator import itemgetter, ne
 from statistics import median
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.grid import TRUNK, Track
+from flaketui.analysis.grid import RAN, TRUNK, Track
 from flaketui.analysis.stats import log_likelihood
 from flaketui.analysis.streaks import Streak, episodes_of
 from flaketui.analysis.verdicts import Assessment
-from flaketui.model import FAILED, FLAKY, PASSED
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED
 
 MIN_LOG_LIKELIHOOD = 7.5
 SUSPECT_WITHIN = 2.5
 MIN_SIDE = 3
 SLOWER_FACTOR, SLOWER_BY_MS, SLOWER_SIDE = 2, 250, 5
+_BAD = bytes(mark in (FAILED, FLAKY) for mark in range(256))
 
 ChangeKind = Literal["broke", "worse", "slower", "better", "fixed"]
 
@@ -61,15 +64,16 @@ def _trials(
     found: Assessment, tracks: set[Track], left_out: set[tuple[Track, int]] | None = None
 ) -> list[_Trial]:
     """The trunk's runs, and each repeat within them, with these environments pooled."""
-    counts: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
+    results: Counter[tuple[int, int]] = Counter()
+    bad: Counter[tuple[int, int]] = Counter()
     for track in tracks:
-        row = track.row(found.key)
-        for column in track.lines[TRUNK].columns:
-            if row[column] in (PASSED, FLAKY, FAILED) and (track, column) not in (left_out or ()):
-                count = counts[track.order[column], track.lanes[column].repeat]
-                count[0] += row[column] != PASSED
-                count[1] += 1
-    return [_Trial(run, *count) for (run, _), count in sorted(counts.items())]
+        row = bytearray(track.row(found.key))
+        for column in (column for home, column in left_out or () if home is track):
+            row[column] = ABSENT
+        marks = track.lines[TRUNK].pick(bytes(row))
+        results.update(compress(track.trunk_trials, marks.translate(RAN)))
+        bad.update(compress(track.trunk_trials, marks.translate(_BAD)))
+    return [_Trial(name[0], bad.get(name, 0), results[name]) for name in sorted(results)]
 
 
 def _total(trials: Sequence[_Trial]) -> tuple[int, int]:
@@ -96,25 +100,29 @@ def _breakage(found: Assessment, episode: list[Streak]) -> Iterator[Change]:
         yield Change("fixed", after[0].run, last, after[0].run, during, _total(after))
 
 
-def _gains(trials: Sequence[_Trial]) -> dict[int, float]:
+def _gains(trials: Sequence[_Trial], best_only: bool = False) -> dict[int, float]:
     """For each place to cut between two runs, how much better two rates fit than one."""
-    bad = [0, *accumulate(trial.bad for trial in trials)]
-    results = [0, *accumulate(trial.results for trial in trials)]
+    bad = [0, *accumulate(map(itemgetter(1), trials))]
+    results = [0, *accumulate(map(itemgetter(2), trials))]
+    runs = list(map(itemgetter(0), trials))
+    cuts = list(compress(count(1), map(ne, runs, runs[1:])))
+    if best_only:
+        cuts = cuts[bisect_left(cuts, MIN_SIDE) : bisect_right(cuts, len(trials) - MIN_SIDE)]
+        # The gain is convex along a stretch of passes, so it is greatest at one of its ends.
+        seen = [-1, *map(bad.__getitem__, cuts), -2]
+        cuts = list(compress(cuts, map(ne, seen, seen[2:])))
     whole = log_likelihood(bad[-1], results[-1])
     return {
         cut: log_likelihood(bad[cut], results[cut])
         + log_likelihood(bad[-1] - bad[cut], results[-1] - results[cut])
         - whole
-        for cut, (one, other) in enumerate(pairwise(trials), 1)
-        if one.run != other.run
+        for cut in cuts
     }
 
 
 def _cuts(trials: list[_Trial], start: int, end: int) -> Iterator[int]:
     part = trials[start:end]
-    gains = {
-        cut: gain for cut, gain in _gains(part).items() if MIN_SIDE <= cut <= len(part) - MIN_SIDE
-    }
+    gains = _gains(part, best_only=True)
     if not gains:
         return
     cut = max(gains, key=gains.__getitem__)

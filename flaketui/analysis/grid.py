@@ -10,6 +10,8 @@ from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Environment, Lane, Run
 USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 TRUNK = ""
 """The name of the default branch's line. Runs with no branch are on it too."""
+RAN = bytes(mark in (PASSED, FLAKY, FAILED) for mark in range(256))
+"""Translates marks into whether each is a result."""
 
 
 def trunk_of(runs: Sequence[Run]) -> str | None:
@@ -89,6 +91,11 @@ class Track:
         ]
 
     @cached_property
+    def trunk_trials(self) -> list[tuple[int, int]]:
+        """The run and the repeat of each of the trunk's columns."""
+        return [(self.order[each], self.lanes[each].repeat) for each in self.lines[TRUNK].columns]
+
+    @cached_property
     def run_columns(self) -> dict[int, list[int]]:
         columns: dict[int, list[int]] = defaultdict(list)
         for column, run in enumerate(self.order):
@@ -104,6 +111,10 @@ class Track:
         for column, name in enumerate(names):
             groups[name].append(column)
         return [groups[name] for name in names]
+
+    @cached_property
+    def repeats_code(self) -> bool:
+        return any(len(group) > 1 for group in self.same_code)
 
     @cached_property
     def has_copies(self) -> bool:

@@ -36,7 +36,7 @@ _VOLATILE = [
          r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d[\d, ]*", HIDDEN),
         (r"\b[a-f]{8,}\b|(?<=[-_])[b-df-hj-np-tv-xz]{5,}\b(?<!https)", HIDDEN),
         (r"\b0x[0-9a-fA-F]+|(?<=@)[0-9a-f]{5,}\b", HIDDEN),
-        (r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+", "<email>"),
+        (r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+|\[email \w{6}\]", "<email>"),
     )
 ]  # fmt: skip
 _WORD_WITH_DIGIT = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*\d[A-Za-z0-9]*(?:[.,]\d+)*")

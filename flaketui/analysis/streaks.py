@@ -42,6 +42,8 @@ class Streak:
 
     @property
     def failed_when_run_again(self) -> bool:
+        if len(self.runs) == 1:
+            return False
         codes = {self.track.same_code[column][0] for column in self.columns}
         return len(codes) < len(self.runs)
 
@@ -62,22 +64,29 @@ def streaks_in(track: Track, row: bytes) -> Iterator[Streak]:
     failed = positions(row, FAILED)
     if track.has_copies:
         row = _without_unrelated_passes(track, row, failed)
-    for name in dict.fromkeys(track.line_names[column] for column in failed):
+    for name in dict.fromkeys(map(track.line_names.__getitem__, failed)):
         line = track.lines[name]
         marks = line.pick(row)
         for match in _STREAK.finditer(marks):
             start, end = match.span()
-            columns = [column for column in line.columns[start:end] if row[column] == FAILED]
-            before = len(marks[:start].rstrip(_NO_RESULT)) - 1
-            after = len(marks) - len(marks[end:].lstrip(_NO_RESULT))
+            columns = line.columns[start:end]
+            if end - start > 1:
+                columns = [column for column in columns if row[column] == FAILED]
+            before, after = start - 1, end
+            while before >= 0 and marks[before] in _NO_RESULT:
+                before -= 1
+            while after < len(marks) and marks[after] in _NO_RESULT:
+                after += 1
             yield Streak(
                 track,
                 name,
                 columns,
-                list(dict.fromkeys(track.order[column] for column in columns)),
+                list(dict.fromkeys(map(track.order.__getitem__, columns))),
                 line.columns[before] if before >= 0 else None,
                 line.columns[after] if after < len(marks) else None,
-                [column for column in columns if _same_code_passed(track, row, column)],
+                [column for column in columns if _same_code_passed(track, row, column)]
+                if track.repeats_code
+                else [],
             )
 
 

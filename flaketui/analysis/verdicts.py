@@ -7,17 +7,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil, log
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from flaketui.analysis.evidence import Flake, Kind, evidence_of
 from flaketui.analysis.grid import TRUNK, Grid, ran
 from flaketui.analysis.stats import ONE_SIDED_99_5, lower_bound
 from flaketui.analysis.streaks import Rows, Streak
 from flaketui.analysis.where import Where, where_of
-from flaketui.model import FAILED, FLAKY, PASSED, Environment, Failure, Lane, Test
-
-Verdict = Literal["flaky", "broken", "recovered", "stable", "skipped"]
-VerdictClass = Literal["chronic", "intermittent", "isolated", "always-failing", "regressed"]
+from flaketui.model import (
+    FAILED,
+    FLAKY,
+    PASSED,
+    Environment,
+    Failure,
+    Lane,
+    Test,
+    Verdict,
+    VerdictClass,
+)
 
 CHRONIC_RATE, CHRONIC_FLAKES = 0.10, 5
 CONFIDENCE = 0.95
@@ -59,6 +66,10 @@ class Assessment:
     wasted_ms: int | None = 0
     red_runs: list[int] = field(default_factory=list)
     """The runs, by position, that flakes alone turned red and in which this was one."""
+    bound: float = 0
+    """A rate that its flake rate is surely above."""
+    last_trouble: int = -1
+    """The last run, by position, in which it failed or flaked."""
 
     @property
     def rate(self) -> float | None:
@@ -76,10 +87,6 @@ class Assessment:
     @property
     def still_failing(self) -> list[Streak]:
         return [streak for streak in self.breakages if streak.after is None]
-
-    @cached_property
-    def bound(self) -> float:
-        return lower_bound(len(self.flakes), self.results, ONE_SIDED_99_5)
 
     @cached_property
     def results_by_environment(self) -> Counter[Environment]:
@@ -152,8 +159,11 @@ def _assess(
     found.flakes, found.other_failures = evidence.flakes, evidence.others
     never_passed = found.failures == found.results
     found.breakages = [each for each in evidence.breakages if each.on_mainline or never_passed]
+    found.last_trouble = max([streak.runs[-1] for streak in evidence.others], default=-1)
     if found.flakes:
         found.recovery = _recovery(found.flakes, rows)
+        found.bound = lower_bound(len(found.flakes), found.results, ONE_SIDED_99_5)
+        found.last_trouble = max(found.last_trouble, found.flakes[-1].run)
     if failing := found.still_failing:
         found.verdict = "broken"
         passed_once = any(streak.before is not None for streak in failing)

@@ -1,10 +1,12 @@
 """Records with the terms replaced, and without authors, e-mail addresses and CI links."""
 
+import hmac
 import json
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
+from string import ascii_lowercase
 from typing import Any
 
 from flaketui.anonymity.terms import Terms
@@ -12,39 +14,52 @@ from flaketui.errors import ReportError
 from flaketui.model import Attachment, Attempt, Entry, Environment, Facts, Receipt, Test
 
 OPTIONAL = ("authors", "emails", "links")
-_EMAIL = re.compile(r"(?i)(?<![\w.+-])[\w.+\[\]-]{1,64}(?:@|%40)[\w-]+\.[a-z][\w.-]*\w(?<!\.png)")
-_CI_LINK = re.compile(r"https?://[^\s'\"]{1,200}?/(?:actions/runs|-/jobs|-/pipelines)/[^\s'\")]*")
+_EMAIL = re.compile(
+    r"(?i)(?<![\w.+-])[\w.+-]{1,64}(?:\[bot\])?(?:@|%40)(?:[\w-]{1,63}\.){1,8}"
+    r"(?!(?:png|jpe?g|webp|gif|svg|[cm]?js)\b)[a-z]{2,}\b"
+)
+_CI_LINK = re.compile(
+    r"https?://[^\s'\"]{0,200}?(?:/actions/runs/|/-/jobs/|/-/pipelines/|/_build/|/job/[^\s/]+/\d"
+    r"|(?:circleci|buildkite|travis-ci)\.com/)[^\s'\")]*"
+)
 
 
 class Rewriter:
     def __init__(self, terms: Terms, keep: Collection[str] = ()) -> None:
         self.terms, self._keep = terms, keep
-        self._known: dict[str, str] = {}
+        self._authors: dict[str, re.Pattern[str]] = {}
+        self._links: set[str] = set()
         self._tests: dict[str, Test] = {}
         self._taken: set[str] = set()
         self._rewritten = lru_cache(maxsize=2**14)(self._rewrite)
 
     def learn(self, facts: Facts) -> None:
-        """A run's author and link are removed from other text too."""
-        size = len(self._known)
-        # One word, such as "root" or "admin", would more often be something else.
-        if facts.author and " " in facts.author and "authors" not in self._keep:
-            self._known[facts.author] = "[author]"
-        if facts.url and "links" not in self._keep and not _CI_LINK.fullmatch(facts.url):
-            self._known[facts.url] = "[link]"
-        if len(self._known) > size:
+        """A run's author and link are removed from its errors, branches and subjects too."""
+        if facts.author and "authors" not in self._keep and facts.author not in self._authors:
+            name = re.escape(facts.author)
+            # One word, such as "admin", is the author only where a handle would stand.
+            handle = rf"(?<![\w-]){name}(?=[/\\])|^{name}(?=:)|(?<=@){name}\b"
+            self._authors[facts.author] = re.compile(name if " " in facts.author else handle)
             self._rewritten.cache_clear()
+        if facts.url and "links" not in self._keep and not _CI_LINK.fullmatch(facts.url):
+            self._links.add(facts.url)
 
     def text(self, text: str | None) -> str | None:
         return text and self._rewritten(text)
 
     def _rewrite(self, text: str) -> str:
-        for known, stand_in in self._known.items():
-            text = text.replace(known, stand_in)
+        for link in sorted(filter(text.__contains__, self._links), reverse=True):
+            text = text.replace(link, "[link]")
+        for author in sorted(filter(text.__contains__, self._authors), reverse=True):
+            text = self._authors[author].sub(self._stand_in("author", author), text)
+        return self._name(text)
+
+    def _name(self, text: str) -> str:
+        """The same in every command, whichever runs it has seen."""
         if "links" not in self._keep:
             text = _CI_LINK.sub("[link]", text)
         if "emails" not in self._keep:
-            text = _EMAIL.sub("[email]", text)
+            text = _EMAIL.sub(lambda match: self._stand_in("email", match[0]), text)
         text = self.terms.replace(text)
         if survivor := self.terms.any.search(text):
             line = self.terms.term_of(survivor[0])[0].line
@@ -53,6 +68,11 @@ class Rewriter:
                 "give the terms other replacements, as TERM = REPLACEMENT"
             )
         return text
+
+    def _stand_in(self, kind: str, text: str) -> str:
+        """Distinct and stable, and no help in checking a guess without the terms."""
+        code = hmac.digest(self.terms.secret.encode(), text.encode(), "sha256")[:6]
+        return f"[{kind} {''.join(ascii_lowercase[byte % 26] for byte in code)}]"
 
     def json(self, text: str | None) -> str | None:
         return text and json.dumps(
@@ -75,7 +95,7 @@ class Rewriter:
             self.test(test)
 
     def _names(self, test: Test) -> tuple[str, str]:
-        return self._rewritten(test.file), self._rewritten(test.title)
+        return self._name(test.file), self._name(test.title)
 
     def test(self, test: Test) -> Test:
         """With a new id: the old one is a hash of the name, and would confirm a guess at it."""

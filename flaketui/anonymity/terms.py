@@ -13,27 +13,36 @@ from urllib.parse import quote
 from flaketui.errors import FlaketuiError
 
 MIN_LETTERS = 3
-_BETWEEN = r"(?:%(?:25)?[0-9a-f]{2}|&#?\w{2,5};|\\u00[0-9a-f]{2}|[\W_]){0,5}?"
+_GAP = r"%(?:25)?[0-9a-f]{2}|&#?\w{2,5};|\\(?:u00|x)[0-9a-f]{2}|\\[nrts]|</?\w{1,6} ?/?>|\s++|[\W_]"
+_BETWEEN = f"(?:{_GAP}){{0,5}}?"
+_WORD_STARTS = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+_WORD_ENDS = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z]))"
+_WHOLE_WORD = "word:"
+_HYPHENATED_FROM = 6
 _SPELLED_OUT = {"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "æ": "ae", "ø": "oe", "å": "aa"}
 _LATER_WORD = "co"
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\ufe0f]")
 
 
 @dataclass(frozen=True)
 class Term:
     line: int
+    name: str
     words: tuple[str, ...]
     """A pattern for each."""
-    letters: int
     replacement: str | None
+    whole: bool
+    """It counts only as a word of its own."""
 
     @property
     def pattern(self) -> str:
-        return _BETWEEN.join(self.words)
+        joined = _BETWEEN.join(self.words)
+        return f"{_WORD_STARTS}{joined}{_WORD_ENDS}" if self.whole else joined
 
 
 class Terms:
     def __init__(self, terms: list[Term]) -> None:
-        self._terms = sorted(terms, key=lambda term: -term.letters)
+        self._terms = sorted(terms, key=lambda term: -len(term.name))
         self.any = re.compile("|".join(term.pattern for term in self._terms), re.IGNORECASE)
         self._by_word = [
             re.compile(_BETWEEN.join(f"({word})" for word in term.words), re.IGNORECASE)
@@ -41,6 +50,8 @@ class Terms:
         ]
         free = (name for name in _aliases() if not self.any.search(name))
         self._aliases = {term.line: next(free) for term in terms}
+        self.secret = terms[0].name
+        """Something that only the file's holder knows, and that adding a line does not change."""
         self.unused = {term.line for term in terms}
         """The lines whose term has not been met."""
 
@@ -55,7 +66,7 @@ class Terms:
         listed = [
             _term(f"{path}, line {number}", number, text)
             for number, line in enumerate(lines, 1)
-            if (text := re.sub(r"(^|\s)#.*", "", line).strip())
+            if (text := _INVISIBLE.sub("", re.sub(r"(^|\s)(#|// ).*", "", line)).strip())
         ]
         if not listed:
             raise FlaketuiError(f"{path} lists no term: write one on each line")
@@ -110,32 +121,47 @@ def _cased(alias: str, original: str) -> str:
 
 
 def _term(place: str, line: int, text: str) -> Term:
-    name, *rest = re.split(r"\s*(?:=>?|->)\s*", unicodedata.normalize("NFC", text), maxsplit=1)
+    whole = text.lower().startswith(_WHOLE_WORD)
+    text = unicodedata.normalize("NFC", text[len(_WHOLE_WORD) :] if whole else text)
+    name, *rest = re.split(r"\s*(?:=>?|->|→)\s*", text.strip(), maxsplit=1)
+    name = re.sub(r"(?i)^\d+[.)] +|\b(?:https?://)(?:www\.)?", "", name)
     # Read as one term, a list or a table would match nothing, and every name in it would leak.
-    if re.search(r'[,;|\t"{}\[\]\0]|:(?!//)', text):
+    if re.search(r'[,;:|\t"(){}\[\]\0，、]| [-–—/] ', name):
         raise FlaketuiError(
             f"{place}: write one term on a line, as TERM or TERM = REPLACEMENT, with no comma, "
-            "colon, quote or tab; punctuation between its words is matched anyway"
+            "colon, bracket, quote or tab; punctuation between its words is matched anyway"
         )
-    words = re.findall(r"(?:[^\W_]|[^\x00-\x7f\s’–—])+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    if len("".join(words).encode()) < MIN_LETTERS:
-        raise FlaketuiError(f"{place}: so short a term is in every word: use {MIN_LETTERS} letters")
-    patterns = tuple("".join(map(_letter, word)) for word in words)
-    return Term(line, patterns, len("".join(words)), rest[0] or None if rest else None)
+    spaced = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in name)
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", spaced).split()
+    # As parts of words, AT&T and H&M would be everywhere.
+    whole |= len(words) > 1 and all(len(word.encode()) < MIN_LETTERS for word in words)
+    if len("".join(words).encode()) < MIN_LETTERS - whole:
+        raise FlaketuiError(f"{place}: so short a term is in every word: write `word: {name}`")
+    patterns = tuple(
+        ("-?" if len(word) >= _HYPHENATED_FROM else "").join(map(_letter, word)) for word in words
+    )
+    return Term(line, "".join(words).lower(), patterns, rest[0] or None if rest else None, whole)
+
+
+def _bare(letter: str) -> str:
+    return unicodedata.normalize("NFD", letter).encode("ascii", "ignore").decode()
 
 
 def _letter(letter: str) -> str:
+    """With or without accents, and as Python, JSON, HTML and URLs escape it."""
     if letter.isascii():
-        return letter
-    apart = unicodedata.normalize("NFD", letter)
-    forms = {apart, apart.encode("ascii", "ignore").decode(), _SPELLED_OUT.get(letter.lower(), "")}
+        accented = "".join(
+            each for each in map(chr, range(0xE0, 0x180)) if _bare(each) == letter.lower()
+        )
+        return f"[{letter}{accented}][\u0300-\u036f]?" if accented else letter
+    forms = {
+        unicodedata.normalize("NFD", letter),
+        _bare(letter),
+        _SPELLED_OUT.get(letter.lower(), ""),
+    }
     for each in {letter, letter.lower(), letter.upper()}:
-        code = ord(each[0])
-        forms |= {
-            each,
-            quote(each),
-            rf"\u{code:04x}",
-            f"&#{code};",
-            f"&{codepoint2name.get(code, '#')};",
-        }
-    return f"(?:{'|'.join(map(re.escape, sorted(filter(None, forms), key=len, reverse=True)))})"
+        code, percent = ord(each[0]), quote(each)
+        forms |= {each, percent, percent.replace("%", r"\x"), f"%{code:x}", rf"\x{code:x}"}
+        forms |= {rf"\u{code:04x}", f"&#{code};", f"&#x{code:x};", f"&{codepoint2name.get(code)};"}
+    longest_first = sorted(filter(None, forms), key=lambda form: (-len(form), form))
+    return f"(?:{'|'.join(map(re.escape, longest_first))})"

@@ -80,29 +80,29 @@ def explore(
 
 
 def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
-    from flaketui.cli.import_ import run_import
-    from flaketui.model import Facts
     from flaketui.store.database import Store
-    from flaketui.views.snapshot import Source
-    from flaketui.workspace.project import Project
 
-    if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0]):
+    def source(store: Store, path: Path | None = None) -> "Source":
+        from flaketui.views.snapshot import Source
+        from flaketui.workspace.project import Project
+
+        return Source(store, Project.around(Path.cwd(), path))
+
+    if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0], ours=True):
         db, paths = paths[0], paths[1:]
     if paths:
+        from flaketui.cli.import_ import run_import
+        from flaketui.model import Facts
+
         store = Store.temporary()
         tally = run_import(lambda: store, [str(path) for path in paths], Facts())
         for name, reason in tally.refused:
             say(f"Refused {name}: {reason}")
         if not tally.imported:
             raise FlaketuiError("there are no results to look at")
-        return lambda: Source(store, Project.around(Path.cwd()))
+        return lambda: source(store)
     path = options.database_path(db)
     if db or path.exists():
         Store.open(path).close()  # a refusal belongs on the command line, not in the explorer
-
-    def open_source() -> Source:
-        # With no database yet the explorer opens empty, and a reload finds one made meanwhile.
-        store = Store.open(path) if path.exists() else Store.temporary(str(path))
-        return Source(store, Project.around(Path.cwd(), path))
-
-    return open_source
+    # With no database yet the explorer opens empty, and a reload finds one made meanwhile.
+    return lambda: source(Store.open(path) if path.exists() else Store.temporary(str(path)), path)

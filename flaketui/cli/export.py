@@ -97,7 +97,7 @@ def command(
         from flaketui.advice.facts import about_test
         from flaketui.cli.explain import MOST_EXPLAINED, advisor
 
-        troubled = [row for row in selection.tests if row.found.flakes or row.found.failures]
+        troubled = selection.troubled
         advised = advisor(
             [about_test(selection, row) for row in troubled[: min(limit or 3, MOST_EXPLAINED)]]
         )

@@ -120,8 +120,9 @@ def emit(pieces: Iterable[str], output: Path | None = None) -> None:
             draft.unlink()
 
 
-def is_database(path: Path) -> bool:
-    from flaketui.store.database import SQLITE_MAGIC
+def is_database(path: Path, ours: bool = False) -> bool:
+    from flaketui.store.database import SQLITE_MAGIC, is_ours
 
     with path.open("rb") as file:
-        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+        header = file.read(100)
+    return is_ours(header) if ours else header.startswith(SQLITE_MAGIC)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from flaketui.export.request import Request
-from flaketui.views import VIEWS
+from flaketui.views.catalogue import VIEWS
 from flaketui.views.tests import totals
 from flaketui.views.view import Json, window_json
 

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from flaketui.export.request import Request
 from flaketui.present import details, wording
+from flaketui.present.palette import LEGEND
 from flaketui.present.sections import SUMMARY, Section, section, why_empty
 from flaketui.present.table import Layout, header_line, join
 
@@ -30,7 +31,7 @@ def _lines(request: Request) -> Iterator[Text]:
     ):
         for row in selection.tests[:limit]:
             yield from (Text(), *details.about_test(row, _WIDTH))
-        yield from (Text(), Text(wording.LEGEND))
+        yield from (Text(), Text(LEGEND))
         if len(selection.tests) > 1:
             if len(selection.tests) > limit:
                 yield _more(request.view)

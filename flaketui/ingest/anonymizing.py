@@ -34,5 +34,5 @@ def _write(source: Store, rewriter: Rewriter, draft: Path) -> None:
     if survivor := survivor or search.in_bytes(rewriter.terms, draft):
         raise FlaketuiError(
             f"the term on line {survivor[0]} survives in {survivor[1]}, so nothing was written: "
-            "if it is a word that flaketui itself uses, list a longer form of it"
+            "if it is a part of one of flaketui's own words, list it as `word: TERM`"
         )

@@ -1,7 +1,9 @@
 """Gives a report its facts, and says which of them would make it a new run."""
 
 import hashlib
+import json
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import PurePath
 
 from flaketui.ingest.ci import ci_facts
@@ -83,8 +85,11 @@ def _stated(report: Report) -> Facts:
 
 
 def _fingerprint(report: Report) -> str:
-    results = report.results
-    said = "".join([f"{each[0][0]}{each[1][0]}{each[2]}{each[3]}" for each in results])
-    details = [result.detail for result in results if result.detail]
+    tests, places, outcomes, durations, attempts, _ = (
+        list(zip(*report.results, strict=True)) or [()] * 6
+    )
+    ids, projects = "".join(map(itemgetter(0), tests)), map(itemgetter(0), places)
+    said = f"{ids}{''.join(filter(None, projects))}{''.join(outcomes)}{json.dumps(durations)}"
+    details = list(filter(None, attempts))
     whole = (report.format, report.facts, report.duration_ms, report.host, details, report.error)
     return hashlib.sha256(f"{said}{whole}".encode()).hexdigest()[:32]

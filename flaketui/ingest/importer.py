@@ -3,13 +3,13 @@
 import gc
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from time import monotonic
 
-from flaketui import archives
+from flaketui import archives, collector
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError
 from flaketui.ingest import merging
@@ -64,16 +64,6 @@ def import_paths(
     return importer.finish()
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reports are big trees with few cycles, and scanning them takes a third of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 @dataclass
 class Importer:
     open_store: Callable[[], Store]
@@ -102,7 +92,7 @@ class Importer:
         return Ledger(self.store)
 
     def take_paths(self, paths: Sequence[str], progress: Progress = iter) -> None:
-        with ExitStack() as cleanup, _collector_paused():
+        with ExitStack() as cleanup, collector.paused():
             finder = Finder(cleanup)
             finder.find(paths)
             self._take_found(finder, progress, depth=0)
@@ -110,7 +100,7 @@ class Importer:
 
     def take_download(self, folder: Path, name: str) -> None:
         """Like a folder, except that it will be gone afterwards and need hold no report."""
-        with ExitStack() as cleanup, _collector_paused():
+        with ExitStack() as cleanup, collector.paused():
             finder = Finder(cleanup)
             finder.find_unpacked(folder, Container(name, folder, 0, True, named=False), "")
             self._take_found(finder, iter, depth=0)

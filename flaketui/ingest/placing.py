@@ -5,24 +5,20 @@ from dataclasses import replace
 from functools import cache, reduce
 from typing import NamedTuple
 
+from flaketui.ingest.matching import Name, absorb, by_name, likeness, shared_tests, spelled_like
 from flaketui.model import (
     ABSENT,
     FAILED,
-    Attempt,
     Entry,
-    Environment,
     Facts,
     Receipt,
-    Result,
     same_commit,
 )
 from flaketui.store.ledger import Ledger
 from flaketui.store.rows import Filed
-from flaketui.times import MINUTE, SECOND
+from flaketui.times import DAY, MINUTE, SECOND
 
 CLOSE_IN_TIME = 20 * MINUTE
-# These time a test by themselves, so their durations match no other format's.
-_OWN_CLOCKS = {"allure"}
 
 
 class Arrival(NamedTuple):
@@ -66,8 +62,11 @@ def differs(claims: Facts, receipt: Receipt) -> bool:
 
 def _existing_run(ledger: Ledger, entry: Entry) -> int | None:
     facts = entry.receipt.facts
-    if facts.run_id and (run := ledger.receipts.run_named(facts.run_id)):
-        return run
+    for filed in ledger.receipts.named(facts.run_id):
+        # Build numbers start over, and two machines may each have a 7.
+        long_after = abs(filed.receipt.begins - entry.receipt.begins) > DAY
+        if not long_after or same_commit(facts.commit, filed.receipt.facts.commit):
+            return filed.run
     if facts.build:
         return _run_of_build(ledger, entry, facts.build)
     if facts.run_id:
@@ -117,7 +116,7 @@ def _is_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
     held = [mark for mark in ledger.marks_in(run, *entry) if mark != ABSENT]
     if not held or held.count(FAILED) * 2 < len(held):
         return False
-    earlier = [each for each in ledger.entries(run).values() if _shared_tests(entry, each)]
+    earlier = [each for each in ledger.entries(run).values() if shared_tests(entry, each)]
     if _is_part_of(entry, earlier):
         return True
     # The same tests again are a rerun only if all had failed, and nothing points to another job.
@@ -141,26 +140,8 @@ def _precedes_its_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
 
 
 def _is_part_of(entry: Entry, others: Iterable[Entry]) -> bool:
-    mine = _by_name(entry).keys()
-    return any(mine < _by_name(other).keys() for other in others)
-
-
-_Name = tuple[str, str | None, int]
-
-
-def _name(receipt: Receipt, result: Result) -> _Name:
-    """What every format can say of a result: not its browser, and not its OS."""
-    project = receipt.facts.project and receipt.facts.applied_to(result.environment).project
-    return result.test.test_id, project or result.environment.project, result.repeat
-
-
-def _by_name(entry: Entry) -> dict[_Name, Result]:
-    return {_name(entry.receipt, result): result for result in entry.results}
-
-
-def _shared_tests(one: Entry, other: Entry) -> list[tuple[Result, Result]]:
-    theirs = _by_name(other)
-    return [(result, theirs[name]) for name, result in _by_name(one).items() if name in theirs]
+    mine = by_name(entry).keys()
+    return any(mine < by_name(other).keys() for other in others)
 
 
 def _twins(ledger: Ledger, arrival: Arrival) -> list[Filed]:
@@ -172,11 +153,11 @@ def _twins(ledger: Ledger, arrival: Arrival) -> list[Filed]:
         stated = replace(entry.receipt.facts, run_id=arrival.claims.run_id, os=arrival.claims.os)
         if stated.contradicts(filed.receipt.facts):
             continue
-        other = entries_of(filed.run)[filed.key]
-        if likeness := _likeness(entry, other):
-            scored.append((likeness, filed, _by_name(other).keys()))
+        other = spelled_like(entry, entries_of(filed.run)[filed.key])
+        if score := likeness(entry, other):
+            scored.append((score, filed, by_name(other).keys()))
     twins: list[Filed] = []
-    covered: set[_Name] = set()
+    covered: set[Name] = set()
     # Several twins are shards. Two that hold one test are two executions: the closer wins.
     for _, filed, names in sorted(scored, key=lambda each: -each[0]):
         if covered.isdisjoint(names):
@@ -185,74 +166,25 @@ def _twins(ledger: Ledger, arrival: Arrival) -> list[Filed]:
     return twins
 
 
-def _likeness(one: Entry, other: Entry) -> float:
-    """Above 0 for two accounts of one execution."""
-    pairs = _shared_tests(one, other)
-    if not pairs or len(pairs) < min(len(one.results), len(other.results)) * 0.8:
-        return 0
-    # Formats disagree on a few outcomes, and on whether a flaky test just passed.
-    agreeing = sum((a.outcome == "failed") == (b.outcome == "failed") for a, b in pairs)
-    if agreeing < len(pairs) * 0.8:
-        return 0
-    timed = [(a.duration_ms, b.duration_ms) for a, b in pairs if a.duration_ms and b.duration_ms]
-    equal = sum(abs(a - b) <= 1 for a, b in timed) / len(timed) if timed else 0
-    mine, theirs = one.receipt, other.receipt
-    if mine.format == theirs.format:
-        together = mine.begins == theirs.begins and equal >= 0.5
-    else:
-        beside = mine.place == theirs.place or mine.facts.run_id == (theirs.facts.run_id or "")
-        comparable = timed and _OWN_CLOCKS.isdisjoint((mine.format, theirs.format))
-        at_once = abs(mine.begins - theirs.begins) <= 2 * SECOND
-        together = equal >= 0.5 or (beside and (at_once or not comparable))
-    return 1 + equal if together else 0
-
-
 def _join_twins(ledger: Ledger, entry: Entry, twins: list[Filed]) -> Placed:
     runs = list(dict.fromkeys(filed.run for filed in twins))
     entries = {key: each for run in runs for key, each in ledger.entries(run).items()}
-    new = _by_name(entry).keys() - {name for twin in twins for name in _by_name(entries[twin.key])}
+    new = by_name(entry).keys() - {
+        name for twin in twins for name in by_name(spelled_like(entry, entries[twin.key]))
+    }
     for twin in twins:
         stored = entries[twin.key]
         if (stored.receipt.richness, len(stored.results)) > (
             entry.receipt.richness,
             len(entry.results),
         ):
-            entries[twin.key], entry = _absorb(stored, entry)
+            entries[twin.key], entry = absorb(stored, spelled_like(stored, entry))
         else:
-            entry, entries[twin.key] = _absorb(entry, stored)
+            entry, entries[twin.key] = absorb(entry, spelled_like(entry, stored))
     for run in runs[1:]:
         ledger.fold(run, runs[0])
     _rewrite(ledger, runs[0], [*entries.values(), entry])
     return Placed(runs[0], len(new), duplicate=not new)
-
-
-def _absorb(richer: Entry, poorer: Entry) -> tuple[Entry, Entry]:
-    """The richer keeps each shared result, and takes what only the poorer knew."""
-    theirs = _by_name(poorer)
-    results = []
-    for result in richer.results:
-        if twin := theirs.pop(_name(richer.receipt, result), None):
-            parts = zip(result.environment, twin.environment, strict=True)
-            known = Environment(*(mine or other for mine, other in parts))
-            result = result._replace(environment=known, detail=_with_evidence(result, twin))
-        results.append(result)
-    facts = richer.receipt.facts.over(poorer.receipt.facts)
-    return (
-        Entry(replace(richer.receipt, facts=facts), results),
-        Entry(poorer.receipt, list(theirs.values())),
-    )
-
-
-def _with_evidence(result: Result, twin: Result) -> tuple[Attempt, ...]:
-    """The poorer report may be the one that came with the traces."""
-    if len(result.detail) != len(twin.detail):
-        return result.detail
-    return tuple(
-        mine._replace(digest=other.digest, attachments=other.attachments, message=other.message)
-        if other.digest and not mine.digest
-        else mine
-        for mine, other in zip(result.detail, twin.detail, strict=True)
-    )
 
 
 def _complete(ledger: Ledger, filed: Filed, arrival: Arrival) -> None:
@@ -260,7 +192,7 @@ def _complete(ledger: Ledger, filed: Filed, arrival: Arrival) -> None:
     claims = arrival.claims
     known = reduce(Facts.over, (each.receipt.facts for each in ledger.receipts.of_run(filed.run)),
                    filed.receipt.facts)  # fmt: skip
-    if claims.run_id and ledger.receipts.run_named(claims.run_id):
+    if ledger.receipts.named(claims.run_id):
         claims = replace(claims, run_id=None)
     traced = any(each.digest for result in arrival.entry.results for each in result.detail)
     if known.over(claims) == known and not traced:
@@ -270,7 +202,7 @@ def _complete(ledger: Ledger, filed: Filed, arrival: Arrival) -> None:
     if filed.receipt.facts.started_at is None and claims.started_at:
         length = receipt.ends - receipt.begins
         receipt = replace(receipt, begins=claims.started_at, ends=claims.started_at + length)
-    entries[filed.key], _ = _absorb(
+    entries[filed.key], _ = absorb(
         Entry(receipt, entries[filed.key].results), Entry(receipt, arrival.entry.results)
     )
     _rewrite(ledger, filed.run, list(entries.values()))

@@ -12,7 +12,10 @@ from flaketui.ingest.sources import Source
 from flaketui.model import TITLE_SEPARATOR, Attempt, Entry
 from flaketui.screens import MAX_IMAGE_BYTES, Images, Screen, keepable, media_type
 
-_SIDE = re.compile(r"(.+)-(expected|actual|diff)(\.(?:png|jpe?g))")
+_ACTUAL = re.compile(r"(.+)-actual(\.(?:png|jpe?g))$")
+_ABOUT_AN_IMAGE = re.compile(
+    r"pixels \(ratio|Expected an image|snapshot doesn't exist|two consecutive"
+)
 _ALLURE_DIFF = "application/vnd.allure.image.diff"
 
 
@@ -22,32 +25,41 @@ def screenshots_in(source: Source, entry: Entry) -> Iterator[tuple[Screen, Image
             if attempt.attachments and attempt.status == "failed":
                 where = entry.receipt.facts.applied_to(result.environment).project
                 parts = (where and f"[{where}]", result.test.file, result.test.title)
-                for name, images in _images(source, attempt).items():
-                    about = TITLE_SEPARATOR.join(filter(None, parts))
+                about = TITLE_SEPARATOR.join(filter(None, parts))
+                found = _images(source, attempt)
+                # Soft assertions put several in one message, in the order of their images.
+                errors = re.split(r"\n(?=Error: )", attempt.message or "")
+                said = list(filter(_ABOUT_AN_IMAGE.search, errors))
+                for number, (name, images) in enumerate(found.items()):
                     screen = Screen(about, name, entry.receipt.begins, "changed")
-                    measured = _measured(screen, images, attempt.message or "")
-                    yield measured._replace(test_id=result.test.test_id), images
+                    screen = screen._replace(test_id=result.test.test_id)
+                    error = said[number] if len(said) == len(found) else ""
+                    yield _measured(screen, images, error), images
 
 
 def _images(source: Source, attempt: Attempt) -> dict[str, Images]:
-    found: dict[str, dict[str, bytes | None]] = {}
+    paths = {each.name: each.path or "" for each in attempt.attachments}
+    found = {}
     for each in attempt.attachments:
-        if side := _SIDE.fullmatch(each.name):
-            # The baseline may have moved on since, so the copy beside the diff comes first.
-            paths = [other.path or "" for other in attempt.attachments if "-actual." in other.name]
-            copies = [f"{path.rpartition('/')[0]}/{each.name}" for path in paths[:1]]
-            image = next(
-                filter(None, (keepable(_content(source, p)) for p in (*copies, each.path))), None
+        if name := _ACTUAL.fullmatch(each.name):
+            expected, actual, diff = (
+                paths.get(name.expand(rf"\1-{side}\2")) for side in Images._fields
             )
-            found.setdefault(side[1] + side[3], {})[side[2]] = image
+            # The baseline may have moved on since, so the copy beside the diff comes first.
+            copy = _ACTUAL.sub(r"\1-expected\2", actual or "")
+            kept = _content(source, copy) if copy != actual else b""
+            sides = (
+                kept or _content(source, expected),
+                _content(source, actual),
+                _content(source, diff),
+            )
+            found[name[1] + name[2]] = Images(*map(keepable, sides))
         elif each.content_type == _ALLURE_DIFF:
             with suppress(ValueError, KeyError, TypeError, AttributeError):
                 urls = json.loads(_content(source, each.path))
-                found[f"{each.name}.png"] = {
-                    side: keepable(base64.b64decode(urls[side].partition(",")[2]))
-                    for side in Images._fields
-                }
-    return {name: Images(**sides) for name, sides in found.items() if "actual" in sides}
+                images = (base64.b64decode(urls[side].partition(",")[2]) for side in Images._fields)
+                found[f"{each.name}.png"] = Images(*map(keepable, images))
+    return found
 
 
 def _content(source: Source, path: str | None) -> bytes:
@@ -57,12 +69,9 @@ def _content(source: Source, path: str | None) -> bytes:
     return b""
 
 
-def _measured(screen: Screen, images: Images, message: str) -> Screen:
+def _measured(screen: Screen, images: Images, said: str) -> Screen:
     """In Playwright's own figures, which follow the project's tolerance."""
-    # Soft assertions put several screenshots in one message.
-    parts = re.split(r"\n(?=Error: )", message)
-    said = next((each for each in parts if f"Snapshot: {screen.name}" in each), message)
-    if "snapshot doesn't exist" in said:
+    if "snapshot doesn't exist" in said and not images.diff:
         return screen._replace(verdict="new")
     count = re.search(r"(\d{1,9}) pixels \(ratio", said)
     sizes = re.search(r"image (\d+)px by (\d+)px, received (\d+)px by (\d+)px", said)

@@ -17,8 +17,8 @@ from flaketui.advice.gate import Draft, check
 from flaketui.errors import FlaketuiError
 from flaketui.store.database import Store
 from flaketui.traces import digest_trace
-from flaketui.views import VIEWS
 from flaketui.views import triage as triage_view
+from flaketui.views.catalogue import VIEWS
 from flaketui.views.selection import Selection
 from flaketui.views.snapshot import Source
 from flaketui.views.view import Json, window_json

@@ -1,5 +1,6 @@
 """The text that explains one test, group, run or attempt. The explorer's panes show it."""
 
+from bisect import bisect_right
 from collections import defaultdict
 
 from rich.cells import cell_len
@@ -60,7 +61,7 @@ def strips(row: TestRow, width: int) -> list[Text]:
     crossed: dict[Environment, int] = {}
     for lane in snapshot.lanes:
         if row.key < len(lane.marks) and (mark := lane.marks[row.key]) != ABSENT:
-            behind = sum(at <= snapshot.grid.order[lane.run.key] for at in changes)
+            behind = bisect_right(changes, snapshot.grid.order[lane.run.key])
             if crossed.setdefault(lane.environment, behind) < behind:
                 symbols[lane.environment].append("|")
                 crossed[lane.environment] = behind

@@ -31,6 +31,7 @@ PALETTES: dict[str, dict[str, str]] = {
     "plain": _colours("default", "default", "default", "default", "default"),
 }
 
+LEGEND = ". pass  ~ flaky  x fail  - skipped  ! outage  | change"
 BLOCKS = "▁▂▃▄▅▆▇█"
 # One for one, so that nothing moves.
 ASCII = str.maketrans(

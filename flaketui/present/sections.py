@@ -11,7 +11,7 @@ from flaketui.present import columns, triage
 from flaketui.present.matrix import matrix_of
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING
-from flaketui.views import VIEWS
+from flaketui.views.catalogue import VIEWS
 from flaketui.views.errors import families
 from flaketui.views.heatmap import cells
 from flaketui.views.selection import Selection

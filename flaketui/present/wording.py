@@ -17,7 +17,6 @@ from flaketui.views.snapshot import Snapshot
 from flaketui.views.tests import totals
 
 NOTHING = "-"
-LEGEND = ". pass  ~ flaky  x fail  - skipped  ! outage  | change"
 VERDICT_STYLES = {"flaky": "flaky", "broken": "failed", "recovered": "good"}
 _SUFFIX = re.compile(r"(\.(spec|test|cy))?\.[cm]?[jt]sx?$|\.(py|rb|php)$")
 

@@ -207,8 +207,10 @@ def _identity(result: Json, labels: dict[str, str]) -> tuple[str, str]:
         at = next((index for index, each in enumerate(path) if SOURCE_FILE.search(each)), None)
         if at is not None:
             return path[at].replace("\\", "/"), TITLE_SEPARATOR.join([*path[at + 1 :], name])
+    if mocha := re.fullmatch(r"(?:[^:]+:)?(\S+\.[cm]?[jt]sx?): (.+)", full_name):
+        return mocha[1], mocha[2].replace(" > ", TITLE_SEPARATOR)
     if "#" in full_name:
-        home = full_name.partition("#")[0]
+        home = re.sub(r"^[^:]{2,}:(?!:)(?=.*\.[cm]?[jt]sx?$)", "", full_name.partition("#")[0])
         describes = (
             [labels.get(level, "") for level in ("parentSuite", "suite", "subSuite")]
             if SOURCE_FILE.search(home)

@@ -39,6 +39,7 @@ from flaketui.readers.values import (
 from flaketui.text import clean_message, clean_name
 
 _MOST_RETRIES = 100
+_PYTEST_NODE = re.compile(r"(.+?)\.py((?:::\w+)*)::(.+)", re.DOTALL)
 _STATUSES: dict[str, Status] = {
     "passed": "passed", "pass": "passed", "failed": "failed", "fail": "failed", "error": "failed",
     "broken": "failed", "timedout": "failed", "skipped": "skipped", "pending": "skipped",
@@ -135,6 +136,10 @@ def _result(entry: Json, runner: str | None, system: str | None) -> Result:
     if entry["name"] is None:
         raise ReportError("a test has no name: have the runner write the report again")
     name = str(entry["name"])
+    if runner == "pytest" and not own and (node := _PYTEST_NODE.fullmatch(name)):
+        # As its JUnit and Allure reports name it.
+        file, name = f"{node[1]}{node[2]}".replace("/", ".").replace("::", "."), node[3]
+        suites, entry = [], {**entry, "parameters": None}
     # Some reporters put the whole path in the name too.
     title = (
         name

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import chain
 from typing import BinaryIO, NamedTuple
 
-from flaketui.model import Environment, Facts, Report, Result, browser_in, system_in
+from flaketui.model import Environment, Facts, Report, Result, as_result, browser_in, system_in
 from flaketui.readers import junit_elements
 from flaketui.readers.junit_attempts import attempts_of
-from flaketui.readers.junit_elements import Suite
+from flaketui.readers.junit_elements import Case, Suite
 from flaketui.readers.junit_names import runner_of, suite_path, test_of
 from flaketui.readers.namesakes import numbered
 from flaketui.readers.values import duration, report_time
@@ -30,6 +31,8 @@ _RETRY_ADVICE = {
         for runner in ("Jest", "Vitest", "Mocha", "RSpec", "Cucumber")
     },
 }
+_STATE_ATTRIBUTES = frozenset(("status", "result", "ignored"))
+_milliseconds = lru_cache(maxsize=2**14)(partial(duration, unit_ms=1000))
 
 
 class _Entry(NamedTuple):
@@ -64,14 +67,14 @@ def read(stream: BinaryIO) -> Report:
         if suite.cases:
             results += _results(suite, suite.inherited("file") or file)
             homes += [suite] * len(suite.cases)
-    if len({(result.test.test_id, result.environment) for result in results}) < len(results):
+    if len({result[0][0] for result in results}) < len(results):
         results = _settle_repeats(list(map(_Entry, results, homes)))
 
     runner = results[0].test.runner if results else None
     has_retries = any(
         note.tag.startswith(("flaky", "rerun"))
         for suite in suites
-        for case in suite.cases
+        for case in suite.details.values()
         for note in case.notes
     )
     started_at, span, warning = _time_span(suites, results)
@@ -88,22 +91,26 @@ def read(stream: BinaryIO) -> Report:
     )
 
 
-def _results(suite: Suite, suite_file: str) -> Iterator[Result]:
+def _results(suite: Suite, suite_file: str) -> list[Result]:
     runner = runner_of(suite)
     environment = _environment(suite, runner)
     path = suite_path(suite)
     # Playwright's includeProjectInTestName.
     prefix = f"[{environment.project}] " if environment.project else ""
-    for case in suite.cases:
-        get = case.attributes.get
-        name = get("name", "").removeprefix(prefix)
-        test = test_of(
-            runner, path, get("file", suite_file), get("classname", ""), name, get("line")
-        )
-        if case.notes or case.attachments or get("status") or get("result") or get("ignored"):
-            yield Result.of(test, environment, attempts_of(case, runner))
-        else:
-            yield Result(test, environment, "passed", duration(get("time"), 1000))
+    results = [
+        as_result((
+            test_of(runner, path, case.get("file", suite_file), case.get("classname", ""),
+                    case.get("name", "").removeprefix(prefix), case.get("line")),
+            environment, "passed", _milliseconds(case.get("time")), (), 0,
+        ))
+        for case in suite.cases
+    ]  # fmt: skip
+    details = suite.details
+    if not _STATE_ATTRIBUTES.isdisjoint(chain.from_iterable(suite.cases)):
+        details = {at: details.get(at) or Case(case, [], []) for at, case in enumerate(suite.cases)}
+    for at, detail in details.items():
+        results[at] = Result.of(results[at].test, environment, attempts_of(detail, runner))
+    return results
 
 
 def _environment(suite: Suite, runner: str | None) -> Environment:

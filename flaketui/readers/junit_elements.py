@@ -37,7 +37,9 @@ class Case(NamedTuple):
 class Suite:
     attributes: Attributes
     parent: "Suite | None"
-    cases: list[Case] = field(default_factory=list)
+    cases: list[Attributes] = field(default_factory=list)
+    details: dict[int, Case] = field(default_factory=dict)
+    """By position, for the few cases that have children."""
     properties: Attributes = field(default_factory=dict)
 
     @property
@@ -58,6 +60,7 @@ def parse(stream: BinaryIO) -> list[Suite]:
     """Every suite in document order. The first is the root element, whatever its tag."""
     walker = _Walker()
     xml_stream.feed(walker.parser, stream)
+    del walker.parser  # a cycle, which would keep the whole file for the collector
     return walker.suites
 
 
@@ -69,39 +72,53 @@ class _Walker:
         self.parser.EndElementHandler = self._end
         self._open: list[str] = []
         self._suite: Suite | None = None
-        self._case: Case | None = None
+        self._cases: list[Attributes] = []
+        self._in_case = False
         self._note: Note | None = None
         self._output_tail = ""
 
+    @property
+    def _case(self) -> Case | None:
+        if not (self._in_case and self._suite):
+            return None
+        return self._suite.details.setdefault(len(self._cases) - 1, Case(self._cases[-1], [], []))
+
     def _start(self, tag: str, attributes: Attributes) -> None:
-        if tag != "testcase":
-            tag = tag.rpartition(":")[2].lower()
+        if tag == "testcase" and self._suite and not self._in_case:  # nearly always
+            self._open.append(tag)
+            self._cases.append(attributes)
+            self._in_case = True
+            return
+        tag = tag.rpartition(":")[2].lower()
         self._open.append(tag)
         if len(self._open) > MAX_DEPTH:
             raise ReportError(f"its elements nest over {MAX_DEPTH} deep, which no test runner does")
         if tag == "testcase" and self._suite:
-            self._case = Case(attributes, [], [])
-            self._suite.cases.append(self._case)
+            self._cases.append(attributes)
+            self._in_case = True
         elif tag == "testsuite" or not self._suite:
-            self._suite = Suite(attributes, self._suite)
-            self.suites.append(self._suite)
-        elif self._case and tag in _NOTES:
+            self.suites.append(Suite(attributes, self._suite))
+            self._enter(self.suites[-1])
+        elif tag in _NOTES and (case := self._case):
             self._note = Note(tag, attributes)
-            self._case.notes.append(self._note)
+            case.notes.append(self._note)
             self.parser.CharacterDataHandler = self._note_text
-        elif self._case and tag in _OUTPUT:
+        elif self._in_case and tag in _OUTPUT:
             self.parser.CharacterDataHandler = self._output
-        elif not self._case and tag == "property":
+        elif not self._in_case and tag == "property":
             name = attributes.get("name", "").lower()
             if name in _KEPT_PROPERTIES:
                 self._suite.properties[name] = attributes.get("value", "")
 
+    def _enter(self, suite: Suite | None) -> None:
+        self._suite, self._cases, self._in_case = suite, suite.cases if suite else [], False
+
     def _end(self, _: str) -> None:
         tag = self._open.pop()
         if tag == "testcase":
-            self._case = None
+            self._in_case = False
         elif tag == "testsuite" and self._suite:
-            self._suite = self._suite.parent
+            self._enter(self._suite.parent)
         elif tag in _NOTES:
             if self._note:
                 self._note.text = shorten(self._note.text, MAX_MESSAGE)
@@ -120,8 +137,8 @@ class _Walker:
         """Captured output can be huge, and only its attachment markers are kept."""
         text = self._output_tail + text
         end = 0
-        if owner := self._note or self._case:
-            for match in _ATTACHMENT.finditer(text):
+        for match in _ATTACHMENT.finditer(text):
+            if owner := self._note or self._case:
                 owner.attachments.append(match[1])
-                end = match.end()
+            end = match.end()
         self._output_tail = text[max(end, len(text) - 1100) :]

@@ -24,7 +24,7 @@ _ENGINE = re.compile(r"chromium|firefox|webkit|(mobile|desktop|google) (chrome|s
 
 def runner_of(suite: Suite) -> str | None:
     root = suite.lineage()[-1]
-    first = suite.cases[0].attributes
+    first = suite.cases[0]
     if suite.name == "pytest":
         return "pytest"
     if root.name.lower() in _ROOT_NAMES:
@@ -34,7 +34,7 @@ def runner_of(suite: Suite) -> str | None:
         and suite.name == first.get("classname")
         and (
             "id" in root.attributes
-            or any(TITLE_SEPARATOR in case.attributes.get("name", "") for case in suite.cases)
+            or any(TITLE_SEPARATOR in case.get("name", "") for case in suite.cases)
         )
     ):
         return "playwright"

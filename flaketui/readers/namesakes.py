@@ -11,7 +11,8 @@ _REPEATS_TESTS = {"playwright", "go"}
 def numbered(results: list[Result]) -> list[Result]:
     seen: Counter[tuple[str, Environment]] = Counter()
     distinct = []
-    for result in results:
+    # Files of one name finish in any order, and their tests must keep their numbers.
+    for result in sorted(results, key=lambda each: each.test.path or ""):
         test = result.test
         earlier = seen[test.test_id, result.environment]
         seen[test.test_id, result.environment] += 1

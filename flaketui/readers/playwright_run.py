@@ -15,6 +15,7 @@ from flaketui.model import (
     Result,
     Status,
     Test,
+    as_result,
     branch_name,
     browser_in,
     commit_id,
@@ -61,9 +62,8 @@ class Execution:
         self, test: Test, project: str | None, expected: str | None, results: Sequence[Json]
     ) -> None:
         environment = self._environments.get(project) or self._environment(project)
-        repeat = self._repeats[test.test_id, project] = (
-            self._repeats.get((test.test_id, project), -1) + 1
-        )
+        name = test.test_id, project
+        repeat = self._repeats[name] = self._repeats.get(name, -1) + 1
         if (
             len(results) == 1
             and expected in ("passed", None)
@@ -71,7 +71,7 @@ class Execution:
             and not only.get("attachments")
         ):
             self._results.append(
-                Result(test, environment, "passed", duration(only.get("duration")), (), repeat)
+                as_result((test, environment, "passed", duration(only.get("duration")), (), repeat))
             )
         else:
             attempts = [attempt_of(result, expected) for result in results]

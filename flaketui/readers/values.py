@@ -25,7 +25,9 @@ def report_time(text: str | None) -> tuple[int | None, str | None]:
 
 
 def duration(value: object, unit_ms: int = 1) -> int | None:
-    if not isinstance(value, str | int | float):
+    if type(value) is int and 0 <= value * unit_ms <= MAX_DURATION_MS:
+        return value * unit_ms
+    if not isinstance(value, (str, int, float)):
         return None
     try:
         milliseconds = float(value) * unit_ms

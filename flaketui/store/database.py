@@ -12,14 +12,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlite_utils import Database
-
 from flaketui.errors import StoreError
-from flaketui.store.migrations import migrations
 
 APPLICATION_ID = int.from_bytes(b"flak")
 SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 120
+SCHEMA_VERSION = 4
+"""The number of migrations, so that an up-to-date file opens without loading sqlite-utils."""
 
 _NEXT_STEPS = {
     "SQLITE_FULL": "free some disk space and repeat the command; nothing is lost",
@@ -33,7 +32,6 @@ _NEXT_STEPS = {
 class Store:
     def __init__(self, connection: sqlite3.Connection, name: str) -> None:
         self.name = name
-        self._db = Database(connection, execute_plugins=False)
         self._connection = connection
         self._lock = threading.RLock()
 
@@ -83,7 +81,7 @@ class Store:
     def compact(self) -> None:
         """Give free pages back to the disk."""
         with self._lock, _explained(self.name):
-            self._db.vacuum()
+            self._connection.execute("VACUUM")
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -111,21 +109,27 @@ class Store:
                 self._connection.rollback()
 
     def _is_behind(self) -> bool:
-        with self.reading() as connection:
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            applied = {migration.name for migration in migrations.applied(self._db)}
-        known = {migration.name for migration in migrations.pending(Database(memory=True))}
-        if applied - known or version > len(known):
+        with self.reading() as sql:
+            version: int = sql.execute("PRAGMA user_version").fetchone()[0]
+            applied = (
+                version and sql.execute("SELECT count(*) FROM _sqlite_migrations").fetchone()[0]
+            )
+        if max(version, applied) > SCHEMA_VERSION:
             raise StoreError(
                 f"{self.name} was written by a newer flaketui: upgrade flaketui to open it"
             )
-        return applied != known
+        return version < SCHEMA_VERSION
 
     def _migrate(self) -> None:
-        with self.writing() as connection:
-            migrations.apply(self._db)
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {len(migrations.applied(self._db))}")
+        from sqlite_utils import Database
+
+        from flaketui.store.migrations import migrations
+
+        db = Database(self._connection, execute_plugins=False)
+        with self.writing() as sql:
+            migrations.apply(db)
+            sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            sql.execute(f"PRAGMA user_version = {len(migrations.applied(db))}")
 
 
 def is_ours(header: bytes) -> bool:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import count
+from functools import cache, cached_property
+from itertools import count, groupby
+from operator import attrgetter
 
 from flaketui.model import (
     ABSENT,
@@ -39,6 +40,17 @@ class _OpenLane:
 
 _LaneName = tuple[Environment, int, int]
 """Environment, copy and repeat."""
+
+
+_ROWS_AT_ONCE = 250
+
+
+@cache
+def _outcomes_insert(results: int) -> str:
+    return (
+        "INSERT INTO outcomes SELECT ?, column1, column2, column3, ?"
+        f" FROM (VALUES {', '.join(['(?, ?, ?)'] * results)})"
+    )
 
 
 class Ledger:
@@ -101,15 +113,16 @@ class Ledger:
         self._changed_runs.add(run)
         groups: dict[tuple[Environment, int], dict[int, Result]] = defaultdict(dict)
         known = self._test_keys.get
-        for result in results:
-            key = known(result.test) or self.key_of(result.test, receipt.begins)
-            groups[result.environment, result.repeat][key] = result
+        for name, stretch in groupby(results, attrgetter("environment", "repeat")):
+            group = groups[name]
+            for result in stretch:
+                group[known(result[0]) or self.key_of(result.test, receipt.begins)] = result
         for (reported, repeat), group in groups.items():
             environment = receipt.facts.applied_to(reported)
             for copy in count():
                 lane = self._lane(run, (environment, copy, repeat))
                 marks = lane.summary.marks
-                held = [key for key in group if key < len(marks) and marks[key] != ABSENT]
+                held = [key for key in group if lane.summary.mark(key) != ABSENT] if marks else []
                 left = {key: group.pop(key) for key in held}
                 for key in held:
                     if retrying and marks[key] == FAILED:
@@ -146,18 +159,19 @@ class Ledger:
         lane.changed = True
         lane.summary.reach(max(results))
         marks, durations = lane.summary.marks, lane.summary.durations
-        outcomes = []
+        values: list[int | None] = []
         for key in sorted(results):
             _, _, outcome, duration, detail, _ = results[key]
             marks[key] = mark = MARKS[outcome]
-            outcomes.append((key, mark, duration))
+            values += key, mark, duration
             if detail:
                 self._insert_attempts(lane, key, report, detail, 0)
                 duration = detail[-1].duration_ms
             durations[key] = UNKNOWN if duration is None else duration
-        self._sql.executemany(
-            f"INSERT INTO outcomes VALUES ({lane.key}, ?, ?, ?, {report})", outcomes
-        )
+        # Many rows to a statement take half the time of executemany.
+        for start in range(0, len(values), 3 * _ROWS_AT_ONCE):
+            some = values[start : start + 3 * _ROWS_AT_ONCE]
+            self._sql.execute(_outcomes_insert(len(some) // 3), [lane.key, report, *some])
 
     def _extend(self, lane: _OpenLane, test: int, report: int, rerun: Result) -> None:
         where = "WHERE lane = ? AND test = ?"

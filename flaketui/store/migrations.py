@@ -1,4 +1,5 @@
-"""The schema, as named migrations. A released one never changes: add another."""
+"""The schema, as named migrations. A released one never changes: add another, and raise
+`SCHEMA_VERSION`."""
 
 from sqlite_utils import Database, Migrations
 

@@ -30,9 +30,11 @@ class Receipts:
     def of_build(self, build: str) -> list[Filed]:
         return self._where("build = ?", build)
 
-    def run_named(self, run_id: str) -> int | None:
-        row = self._sql.execute("SELECT run FROM reports WHERE run_id = ?", [run_id]).fetchone()
-        return int(row[0]) if row else None
+    def named(self, run_id: str | None) -> list[Filed]:
+        """The first report of each run that has this id."""
+        return self._where(
+            "id IN (SELECT min(id) FROM reports WHERE run_id = ? GROUP BY run)", run_id
+        )
 
     def in_other_formats_during(self, receipt: Receipt) -> list[Filed]:
         """And, for a format that grows while its run goes on, its own earlier states."""

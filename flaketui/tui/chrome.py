@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from flaketui.present import wording
+from flaketui.present.palette import LEGEND
 from flaketui.present.table import fit
 from flaketui.tui.keys import KEYS, VIEW_NAMES, Key
 
@@ -81,7 +81,7 @@ def help_lines() -> list[Text]:
     views = (f"1 to {len(VIEW_NAMES)}", ", ".join(VIEW_NAMES))
     keys = [(key.shown, key.description) for key in KEYS if not key.action.startswith("view")]
     return [
-        Text.assemble(("History  ", "heading"), wording.LEGEND),
+        Text.assemble(("History  ", "heading"), LEGEND),
         Text(),
         *section("Keys", [views, *keys]),
         *section("Verdicts", _VERDICTS.items()),

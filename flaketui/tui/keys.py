@@ -12,6 +12,11 @@ class Key(NamedTuple):
     footer: str = ""
     """Its word in the footer, which fills in the order of this table."""
 
+    @property
+    def name(self) -> str:
+        action, _, argument = self.action.partition("(")
+        return argument.strip("')") if action == "errand" else action
+
 
 VIEW_NAMES = ("Tests", "Errors", "Matrix", "Runs", "Plan", "Slow", "Changes", "Visual")
 
@@ -22,15 +27,29 @@ KEYS = (
     Key("slash", "/", "filter", "Filter", "Filter"),
     Key("s", "s", "sort", "Next sort order", "Sort"),
     Key("w", "w", "window", "Next time window: 7, 30 or 90 days, or all", "Window"),
-    Key("a", "a", "explain", "Show the facts, and ask the model for an explanation", "Explain"),
-    Key("space", "space", "quarantine", "Put the test in quarantine, or release it", "Quarantine"),
+    Key(
+        "a",
+        "a",
+        "errand('explain')",
+        "Show the facts, and ask the model for an explanation",
+        "Explain",
+    ),
+    Key(
+        "space",
+        "space",
+        "errand('quarantine')",
+        "Put the test in quarantine, or release it",
+        "Quarantine",
+    ),
     Key("plus", "+", "zoom", "Zoom the pane", "Zoom"),
-    Key("e", "e", "edit", "Open the test in your editor", "Edit"),
-    Key("o", "o", "link", "Open the CI link (over SSH, copy it)", "Link"),
-    Key("y", "y", "copy_id", "Copy the test's id, or the error or commit in view", "Copy"),
-    Key("Y", "Y", "copy_summary", "Copy a Markdown summary of the test"),
-    Key("b", "b", "copy_burn_in", "Copy the command that burns the test in", "Burn-in"),
-    Key("L", "L", "label", "Record what was really wrong with the failure", "Label"),
+    Key("e", "e", "errand('edit')", "Open the test in your editor", "Edit"),
+    Key("o", "o", "errand('link')", "Open the CI link (over SSH, copy it)", "Link"),
+    Key(
+        "y", "y", "errand('copy_id')", "Copy the test's id, or the error or commit in view", "Copy"
+    ),
+    Key("Y", "Y", "errand('copy_summary')", "Copy a Markdown summary of the test"),
+    Key("b", "b", "errand('copy_burn_in')", "Copy the command that burns the test in", "Burn-in"),
+    Key("L", "L", "errand('label')", "Record what was really wrong with the failure", "Label"),
     Key("r", "r", "reload", "Reload from the database", "Reload"),
     *(
         Key(str(number), str(number), f"view({number - 1})", f"Go to {name}")

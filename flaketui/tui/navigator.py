@@ -1,10 +1,16 @@
-"""The explorer's core: a stack of pages, loaded and drawn in workers."""
+"""The explorer's core: a stack of pages, loaded and drawn in workers.
+
+The screen is painted before the pages and the analysis are even imported.
+"""
+
+from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.text import Text
 from textual.app import App, ComposeResult
@@ -12,19 +18,18 @@ from textual.widgets import Input
 from textual.worker import get_current_worker
 
 from flaketui.errors import FlaketuiError, UsageError
-from flaketui.present import wording
-from flaketui.present.sections import why_empty
 from flaketui.text import one_line
 from flaketui.tui import chrome
 from flaketui.tui.keys import KEYS
 from flaketui.tui.look import Look
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
-from flaketui.tui.pages import TOP_PAGES
 from flaketui.tui.session import Session
 from flaketui.tui.stage import Stage
 from flaketui.tui.widgets import Lines
 from flaketui.views.filters import Filter
-from flaketui.views.selection import Selection
+
+if TYPE_CHECKING:
+    from flaketui.views.selection import Selection
 
 Answer = TypeVar("Answer")
 # While a key is held down, only the list is repainted.
@@ -70,9 +75,7 @@ class Navigator(App[None]):
         self.look = look
         self.clock = clock
         self.view = 0
-        self.homes = [Frame(page()) for page in TOP_PAGES]
-        self.homes[0].filter_text = filter_text
-        self.stack = [self.homes[0]]
+        self._first_filter = filter_text
         self.selection: Selection | None = None
         self.loaded: Frame | None = None
         """The frame on screen, which lags the stack while a worker loads."""
@@ -93,8 +96,18 @@ class Navigator(App[None]):
 
     def on_mount(self) -> None:
         self.stage.rearrange()
-        self.draw_chrome()
+        self.header_lines.show(chrome.header(self.view, [], "", "", "", self.size.width))
         self.call_after_refresh(self.load)
+
+    @cached_property
+    def homes(self) -> list[Frame]:
+        from flaketui.tui.pages import TOP_PAGES
+
+        return [Frame(page(), self._first_filter) for page in TOP_PAGES]
+
+    @cached_property
+    def stack(self) -> list[Frame]:
+        return self.homes[:1]
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.draw_chrome)
@@ -155,6 +168,8 @@ class Navigator(App[None]):
             return None
 
     async def _load(self) -> None:
+        from flaketui.present.sections import why_empty
+
         frame, stack = self.frame, list(self.stack)
 
         def query() -> tuple[Selection, Listing, int]:
@@ -247,6 +262,8 @@ class Navigator(App[None]):
         self.draw_chrome()
 
     def draw_chrome(self) -> None:
+        from flaketui.present import wording
+
         width, snapshot = self.size.width, self.selection and self.selection.snapshot
         window = wording.window(snapshot, self.clock() if self.clock else None) if snapshot else ""
         crumbs = [frame.page.name for frame in self.stack]
@@ -263,7 +280,7 @@ class Navigator(App[None]):
         else:
             footer = [
                 chrome.footer(
-                    (key for key in KEYS if self.check_action(key.action.partition("(")[0], ())),
+                    (key for key in KEYS if self.check_action(key.name, ())),
                     width,
                 )
             ]

@@ -3,17 +3,20 @@
 A page holds keys, never rows, so it survives a reload or another window.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
 
-from flaketui.advice.facts import Facts, about_failure, about_test
-from flaketui.model import Lane, Test
-from flaketui.present.table import Column
-from flaketui.views.selection import Selection, TestRow
-from flaketui.views.triage import TriageRow, latest_failure, triage
+if TYPE_CHECKING:
+    from flaketui.advice.facts import Facts
+    from flaketui.model import Lane, Test
+    from flaketui.present.table import Column
+    from flaketui.views.selection import Selection, TestRow
+    from flaketui.views.triage import TriageRow
 
 
 class Listing(NamedTuple):
@@ -42,7 +45,7 @@ class Pane:
     name: str
     draw: Callable[[Spot, int, int], Drawing]
     """Given the width and the height."""
-    open: "Callable[[Spot], Page | None] | None" = None
+    open: Callable[[Spot], Page | None] | None = None
     share: int = 1
 
 
@@ -65,7 +68,7 @@ class Page:
         """Lets the cursor find its row again."""
         return None
 
-    def open(self, spot: Spot) -> "Page | None":
+    def open(self, spot: Spot) -> Page | None:
         return None
 
     def test(self, spot: Spot) -> Test | None:
@@ -77,6 +80,8 @@ class Page:
 
     def failure(self, spot: Spot) -> TriageRow | None:
         """The one in view, else the test's latest. Called in a worker, like `facts`."""
+        from flaketui.views.triage import latest_failure, triage
+
         row = self.test_row(spot)
         only = spot.selection.whole.only([row.key] if row else [])
         lane = self.lane(spot)
@@ -85,6 +90,8 @@ class Page:
         return next((each for each in failures if not lane or each.lane.key == lane.key), None)
 
     def facts(self, spot: Spot) -> Facts | None:
+        from flaketui.advice.facts import about_failure, about_test
+
         if self.lane(spot) and (failure := self.failure(spot)):
             return about_failure(spot.selection, failure)
         row = self.test_row(spot)

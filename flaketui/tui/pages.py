@@ -1,11 +1,10 @@
 """The pages behind the number keys."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from flaketui.advice.facts import Facts, about_group
 from flaketui.analysis.grid import ran
 from flaketui.model import PASSED, Test
 from flaketui.present import columns, details, wording
@@ -24,6 +23,9 @@ from flaketui.views import changes, errors, heatmap, plan, runs, slow, tests, tr
 from flaketui.views.filters import UNKNOWN
 from flaketui.views.selection import Selection, TestRow
 from flaketui.views.trend import Series
+
+if TYPE_CHECKING:
+    from flaketui.advice.facts import Facts
 
 
 def _trend(selection: Selection, width: int, height: int) -> Drawing:
@@ -70,7 +72,7 @@ class TestsPage(_ListOfTests):
         if self._pick:
             keys = set(self._pick(selection))
             selection = selection.only(row.key for row in selection.tests if row.key in keys)
-        rows = tests.sorted_by(selection, sort).tests
+        rows = tests.SORTS[sort](selection.tests)
         owned = selection.snapshot.source.project.has_owners
         shown = [each for each in columns.TESTS if owned or each is not columns.OWNER]
         return Listing(
@@ -136,7 +138,9 @@ class ErrorsPage(_AboutOneOrAll):
     def explains(self, spot: Spot) -> bool:
         return True
 
-    def facts(self, spot: Spot) -> Facts:
+    def facts(self, spot: Spot) -> "Facts":
+        from flaketui.advice.facts import about_group
+
         return about_group(spot.selection, spot.row)
 
     def _example(self, spot: Spot) -> Page:

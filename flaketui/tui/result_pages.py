@@ -7,6 +7,7 @@ from rich.text import Text
 
 from flaketui.model import Attempt, Lane, Test
 from flaketui.present import columns, details, wording
+from flaketui.present.palette import LEGEND
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
 from flaketui.views.results import ResultRow, history, results_in
@@ -31,8 +32,8 @@ def about_test(
 
 def _history(row: TestRow, _: Selection, width: int, height: int) -> Drawing:
     lines = [*details.verdict_lines(row), *details.strips(row, width)]
-    if len(lines) + 4 <= height and len(wording.LEGEND) <= width:
-        lines += [Text(), details.quiet(wording.LEGEND)]
+    if len(lines) + 4 <= height and len(LEGEND) <= width:
+        lines += [Text(), details.quiet(LEGEND)]
     return Drawing(lines, wording.short_name(row.test), details.identity_line(row).plain)
 
 

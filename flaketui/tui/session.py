@@ -1,14 +1,20 @@
 """The explorer's data. Every call here may query, so it runs in a worker, one at a time."""
 
+from __future__ import annotations
+
+import gc
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from flaketui.views.filters import Filter
-from flaketui.views.selection import Selection
-from flaketui.views.snapshot import Snapshot, Source
-from flaketui.views.window import Since
+from flaketui import collector
+
+if TYPE_CHECKING:
+    from flaketui.views.filters import Filter
+    from flaketui.views.selection import Selection
+    from flaketui.views.snapshot import Source
+    from flaketui.views.window import Since
 
 Answer = TypeVar("Answer")
 
@@ -45,5 +51,16 @@ class Session:
 
     @staticmethod
     def _load(source: Source, since: Since, scope: Filter) -> Selection:
+        from flaketui.views.selection import Selection
+        from flaketui.views.snapshot import Snapshot
+
         _ = source.quarantine.entries  # now, so that drawing a row never reads the file
-        return Selection(Snapshot(source, since, scope))
+        # Frozen, so that no keystroke pays for scanning it; thawed, so that the last one can go.
+        if gc.get_freeze_count():
+            gc.unfreeze()
+            gc.collect()
+        with collector.paused():
+            selection = Selection(Snapshot(source, since, scope))
+            _ = selection.by_id
+            gc.freeze()
+        return selection

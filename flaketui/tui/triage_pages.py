@@ -4,7 +4,6 @@ from typing import Any
 
 from rich.text import Text
 
-from flaketui.advice.facts import CAUSES
 from flaketui.analysis.causes import LABELS
 from flaketui.present import details, triage, wording
 from flaketui.present.table import Column, header_line, lay_out, row_line
@@ -78,6 +77,8 @@ class ConclusionPage(Page):
         self.failed = failure
 
     def listing(self, selection: Selection, sort: str) -> Listing:
+        from flaketui.advice.facts import CAUSES
+
         columns: list[Column[str]] = [
             Column("Cause", str, 20),
             Column("", CAUSES.__getitem__, 20, grow=1),

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple, get_args
 
-from flaketui.analysis.verdicts import Verdict, VerdictClass
 from flaketui.errors import UsageError
-from flaketui.model import Environment, Run, browser_in, system_in
+from flaketui.model import Environment, Run, Verdict, VerdictClass, browser_in, system_in
 
 RUN_KEYS = ("branch", "commit", "run")
 ENVIRONMENT_KEYS = ("browser", "os", "project")

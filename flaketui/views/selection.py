@@ -1,8 +1,10 @@
 """The tests that a filter picks from a snapshot."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from flaketui import collector
 from flaketui.analysis.changes import Change, rate_changes
 from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
@@ -16,6 +18,7 @@ from flaketui.workspace.quarantine import Quarantined
 from flaketui.workspace.runners import burn_in, pytest_node
 
 _BURN_IN_AT_LEAST, _BURN_IN_AT_MOST = 20, 300
+_TEST_ID = re.compile("[0-9a-f]{12}")
 
 
 class TestRow:
@@ -26,6 +29,7 @@ class TestRow:
         self.found = found
         self.key = found.key
         self.test = test = found.test
+        self.troubled = bool(found.flakes or found.failures)
         self.owners = snapshot.source.project.owners_of(test)
         self.searchable = f"{test.file}{TITLE_SEPARATOR}{test.title} {test.tags or ''}".casefold()
 
@@ -89,7 +93,8 @@ class Selection:
     @cached_property
     def tests(self) -> list[TestRow]:
         """Worst first. Streaming every result never asks, and so judges no test."""
-        return [TestRow(self.snapshot, found) for found in self.snapshot.assessments]
+        with collector.paused():
+            return [TestRow(self.snapshot, found) for found in self.snapshot.assessments]
 
     @classmethod
     def read(cls, source: Source, since: str, terms: str, reach: Run | None = None) -> "Selection":
@@ -99,6 +104,11 @@ class Selection:
     @property
     def narrowed(self) -> bool:
         return self is not self.whole and len(self.tests) < len(self.whole.tests)
+
+    @cached_property
+    def troubled(self) -> list[TestRow]:
+        """Those that failed or flaked."""
+        return [row for row in self.tests if row.troubled]
 
     @cached_property
     def by_key(self) -> dict[int, TestRow]:
@@ -113,7 +123,10 @@ class Selection:
             return self
         tests = self.tests
         for term in wanted.test_terms:
-            tests = [row for row in tests if row.matches(term)]
+            if term.key or _TEST_ID.fullmatch(word := term.values[0]):
+                tests = [row for row in tests if row.matches(term)]
+            else:  # as `matches` would, at the speed of typing
+                tests = [row for row in tests if (word in row.searchable) != term.negated]
         return Selection(self.snapshot, tests, self.whole)
 
     def only(self, keys: Iterable[int]) -> "Selection":

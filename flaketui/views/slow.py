@@ -4,13 +4,12 @@ from bisect import bisect_left
 from itertools import chain, compress
 from typing import NamedTuple
 
+from flaketui.analysis.grid import RAN
 from flaketui.analysis.stats import quantile
 from flaketui.model import Test
 from flaketui.views.selection import Selection, TestRow
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View
-
-_RAN = bytes(mark in b".~x" for mark in range(256))
 
 
 class SlowRow(NamedTuple):
@@ -34,7 +33,7 @@ def slowest(selection: Selection) -> list[SlowRow]:
 def _timed(row: TestRow) -> SlowRow | None:
     durations = row.snapshot.durations_of(row.key).items()
     times = sorted(
-        chain(*(compress(each, track.row(row.key).translate(_RAN)) for track, each in durations))
+        chain(*(compress(each, track.row(row.key).translate(RAN)) for track, each in durations))
     )
     del times[: bisect_left(times, 0)]
     if not times:

@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from flaketui.analysis.reasons import reason_for
 from flaketui.views.selection import Selection, TestRow
 from flaketui.views.view import Json, View, share
 
-SORTS: dict[str, Callable[[TestRow], Any] | None] = {
-    "cost": None,  # the order in which tests come
-    "rate": lambda row: -row.found.bound,
-    "failures": lambda row: -row.found.failures,
-    "recent": lambda row: -_last_trouble(row),
-    "name": lambda row: (row.test.file, row.test.title),
+# Worst or first at the top. Tests come in order of cost, and keep it where they tie.
+SORTS: dict[str, Callable[[list[TestRow]], list[TestRow]]] = {
+    "cost": lambda rows: rows,
+    "rate": partial(sorted, key=attrgetter("found.bound"), reverse=True),
+    "failures": partial(sorted, key=attrgetter("found.failures"), reverse=True),
+    "recent": partial(sorted, key=attrgetter("found.last_trouble"), reverse=True),
+    "name": partial(sorted, key=attrgetter("searchable")),
 }
 
 
@@ -28,27 +31,25 @@ class Totals(NamedTuple):
     red_runs: int
 
 
+@lru_cache(maxsize=1)
 def totals(selection: Selection) -> Totals:
-    found = [row.found for row in selection.tests]
-    verdicts = Counter(each.verdict for each in found)
+    found = [row.found for row in selection.troubled]
+    verdicts = Counter(map(attrgetter("verdict"), found))
     snapshot = selection.snapshot
     return Totals(
-        len(found),
+        len(selection.tests),
         verdicts["flaky"],
         verdicts["broken"],
         verdicts["recovered"],
         len(snapshot.runs),
         sum(run.key in snapshot.outages for run in snapshot.runs),
-        sum(each.wasted_ms or 0 for each in found),
-        len({run for each in found for run in each.red_runs}),
+        sum(filter(None, map(attrgetter("wasted_ms"), found))),
+        len(set().union(*map(attrgetter("red_runs"), found))),
     )
 
 
 def sorted_by(selection: Selection, name: str) -> Selection:
-    key = SORTS[name]
-    if key is None:
-        return selection
-    return Selection(selection.snapshot, sorted(selection.tests, key=key), selection.whole)
+    return Selection(selection.snapshot, SORTS[name](selection.tests), selection.whole)
 
 
 def companions(row: TestRow) -> list[Json]:
@@ -56,11 +57,6 @@ def companions(row: TestRow) -> list[Json]:
     found = row.snapshot.together.companions(row.key) if len(row.found.flakes) > 2 else []
     found.sort(key=lambda each: (-each.shared_runs, tests[each.test].test_id))
     return [{"test_id": tests[test].test_id, "runs": runs} for test, runs in found]
-
-
-def _last_trouble(row: TestRow) -> int:
-    flakes = (flake.run for flake in row.found.flakes[-1:])
-    return max((*flakes, *(streak.runs[-1] for streak in row.found.other_failures)), default=-1)
 
 
 IDENTITY: dict[str, Callable[[Any], object]] = {

@@ -26,7 +26,12 @@ def pairs(actual: Path, baseline: Path) -> list[Pair]:
         raise UsageError(f"{actual} is the baseline itself: give the new screenshots")
     expected = _images(baseline, without=actual)
     if actual.is_file():
-        return [Pair(actual.name, expected.get(actual.name), actual)]
+        # The longest end of its path that has a folder in the baseline: cart/a.png is not a.png.
+        parts = actual.resolve().parent.parts[1:]
+        folders = (Path(*parts[start:]) for start in range(len(parts)))
+        folder = next((each for each in folders if (baseline / each).is_dir()), Path())
+        name = (folder / actual.name).as_posix()
+        return [Pair(name, expected.get(name), actual)]
     taken = _images(actual, without=baseline)
     if not taken:
         raise FlaketuiError(f"{actual} holds no PNG, JPEG or WebP image: check the path")
@@ -38,12 +43,18 @@ def _images(folder: Path, without: Path) -> dict[str, Path]:
     inner = without.resolve() if without.resolve().is_relative_to(folder.resolve()) else None
     return {
         path.relative_to(folder).as_posix(): path
-        for path in folder.rglob("*")
+        for parent, _, names in os.walk(folder, onerror=_refuse, followlinks=True)
+        for path in (Path(parent, name) for name in names)
         if path.suffix.lower() in _SUFFIXES
         and not path.name.startswith("._")  # macOS's side files
-        and not path.is_dir()
         and not (inner and path.parent.resolve().is_relative_to(inner))
     }
+
+
+def _refuse(error: OSError) -> None:
+    """Passed over, a folder's images would look deleted."""
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise FlaketuiError(f"{error.filename}: {error.strerror}: put that right and repeat")
 
 
 def promote(pair: Pair, baseline: Path) -> None:

@@ -11,6 +11,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from flaketui.export.html.page import Page, Room
 from flaketui.export.request import Request
 from flaketui.present import wording
+from flaketui.present.palette import LEGEND
 from flaketui.text import count
 
 MOST_BYTES = 4_800_000
@@ -32,7 +33,11 @@ def write(request: Request) -> Iterator[str]:
         keep_trailing_newline=True,
     )
     environment.globals.update(
-        wording=wording, count=count, style=_asset("report.css"), script=_asset("report.js")
+        wording=wording,
+        count=count,
+        legend=LEGEND,
+        style=_asset("report.css"),
+        script=_asset("report.js"),
     )
     environment.filters["script_hash"] = _script_hash
     template, page, room = environment.get_template("report.html"), Page(request), Room.of(request)

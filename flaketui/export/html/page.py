@@ -13,7 +13,8 @@ from flaketui.present import details, triage
 from flaketui.present.sections import Section, section, why_empty
 from flaketui.screens import Screen, media_type
 from flaketui.store.screens import images_of
-from flaketui.views import VIEWS, errors, runs, tests
+from flaketui.views import errors, runs, tests
+from flaketui.views.catalogue import VIEWS
 from flaketui.views.selection import TestRow
 from flaketui.views.trend import spark
 from flaketui.views.triage import TriageRow
@@ -61,6 +62,8 @@ class Page:
 
     @cached_property
     def parts(self) -> dict[str, str]:
+        if not self.snapshot.runs:
+            return {"screens": _PARTS["screens"]} if self.pictures else {}
         if self.view != "summary":
             return {self.view: _PARTS.get(self.view, self.view.capitalize())}
         return {name: title for name, title in _PARTS.items() if name != "screens" or self.pictures}
@@ -103,12 +106,8 @@ class Page:
         return errors.families(self.selection)
 
     @cached_property
-    def troubled(self) -> list[TestRow]:
-        return [row for row in self.selection.tests if row.found.flakes or row.found.failures]
-
-    @cached_property
     def clean(self) -> list[TestRow]:
-        return [row for row in self.selection.tests if not (row.found.flakes or row.found.failures)]
+        return [row for row in self.selection.tests if not row.troubled]
 
     def _spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""

@@ -1,0 +1,70 @@
+"""Programs measured in a process of their own: `python -m benchmarks.speed.probes NAME`."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+SIZE = 120, 35
+
+
+def parse_xml(folder: str) -> None:
+    from xml.etree import ElementTree
+
+    for file in Path(folder).iterdir():
+        for case in ElementTree.parse(file).iter("testcase"):
+            _ = case.get("classname"), case.get("name"), case.get("time"), case.find("failure")
+
+
+def parse_json(folder: str) -> None:
+    for file in Path(folder).iterdir():
+        json.loads(file.read_bytes())
+
+
+def empty_app() -> None:
+    from textual.app import App
+
+    class Empty(App[None]):
+        def on_ready(self) -> None:
+            print(json.dumps({"first": time.process_time()}), file=sys.__stdout__)
+            self.exit()
+
+    Empty().run(headless=True, size=SIZE)
+
+
+def explorer(db: str, *actions: str) -> None:
+    """The real command, with no terminal. An action is keys with spaces between them."""
+    from flaketui.cli import explore, main
+    from flaketui.tui.app import Explorer
+
+    times: dict[str, float] = {}
+    run, load = Explorer.run, Explorer.load
+
+    def first_load(app: Explorer, from_the_top: bool = False) -> None:
+        times.setdefault("first", time.process_time())  # it is called once the screen is drawn
+        load(app, from_the_top)
+
+    async def drive(pilot) -> None:
+        while not pilot.app.loaded:
+            await pilot.app.loading()
+            await pilot.app.screen.wait_for_refresh()
+        await pilot.app.screen.wait_for_refresh()
+        times["filled"] = time.process_time()
+        await pilot.app.settled()
+        for action in actions:
+            start = time.process_time()
+            for key in action.split():
+                await pilot.press(key)
+                await pilot.app.settled()
+            times[action] = (time.process_time() - start) / len(action.split())
+        pilot.app.exit()
+
+    explore.require_terminal = lambda _: None
+    Explorer.load = first_load
+    Explorer.run = lambda app: run(app, headless=True, size=SIZE, auto_pilot=drive)
+    main(["explore", db], standalone_mode=False)
+    print(json.dumps(times))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

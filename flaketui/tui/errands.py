@@ -1,0 +1,142 @@
+"""What keys do beyond moving about: copy, open, edit, explain, label and quarantine."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from textual.app import SuspendNotSupported
+
+from flaketui.advice.facts import Facts
+from flaketui.advice.model_client import Model
+from flaketui.errors import FlaketuiError, ModelError
+from flaketui.present import wording
+from flaketui.present.markdown import test_summary
+from flaketui.times import as_datetime
+from flaketui.tui import outside
+from flaketui.tui.explanation import ExplanationPage
+from flaketui.tui.navigator import Navigator
+from flaketui.tui.page import Page, Spot
+from flaketui.tui.triage_pages import ConclusionPage
+from flaketui.views import plan
+from flaketui.views.triage import TriageRow, conclude
+from flaketui.workspace.quarantine import DEFAULT_DAYS
+
+# Terminals drop an OSC 52 sequence that is much longer.
+_MOST_COPIED = 50_000
+Then = Callable[[], object] | None
+
+
+class Errands:
+    """Each runs in a worker, and returns what is then to be done on screen."""
+
+    def __init__(self, app: Navigator, page: Page, spot: Spot) -> None:
+        self._app, self._page, self._spot = app, page, spot
+        self._snapshot = spot.selection.snapshot
+        self._now = app.clock() if app.clock else 0
+
+    def open(self, pane: int | None) -> Then:
+        if isinstance(self._page, ConclusionPage):
+            return self._conclude(self._page.failed)
+        opener = self._page.open if pane is None else self._page.panes[pane].open
+        opened = opener and opener(self._spot)
+        return partial(self._app.push, opened) if opened else None
+
+    def copy_id(self) -> Then:
+        return partial(self._copy, self._page.copied(self._spot))
+
+    def copy_summary(self) -> Then:
+        row = self._page.test_row(self._spot)
+        return partial(self._copy, test_summary(row) if row else None)
+
+    def copy_burn_in(self) -> Then:
+        row = self._page.test_row(self._spot)
+        if not row or not row.burn_in:
+            raise FlaketuiError(
+                "This test's runner is unknown: run it in a loop, and import each report."
+            )
+        return partial(self._copy, row.burn_in)
+
+    def _copy(self, text: str | None) -> None:
+        if text:
+            self._app.copy_to_clipboard(text[:_MOST_COPIED])
+        # A terminal never confirms a copy, so the text is shown as well.
+        self._app.tell(
+            f"Copied: {' '.join(text[:400].split())}" if text else "Nothing to copy here."
+        )
+
+    def link(self) -> Then:
+        url = self._page.url(self._spot)
+        return partial(
+            self._browse if url and outside.can_browse(os.environ, url) else self._copy, url or ""
+        )
+
+    def _browse(self, url: str) -> None:
+        self._app.open_url(url)
+        self._app.tell(f"Opened {url}")
+
+    def edit(self) -> Then:
+        if (test := self._page.test(self._spot)) is None:
+            return None
+        if (file := self._snapshot.source.project.source_of(test)) is None:
+            raise FlaketuiError(
+                f"{test.file} is not in this project: start flaketui in its checkout."
+            )
+        return partial(self._run_editor, outside.editor_command(os.environ, file, test.line))
+
+    def _run_editor(self, command: list[str]) -> None:
+        try:
+            with self._app.suspend():
+                try:
+                    subprocess.run(command, check=False)
+                except OSError as error:  # raised through suspend(), it would never resume
+                    fault = f"{command[0]}: {error.strerror}: check $VISUAL and $EDITOR."
+                    self._app.tell(fault, "failed")
+        except SuspendNotSupported:
+            self._app.tell("This terminal cannot be handed to an editor.", "failed")
+
+    def explain(self) -> Then:
+        facts = self._page.facts(self._spot)
+        return partial(self._ask_the_model, facts) if facts else None
+
+    def _ask_the_model(self, facts: Facts) -> None:
+        try:
+            page = ExplanationPage(facts, Model.configured(os.environ))
+        except ModelError as error:
+            page = ExplanationPage(facts, None, str(error))
+        self._app.push(page)
+
+        async def ask() -> None:
+            await page.ask()
+            self._app.preview()
+
+        self._app.begin(ask, "model")
+
+    def label(self) -> Then:
+        if (failure := self._page.failure(self._spot)) is None:
+            raise FlaketuiError("There is no failure here to label.")
+        return partial(self._app.push, ConclusionPage(failure))
+
+    def _conclude(self, failure: TriageRow) -> Then:
+        conclude(self._snapshot, failure, self._spot.row, self._now)
+        return partial(self._show, 1, f"Recorded {self._spot.row}. Triage said {failure.label}.")
+
+    def quarantine(self) -> Then:
+        test, row = self._page.test(self._spot), self._page.test_row(self._spot)
+        listed = self._snapshot.source.quarantine
+        if test and test.test_id in self._snapshot.quarantined:
+            listed.remove([test.test_id])
+            done = f"Released {wording.short_name(test)}."
+        elif row:
+            until = as_datetime(self._now).date() + timedelta(DEFAULT_DAYS)
+            plan.quarantine(row, None, until)
+            done = f"Quarantined {wording.short_name(row.test)} until {until}."
+        else:
+            return None
+        return partial(self._show, 0, f"{done} Commit {listed.path.name}.")
+
+    def _show(self, pages_back: int, message: str) -> None:
+        stack = self._app.stack
+        self._app.go(stack[: len(stack) - pages_back] or stack)
+        self._app.tell(message)
