@@ -7,7 +7,8 @@ from dataclasses import dataclass, fields, replace
 from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple, Self
 
-from flaketui.text import clean_name, one_line
+from flaketui.redaction import clean_name
+from flaketui.text import one_line
 
 Status = Literal["passed", "failed", "skipped"]
 Outcome = Literal["passed", "flaky", "failed", "skipped"]

@@ -1,5 +1,6 @@
 import random
 import shutil
+import threading
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from flaketui.store.database import Store
 from flaketui.times import HOUR
 from flaketui.tui.app import Explorer
 from flaketui.tui.errands import Errands
-from flaketui.tui.keys import KEYS
+from flaketui.tui.keys import KEYS, VIEW_NAMES
 from flaketui.tui.outside import editor_command
 from flaketui.tui.session import Session
 from flaketui.views.snapshot import Source
@@ -247,10 +248,40 @@ async def test_random_keys_never_crash_it(cli, data):
         for name in key.keys.split(",")
     ]
     async with explorer() as ui:
-        for view in "1234567":
+        for view in map(str, range(1, len(VIEW_NAMES) + 1)):
             await ui.press("escape", view)
             await ui.pilot.resize_terminal(*rng.choice([SMALL, (120, 35), (200, 50), (30, 8)]))
             await ui.pilot.press(*rng.choices([*keys, *["enter"] * 8], k=20))
             await ui.app.settled()
             assert ui.app.is_running
             assert all(strip.cell_length == ui.app.size.width for strip in ui.strips)
+
+
+async def test_no_query_runs_on_the_interface_thread(monkeypatch):
+    threads, reading = set(), Store.reading
+    monkeypatch.setattr(
+        Store, "reading", lambda store: threads.add(threading.current_thread()) or reading(store)
+    )
+    async with explorer(SAMPLE, LARGE) as ui:
+        for view in range(1, len(VIEW_NAMES) + 1):
+            await ui.press(str(view), "j", "s", "enter", "enter", "y")
+    assert threads
+    assert threading.current_thread() not in threads
+
+
+@pytest.mark.parametrize(
+    ("keys", "answer"),
+    [
+        (["4", "enter"], "6 new"),
+        (["4"], "1 outage"),
+        ([], ">auth › user login"),
+        ([], "@shop/identity"),
+        (["7"], "broke"),
+        (["tab", "tab"], "windows"),
+        (["2"], "Tests Runs Error"),
+        (["5"], "quarantine"),
+    ],
+)
+async def test_the_ten_questions_take_few_keys_in_a_small_terminal(keys, answer):
+    async with explorer(SAMPLE) as ui:
+        assert answer in " ".join((await ui.press(*keys)).split())

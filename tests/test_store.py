@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.store.database import SCHEMA_VERSION, Store
 from tests.reports import ONE_RUN, SAMPLE, case, junit
 
 
@@ -77,3 +78,8 @@ def test_the_sql_view_agrees_with_the_export(cli):
     ) == sorted(exported)
     assert sql("SELECT count(*) FROM results WHERE message LIKE '%toHaveText%'") == [(5,)]
     assert sql("PRAGMA foreign_key_check") == []
+
+
+def test_the_schema_version_counts_the_migrations():
+    with Store.temporary().reading() as sql:
+        assert sql.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)

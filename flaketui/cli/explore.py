@@ -66,10 +66,12 @@ def explore(
 ) -> None:
     from flaketui.tui.app import Explorer
     from flaketui.tui.session import Session
-    from flaketui.views.filters import Filter
     from flaketui.views.window import Since
 
-    Filter.parse(filter_text)
+    if filter_text:
+        from flaketui.views.filters import Filter
+
+        Filter.parse(filter_text)
     session = Session(open_source, Since.parse(since))
     app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
     try:

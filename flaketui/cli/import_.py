@@ -13,7 +13,8 @@ import click
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
 from flaketui.model import Facts, branch_name, browser_in, commit_id, system_in
-from flaketui.text import clean_message, clean_name, count
+from flaketui.redaction import clean_message, clean_name
+from flaketui.text import count
 from flaketui.times import parse_time
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError, UsageError
-from flaketui.text import clean_name
+from flaketui.redaction import clean_name
 from flaketui.times import as_datetime, parse_time
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList

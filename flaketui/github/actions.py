@@ -12,7 +12,7 @@ from flaketui.archives import ZIP_MAGIC
 from flaketui.errors import FlaketuiError, GitHubError
 from flaketui.github.client import GitHub
 from flaketui.model import Facts, branch_name, commit_id
-from flaketui.text import clean_message, clean_name
+from flaketui.redaction import clean_message, clean_name
 from flaketui.times import SECOND, iso, parse_time
 
 # A filtered list of runs ends here, however many more there are.

@@ -11,8 +11,8 @@ from flaketui.ingest.placing import Arrival
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import JUST_NOW, Surroundings
 from flaketui.model import Entry, Facts, Receipt, Report
+from flaketui.redaction import clean_name
 from flaketui.store.ledger import Ledger
-from flaketui.text import clean_name
 
 
 @dataclass

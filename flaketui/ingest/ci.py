@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from flaketui.model import Facts, branch_name, commit_id
-from flaketui.text import clean_message, clean_name
+from flaketui.redaction import clean_message, clean_name
 
 _Get = Callable[[str], str | None]
 

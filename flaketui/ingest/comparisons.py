@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from flaketui.errors import StoreError
+from flaketui.redaction import clean_name
 from flaketui.screens import Images, Screen
 from flaketui.store import screens
 from flaketui.store.database import Store
-from flaketui.text import clean_name
 
 
 class ComparisonRecord:

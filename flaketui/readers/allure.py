@@ -26,7 +26,7 @@ from flaketui.readers.json_text import Json, shaped_like
 from flaketui.readers.namesakes import numbered
 from flaketui.readers.playwright_run import errors_text
 from flaketui.readers.values import SOURCE_FILE, browser_named, duration, report_time
-from flaketui.text import clean_name
+from flaketui.redaction import clean_name
 from flaketui.times import MINUTE
 
 RESULT_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}-result\.json$", re.IGNORECASE)

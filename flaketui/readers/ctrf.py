@@ -36,7 +36,7 @@ from flaketui.readers.values import (
     line_number,
     report_time,
 )
-from flaketui.text import clean_message, clean_name
+from flaketui.redaction import clean_message, clean_name
 
 _MOST_RETRIES = 100
 _PYTEST_NODE = re.compile(r"(.+?)\.py((?:::\w+)*)::(.+)", re.DOTALL)

@@ -14,7 +14,7 @@ from flaketui.readers.junit_names import runner_of, suite_path, test_of
 from flaketui.readers.namesakes import numbered
 from flaketui.readers.values import duration, report_time
 from flaketui.readers.xml_stream import restore, root_element
-from flaketui.text import clean_name
+from flaketui.redaction import clean_name
 
 # These never write a retry as a second <testcase>.
 _NEVER_REPEATS_RETRIES = {"playwright", "jest", "vitest", "mocha", "phpunit", "rspec", "nextest"}

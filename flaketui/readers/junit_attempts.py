@@ -8,7 +8,7 @@ from flaketui.model import Attachment, Attempt
 from flaketui.readers.junit_elements import Case, Note
 from flaketui.readers.values import duration
 from flaketui.readers.xml_stream import restore
-from flaketui.text import clean_message, clean_name
+from flaketui.redaction import clean_message, clean_name
 
 _SKIPPED = {"disabled", "notrun", "skipped", "skip", "ignored", "pending", "suppressed"}
 _FAILED = {"failed", "fail", "failure", "error", "errored"}

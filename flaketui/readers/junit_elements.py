@@ -6,7 +6,8 @@ from typing import BinaryIO, NamedTuple
 
 from flaketui.errors import ReportError
 from flaketui.readers import xml_stream
-from flaketui.text import MAX_MESSAGE, shorten
+from flaketui.redaction import MAX_MESSAGE
+from flaketui.text import shorten
 
 MAX_DEPTH = 200
 Attributes = dict[str, str]

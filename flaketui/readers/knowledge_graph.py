@@ -22,7 +22,7 @@ from flaketui.model import (
 from flaketui.readers.json_text import Json, shaped_like
 from flaketui.readers.playwright_run import slashed
 from flaketui.readers.values import SOURCE_FILE, duration, report_time
-from flaketui.text import clean_message, clean_name
+from flaketui.redaction import clean_message, clean_name
 from flaketui.times import MINUTE
 
 RUNS_APART = 20 * MINUTE

@@ -22,7 +22,7 @@ from flaketui.model import (
 )
 from flaketui.readers.json_text import Json
 from flaketui.readers.values import duration, line_number, report_time
-from flaketui.text import clean_message, clean_name
+from flaketui.redaction import clean_message, clean_name
 
 UNEXPECTED_PASS = "Expected to fail, but passed."
 _NO_EVIDENCE = {"skipped", "interrupted"}

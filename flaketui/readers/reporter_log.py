@@ -8,7 +8,7 @@ from flaketui.errors import ReportError
 from flaketui.model import TITLE_SEPARATOR, Facts, Report, branch_name, commit_id, system_in
 from flaketui.readers.json_text import Json, json_lines, shaped_like
 from flaketui.readers.playwright_run import Execution
-from flaketui.text import clean_name
+from flaketui.redaction import clean_name
 
 VERSION = 1
 

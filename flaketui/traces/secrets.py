@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote_plus
 
-from flaketui.text import REDACTED, clean_message
+from flaketui.redaction import REDACTED, clean_message
 from flaketui.traces.events import Action, Trace
 
 _SECRET_NAME = re.compile(

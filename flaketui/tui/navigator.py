@@ -26,7 +26,6 @@ from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
 from flaketui.tui.session import Session
 from flaketui.tui.stage import Stage
 from flaketui.tui.widgets import Lines
-from flaketui.views.filters import Filter
 
 if TYPE_CHECKING:
     from flaketui.views.selection import Selection
@@ -169,6 +168,7 @@ class Navigator(App[None]):
 
     async def _load(self) -> None:
         from flaketui.present.sections import why_empty
+        from flaketui.views.filters import Filter
 
         frame, stack = self.frame, list(self.stack)
 
@@ -294,6 +294,8 @@ class Navigator(App[None]):
             self._apply_filter("quiet")  # a fault is most likely a word half typed
 
     def _apply_filter(self, fault_style: str) -> None:
+        from flaketui.views.filters import Filter
+
         text = one_line(self.filter_input.value)
         try:
             Filter.parse(text)

@@ -1,14 +1,18 @@
 """The stretch of history in view. It hangs on the newest run, not on the clock."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from flaketui.errors import UsageError
-from flaketui.model import Run
 from flaketui.text import count
 from flaketui.times import DAY, HOUR, as_datetime, day, parse_time
 
-DEFAULT = "30d"
+if TYPE_CHECKING:
+    from flaketui.model import Run
+
 _UNITS = {"h": (HOUR, "hour"), "d": (DAY, "day"), "w": (7 * DAY, "week")}
 
 
@@ -20,7 +24,7 @@ class Since:
     start: int | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Since":
+    def parse(cls, text: str) -> Since:
         text = text.strip()
         if text.lower() == "all":
             return cls("all", "all time")
@@ -43,7 +47,7 @@ class Window:
     left_out: int
 
     @classmethod
-    def over(cls, runs: list[Run], since: Since, reach: Run | None = None) -> "Window":
+    def over(cls, runs: list[Run], since: Since, reach: Run | None = None) -> Window:
         """An undated run is in every window, since nothing shows that it lies outside.
 
         With `reach`, the window also holds that run and the history before it.

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from flaketui.text import clean_name
+from flaketui.redaction import clean_name
 
 _SOURCE_FILE = re.compile(
     r"\.([cm]?[jt]sx?|py|rb|php|java|kt|scala|go|rs|cs|swift|c|cc|cpp|h|vue)$"

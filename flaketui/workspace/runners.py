@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from flaketui.model import TITLE_SEPARATOR, Test
-from flaketui.text import REDACTED
+from flaketui.redaction import REDACTED
 from flaketui.workspace.project import Project, pytest_parts
 
 # Playwright matches against "project file describe @tag title @tag".

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.text import MAX_MESSAGE, clean_message, clean_name
+from flaketui.redaction import MAX_MESSAGE, clean_message, clean_name
 from tests.reports import case, junit
 
 SECRET = "Zq7xK2mP9vLw4Rt8"
