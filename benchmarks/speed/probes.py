@@ -21,15 +21,31 @@ def parse_json(folder: str) -> None:
         json.loads(file.read_bytes())
 
 
+def _timing_first_paint() -> dict[str, float]:
+    from textual.app import App
+
+    times: dict[str, float] = {}
+    display = App._display
+
+    def timed(app, screen, renderable) -> None:
+        display(app, screen, renderable)
+        if renderable is not None and not app._batch_count:
+            times.setdefault("first", time.process_time())
+
+    App._display = timed
+    return times
+
+
 def empty_app() -> None:
     from textual.app import App
 
-    class Empty(App[None]):
-        def on_ready(self) -> None:
-            print(json.dumps({"first": time.process_time()}), file=sys.__stdout__)
-            self.exit()
+    async def drive(pilot) -> None:
+        await pilot.pause()
+        pilot.app.exit()
 
-    Empty().run(headless=True, size=SIZE)
+    times = _timing_first_paint()
+    App().run(headless=True, size=SIZE, auto_pilot=drive)
+    print(json.dumps(times))
 
 
 def explorer(db: str, *actions: str) -> None:
@@ -37,12 +53,7 @@ def explorer(db: str, *actions: str) -> None:
     from flaketui.cli import explore, main
     from flaketui.tui.app import Explorer
 
-    times: dict[str, float] = {}
-    run, load = Explorer.run, Explorer.load
-
-    def first_load(app: Explorer, from_the_top: bool = False) -> None:
-        times.setdefault("first", time.process_time())  # it is called once the screen is drawn
-        load(app, from_the_top)
+    times, run = _timing_first_paint(), Explorer.run
 
     async def drive(pilot) -> None:
         while not pilot.app.loaded:
@@ -60,7 +71,6 @@ def explorer(db: str, *actions: str) -> None:
         pilot.app.exit()
 
     explore.require_terminal = lambda _: None
-    Explorer.load = first_load
     Explorer.run = lambda app: run(app, headless=True, size=SIZE, auto_pilot=drive)
     main(["explore", db], standalone_mode=False)
     print(json.dumps(times))
