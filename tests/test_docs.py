@@ -96,6 +96,7 @@ def test_links_lead_somewhere(page):
         ("export he", "heatmap"),
         ("export --format ht", "html"),
         ("visual ap", "approve"),
+        ("--theme li", "light"),
     ],
 )
 def test_bash_completes(typed, offered):

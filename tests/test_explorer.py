@@ -1,3 +1,4 @@
+import asyncio
 import random
 import shutil
 import threading
@@ -53,7 +54,8 @@ async def explorer(db="flaketui.db", size=SMALL, **options):
     session = Session(open_source, Since.parse("30d"))
     app = Explorer(session, clock=now, **options)
     try:
-        async with app.run_test(size=size) as pilot:
+        # After a crash nothing would ever settle.
+        async with app.run_test(size=size) as pilot, asyncio.timeout(180):
             await app.settled()
             yield Driver(app, pilot)
     finally:
@@ -278,10 +280,34 @@ async def test_no_query_runs_on_the_interface_thread(monkeypatch):
         ([], "@shop/identity"),
         (["7"], "broke"),
         (["tab", "tab"], "windows"),
-        (["2"], "Tests Runs Error"),
+        (["2"], "Tests Runs Kinds Error"),
         (["5"], "quarantine"),
     ],
 )
 async def test_the_ten_questions_take_few_keys_in_a_small_terminal(keys, answer):
     async with explorer(SAMPLE) as ui:
         assert answer in " ".join((await ui.press(*keys)).split())
+
+
+async def test_a_word_that_names_no_test_is_looked_for_in_runs_and_errors():
+    async with explorer(SAMPLE) as ui:
+        assert "1 of 1 " in await ui.press("4", "slash", *"outage", "enter")
+        await ui.press("escape", "2", "slash", *"detached", "enter")
+        assert "detached" in ui.cursor
+
+
+@pytest.mark.parametrize(
+    "route",
+    ["", "enter", "enter enter enter", "2 tab tab tab enter", "3", "4 enter", "5", "8", "L"],
+)
+async def test_each_errand_on_each_kind_of_page(cli, route):
+    cli.add(ONE_RUN)
+    async with explorer() as ui:
+        await ui.press(*route.split())
+        page = ui.app.frame.page
+        for key in KEYS:
+            if key.action.startswith("errand"):
+                await ui.press(key.keys)
+                if ui.app.frame.page is not page:
+                    await ui.press("escape")
+                assert ui.app.frame.page is page

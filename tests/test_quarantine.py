@@ -153,3 +153,12 @@ def test_the_pytest_burn_in_command_adds_a_result_each_time(cli, monkeypatch):
         row["burn_in"].replace(f"seq {times}", "seq 2"), shell=True, check=True, capture_output=True
     )
     assert cli.rows("tests")[0]["clean_streak"] == 2
+
+
+@pytest.mark.parametrize("start", ["", "test = []\n", 'test = [{file = "a", title = "b"}]\n'])
+def test_the_list_survives_being_emptied_and_filled_again(cli, start):
+    history({"pays": "~.~.", "lists": ".~.~"})
+    write("flaketui-quarantine.toml", start)
+    for verb, name in (("add", "pays"), ("remove", "pays"), ("add", "pays"), ("add", "lists")):
+        cli("quarantine", verb, name)
+    assert [row["quarantined"] for row in cli.rows("tests")] == [True, True]

@@ -95,12 +95,18 @@ class Assessment:
     @cached_property
     def where(self) -> Where | None:
         bad = Counter(flake.track.environment for flake in self.flakes)
-        if self.verdict == "broken" or not bad:
+        if self.verdict == "broken":
+            rows = self.grid.rows(self.key)
+            red = {streak.track for streak in self.still_failing}
             bad = Counter(
-                streak.track.environment
-                for streak in self.still_failing or self.breakages
-                for _ in streak.columns
+                {
+                    track.environment: row.count(FAILED)
+                    for track, row in rows
+                    if track in red or track.lines[TRUNK].pick(row).rstrip(b" -").endswith(b"x")
+                }
             )
+        elif not bad:
+            bad = Counter(each.track.environment for each in self.breakages for _ in each.columns)
         return where_of(+self.results_by_environment, bad)
 
     @property

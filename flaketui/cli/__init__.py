@@ -54,7 +54,9 @@ class _Commands(click.Group):
         if first in COMMANDS:
             ctx.meta["db"] = args[skip - 1].removeprefix("--db=") if skip else None
             args = args[skip:]
-        elif first not in _OWN_OPTIONS and not ctx.resilient_parsing and not _is_mistyped(first):
+        elif ctx.resilient_parsing:  # completing
+            args = ["explore", *args] if first or args == ["--db"] else args
+        elif first not in _OWN_OPTIONS and not _is_mistyped(first):
             args = ["explore", *args]
         return super().parse_args(ctx, args)
 

@@ -57,7 +57,7 @@ def command(
 
 
 def require_terminal(instead: str) -> None:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()):
         raise UsageError(f"the explorer needs a terminal: `{instead}` prints the same views")
 
 

@@ -124,6 +124,7 @@ ERRORS: list[Column[Group]] = [
     Column("Failures", lambda group: f"{group.failures:,}", 8, align="right"),
     Column("Tests", lambda group: f"{len(group.tests):,}", 5, align="right"),
     Column("Runs", lambda group: f"{len(group.runs):,}", 4, align="right", drop=2),
+    Column("Kinds", lambda group: str(len(group.members) or 1), 5, align="right"),
     Column("Error", _group_name, 40, grow=1),
     Column("First", lambda group: wording.date(group.seen(last=False)), 6, drop=3),
     Column("Last", lambda group: wording.date(group.seen(last=True)), 6, drop=1),

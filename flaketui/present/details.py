@@ -74,7 +74,7 @@ def strips(row: TestRow, width: int) -> list[Text]:
         symbols.items(), key=lambda each: (-sum(map(each[1].count, "x~")), each[0].label)
     ):
         label = fit(quiet(environment.label), labels, keep_end=True)
-        shown = "".join(line if len(line) <= room else ["…", *line[len(line) - room + 1 :]])
+        shown = "".join(line if len(line) <= room else ["‹", *line[len(line) - room + 1 :]])
         padding = " " * (labels - label.cell_len + bool(labels))
         lines.append(Text.assemble(label, padding, wording.marks(shown.rjust(longest))))
     return lines
@@ -176,9 +176,11 @@ def trend_lines(selection: Selection, width: int, height: int) -> tuple[str, lis
 
 
 def group_lines(group: Group, width: int) -> list[Text]:
-    """Its signatures, or for one signature its tests."""
+    """Its tests, and whether they have one cause."""
     lines = []
-    if group.shared_runs:
+    if len(group.members) > 1:
+        lines.append(Text(f"{len(group.members)} kinds of error, which may have different causes."))
+    elif group.shared_runs:
         runs = f"{group.shared_runs} of its {count(len(group.runs), 'run')}"
         together = f"Strikes several tests at once in {runs}."
         lines.append(Text(together, "heading"))

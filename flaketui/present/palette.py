@@ -35,6 +35,6 @@ LEGEND = ". pass  ~ flaky  x fail  - skipped  ! outage  | change"
 BLOCKS = "▁▂▃▄▅▆▇█"
 # One for one, so that nothing moves.
 ASCII = str.maketrans(
-    BLOCKS + "›·…×→←–─│┌┐└┘┤├┬┴┼▀▌▐▖▗▘▝▙▛▜▟▚▞",
-    "_.:-=+*#" + ">-~x><--|+++++++++" + "#" * 13,
+    BLOCKS + "‹›·…×→←–─│┌┐└┘┤├┬┴┼▀▌▐▖▗▘▝▙▛▜▟▚▞",
+    "_.:-=+*#" + "<>-~x><--|+++++++++" + "#" * 13,
 )

@@ -7,12 +7,12 @@ from typing import Any
 
 from rich.text import Text
 
-from flaketui.present import columns, triage
+from flaketui.present import columns, triage, wording
 from flaketui.present.matrix import matrix_of
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING
 from flaketui.views.catalogue import VIEWS
-from flaketui.views.errors import families
+from flaketui.views.errors import groups
 from flaketui.views.heatmap import cells
 from flaketui.views.selection import Selection
 
@@ -81,7 +81,7 @@ _COLUMNS: dict[str, Sequence[Column[Any]]] = {
 }
 # Where people want other rows than programs do: families, and the newest first.
 _ROWS: dict[str, Callable[[Selection], Iterable[Any]]] = {
-    "errors": families,
+    "errors": groups,
     "trend": lambda selection: reversed(list(VIEWS["trend"].rows(selection))),
     "history": lambda selection: (
         result
@@ -97,7 +97,8 @@ def section(name: str, selection: Selection, limit: int | None) -> Section:
         return Section(name, TITLES[name], *matrix_of(cells(selection)), False, empty)
     rows = list(islice(_ROWS.get(name, VIEWS[name].rows)(selection), limit and limit + 1))
     more = limit is not None and len(rows) > limit
-    return Section(name, TITLES[name], _COLUMNS[name], rows[:limit], more, empty)
+    title = TITLES[name] + (wording.older_breakages(selection) if name == "changes" else "")
+    return Section(name, title, _COLUMNS[name], rows[:limit], more, empty)
 
 
 def why_empty(selection: Selection) -> str | None:

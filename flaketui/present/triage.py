@@ -54,7 +54,7 @@ COLUMNS: list[Column[TriageRow]] = [
     Column(
         "Test",
         lambda row: wording.short_name(row.test),
-        24,
+        22,
         grow=2,
         keep_end=True,
         exported=lambda row: full_name(row.test),

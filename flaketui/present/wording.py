@@ -128,6 +128,12 @@ def _age(milliseconds: int) -> str:
     return "just now"
 
 
+def older_breakages(selection: Selection) -> str:
+    """They are no change, and yet the first thing to look for among the changes."""
+    older = sum(row.found.verdict_class == "always-failing" for row in selection.troubled)
+    return f" · {count(older, 'broken test')} never passed in this window" if older else ""
+
+
 def shift(row: ChangeRow) -> str:
     if row.change.durations_ms:
         return " → ".join(map(span, row.change.durations_ms))

@@ -67,11 +67,13 @@ class Explorer(Navigator, inherit_bindings=False):
                 self.message = None
                 self.draw_chrome()
             await self._catch_up(event)
+            if not self.screen_stack:  # it has quit meanwhile
+                return
         await super().on_event(event)
 
     async def _catch_up(self, event: events.Key) -> None:
         """A key typed ahead acts on the page that it was meant for."""
-        if self.filter_input.display and event.key in ("enter", "escape"):
+        if self.filter_input.display and event.key in ("enter", "ctrl+j", "escape"):
             await self.filter_input.wait_for_refresh()
         elif not self.filter_input.display and event.key not in ("q", "ctrl+c"):
             await self.loading()

@@ -63,7 +63,9 @@ class Errands:
             self._app.copy_to_clipboard(text[:_MOST_COPIED])
         # A terminal never confirms a copy, so the text is shown as well.
         self._app.tell(
-            f"Copied: {' '.join(text[:400].split())}" if text else "Nothing to copy here."
+            f"Copied: {' '.join(text[:400].replace('&#8203;', '').split())}"
+            if text
+            else "Nothing to copy here."
         )
 
     def link(self) -> Then:
@@ -126,8 +128,9 @@ class Errands:
         test, row = self._page.test(self._spot), self._page.test_row(self._spot)
         listed = self._snapshot.source.quarantine
         if test and test.test_id in self._snapshot.quarantined:
+            reason = self._snapshot.quarantined[test.test_id].reason
             listed.remove([test.test_id])
-            done = f"Released {wording.short_name(test)}."
+            done = f"Released {wording.short_name(test)}, which was listed for: {reason}"
         elif row:
             until = as_datetime(self._now).date() + timedelta(DEFAULT_DAYS)
             plan.quarantine(row, None, until)

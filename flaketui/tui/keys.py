@@ -21,7 +21,8 @@ class Key(NamedTuple):
 VIEW_NAMES = ("Tests", "Errors", "Matrix", "Runs", "Plan", "Slow", "Changes", "Visual")
 
 KEYS = (
-    Key("enter", "enter", "open", "Open what is under the cursor", "Open"),
+    # Typed before the terminal is ours, enter arrives as a line feed.
+    Key("enter,ctrl+j", "enter", "open", "Open what is under the cursor", "Open"),
     Key("escape", "esc", "leave", "Close, else clear the filter, else go back", "Back"),
     Key("tab", "tab", "pane(1)", "Next pane", "Pane"),
     Key("slash", "/", "filter", "Filter", "Filter"),

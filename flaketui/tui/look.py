@@ -1,6 +1,7 @@
 """Turns styled text into screen lines, in the current theme."""
 
 import io
+import re
 from collections.abc import Iterable
 
 from rich.console import Console
@@ -50,7 +51,13 @@ class Look:
         return [
             part
             for line in lines
-            for part in (
-                [line] if line.cell_len <= width else line.wrap(self._console, max(width, 4))
-            )
+            for part in ([line] if line.cell_len <= width else self._folded(line, max(width, 4)))
         ]
+
+    def _folded(self, line: Text, width: int) -> list[Text]:
+        """What follows a label stays in its column."""
+        label = re.match(r" *\S+(?: \S+)?  +", line.plain)
+        if not label or not label[0].isascii() or (indent := label.end()) > width // 3:
+            return list(line.wrap(self._console, width))
+        first, *rest = line[indent:].wrap(self._console, width - indent)
+        return [line[:indent] + first, *(Text.assemble(" " * indent, each) for each in rest)]

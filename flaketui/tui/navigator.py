@@ -174,9 +174,9 @@ class Navigator(App[None]):
 
         def query() -> tuple[Selection, Listing, int]:
             terms = (Filter.parse(f"{each.page.scope} {each.filter_text}") for each in stack)
-            selection = self.session.select(sum(terms, Filter()))
-            listing = frame.page.listing(selection, frame.sort_name)
-            _ = selection.whole.by_id
+            selection, listing = self.session.listing(
+                frame.page, frame.sort_name, sum(terms, Filter())
+            )
             if not listing.rows:
                 listing = listing._replace(empty=why_empty(selection) or listing.empty)
             places = (
@@ -231,6 +231,8 @@ class Navigator(App[None]):
 
     async def loading(self) -> None:
         """Wait a little for the page that is on its way."""
+        if not (self.loaded or self.workers):
+            self.load()  # the key came before the first paint
         with suppress(TimeoutError):
             async with asyncio.timeout(_TYPE_AHEAD_S):
                 while any(

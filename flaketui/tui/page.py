@@ -60,6 +60,7 @@ class Page:
     cells = False
     """The cursor is on a cell, not on a row."""
     has_list = True
+    has_words = False
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         raise NotImplementedError
@@ -67,6 +68,10 @@ class Page:
     def identity(self, row: Any) -> object:
         """Lets the cursor find its row again."""
         return None
+
+    def words(self, row: Any) -> str:
+        """What a filter is tried on when it names no test."""
+        return ""
 
     def open(self, spot: Spot) -> Page | None:
         return None
@@ -130,7 +135,7 @@ class TextPage(Page):
         self._lines, self._about, self._url = lines, about, url
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        return Listing(self.name, (), [self])
+        return Listing(self.name, (), [self.name])
 
     def test(self, spot: Spot) -> Test | None:
         return self._about

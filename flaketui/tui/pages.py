@@ -94,6 +94,7 @@ class _AboutOneOrAll(Page):
 
 class ErrorsPage(_AboutOneOrAll):
     sorts = ("failures", "tests", "recent")
+    has_words = True
 
     def __init__(self, test: Test | None = None) -> None:
         super().__init__("Errors", test)
@@ -116,7 +117,7 @@ class ErrorsPage(_AboutOneOrAll):
         )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        rows = errors.families(self._narrow(selection))
+        rows = errors.groups(self._narrow(selection))
         if sort == "tests":
             rows.sort(key=lambda group: -len(group.tests))
         elif sort == "recent":
@@ -130,10 +131,15 @@ class ErrorsPage(_AboutOneOrAll):
         return row.name
 
     def open(self, spot: Spot) -> Page:
-        family = spot.row.name
+        family, struck = spot.row.family, list(spot.row.tests)
+        if not spot.row.members:
+            return TestsPage(spot.row.name, lambda _: struck)
         return TestsPage(
             family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
         )
+
+    def words(self, row: Any) -> str:
+        return " ".join(each.name for each in (row, *row.members))
 
     def explains(self, spot: Spot) -> bool:
         return True
@@ -214,6 +220,7 @@ class MatrixPage(_AboutOneOrAll):
 class RunsPage(Page):
     name = "Runs"
     sorts = ("newest", "pass rate")
+    has_words = True
 
     def __init__(self) -> None:
         self.panes = (
@@ -255,6 +262,11 @@ class RunsPage(Page):
 
     def open(self, spot: Spot) -> Page:
         return open_run(spot)
+
+    def words(self, row: Any) -> str:
+        run = row.run
+        parts = run.label, run.branch, run.commit, run.subject, run.author, row.error
+        return " ".join(filter(None, (*parts, row.outage and "outage")))
 
     def url(self, spot: Spot) -> str | None:
         url: str | None = spot.row.run.url
@@ -326,7 +338,9 @@ class ChangesPage(_ListOfTests):
         rows = changes.changes(selection)
         for row in rows:
             _ = row.suspects  # asks git, which drawing a row must not
-        return Listing(count(len(rows), "change"), columns.CHANGES, rows, EMPTY["changes"])
+        title = count(len(rows), "change") + wording.older_breakages(selection)
+        title += " · w looks further back" * bool(selection.snapshot.window.left_out)
+        return Listing(title, columns.CHANGES, rows, EMPTY["changes"])
 
     def identity(self, row: Any) -> object:
         return row.test.test_id, row.change.kind, row.run.key

@@ -5,12 +5,14 @@ from __future__ import annotations
 import gc
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from flaketui import collector
 
 if TYPE_CHECKING:
+    from flaketui.tui.page import Listing, Page
     from flaketui.views.filters import Filter
     from flaketui.views.selection import Selection
     from flaketui.views.snapshot import Source
@@ -41,6 +43,21 @@ class Session:
             if old and old.store is not self._source.store:
                 old.store.close()
         return self._whole(self._source, self.since, wanted.scope).filtered(wanted)
+
+    def listing(self, page: Page, sort: str, wanted: Filter) -> tuple[Selection, Listing]:
+        selection = self.select(wanted)
+        words = [term for term in wanted.terms if not term.key]
+        if words and not selection.tests:
+            wider = self.select(replace(wanted, terms=tuple(t for t in wanted.terms if t.key)))
+            listing = page.listing(wider, sort) if page.has_words else None
+            rows = [
+                row
+                for row in (listing.rows if listing else ())
+                if all((t.values[0] in page.words(row).casefold()) != t.negated for t in words)
+            ]
+            if listing and rows:
+                return wider, listing._replace(title=f"{len(rows):,} of {listing.title}", rows=rows)
+        return selection, page.listing(selection, sort)
 
     def invalidate(self) -> None:
         self._stale = True

@@ -100,6 +100,12 @@ def signatures(selection: Selection) -> list[Group]:
     return [member for family in families(selection) for member in family.members]
 
 
+def groups(selection: Selection) -> list[Group]:
+    """For people: families, but within one run or commit each signature is its own cause."""
+    one_run = any(term.key in ("run", "commit") for term in selection.snapshot.scope.terms)
+    return signatures(selection) if one_run else families(selection)
+
+
 VIEW: View[Group] = View(
     "errors",
     signatures,

@@ -102,6 +102,7 @@ def select_run(
         ]
     if not runs:
         asked = f" {label}" if label else f" of commit {commit}" if commit else ""
+        asked += f" that fits {terms!r}" if terms else ""
         raise FlaketuiError(
             f"{store.name} has no run{asked}: import it first, "
             "or see `flaketui export runs --since all`"
@@ -189,7 +190,8 @@ class _Past:
         if before is None or not before.results:
             return "new", "It has no earlier result."
         if not before.recovery:
-            passes = before.results - before.failures
+            if not (passes := before.results - before.failures):
+                return "new", f"It has never passed, in {count(before.results, 'earlier result')}."
             return (
                 "new",
                 f"It passed {passes:,} of {count(before.results, 'earlier result')}, "

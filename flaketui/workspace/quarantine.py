@@ -1,5 +1,6 @@
 """The team's quarantine list: a TOML file to commit. Comments in it survive edits."""
 
+import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -56,7 +57,9 @@ class QuarantineList:
         listed = (each for each in tables if self._entry(each).test.test_id == test.test_id)
         table = next(listed, None)
         if table is None:
-            tables.append(table := tomlkit.table())
+            inline = isinstance(tables, tomlkit.items.Array)  # as in `test = [{…}]`
+            tables.append(tomlkit.inline_table() if inline else tomlkit.table())
+            table = tables[-1]
             document["test"] = tables
         for name, value in fields.items():
             if value is None:
@@ -71,6 +74,8 @@ class QuarantineList:
         for index in reversed(range(len(tables))):
             if self._entry(tables[index]).test.test_id in unwanted:
                 del tables[index]
+        if not tables:
+            document.pop("test", None)
         self._save(document)
 
     def _document(self) -> Any:
@@ -86,7 +91,7 @@ class QuarantineList:
     def _tables(self, document: Any) -> Any:
         import tomlkit
 
-        tables = document.get("test", tomlkit.aot())
+        tables = document.get("test") or tomlkit.aot()
         if set(document) - {"test"} or not isinstance(tables, list):
             raise self._error("should hold only [[test]] tables")
         return tables
@@ -117,6 +122,7 @@ class QuarantineList:
 
     def _save(self, document: Any) -> None:
         draft = self.path.with_suffix(".tmp")
+        tomllib.loads(document.as_string())  # never replace the list with what cannot be read
         try:
             draft.write_text(document.as_string(), "utf-8")
             draft.replace(self.path)

@@ -24,7 +24,7 @@ _PARTS = {
     "errors": "Errors", "changes": "Changes", "screens": "Screenshots", "slow": "Slow",
     "plan": "Plan",
 }  # fmt: skip
-_SPARK_STEPS, _HISTORY_WIDTH, _HISTORY_LINES = 16, 116, 8
+_SPARK_STEPS, _HISTORY_WIDTH, _HISTORY_LINES = 16, 74, 8
 MOST_BARS, MOST_IMAGE_BYTES = 300, 20 * 2**20
 
 
