@@ -50,6 +50,8 @@ def empty_app() -> None:
 
 def explorer(db: str, *actions: str) -> None:
     """The real command, with no terminal. An action is keys with spaces between them."""
+    import asyncio
+
     from flaketui.cli import explore, main
     from flaketui.tui.app import Explorer
 
@@ -57,8 +59,7 @@ def explorer(db: str, *actions: str) -> None:
 
     async def drive(pilot) -> None:
         while not pilot.app.loaded:
-            await pilot.app.loading()
-            await pilot.app.screen.wait_for_refresh()
+            await asyncio.sleep(0.005)
         await pilot.app.screen.wait_for_refresh()
         times["filled"] = time.process_time()
         await pilot.app.settled()

@@ -75,6 +75,7 @@ class Navigator(App[None]):
         self.clock = clock
         self.view = 0
         self._first_filter = filter_text
+        self._started = False
         self.selection: Selection | None = None
         self.loaded: Frame | None = None
         """The frame on screen, which lags the stack while a worker loads."""
@@ -96,7 +97,10 @@ class Navigator(App[None]):
     def on_mount(self) -> None:
         self.stage.rearrange()
         self.header_lines.show(chrome.header(self.view, [], "", "", "", self.size.width))
-        self.call_after_refresh(self.load)
+
+    def on_ready(self) -> None:
+        if not self._started:
+            self.load()
 
     @cached_property
     def homes(self) -> list[Frame]:
@@ -141,6 +145,7 @@ class Navigator(App[None]):
             frame.pane, frame.preview = stage.focused_pane, stage.preview
 
     def load(self, from_the_top: bool = False) -> None:
+        self._started = True
         self.remember()
         if from_the_top:
             self.frame.identity, self.frame.cursor = None, 0
@@ -231,7 +236,7 @@ class Navigator(App[None]):
 
     async def loading(self) -> None:
         """Wait a little for the page that is on its way."""
-        if not (self.loaded or self.workers):
+        if not self._started:
             self.load()  # the key came before the first paint
         with suppress(TimeoutError):
             async with asyncio.timeout(_TYPE_AHEAD_S):
@@ -264,6 +269,8 @@ class Navigator(App[None]):
         self.draw_chrome()
 
     def draw_chrome(self) -> None:
+        if not self._started:
+            return
         from flaketui.present import wording
 
         width, snapshot = self.size.width, self.selection and self.selection.snapshot

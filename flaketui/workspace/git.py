@@ -5,8 +5,6 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from flaketui.redaction import clean_name
-
 _SOURCE_FILE = re.compile(
     r"\.([cm]?[jt]sx?|py|rb|php|java|kt|scala|go|rs|cs|swift|c|cc|cpp|h|vue)$"
 )
@@ -79,6 +77,8 @@ class Repository:
         return self._log(f"-{limit}", "--first-parent", "--reverse", f"{good}..{bad}")
 
     def _log(self, *arguments: str) -> list[Commit]:
+        from flaketui.redaction import clean_name  # finding the database should not pay for it
+
         lines = self._git("log", "--no-show-signature", _FORMAT, *arguments, "--").split("\n")
         return [
             Commit(commit, clean_name(subject), clean_name(author), int(time) * 1000)
