@@ -1,12 +1,13 @@
 """`pull github`, against a local server that behaves as GitHub's docs say."""
 
 import re
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 
 from flaketui.times import MINUTE, iso
-from tests.reports import case, junit, now
+from tests.reports import case, junit, now, write
 from tests.servers import serving
 from tests.test_sources import zipped
 
@@ -174,3 +175,16 @@ def test_with_no_token_it_says_where_one_comes_from(hub, pull, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "gh auth login" in pull(code=1)
     assert not hub.api.requests
+
+
+def test_terms_are_replaced_on_the_way_in(hub, pull):
+    hub.run(
+        1,
+        head_branch="globex-fix",
+        head_commit={"message": "Pay Globex", "author": {"name": "CI Bot"}},
+    )
+    hub.artifact(1, "x", name="globex-report")
+    pull("--terms", write("terms.txt", "Globex\nacme\npays"))
+    stored = Path("flaketui.db").read_bytes()
+    assert b"anonaa-fix" in stored
+    assert not re.search(rb"(?i)globex|acme|pays|CI Bot", stored)
