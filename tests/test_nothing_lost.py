@@ -20,7 +20,7 @@ from tests.test_merging import assert_summaries_match_the_rows
 _TESTS = 300
 # SIGKILL at the n-th step of SQLite's work, with so small a cache that the file is half written.
 _DYING = """
-import os, sys
+import atexit, os, sys
 from flaketui.cli import main
 from flaketui.ingest import importer
 from flaketui.store import database
@@ -30,6 +30,7 @@ def dying(uri):
     connection.execute("PRAGMA cache_size = 1")
     connection.set_trace_callback(lambda _: next(steps, None) is None and os.kill(os.getpid(), 9))
     return connection
+atexit.register(lambda: print(next(steps)))
 database._connect, importer._BATCH_RESULTS = dying, 500
 main()
 """
@@ -85,9 +86,11 @@ def test_importers_may_race_to_create_the_database(cli):
     _assert_complete(cli, 2)
 
 
-@pytest.mark.parametrize("step", [15, 45, 400, 1500, 3000])
-def test_a_killed_import_leaves_a_sound_database_and_is_completed_by_repeating_it(cli, step):
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.3, 0.6, 0.9])
+def test_a_killed_import_leaves_a_sound_database_and_is_completed_by_repeating_it(cli, share):
     _nights("reports", 8)
+    _, output = _end(_start("import", "reports", "--db", "whole.db", 10**9, program=("-c", _DYING)))
+    step = round(int(output.split()[-1]) * share)
     assert _end(_start("import", "reports", step, program=("-c", _DYING)))[0] == -9
     assert {run["passed"] for run in cli.rows("runs")} <= {_TESTS - 1}
     cli.add("reports")
