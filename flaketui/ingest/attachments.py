@@ -34,7 +34,7 @@ def _with_digests(
                     scrubs.append(scrub)
                     attempt = attempt._replace(digest=digest.dumps())
                 except (ReportError, OSError) as error:
-                    reason = unreadable_reason(error) if isinstance(error, OSError) else error
+                    reason = unreadable_reason(error)
                     problems.append(one_line(f"{trace.path} has no digest: {reason}."))
             kept = {
                 each: one_line(str(file)) for each, file in files.items() if file and source.path

@@ -128,8 +128,9 @@ class Importer:
                 if isinstance(error, NotAReportError) and not getattr(each, "named", True):
                     self.tally.passed_over += 1
                 else:
-                    reason = unreadable_reason(error) if isinstance(error, OSError) else str(error)
-                    self.tally.refused.append(Refusal(each.name, one_line(reason)))
+                    self.tally.refused.append(
+                        Refusal(each.name, one_line(unreadable_reason(error)))
+                    )
 
     def _take_source(self, source: Source) -> None:
         if self.attachments and not source.temporary:

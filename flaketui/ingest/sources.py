@@ -220,7 +220,9 @@ def _place(folder: Path) -> str:
     return hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
 
 
-def unreadable_reason(error: OSError) -> str:
+def unreadable_reason(error: ReportError | OSError) -> str:
+    if isinstance(error, ReportError):
+        return str(error)
     step = (
         "free some disk space"
         if error.errno in (errno.ENOSPC, errno.EFBIG)

@@ -25,7 +25,7 @@ from flaketui.model import (
 from flaketui.readers.json_text import Json, shaped_like
 from flaketui.readers.namesakes import numbered
 from flaketui.readers.playwright_run import errors_text
-from flaketui.readers.values import SOURCE_FILE, browser_named, duration, report_time
+from flaketui.readers.values import SOURCE_FILE, browser_named, duration, report_time, slashed
 from flaketui.redaction import clean_name
 from flaketui.times import MINUTE
 
@@ -206,7 +206,7 @@ def _identity(result: Json, labels: dict[str, str]) -> tuple[str, str]:
         path = [each.strip() for each in labels.get("titlePath", "").split(" > ") if each.strip()]
         at = next((index for index, each in enumerate(path) if SOURCE_FILE.search(each)), None)
         if at is not None:
-            return path[at].replace("\\", "/"), TITLE_SEPARATOR.join([*path[at + 1 :], name])
+            return slashed(path[at]), TITLE_SEPARATOR.join([*path[at + 1 :], name])
     if mocha := re.fullmatch(r"(?:[^:]+:)?(\S+\.[cm]?[jt]sx?): (.+)", full_name):
         return mocha[1], mocha[2].replace(" > ", TITLE_SEPARATOR)
     if "#" in full_name:

@@ -26,7 +26,6 @@ from flaketui.readers.playwright_run import (
     attachments_in,
     errors_text,
     github_build,
-    slashed,
 )
 from flaketui.readers.values import (
     ABSOLUTE,
@@ -35,6 +34,7 @@ from flaketui.readers.values import (
     duration,
     line_number,
     report_time,
+    slashed,
 )
 from flaketui.redaction import clean_message, clean_name
 

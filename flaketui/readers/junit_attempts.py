@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from flaketui.model import Attachment, Attempt
 from flaketui.readers.junit_elements import Case, Note
-from flaketui.readers.values import duration
+from flaketui.readers.values import duration, slashed
 from flaketui.readers.xml_stream import restore
 from flaketui.redaction import clean_message, clean_name
 
@@ -98,5 +98,5 @@ def _playwright_messages(note: Note) -> list[str | None]:
 
 
 def _attachments(paths: list[str]) -> tuple[Attachment, ...]:
-    cleaned = (clean_name(restore(path)).replace("\\", "/") for path in paths)
+    cleaned = (slashed(clean_name(restore(path))) for path in paths)
     return tuple(Attachment(PurePosixPath(path).stem, None, path) for path in cleaned)

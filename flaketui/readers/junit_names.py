@@ -6,7 +6,7 @@ from functools import lru_cache
 from flaketui.errors import ReportError
 from flaketui.model import TITLE_SEPARATOR, Test
 from flaketui.readers.junit_elements import Suite
-from flaketui.readers.values import ABSOLUTE, SOURCE_FILE, line_number
+from flaketui.readers.values import ABSOLUTE, SOURCE_FILE, line_number, slashed
 from flaketui.readers.xml_stream import UNDECODABLE, restore
 
 _ROOT_NAMES = {
@@ -73,8 +73,8 @@ def test_of(
     name = name or "(unnamed)"
     if not file and SOURCE_FILE.search(suite) and TITLE_SEPARATOR not in suite:
         file = suite
-    path = file.replace("\\", "/").removeprefix("./")
-    owner = classname.replace("\\", "/") if SOURCE_FILE.search(classname) else classname
+    path = slashed(file).removeprefix("./")
+    owner = slashed(classname) if SOURCE_FILE.search(classname) else classname
     # Jest and Mocha fill classname with the title, or a part of it.
     names_a_class = bool(owner) and not (name == classname or name.endswith(f" {classname}"))
 

@@ -20,8 +20,7 @@ from flaketui.model import (
     system_in,
 )
 from flaketui.readers.json_text import Json, shaped_like
-from flaketui.readers.playwright_run import slashed
-from flaketui.readers.values import SOURCE_FILE, duration, report_time
+from flaketui.readers.values import SOURCE_FILE, duration, report_time, slashed
 from flaketui.redaction import clean_message, clean_name
 from flaketui.times import MINUTE
 

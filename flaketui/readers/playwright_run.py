@@ -21,7 +21,7 @@ from flaketui.model import (
     commit_id,
 )
 from flaketui.readers.json_text import Json
-from flaketui.readers.values import duration, line_number, report_time
+from flaketui.readers.values import duration, line_number, report_time, slashed
 from flaketui.redaction import clean_message, clean_name
 
 UNEXPECTED_PASS = "Expected to fail, but passed."
@@ -214,7 +214,3 @@ def _test_folder(config: Json) -> str:
     if re.match("[A-Za-z]:", config.get("configFile") or ""):
         project = posixpath.dirname(slashed(config["configFile"]))
     return root[len(project) + 1 :] if project and root.startswith(f"{project}/") else ""
-
-
-def slashed(path: str) -> str:
-    return path.replace("\\", "/")

@@ -57,3 +57,7 @@ def browser_named(text: str | None) -> tuple[str | None, str | None]:
     name = re.sub(r"[ /_-]v?\d+(\.\d+)*$", "", text or "").strip().lower() or None
     engine = browser_in(name) or name
     return None if name == engine else name, engine
+
+
+def slashed(path: str) -> str:
+    return path.replace("\\", "/")

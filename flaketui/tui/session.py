@@ -47,15 +47,15 @@ class Session:
     def listing(self, page: Page, sort: str, wanted: Filter) -> tuple[Selection, Listing]:
         selection = self.select(wanted)
         words = [term for term in wanted.terms if not term.key]
-        if words and not selection.tests:
+        if page.has_words and words and not selection.tests:
             wider = self.select(replace(wanted, terms=tuple(t for t in wanted.terms if t.key)))
-            listing = page.listing(wider, sort) if page.has_words else None
+            listing = page.listing(wider, sort)
             rows = [
                 row
-                for row in (listing.rows if listing else ())
+                for row in listing.rows
                 if all((t.values[0] in page.words(row).casefold()) != t.negated for t in words)
             ]
-            if listing and rows:
+            if rows:
                 return wider, listing._replace(title=f"{len(rows):,} of {listing.title}", rows=rows)
         return selection, page.listing(selection, sort)
 
