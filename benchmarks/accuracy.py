@@ -13,7 +13,7 @@ from flaketui.analysis.signatures import signature_of
 from flaketui.store.database import Store
 from flaketui.views.changes import changes
 from flaketui.views.selection import Selection, TestRow
-from flaketui.views.snapshot import Source
+from flaketui.views.source import Source
 from flaketui.workspace.project import Project
 
 RULES = ("flaketui", "failure rate", "flip rate")
@@ -26,8 +26,8 @@ def everything(store: Store, folder: Path, terms: str = "") -> Selection:
 def called_flaky(row: TestRow) -> dict[str, bool]:
     """The usual rules: 2% to 98% of results not clean; 2% of results unlike the one before."""
     series: dict[object, list[bool]] = {}
-    for lane in row.snapshot.lanes:
-        series.setdefault(lane.environment, []).append(lane.marks[row.key] != ord("."))
+    for execution in row.snapshot.executions:
+        series.setdefault(execution.environment, []).append(execution.marks[row.key] != ord("."))
     results = sum(map(len, series.values()))
     bad = sum(map(sum, series.values()))
     flips = sum(one != other for each in series.values() for one, other in pairwise(each))

@@ -11,7 +11,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Facts
+from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import parse_time
 
@@ -55,5 +55,7 @@ def import_puppeteer(
         body = "".join(cases[run["run_id"]].values())
         path.write_text(f'<testsuite timestamp="{run["started_at"]}">{body}</testsuite>', "utf-8")
         browser = "firefox" if run["browser"] == "firefox" else "chromium"
-        flags = Facts(run_id=run["run_id"], project=run["config"], browser=browser, os=run["os"])
+        flags = RunMetadata(
+            run_id=run["run_id"], project=run["config"], browser=browser, os=run["os"]
+        )
         import_paths(lambda: store, [str(path)], flags, later)

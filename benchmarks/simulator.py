@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Facts
+from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import HOUR, iso, parse_time
 
@@ -141,7 +141,9 @@ def simulate(seed: int, store: Store, folder: Path, retries: int, commits: bool)
             )
         path = folder / "junit.xml"
         path.write_text(f"<testsuites>{''.join(suites)}</testsuites>")
-        flags = Facts(run_id=str(number), branch=run.branch, commit=run.commit if commits else None)
+        flags = RunMetadata(
+            run_id=str(number), branch=run.branch, commit=run.commit if commits else None
+        )
         import_paths(
             lambda: store, [str(path)], flags, Surroundings(_START + 10**4 * HOUR, folder, {})
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.accuracy import everything
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Facts
+from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.views.triage import NEEDS_REVIEW, triage
 
@@ -24,7 +24,7 @@ def score(folder: Path, verbose: bool = False) -> Counter[str]:
     counts: Counter[str] = Counter()
     with Store.temporary() as store:
         import_paths(
-            lambda: store, [str(folder / "report.json")], Facts(), Surroundings(0, folder, {})
+            lambda: store, [str(folder / "report.json")], RunMetadata(), Surroundings(0, folder, {})
         )
         selection = everything(store, folder)
         for row in triage(selection, selection.snapshot.runs[-1]):

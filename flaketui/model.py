@@ -15,7 +15,13 @@ Outcome = Literal["passed", "flaky", "failed", "skipped"]
 Verdict = Literal["flaky", "broken", "recovered", "stable", "skipped"]
 VerdictClass = Literal["chronic", "intermittent", "isolated", "always-failing", "regressed"]
 
+RunKind = Literal["ci", "local", "experiment"]
+Pairs = tuple[tuple[str, str], ...]
+"""Keys with their values, sorted by key."""
+
 TITLE_SEPARATOR = " › "
+OS_NAME = "os_name"
+"""The environment key for a system's own name: ubuntu-22.04, where `os` is linux."""
 MAX_DURATION_MS = 2**31 - 1
 
 # A result's mark is the byte that stands for it in summaries and on screen.
@@ -58,10 +64,26 @@ class Environment(NamedTuple):
     project: str | None = None
     browser: str | None = None
     os: str | None = None
+    extra: Pairs = ()
+    """Every other key, such as python=3.12."""
+
+    @property
+    def pairs(self) -> dict[str, str]:
+        """Each key that is known, with its value."""
+        named = zip(self._fields[:3], self[:3], strict=True)
+        return {key: value for key, value in (*named, *self.extra) if value}
 
     @property
     def label(self) -> str:
-        return " ".join(filter(None, (self.project or self.browser, self.os)))
+        extra = dict(self.extra)
+        system = extra.pop(OS_NAME, self.os)
+        others = (f"{key}={value}" for key, value in extra.items())
+        return " ".join(filter(None, (self.project or self.browser, system, *others)))
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Sorts environments, whichever of their keys are unknown."""
+        return self.project or "", self.browser or "", self.os or "", self.extra
 
 
 class Attachment(NamedTuple):
@@ -129,7 +151,7 @@ def outcome_of(statuses: Iterable[Status]) -> Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
+class RunMetadata:
     """What one source (flags, the report, CI or git) knows about a run."""
 
     run_id: str | None = None
@@ -150,15 +172,18 @@ class Facts:
     """The commit is a pull request's head, and what ran was its merge with some base."""
     job: str | None = None
     """Tells a build's jobs apart: CI's name for the job, else a hash of its machine's name."""
+    kind: RunKind | None = None
+    workflow: str | None = None
+    default_branch: str | None = None
 
-    def over(self, other: "Facts") -> "Facts":
-        """These facts, with their gaps filled from the other's."""
+    def over(self, other: "RunMetadata") -> "RunMetadata":
+        """This metadata, with its gaps filled from the other's."""
         if not same_commit(self.commit, other.commit):
             other = replace(other, dirty=None, merged=None, subject=None, author=None)
         gaps = [field.name for field in fields(self) if getattr(self, field.name) is None]
         return replace(self, **{name: getattr(other, name) for name in gaps})
 
-    def contradicts(self, other: "Facts") -> bool:
+    def contradicts(self, other: "RunMetadata") -> bool:
         pairs = ((self.run_id, other.run_id), (self.build, other.build), (self.os, other.os),
                  (self.browser, other.browser), (self.project, other.project))  # fmt: skip
         return not same_commit(self.commit, other.commit) or any(
@@ -171,7 +196,7 @@ class Facts:
             # The report's own projects stay apart under the given one.
             project = "/".join(filter(None, (self.project, project)))
         browser = self.browser or environment.browser or browser_in(project)
-        return Environment(project, browser, self.os or environment.os)
+        return Environment(project, browser, self.os or environment.os, environment.extra)
 
 
 def same_commit(one: str | None, other: str | None) -> bool:
@@ -190,7 +215,7 @@ class Report:
     richness: int
     """Of two reports of one execution, the richer is kept."""
     results: list[Result]
-    facts: Facts = Facts()
+    metadata: RunMetadata = RunMetadata()
     duration_ms: int | None = None
     error: str | None = None
     """A failure of the runner itself."""
@@ -207,7 +232,7 @@ class Report:
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class ReportRecord:
     """What the database remembers of a report."""
 
     digest: str
@@ -224,13 +249,13 @@ class Receipt:
     """The time span, for grouping and ordering: the file's own time if the report has none."""
     imported_at: int
     error: str | None
-    facts: Facts
+    metadata: RunMetadata
 
 
 class Entry(NamedTuple):
     """A report on its way into the database, or out of it."""
 
-    receipt: Receipt
+    record: ReportRecord
     results: list[Result]
 
 
@@ -251,9 +276,14 @@ class Run:
     error: str | None = None
     merged: bool = False
     ended_at: int | None = None
+    kind: RunKind = "local"
+    workflow: str | None = None
+    """CI's name for the pipeline. Two workflows may run one test in different surroundings."""
+    default_branch: str | None = None
+    """The repository's, as CI or git gave it when the run was imported."""
 
 
-class Lane(NamedTuple):
+class SuiteExecution(NamedTuple):
     """One pass over the suite: a run's results in one environment, at most one a test."""
 
     key: int
@@ -278,7 +308,7 @@ class Conclusion(NamedTuple):
 class Failure(NamedTuple):
     """A failed attempt, by its keys in the store."""
 
-    lane: int
+    execution: int
     test: int
     duration_ms: int | None
     message: int | None

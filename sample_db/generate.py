@@ -14,7 +14,7 @@ from typing import Any
 
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Facts
+from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import DAY, HOUR, MINUTE, iso, parse_time
 from sample_db.catalogue import PARTS, SLOW_SECONDS, TESTS, VERBS
@@ -218,7 +218,10 @@ def build(database: Path) -> None:
                 path = Path(folder, f"synthetic-{run.number}-{system}.json")
                 path.write_text(json.dumps(report(run, system, rng)))
                 import_paths(
-                    lambda: store, [str(path)], Facts(run_id=str(run.number), os=system), later
+                    lambda: store,
+                    [str(path)],
+                    RunMetadata(run_id=str(run.number), os=system),
+                    later,
                 )
         store.compact()
 

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Facts
+from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import HOUR, iso, parse_time
 
@@ -105,7 +105,7 @@ def history(
                 if marks[run : run + 1].strip()
             ]
             path = junit("history.xml", *cases, at=START + run * step)
-            flags = Facts(
+            flags = RunMetadata(
                 run_id=str(run),
                 commit=commits and commits[run] * 40,
                 branch=branches and ("main" if branches[run] == "m" else f"pr-{branches[run]}"),

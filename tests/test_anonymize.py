@@ -151,7 +151,7 @@ def test_digests_and_paths_are_rewritten_and_screenshots_left_out(cli, anonymize
 
 def test_a_survivor_by_value_is_named_and_leaves_no_output(cli, anonymize, monkeypatch):
     cli.add(*_reports())
-    monkeypatch.setattr(Rewriter, "receipt", lambda self, receipt: receipt)
+    monkeypatch.setattr(Rewriter, "record", lambda self, record: record)
     assert "line 2 survives in runs.branch" in anonymize("Initech\nacme", code=1)
     assert not list(Path("out").iterdir())
     monkeypatch.setattr(copying, "text_values", lambda store: (each for each in ()))

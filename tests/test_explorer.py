@@ -14,7 +14,7 @@ from flaketui.tui.errands import Errands
 from flaketui.tui.keys import KEYS, VIEW_NAMES
 from flaketui.tui.outside import editor_command
 from flaketui.tui.session import Session
-from flaketui.views.snapshot import Source
+from flaketui.views.source import Source
 from flaketui.views.window import Since
 from flaketui.workspace.project import Project
 from tests.reports import ONE_RUN, SAMPLE, START, case, history, junit, now, write

@@ -27,22 +27,22 @@ def _views(cli, db):
 def assert_summaries_match_the_rows(db):
     with closing(sqlite3.connect(db)) as sql:
         cached = {
-            (lane, test): (mark, summary.durations[test])
-            for lane, *blobs in sql.execute("SELECT * FROM summaries")
+            (execution, test): (mark, summary.durations[test])
+            for execution, *blobs in sql.execute("SELECT * FROM summaries")
             for summary in [Summary.unpack(*blobs)]
             for test, mark in enumerate(summary.marks)
             if mark != ord(" ")
         }
         fresh = {
-            (lane, test): (mark, UNKNOWN if took is None else took)
-            for lane, test, mark, took in sql.execute(
-                "SELECT lane, test, mark, duration_ms FROM outcomes"
+            (execution, test): (mark, UNKNOWN if took is None else took)
+            for execution, test, mark, took in sql.execute(
+                "SELECT execution, test, mark, duration_ms FROM outcomes"
             )
         }
-        for lane, test, took in sql.execute(
-            "SELECT lane, test, duration_ms FROM attempts ORDER BY number"
+        for execution, test, took in sql.execute(
+            "SELECT execution, test, duration_ms FROM attempts ORDER BY number"
         ):
-            fresh[lane, test] = fresh[lane, test][0], UNKNOWN if took is None else took
+            fresh[execution, test] = fresh[execution, test][0], UNKNOWN if took is None else took
         assert cached == fresh
         assert not sql.execute("PRAGMA foreign_key_check").fetchall()
 

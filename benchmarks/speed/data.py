@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from random import Random
 
-from flaketui.model import Attempt, Environment, Facts, Receipt, Result, Test
+from flaketui.model import Attempt, Environment, ReportRecord, Result, RunMetadata, Test
 from flaketui.store.database import Store
 from flaketui.store.ledger import Ledger
 from flaketui.times import DAY, HOUR, iso, parse_time
@@ -100,9 +100,9 @@ def database(path: Path, tests: int, runs: int, failing: float) -> Path:
                     attempts = [Attempt("failed", 100, _error(random)), *retry]
                     results[test] = Result.of(named[test], where, attempts)
                 commit = random.randbytes(20).hex()
-                facts = Facts(str(run), commit=commit, branch="main", started_at=at)
-                receipt = Receipt(
-                    commit[:32], None, "a.xml", "", "junit", 1, at, at, at, None, facts
+                metadata = RunMetadata(str(run), commit=commit, branch="main", started_at=at)
+                record = ReportRecord(
+                    commit[:32], None, "a.xml", "", "junit", 1, at, at, at, None, metadata
                 )
-                ledger.add(ledger.receipts.new_run(), receipt, results)
+                ledger.add(ledger.records.new_run(), record, results)
     return path

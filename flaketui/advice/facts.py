@@ -148,7 +148,7 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
 def _add_places(facts: Facts, only: Selection, row: TestRow) -> None:
     where = row.found.where
     for part in ("browser", "os"):
-        counted = count_by(only, only.snapshot.grid.lanes, attrgetter(f"environment.{part}"))
+        counted = count_by(only, only.snapshot.grid.executions, attrgetter(f"environment.{part}"))
         for name, counts in sorted(
             (name, each) for name, each in counted.items() if name and each.results
         ):
@@ -208,8 +208,8 @@ def about_group(selection: Selection, group: Group) -> Facts:
         )
     if group.in_outages:
         facts.add(f"{count(group.in_outages, 'failure')} came in outages.", "flaky_infrastructure")
-    environments = [lane.environment for lane, _ in group.hits.values()]
-    facts.ran_on = _places(lane.environment for lane in selection.snapshot.lanes)
+    environments = [execution.environment for execution, _ in group.hits.values()]
+    facts.ran_on = _places(execution.environment for execution in selection.snapshot.executions)
     facts.failed_on = _places(environments)
     for name in sorted(facts.failed_on):
         facts.add(
@@ -227,7 +227,7 @@ def about_group(selection: Selection, group: Group) -> Facts:
 
 
 def about_failure(selection: Selection, row: TriageRow) -> Facts:
-    places = _places([row.lane.environment])
+    places = _places([row.execution.environment])
     others = [each.test for each in selection.whole.tests if each.key != row.row.key]
     facts = Facts(
         full_name(row.test),

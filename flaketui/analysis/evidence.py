@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from flaketui.analysis.grid import TRUNK, Track, positions, ran
 from flaketui.analysis.streaks import Rows, Streak, episodes_of, streaks_in
-from flaketui.model import FAILED, FLAKY, PASSED, Lane
+from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
 from flaketui.times import DAY
 
 Kind = Literal["retry", "same-commit", "pattern"]
@@ -33,8 +33,8 @@ class Flake(NamedTuple):
     kind: Kind
 
     @property
-    def lane(self) -> Lane:
-        return self.track.lanes[self.column]
+    def execution(self) -> SuiteExecution:
+        return self.track.executions[self.column]
 
 
 @dataclass(slots=True)
@@ -47,8 +47,8 @@ class Evidence:
     """Of those, the ones that the test's flakiness cannot explain."""
 
 
-def evidence_of(rows: Rows, retried: Callable[[Lane], bool]) -> Evidence:
-    """`retried` says whether the test failed more than one attempt in a lane."""
+def evidence_of(rows: Rows, retried: Callable[[SuiteExecution], bool]) -> Evidence:
+    """`retried` says whether the test failed more than one attempt in an execution."""
     flakes = [
         Flake(track.order[column], track, column, "retry")
         for track, row in rows
@@ -115,7 +115,10 @@ def _too_long(rows: Rows, streaks: list[Streak]) -> set[Streak]:
 
 
 def _newly_red(
-    rows: Rows, streaks: list[Streak], too_long: set[Streak], retried: Callable[[Lane], bool]
+    rows: Rows,
+    streaks: list[Streak],
+    too_long: set[Streak],
+    retried: Callable[[SuiteExecution], bool],
 ) -> set[Streak]:
     """Short streaks that are still going, and that the test's flakes so far cannot explain."""
     found = set()
@@ -163,7 +166,7 @@ def _inherited(rows: Rows, streaks: list[Streak], too_long: set[Streak]) -> set[
     for source in streaks if on_branches else ():
         if not source.on_trunk or source.proven:
             continue
-        lanes = source.track.lanes
+        executions = source.track.executions
         lasting = source in too_long or _elsewhere(rows, source) == "failed"
         for streak in on_branches:
             if streak.track is not source.track or streak.runs[0] < source.runs[0]:
@@ -171,7 +174,7 @@ def _inherited(rows: Rows, streaks: list[Streak], too_long: set[Streak]) -> set[
             if source.after is None or streak.columns[0] < source.after:
                 inherited.add(streak)
             elif lasting and streak.before is None:
-                since_fix = streak.first.run.ordered_at - lanes[source.after].run.ordered_at
+                since_fix = streak.first.run.ordered_at - executions[source.after].run.ordered_at
                 if since_fix <= INHERITED_FOR:
                     inherited.add(streak)
     return inherited
@@ -190,7 +193,9 @@ def _elsewhere(rows: Rows, streak: Streak) -> Literal["passed", "failed"] | None
     return "failed" if FAILED in marks else None
 
 
-def _suspicion(rows: Rows, candidates: list[Streak], retried: Callable[[Lane], bool]) -> float:
+def _suspicion(
+    rows: Rows, candidates: list[Streak], retried: Callable[[SuiteExecution], bool]
+) -> float:
     """Points for short failures. A bad push explains any one branch, so each counts once."""
     blips = [streak for streak in candidates if len(streak.runs) <= BLIP_RUNS + 1]
     if len(blips) < 2:

@@ -1,11 +1,20 @@
-"""Results as a grid: for each environment, a column a lane and a row of marks a test."""
+"""Results as a grid: for each environment, a column an execution and a row of marks a test."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Environment, Lane, Run, same_commit
+from flaketui.model import (
+    ABSENT,
+    FAILED,
+    FLAKY,
+    PASSED,
+    Environment,
+    Run,
+    SuiteExecution,
+    same_commit,
+)
 
 USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 TRUNK = ""
@@ -57,23 +66,25 @@ class Line:
 
 
 class Track:
-    """One environment's lanes, oldest first."""
+    """One environment's executions, oldest first."""
 
-    def __init__(self, environment: Environment, lanes: list[Lane], grid: "Grid") -> None:
+    def __init__(
+        self, environment: Environment, executions: list[SuiteExecution], grid: "Grid"
+    ) -> None:
         self.environment = environment
-        self.lanes = lanes
-        self.order = [grid.order[lane.run.key] for lane in lanes]
+        self.executions = executions
+        self.order = [grid.order[execution.run.key] for execution in executions]
         """Each column's run, as its position among the grid's runs."""
         self._trunk = grid.trunk
-        on_trunk = sum(lane.run.branch in (None, grid.trunk) for lane in lanes)
-        self.pooled = on_trunk * 10 < len(lanes)
+        on_trunk = sum(execution.run.branch in (None, grid.trunk) for execution in executions)
+        self.pooled = on_trunk * 10 < len(executions)
         """CI runs on pull requests alone, so all of them together stand for the trunk."""
-        self._width = max(len(lane.marks) for lane in lanes)
-        self._cells = b"".join(lane.marks.ljust(self._width) for lane in lanes)
+        self._width = max(len(execution.marks) for execution in executions)
+        self._cells = b"".join(execution.marks.ljust(self._width) for execution in executions)
 
     def row(self, test: int) -> bytes:
         if test >= self._width:
-            return bytes([ABSENT]) * len(self.lanes)
+            return bytes([ABSENT]) * len(self.executions)
         return self._cells[test :: self._width]
 
     @cached_property
@@ -86,14 +97,18 @@ class Track:
     @cached_property
     def line_names(self) -> list[str]:
         return [
-            TRUNK if self.pooled or lane.run.branch == self._trunk else lane.run.branch or TRUNK
-            for lane in self.lanes
+            TRUNK
+            if self.pooled or execution.run.branch == self._trunk
+            else execution.run.branch or TRUNK
+            for execution in self.executions
         ]
 
     @cached_property
     def trunk_trials(self) -> list[tuple[int, int]]:
         """The run and the repeat of each of the trunk's columns."""
-        return [(self.order[each], self.lanes[each].repeat) for each in self.lines[TRUNK].columns]
+        return [
+            (self.order[each], self.executions[each].repeat) for each in self.lines[TRUNK].columns
+        ]
 
     @cached_property
     def run_columns(self) -> dict[int, list[int]]:
@@ -106,8 +121,10 @@ class Track:
     def same_code(self) -> list[list[int]]:
         """For each column, the columns known to have tested the very same code."""
         groups: dict[object, list[int]] = defaultdict(list)
-        full_ids = _full_ids({lane.run.commit for lane in self.lanes if lane.run.commit})
-        names = [_code_of(lane.run, full_ids) for lane in self.lanes]
+        full_ids = _full_ids(
+            {execution.run.commit for execution in self.executions if execution.run.commit}
+        )
+        names = [_code_of(execution.run, full_ids) for execution in self.executions]
         for column, name in enumerate(names):
             groups[name].append(column)
         return [groups[name] for name in names]
@@ -118,7 +135,7 @@ class Track:
 
     @cached_property
     def has_copies(self) -> bool:
-        return any(lane.copy for lane in self.lanes)
+        return any(execution.copy for execution in self.executions)
 
 
 def _code_of(run: Run, full_ids: dict[str, str]) -> object:
@@ -139,15 +156,17 @@ def _full_ids(commits: set[str]) -> dict[str, str]:
 
 
 class Grid:
-    def __init__(self, runs: list[Run], lanes: list[Lane], trunk: str | None) -> None:
+    def __init__(
+        self, runs: list[Run], executions: list[SuiteExecution], trunk: str | None
+    ) -> None:
         self.runs = runs
-        self.lanes = lanes
+        self.executions = executions
         self.trunk = trunk
         self.order = {run.key: position for position, run in enumerate(runs)}
-        by_environment: dict[Environment, list[Lane]] = defaultdict(list)
-        for lane in lanes:
-            by_environment[lane.environment].append(lane)
-        names = sorted(by_environment, key=lambda each: [part or "" for part in each])
+        by_environment: dict[Environment, list[SuiteExecution]] = defaultdict(list)
+        for execution in executions:
+            by_environment[execution.environment].append(execution)
+        names = sorted(by_environment, key=lambda each: each.order)
         self.tracks = [Track(name, by_environment[name], self) for name in names]
 
     def rows(self, test: int) -> Iterator[tuple[Track, bytes]]:
@@ -160,8 +179,8 @@ class Grid:
     @cached_property
     def run_sizes(self) -> list[int]:
         sizes = [0] * len(self.runs)
-        for lane in self.lanes:
-            size = len(lane.marks) - lane.marks.count(ABSENT)
-            position = self.order[lane.run.key]
+        for execution in self.executions:
+            size = len(execution.marks) - execution.marks.count(ABSENT)
+            position = self.order[execution.run.key]
             sizes[position] = max(sizes[position], size)
         return sizes

@@ -9,7 +9,7 @@ from math import sqrt
 
 from flaketui.analysis.grid import TRUNK, Grid, Track, positions, ran
 from flaketui.analysis.signatures import Signature, blames_surroundings
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Lane
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SuiteExecution
 from flaketui.times import DAY, HOUR
 
 MIN_TESTS = 5
@@ -24,7 +24,7 @@ LONGEST_RUNS = 5
 LONGEST_TIME = 6 * HOUR
 # Unless its error is a refused connection or the like.
 LONGEST_TIME_CUT_OFF = 3 * DAY
-Errors = Callable[[Lane], dict[int, Signature]]
+Errors = Callable[[SuiteExecution], dict[int, Signature]]
 
 _BAD_STREAK = re.compile(rb"[x~](?:[ -]*[x~])*")
 _STOPPED_ON_PURPOSE = re.compile(r"maximum allowed failures|No tests found")
@@ -42,7 +42,7 @@ def find_outages(grid: Grid, errors_in: Errors) -> dict[int, Outage]:
     outages: dict[int, Outage] = defaultdict(Outage)
     for track in grid.tracks:
         for column, tests in _collapses(track, errors_in).items():
-            outages[track.lanes[column].run.key].tests.update(tests)
+            outages[track.executions[column].run.key].tests.update(tests)
     for key in _runner_failures(grid):
         outages.setdefault(key, Outage())
     return dict(outages)
@@ -56,29 +56,32 @@ def _runner_failures(grid: Grid) -> list[int]:
         if run.error
         and not (_STOPPED_ON_PURPOSE.search(run.error) and grid.run_sizes[grid.order[run.key]])
     }
-    for lane in grid.lanes:
-        if lane.run.key in failed:
-            listed = len(lane.marks) - lane.marks.count(ABSENT)
-            failed[lane.run.key] += 2 * ran(lane.marks) - listed
+    for execution in grid.executions:
+        if execution.run.key in failed:
+            listed = len(execution.marks) - execution.marks.count(ABSENT)
+            failed[execution.run.key] += 2 * ran(execution.marks) - listed
     return [key for key, majority in failed.items() if majority <= 0]
 
 
 def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
-    bad = [lane.marks.count(FAILED) + lane.marks.count(FLAKY) for lane in track.lanes]
-    sizes = [ran(lane.marks) for lane in track.lanes]
-    # Most histories have no lane bad enough to look at closely.
+    bad = [
+        execution.marks.count(FAILED) + execution.marks.count(FLAKY)
+        for execution in track.executions
+    ]
+    sizes = [ran(execution.marks) for execution in track.executions]
+    # Most histories have no execution bad enough to look at closely.
     if not any(
         count >= _SMALLEST and count >= size * MIN_EXCESS_OF_MANY / 2
         for count, size in zip(bad, sizes, strict=True)
     ):
         return {}
 
-    victims: list[list[int]] = [[] for _ in track.lanes]
+    victims: list[list[int]] = [[] for _ in track.executions]
     tests = {
         test
-        for lane in track.lanes
+        for execution in track.executions
         for mark in (FAILED, FLAKY)
-        for test in positions(lane.marks, mark)
+        for test in positions(execution.marks, mark)
     }
     for test in tests:
         for column in _sudden_failures(track, test, errors_in):
@@ -87,8 +90,8 @@ def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
         size - count + len(each) for size, count, each in zip(sizes, bad, victims, strict=True)
     ]
     weights = [
-        sum(1 if lane.marks[test] == FAILED else RETRIED_WEIGHT for test in each)
-        for lane, each in zip(track.lanes, victims, strict=True)
+        sum(1 if execution.marks[test] == FAILED else RETRIED_WEIGHT for test in each)
+        for execution, each in zip(track.executions, victims, strict=True)
     ]
     shares = [each / total if total else 0 for each, total in zip(weights, healthy, strict=True)]
     ordered = sorted(share for share, total in zip(shares, healthy, strict=True) if total)
@@ -99,7 +102,7 @@ def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
         if share - usual < MIN_EXCESS_OF_MANY:
             continue
         count = sum(_surprise(track, column, test) for test in victims[column])
-        errors = (errors_in(track.lanes[column])[test] for test in victims[column])
+        errors = (errors_in(track.executions[column])[test] for test in victims[column])
         if count < MIN_TESTS and not (
             len(victims[column]) >= _SMALLEST
             and share == 1
@@ -137,13 +140,13 @@ def _sudden_failures(track: Track, test: int, errors_in: Errors) -> list[int]:
     for streak in _BAD_STREAK.finditer(row):
         first, last = streak.start(), streak.end() - 1
         members = [column for column in range(first, last + 1) if row[column] in b"x~"]
-        lasted = track.lanes[last].run.ordered_at - track.lanes[first].run.ordered_at
+        lasted = track.executions[last].run.ordered_at - track.executions[first].run.ordered_at
         if (
             len({track.order[column] for column in members}) <= LONGEST_RUNS
             or (lasted <= LONGEST_TIME and PASSED in row[last:])
             or (
                 lasted <= LONGEST_TIME_CUT_OFF
-                and blames_surroundings(errors_in(track.lanes[first])[test])
+                and blames_surroundings(errors_in(track.executions[first])[test])
             )
         ):
             columns += members
@@ -154,7 +157,7 @@ def _is_the_code_at_fault(
     track: Track, column: int, collapses: dict[int, list[int]], size: int, errors_in: Errors
 ) -> bool:
     """Errors with nothing in common, on a pull request or in run after run up to the newest."""
-    tests, errors = collapses[column], errors_in(track.lanes[column])
+    tests, errors = collapses[column], errors_in(track.executions[column])
     commonest = Counter(errors[test].family for test in tests).most_common(1)[0][1]
     if commonest * 2 >= len(tests) or any(blames_surroundings(errors[test]) for test in tests):
         return False

@@ -67,7 +67,7 @@ def _recovered(found: Assessment) -> str:
         earlier = f"{recovery.flakes:,} of {count(recovery.results_before, 'result')}"
         return f"Flaked in {earlier}, then {progress(recovery)}"
     streak = max(found.breakages, key=lambda each: (len(each.runs) > 1, each.runs[-1]))
-    mended = streak.track.lanes[streak.after or 0].run
+    mended = streak.track.executions[streak.after or 0].run
     return f"Failed {len(streak.runs):,} runs in a row, and was fixed{_since(mended, ' on ')}"
 
 

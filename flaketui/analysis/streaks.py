@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from flaketui.analysis.grid import TRUNK, USUAL_TRUNKS, Track, positions
-from flaketui.model import ABSENT, FAILED, PASSED, Lane
+from flaketui.model import ABSENT, FAILED, PASSED, SuiteExecution
 
 _STREAK = re.compile(rb"x(?:[ -]*x)*")
 _NO_RESULT = b" -"
@@ -31,7 +31,7 @@ class Streak:
 
     @property
     def branches(self) -> set[str | None]:
-        return {self.track.lanes[column].run.branch for column in self.columns}
+        return {self.track.executions[column].run.branch for column in self.columns}
 
     @property
     def on_mainline(self) -> bool:
@@ -52,12 +52,12 @@ class Streak:
         return self.before is not None and self.after is not None
 
     @property
-    def first(self) -> Lane:
-        return self.track.lanes[self.columns[0]]
+    def first(self) -> SuiteExecution:
+        return self.track.executions[self.columns[0]]
 
     @property
-    def last(self) -> Lane:
-        return self.track.lanes[self.columns[-1]]
+    def last(self) -> SuiteExecution:
+        return self.track.executions[self.columns[-1]]
 
 
 def streaks_in(track: Track, row: bytes) -> Iterator[Streak]:
@@ -100,7 +100,10 @@ def _without_unrelated_passes(track: Track, row: bytes, failed: list[int]) -> by
     masked = bytearray(row)
     for column in failed:
         for other in track.run_columns[track.order[column]]:
-            if track.lanes[other].copy != track.lanes[column].copy and row[other] == PASSED:
+            if (
+                track.executions[other].copy != track.executions[column].copy
+                and row[other] == PASSED
+            ):
                 masked[other] = ABSENT
     return bytes(masked)
 

@@ -20,7 +20,7 @@ from flaketui.model import (
     PASSED,
     Environment,
     Failure,
-    Lane,
+    SuiteExecution,
     Test,
     Verdict,
     VerdictClass,
@@ -123,28 +123,29 @@ def assess(
     grid: Grid,
     tests: Mapping[int, Test],
     failures: Iterable[Failure],
-    set_aside: Sequence[Lane] = (),
+    set_aside: Sequence[SuiteExecution] = (),
 ) -> list[Assessment]:
-    """Worst first. A test seen only in the lanes `set_aside` is listed, with no results."""
+    """Worst first. A test seen only in the executions `set_aside` is listed, with no results."""
     failed_ms: dict[tuple[int, int], int] = {}
     attempts: dict[tuple[int, int], int] = {}
-    for lane, key, duration, _ in failures:
-        attempts[lane, key] = attempts.get((lane, key), 0) + 1
+    for execution, key, duration, _ in failures:
+        attempts[execution, key] = attempts.get((execution, key), 0) + 1
         if duration is not None:
-            failed_ms[lane, key] = failed_ms.get((lane, key), 0) + duration
+            failed_ms[execution, key] = failed_ms.get((execution, key), 0) + duration
     assessments = []
     for key, test in tests.items():
         if rows := list(grid.rows(key)):
             assessments.append(_assess(grid, key, test, rows, attempts))
-        elif any(lane.marks[key : key + 1].strip() for lane in set_aside):
+        elif any(execution.marks[key : key + 1].strip() for execution in set_aside):
             assessments.append(Assessment(key, test, grid, 0, 0, gone=False, verdict="skipped"))
     for each in assessments:
         times = [
-            failed_ms.get((flake.track.lanes[flake.column].key, each.key)) for flake in each.flakes
+            failed_ms.get((flake.track.executions[flake.column].key, each.key))
+            for flake in each.flakes
         ]
         known = [time for time in times if time is not None]
         each.outage_failures = sum(
-            lane.marks[each.key : each.key + 1] == b"x" for lane in set_aside
+            execution.marks[each.key : each.key + 1] == b"x" for execution in set_aside
         )
         each.wasted_ms = sum(known) if known or not times else None
     _blame_red_runs(grid, assessments)
@@ -161,7 +162,7 @@ def _assess(
     if not found.failures and FLAKY not in marks:
         return found
 
-    evidence = evidence_of(rows, lambda lane: attempts.get((lane.key, key), 0) > 1)
+    evidence = evidence_of(rows, lambda execution: attempts.get((execution.key, key), 0) > 1)
     found.flakes, found.other_failures = evidence.flakes, evidence.others
     never_passed = found.failures == found.results
     found.breakages = [each for each in evidence.breakages if each.on_mainline or never_passed]
@@ -182,7 +183,7 @@ def _assess(
 
 
 def _flaky_class(found: Assessment) -> VerdictClass:
-    if len({(flake.run, flake.lane.repeat) for flake in found.flakes}) == 1:
+    if len({(flake.run, flake.execution.repeat) for flake in found.flakes}) == 1:
         return "isolated"
     rate = len(found.flakes) / found.results
     chronic = rate >= CHRONIC_RATE and len(found.flakes) >= CHRONIC_FLAKES
@@ -198,7 +199,7 @@ def _recovery(flakes: list[Flake], rows: Rows) -> Recovery:
             before += ran(row[:split])
             clean += row.count(PASSED, split)
     # Flakes in several environments of one run may share a cause, so they count once.
-    events = len({(flake.run, flake.track.lanes[flake.column].repeat) for flake in flakes})
+    events = len({(flake.run, flake.track.executions[flake.column].repeat) for flake in flakes})
     # One or two flakes early in the window say little about a rate.
     rate = lower_bound(events, before) if events >= 3 else events / max(before, 40) / 2
     needed = max(ceil(log(1 - CONFIDENCE) / log(1 - rate)), MIN_CLEAN)
@@ -223,8 +224,8 @@ def _is_gone(grid: Grid, rows: Rows) -> bool:
 
 def _blame_red_runs(grid: Grid, assessments: list[Assessment]) -> None:
     unexplained: Counter[int] = Counter()
-    for lane in grid.lanes:
-        unexplained[grid.order[lane.run.key]] += lane.marks.count(FAILED)
+    for execution in grid.executions:
+        unexplained[grid.order[execution.run.key]] += execution.marks.count(FAILED)
     for each in assessments:
         each.red_runs = [flake.run for flake in each.flakes if flake.kind != "retry"]
         unexplained.subtract(each.red_runs)

@@ -11,7 +11,7 @@ from typing import Any
 
 from flaketui.anonymity.terms import Terms
 from flaketui.errors import ReportError
-from flaketui.model import Attachment, Attempt, Entry, Environment, Facts, Receipt, Test
+from flaketui.model import Attachment, Attempt, Entry, Environment, ReportRecord, RunMetadata, Test
 
 OPTIONAL = ("authors", "emails", "links")
 _EMAIL = re.compile(
@@ -33,16 +33,16 @@ class Rewriter:
         self._taken: set[str] = set()
         self._rewritten = lru_cache(maxsize=2**14)(self._rewrite)
 
-    def learn(self, facts: Facts) -> None:
+    def learn(self, metadata: RunMetadata) -> None:
         """A run's author and link are removed from its errors, branches and subjects too."""
-        if facts.author and "authors" not in self._keep and facts.author not in self._authors:
-            name = re.escape(facts.author)
+        if metadata.author and "authors" not in self._keep and metadata.author not in self._authors:
+            name = re.escape(metadata.author)
             # One word, such as "admin", is the author only where a handle would stand.
             handle = rf"(?<![\w-]){name}(?=[/\\])|^{name}(?=:)|(?<=@){name}\b"
-            self._authors[facts.author] = re.compile(name if " " in facts.author else handle)
+            self._authors[metadata.author] = re.compile(name if " " in metadata.author else handle)
             self._rewritten.cache_clear()
-        if facts.url and "links" not in self._keep and not _CI_LINK.fullmatch(facts.url):
-            self._links.add(facts.url)
+        if metadata.url and "links" not in self._keep and not _CI_LINK.fullmatch(metadata.url):
+            self._links.add(metadata.url)
 
     def text(self, text: str | None) -> str | None:
         return text and self._rewritten(text)
@@ -110,7 +110,7 @@ class Rewriter:
         names = self._tests[test.test_id][:3]
         return Test(*names, test.runner, self.text(test.path), test.line, self.text(test.tags))
 
-    def facts(self, facts: Facts) -> Facts:
+    def metadata(self, metadata: RunMetadata) -> RunMetadata:
         names = (
             "run_id",
             "build",
@@ -122,27 +122,27 @@ class Rewriter:
             "os",
             "job",
         )
-        texts: dict[str, Any] = {name: self.text(getattr(facts, name)) for name in names}
-        author = self.text(facts.author) if "authors" in self._keep else None
-        url = self.text(facts.url) if "links" in self._keep else None
-        return replace(facts, author=author, url=url, **texts)
+        texts: dict[str, Any] = {name: self.text(getattr(metadata, name)) for name in names}
+        author = self.text(metadata.author) if "authors" in self._keep else None
+        url = self.text(metadata.url) if "links" in self._keep else None
+        return replace(metadata, author=author, url=url, **texts)
 
-    def receipt(self, receipt: Receipt) -> Receipt:
-        source, error = self._rewritten(receipt.source), self.text(receipt.error)
-        return replace(receipt, source=source, error=error, facts=self.facts(receipt.facts))
+    def record(self, record: ReportRecord) -> ReportRecord:
+        source, error = self._rewritten(record.source), self.text(record.error)
+        return replace(record, source=source, error=error, metadata=self.metadata(record.metadata))
 
     def entry(self, entry: Entry) -> Entry:
-        self.learn(entry.receipt.facts)
+        self.learn(entry.record.metadata)
         self.name_all({each.test for each in entry.results if each.test.test_id not in self._tests})
         results = [
             result._replace(
                 test=self.test(result.test),
-                environment=Environment(*map(self.text, result.environment)),
+                environment=Environment._make((*map(self.text, result.environment[:3]), ())),
                 detail=tuple(map(self._attempt, result.detail)),
             )
             for result in entry.results
         ]
-        return Entry(self.receipt(entry.receipt), results)
+        return Entry(self.record(entry.record), results)
 
     def _attempt(self, attempt: Attempt) -> Attempt:
         return attempt._replace(

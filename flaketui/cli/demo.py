@@ -30,7 +30,7 @@ def command(since: str, filter_text: str, theme: str, ascii_only: bool) -> None:
       flaketui demo
     """
     from flaketui.store.database import Store
-    from flaketui.views.snapshot import Source
+    from flaketui.views.source import Source
     from flaketui.workspace.project import Project
 
     require_terminal(f"flaketui export --db {sample_folder() / options.DATABASE_NAME}")

@@ -11,7 +11,7 @@ from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError, UsageError
 
 if TYPE_CHECKING:
-    from flaketui.views.snapshot import Source
+    from flaketui.views.source import Source
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -85,7 +85,7 @@ def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
     from flaketui.store.database import Store
 
     def source(store: Store, path: Path | None = None) -> "Source":
-        from flaketui.views.snapshot import Source
+        from flaketui.views.source import Source
         from flaketui.workspace.project import Project
 
         return Source(store, Project.around(Path.cwd(), path))
@@ -94,10 +94,10 @@ def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
         db, paths = paths[0], paths[1:]
     if paths:
         from flaketui.cli.import_ import run_import
-        from flaketui.model import Facts
+        from flaketui.model import RunMetadata
 
         store = Store.temporary()
-        tally = run_import(lambda: store, [str(path) for path in paths], Facts())
+        tally = run_import(lambda: store, [str(path) for path in paths], RunMetadata())
         for name, reason in tally.refused:
             say(f"Refused {name}: {reason}")
         if not tally.imported:

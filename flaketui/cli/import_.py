@@ -12,7 +12,7 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
-from flaketui.model import Facts, branch_name, browser_in, commit_id, system_in
+from flaketui.model import RunMetadata, branch_name, browser_in, commit_id, system_in
 from flaketui.redaction import clean_message, clean_name
 from flaketui.text import count
 from flaketui.times import parse_time
@@ -78,7 +78,7 @@ def command(
 def run_import(
     open_store: Callable[[], "Store"],
     paths: Sequence[str],
-    flags: Facts,
+    flags: RunMetadata,
     attachments: Path | None = None,
     terms: Path | None = None,
 ) -> "Tally":
@@ -110,14 +110,14 @@ def conclude(tally: "Tally", path: Path, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _flags(given: dict[str, str | None]) -> Facts:
+def _flags(given: dict[str, str | None]) -> RunMetadata:
     text = {name: clean_name(value or "") or None for name, value in given.items()}
     try:
         started_at = parse_time(text["at"]) if text["at"] else None
     except ValueError as error:
         raise UsageError(f"--at: {error}: write it as 2026-03-01T09:00:00Z") from None
     system, browser = text["system"], text["browser"]
-    return Facts(
+    return RunMetadata(
         run_id=text["run_id"],
         commit=commit_id(text["commit"]),
         branch=branch_name(text["branch"]),

@@ -14,7 +14,7 @@ from flaketui.errors import FlaketuiError
 if TYPE_CHECKING:
     from flaketui.anonymity.rewriter import Rewriter
     from flaketui.views.selection import Selection
-    from flaketui.views.snapshot import Source
+    from flaketui.views.source import Source
 
 DATABASE_NAME = "flaketui.db"
 
@@ -68,7 +68,7 @@ def database_path(given: Path | None) -> Path:
 
 def open_source(db: Path | None) -> "Source":
     from flaketui.store.database import Store
-    from flaketui.views.snapshot import Source
+    from flaketui.views.source import Source
     from flaketui.workspace.project import Project
 
     path = database_path(db)

@@ -80,7 +80,7 @@ def github(
     from flaketui.ingest.importer import Importer
     from flaketui.ingest.pull import Pull
     from flaketui.ingest.surroundings import Surroundings
-    from flaketui.model import Facts
+    from flaketui.model import RunMetadata
     from flaketui.store.database import Store
     from flaketui.views.window import Since
 
@@ -106,7 +106,7 @@ def github(
         )
     importer = Importer(
         lambda: keep(Store.open(path, create=True)),
-        Facts(),
+        RunMetadata(),
         Surroundings(now, Path(), {}),
         rewriter=rewriter,
     )

@@ -17,11 +17,12 @@ def write(request: Request) -> Iterator[str]:
         raise FlaketuiError("CTRF holds one run, and none is in view: widen --since or --filter")
     run = snapshot.runs[-1]
     rows = results_in(
-        request.selection, [lane for lane in snapshot.lanes if lane.run.key == run.key]
+        request.selection,
+        [execution for execution in snapshot.executions if execution.run.key == run.key],
     )[: request.limit]
     tests = list(map(_test, rows))
     statuses = Counter(test["status"] for test in tests)
-    systems = {row.lane.environment.os for row in rows}
+    systems = {row.execution.environment.os for row in rows}
     summary = {
         "tests": len(tests),
         **{name: statuses[name] for name in ("passed", "failed", "skipped", "pending", "other")},
@@ -52,7 +53,7 @@ def write(request: Request) -> Iterator[str]:
 
 
 def _test(row: ResultRow) -> Json:
-    test, environment = row.test, row.lane.environment
+    test, environment = row.test, row.execution.environment
     *suite, name = test.title.split(TITLE_SEPARATOR)
     attempts = list(row.result.attempts)
     # In serial mode an attempt that was skipped can follow the one that counts.

@@ -42,7 +42,7 @@ def _text(selection: Selection, run: Run, rows: list[TriageRow]) -> Iterator[str
         key=lambda row: (row.test, row.status, row.label, row.signature, row.row.result.outcome),
     ):
         members = list(group)
-        places = ", ".join(filter(None, (row.lane.environment.label for row in members)))
+        places = ", ".join(filter(None, (row.execution.environment.label for row in members)))
         yield f"\n{full_name(members[0].test)}{f' [{places}]' if places else ''}"
         yield from (f"  {line.plain}" for line in triage.finding_lines(members[0]))
     if (scores := accuracy.scores(selection)) and scores[0].by == "all":

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from flaketui.archives import ZIP_MAGIC
 from flaketui.errors import FlaketuiError, GitHubError
 from flaketui.github.client import GitHub
-from flaketui.model import Facts, branch_name, commit_id
+from flaketui.model import RunMetadata, branch_name, commit_id
 from flaketui.redaction import clean_message, clean_name
 from flaketui.times import SECOND, iso, parse_time
 
@@ -25,7 +25,7 @@ class WorkflowRun:
     attempt: int
     completed: bool
     created_at: int
-    facts: Facts
+    metadata: RunMetadata
     """Of its latest attempt."""
 
 
@@ -107,20 +107,20 @@ class Actions:
                 f"{artifact.name}: {error.strerror}: free some disk space and pull again"
             ) from None
 
-    def facts_of(self, run: WorkflowRun, artifact: Artifact) -> Facts:
+    def metadata_of(self, run: WorkflowRun, artifact: Artifact) -> RunMetadata:
         """An artifact names no attempt, so it belongs to the last one that began before it."""
-        attempt, started_at = run.attempt, run.facts.started_at
+        attempt, started_at = run.attempt, run.metadata.started_at
         while (
             attempt > 1 and artifact.created_at and started_at and artifact.created_at < started_at
         ):
             attempt -= 1
             started_at = self._start_of(run, attempt)
-        url = run.facts.url
-        return Facts(
+        url = run.metadata.url
+        return RunMetadata(
             run_id=f"{run.id}.{attempt}" if attempt > 1 else str(run.id),
             url=f"{url}/attempts/{attempt}" if url and run.attempt > 1 else url,
             started_at=started_at,
-        ).over(run.facts)
+        ).over(run.metadata)
 
     def _start_of(self, run: WorkflowRun, attempt: int) -> int:
         if attempt == 1:
@@ -140,7 +140,7 @@ def _run(run: dict[str, Any]) -> WorkflowRun:
     if branch and source and target and source != target:
         branch = f"{clean_name(source).partition('/')[0]}:{branch}"  # a fork's main is not ours
     created_at = parse_time(run["created_at"])
-    facts = Facts(
+    metadata = RunMetadata(
         build=str(run["id"]),
         commit=commit_id(run.get("head_sha")),
         merged=str(run.get("event")).startswith("pull_request") or None,
@@ -155,7 +155,7 @@ def _run(run: dict[str, Any]) -> WorkflowRun:
         run.get("run_attempt") or 1,
         run.get("status") == "completed",
         created_at,
-        facts,
+        metadata,
     )
 
 

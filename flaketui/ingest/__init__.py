@@ -1,1 +1,1 @@
-"""From files to the store: finding reports, learning their facts, grouping them into runs."""
+"""From files to the store: finding reports, learning their metadata, grouping them into runs."""

@@ -24,8 +24,8 @@ def anonymize(source: Store, rewriter: Rewriter, output: Path) -> None:
 def _write(source: Store, rewriter: Rewriter, draft: Path) -> None:
     with Store.open(draft, create=True) as target:
         with source.reading():
-            for receipt in copying.receipts(source):
-                rewriter.learn(receipt.facts)
+            for record in copying.records(source):
+                rewriter.learn(record.metadata)
             rewriter.name_all(queries.all_tests(source).values())
             copying.copy(source, target, rewriter)
         target.compact()

@@ -1,4 +1,4 @@
-"""Gives a report its facts, and says which of them would make it a new run."""
+"""Gives a report its metadata, and says which of them would make it a new run."""
 
 import hashlib
 import json
@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import PurePath
 
-from flaketui.ingest.ci import ci_facts
+from flaketui.ingest.ci import ci_metadata
 from flaketui.ingest.placing import Arrival
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import JUST_NOW, Surroundings
-from flaketui.model import Entry, Facts, Receipt, Report
+from flaketui.model import Entry, Report, ReportRecord, RunMetadata
 from flaketui.redaction import clean_name
 from flaketui.store.ledger import Ledger
 
@@ -18,38 +18,38 @@ from flaketui.store.ledger import Ledger
 @dataclass
 class Reception:
     ledger: Ledger
-    flags: Facts
+    flags: RunMetadata
     surroundings: Surroundings
 
     def is_plain_duplicate(self, source: Source, digest: str) -> bool:
         """True when nothing in the report could change the answer, so it need not be parsed."""
-        for receipt in self.ledger.complete_receipts(digest):
+        for record in self.ledger.complete_receipts(digest):
             settled = not self.surroundings.is_recent(source.written_at) or not self._ran_again(
-                source, receipt
+                source, record
             )
-            if settled and self.flags.over(receipt.facts) == receipt.facts:
+            if settled and self.flags.over(record.metadata) == record.metadata:
                 return True
         return False
 
     def arrival(self, source: Source, digest: str, report: Report) -> Arrival:
         stated = _stated(report)
-        ambient = self.surroundings.facts_for(source, replace(report, facts=stated))
+        ambient = self.surroundings.metadata_for(source, replace(report, metadata=stated))
         if stated.branch and stated.branch.startswith("pull/") and ambient.branch:
             stated = replace(stated, branch=None)
-        facts = self.flags.over(stated).over(ambient)
-        if report.host and not facts.job:
-            facts = replace(
-                facts, job=f"host {hashlib.sha256(report.host.encode()).hexdigest()[:8]}"
+        metadata = self.flags.over(stated).over(ambient)
+        if report.host and not metadata.job:
+            metadata = replace(
+                metadata, job=f"host {hashlib.sha256(report.host.encode()).hexdigest()[:8]}"
             )
         if self.flags.commit:
-            facts = replace(facts, dirty=None)
+            metadata = replace(metadata, dirty=None)
         if self.flags.run_id:
-            facts = replace(facts, build=self.flags.build)
+            metadata = replace(metadata, build=self.flags.build)
         length = report.duration_ms or 0
-        begins = source.written_at - length if facts.started_at is None else facts.started_at
-        receipt = Receipt(
+        begins = source.written_at - length if metadata.started_at is None else metadata.started_at
+        record = ReportRecord(
             digest=digest,
-            fingerprint=None if report.facts.started_at is None else _fingerprint(report),
+            fingerprint=None if report.metadata.started_at is None else _fingerprint(report),
             source=clean_name(PurePath(source.name).name),
             place=source.place,
             format=report.format,
@@ -58,30 +58,36 @@ class Reception:
             ends=begins + length,
             imported_at=self.surroundings.now,
             error=report.error,
-            facts=facts,
+            metadata=metadata,
         )
-        claims = self.flags.over(Facts(commit=stated.commit))
-        if ambient != Facts() and not self.flags.run_id:
+        claims = self.flags.over(RunMetadata(commit=stated.commit))
+        if ambient != RunMetadata() and not self.flags.run_id:
             earlier = self.ledger.complete_receipts(digest) or (
-                [receipt] if receipt.fingerprint else []
+                [record] if record.fingerprint else []
             )
             if all(self._ran_again(source, each) for each in earlier):
-                claims = claims.over(Facts(facts.run_id, facts.build, facts.commit, os=facts.os))
-        return Arrival(Entry(receipt, report.results), claims)
+                claims = claims.over(
+                    RunMetadata(metadata.run_id, metadata.build, metadata.commit, os=metadata.os)
+                )
+        return Arrival(Entry(record, report.results), claims)
 
-    def _ran_again(self, source: Source, earlier: Receipt) -> bool:
+    def _ran_again(self, source: Source, earlier: ReportRecord) -> bool:
         """Whether the same bytes could be a new run, rather than a file left from an old one."""
         if self.surroundings.ci and self.surroundings.now - earlier.ends <= JUST_NOW:
             return True
         return earlier.fingerprint is None and source.written_at > earlier.ends
 
 
-def _stated(report: Report) -> Facts:
+def _stated(report: Report) -> RunMetadata:
     """With CI's variables as they were when the report was written, if it kept them."""
-    then = ci_facts(report.variables) if report.variables else None
+    then = ci_metadata(report.variables) if report.variables else None
     if then is None:
-        return report.facts
-    return Facts(run_id=report.facts.run_id).over(then).over(replace(report.facts, dirty=None))
+        return report.metadata
+    return (
+        RunMetadata(run_id=report.metadata.run_id)
+        .over(then)
+        .over(replace(report.metadata, dirty=None))
+    )
 
 
 def _fingerprint(report: Report) -> str:
@@ -91,5 +97,5 @@ def _fingerprint(report: Report) -> str:
     ids, projects = "".join(map(itemgetter(0), tests)), map(itemgetter(0), places)
     said = f"{ids}{''.join(filter(None, projects))}{''.join(outcomes)}{json.dumps(durations)}"
     details = list(filter(None, attempts))
-    whole = (report.format, report.facts, report.duration_ms, report.host, details, report.error)
+    whole = (report.format, report.metadata, report.duration_ms, report.host, details, report.error)
     return hashlib.sha256(f"{said}{whole}".encode()).hexdigest()[:32]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from flaketui.model import Facts, branch_name, commit_id
+from flaketui.model import RunMetadata, branch_name, commit_id
 from flaketui.redaction import clean_message, clean_name
 
 _Get = Callable[[str], str | None]
@@ -23,13 +23,13 @@ def _source(head: str | None, base: str | None, number: str | None) -> str | Non
     return head
 
 
-def _github(get: _Get) -> Facts:
+def _github(get: _Get) -> RunMetadata:
     build, repository = get("GITHUB_RUN_ID"), get("GITHUB_REPOSITORY")
     run_id = _attempt(build, get("GITHUB_RUN_ATTEMPT"))
     url = f"{get('GITHUB_SERVER_URL') or 'https://github.com'}/{repository}/actions/runs/{build}"
     if run_id != build:
         url += f"/attempts/{get('GITHUB_RUN_ATTEMPT')}"
-    return Facts(
+    return RunMetadata(
         run_id=run_id,
         build=build,
         # For a pull request this is the merge commit, which is the code that was tested.
@@ -41,8 +41,8 @@ def _github(get: _Get) -> Facts:
     )
 
 
-def _gitlab(get: _Get) -> Facts:
-    return Facts(
+def _gitlab(get: _Get) -> RunMetadata:
+    return RunMetadata(
         build=get("CI_PIPELINE_ID") or get("CI_JOB_ID"),
         commit=get("CI_COMMIT_SHA"),
         branch=_source(
@@ -59,8 +59,8 @@ def _gitlab(get: _Get) -> Facts:
     )
 
 
-def _circleci(get: _Get) -> Facts:
-    return Facts(
+def _circleci(get: _Get) -> RunMetadata:
+    return RunMetadata(
         run_id=get("CIRCLE_WORKFLOW_ID") or get("CIRCLE_BUILD_NUM"),
         commit=get("CIRCLE_SHA1"),
         branch=get("CIRCLE_BRANCH"),
@@ -68,9 +68,9 @@ def _circleci(get: _Get) -> Facts:
     )
 
 
-def _jenkins(get: _Get) -> Facts:
+def _jenkins(get: _Get) -> RunMetadata:
     number = get("BUILD_NUMBER") or get("BUILD_ID")
-    return Facts(
+    return RunMetadata(
         run_id=get("BUILD_TAG") or (number and f"{get('JOB_NAME') or 'jenkins'}-{number}"),
         commit=get("GIT_COMMIT"),
         branch=_source(get("CHANGE_BRANCH"), get("CHANGE_TARGET"), get("CHANGE_ID"))
@@ -80,9 +80,9 @@ def _jenkins(get: _Get) -> Facts:
     )
 
 
-def _buildkite(get: _Get) -> Facts:
+def _buildkite(get: _Get) -> RunMetadata:
     build = get("BUILDKITE_BUILD_ID") or get("BUILDKITE_BUILD_NUMBER")
-    return Facts(
+    return RunMetadata(
         run_id=_attempt(build, get("BUILDKITE_RETRY_COUNT"), first=0),
         commit=get("BUILDKITE_COMMIT"),
         branch=get("BUILDKITE_BRANCH"),
@@ -90,7 +90,7 @@ def _buildkite(get: _Get) -> Facts:
     )
 
 
-def _azure(get: _Get) -> Facts:
+def _azure(get: _Get) -> RunMetadata:
     build, project = get("BUILD_BUILDID"), get("SYSTEM_TEAMPROJECT")
     server = get("SYSTEM_COLLECTIONURI") or get("SYSTEM_TEAMFOUNDATIONCOLLECTIONURI")
     url = f"{(server or '').rstrip('/')}/{project}/_build/results?buildId={build}"
@@ -98,7 +98,7 @@ def _azure(get: _Get) -> Facts:
     run_id = _attempt(build, get("SYSTEM_JOBATTEMPT"))
     if (stage := get("SYSTEM_STAGEATTEMPT")) and stage not in ("1", get("SYSTEM_JOBATTEMPT")):
         run_id = f"{run_id}-stage{stage}"
-    return Facts(
+    return RunMetadata(
         run_id=build and run_id,
         commit=get("BUILD_SOURCEVERSION"),
         branch=get("SYSTEM_PULLREQUEST_SOURCEBRANCH")
@@ -119,22 +119,22 @@ _SERVICES = {
 
 
 def variable_names() -> list[str]:
-    """Every variable that `ci_facts` may read."""
+    """Every variable that `ci_metadata` may read."""
     names = list(_SERVICES)
     for read in _SERVICES.values():
         read(names.append)
     return list(dict.fromkeys(names))
 
 
-def ci_facts(variables: Mapping[str, str]) -> Facts | None:
+def ci_metadata(variables: Mapping[str, str]) -> RunMetadata | None:
     """None outside CI."""
     for sign, read in _SERVICES.items():
         if variables.get(sign, "").lower() not in ("", "false"):
-            facts = read(lambda name: clean_name(variables.get(name, "")) or None)
+            metadata = read(lambda name: clean_name(variables.get(name, "")) or None)
             return replace(
-                facts,
-                commit=commit_id(facts.commit),
-                branch=branch_name(facts.branch),
-                url=facts.url and clean_message(facts.url),
+                metadata,
+                commit=commit_id(metadata.commit),
+                branch=branch_name(metadata.branch),
+                url=metadata.url and clean_message(metadata.url),
             )
     return None

@@ -19,7 +19,7 @@ from flaketui.ingest.placing import Arrival, Placed, place
 from flaketui.ingest.screenshots import screenshots_in
 from flaketui.ingest.sources import Container, Finder, Refusal, Source, unreadable_reason
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Facts, Report
+from flaketui.model import Report, RunMetadata
 from flaketui.readers import Format, Glance, knowledge_graph
 from flaketui.screens import Images, Screen
 from flaketui.store import foreign, screens
@@ -56,7 +56,7 @@ Progress = Callable[[list[Source | Container]], Iterator[Source | Container]]
 def import_paths(
     open_store: Callable[[], Store],
     paths: Sequence[str],
-    flags: Facts,
+    flags: RunMetadata,
     surroundings: Surroundings,
 ) -> Tally:
     importer = Importer(open_store, flags, surroundings)
@@ -68,7 +68,7 @@ def import_paths(
 class Importer:
     open_store: Callable[[], Store]
     """Called only once there is a report, so that a typing error makes no database."""
-    flags: Facts
+    flags: RunMetadata
     surroundings: Surroundings
     attachments: Path | None = None
     """A folder to find attachments in, in place of the one being imported."""
@@ -157,7 +157,7 @@ class Importer:
             self.tally.notes.update(dict.fromkeys(attach_evidence(source, report.results)))
             if self.rewriter:  # which cannot take a name out of a picture
                 arrival = Arrival(
-                    self.rewriter.entry(arrival.entry), self.rewriter.facts(arrival.claims)
+                    self.rewriter.entry(arrival.entry), self.rewriter.metadata(arrival.claims)
                 )
             elif source.root:
                 self._screens += screenshots_in(source, arrival.entry)
@@ -212,13 +212,13 @@ class Importer:
         self._batch_started = monotonic()
 
     def _count(self, arrival: Arrival, placed: Placed, advice: str | None) -> None:
-        receipt, tally = arrival.entry.receipt, self.tally
+        record, tally = arrival.entry.record, self.tally
         tally.duplicates += placed.duplicate
         tally.imported += not placed.duplicate
         tally.results += placed.new_results
         if not placed.duplicate:
             tally.runs.add(placed.run)
-        if receipt.facts.commit:
+        if record.metadata.commit:
             self._with_commit.add(placed.run)
-        if placed.run in tally.runs and receipt.richness > self._advice.get(placed.run, (0,))[0]:
-            self._advice[placed.run] = receipt.richness, advice
+        if placed.run in tally.runs and record.richness > self._advice.get(placed.run, (0,))[0]:
+            self._advice[placed.run] = record.richness, advice

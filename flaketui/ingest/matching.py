@@ -9,7 +9,7 @@ from flaketui.model import (
     Attempt,
     Entry,
     Environment,
-    Receipt,
+    ReportRecord,
     Result,
 )
 from flaketui.times import SECOND
@@ -22,14 +22,14 @@ _LOOSELY_NAMED = ({"jest"}, {"mocha"}, {"vitest"})
 Name = tuple[str, str | None, int]
 
 
-def _name(receipt: Receipt, result: Result) -> Name:
+def _name(record: ReportRecord, result: Result) -> Name:
     """What every format can say of a result: not its browser, and not its OS."""
-    project = receipt.facts.project and receipt.facts.applied_to(result.environment).project
+    project = record.metadata.project and record.metadata.applied_to(result.environment).project
     return result.test.test_id, project or result.environment.project, result.repeat
 
 
 def by_name(entry: Entry) -> dict[Name, Result]:
-    return {_name(entry.receipt, result): result for result in entry.results}
+    return {_name(entry.record, result): result for result in entry.results}
 
 
 def shared_tests(one: Entry, other: Entry) -> list[tuple[Result, Result]]:
@@ -40,7 +40,7 @@ def shared_tests(one: Entry, other: Entry) -> list[tuple[Result, Result]]:
 def spelled_like(model: Entry, entry: Entry) -> Entry:
     """Jest's and Mocha's reporters agree on a test's words, and not on its file or separators."""
     runners = {result.test.runner for each in (model, entry) for result in each.results[:1]}
-    if model.receipt.format == entry.receipt.format or runners not in _LOOSELY_NAMED:
+    if model.record.format == entry.record.format or runners not in _LOOSELY_NAMED:
         return entry
 
     def words(result: Result) -> tuple[str, bool]:
@@ -54,7 +54,7 @@ def spelled_like(model: Entry, entry: Entry) -> Entry:
         result._replace(test=tests.pop()) if (tests := theirs[words(result)]) else result
         for result in entry.results
     ]
-    return Entry(entry.receipt, results)
+    return Entry(entry.record, results)
 
 
 def likeness(one: Entry, other: Entry) -> float:
@@ -68,11 +68,13 @@ def likeness(one: Entry, other: Entry) -> float:
         return 0
     timed = [(a.duration_ms, b.duration_ms) for a, b in pairs if a.duration_ms and b.duration_ms]
     equal = sum(abs(a - b) <= 1 for a, b in timed) / len(timed) if timed else 0
-    mine, theirs = one.receipt, other.receipt
+    mine, theirs = one.record, other.record
     if mine.format == theirs.format:
         together = mine.begins == theirs.begins and equal >= 0.5
     else:
-        beside = mine.place == theirs.place or mine.facts.run_id == (theirs.facts.run_id or "")
+        beside = mine.place == theirs.place or mine.metadata.run_id == (
+            theirs.metadata.run_id or ""
+        )
         comparable = timed and _OWN_CLOCKS.isdisjoint((mine.format, theirs.format))
         at_once = abs(mine.begins - theirs.begins) <= 2 * SECOND
         together = equal >= 0.5 or (beside and (at_once or not comparable))
@@ -84,15 +86,15 @@ def absorb(richer: Entry, poorer: Entry) -> tuple[Entry, Entry]:
     theirs = by_name(poorer)
     results = []
     for result in richer.results:
-        if twin := theirs.pop(_name(richer.receipt, result), None):
-            parts = zip(result.environment, twin.environment, strict=True)
-            known = Environment(*(mine or other for mine, other in parts))
+        if twin := theirs.pop(_name(richer.record, result), None):
+            parts = zip(result.environment[:3], twin.environment[:3], strict=True)
+            known = Environment._make((*(mine or other for mine, other in parts), ()))
             result = result._replace(environment=known, detail=_with_evidence(result, twin))
         results.append(result)
-    facts = richer.receipt.facts.over(poorer.receipt.facts)
+    metadata = richer.record.metadata.over(poorer.record.metadata)
     return (
-        Entry(replace(richer.receipt, facts=facts), results),
-        Entry(poorer.receipt, list(theirs.values())),
+        Entry(replace(richer.record, metadata=metadata), results),
+        Entry(poorer.record, list(theirs.values())),
     )
 
 

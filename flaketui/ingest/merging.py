@@ -43,7 +43,7 @@ def merge(
                 ]
             for key, (arrival, placed) in placements:
                 runs[key] = placed.run
-                if arrival.entry.results or arrival.entry.receipt.error:
+                if arrival.entry.results or arrival.entry.record.error:
                     yield arrival, placed
         with ledger.transaction():
             pulled.record(ledger.store, *fetched)
@@ -76,9 +76,9 @@ def _place_run(ledger: Ledger, entries: list[Entry]) -> Iterator[tuple[Arrival, 
     """What was one run stays one run. A report that a richer twin replaced goes last."""
     home = None
     for entry in sorted(
-        entries, key=lambda each: (not each.results, each.receipt.begins, -len(each.results))
+        entries, key=lambda each: (not each.results, each.record.begins, -len(each.results))
     ):
-        arrival = Arrival(entry, entry.receipt.facts, home)
+        arrival = Arrival(entry, entry.record.metadata, home)
         placed = place(ledger, arrival)
         home = placed.run
         yield arrival, placed

@@ -10,8 +10,8 @@ from flaketui.model import (
     ABSENT,
     FAILED,
     Entry,
-    Facts,
-    Receipt,
+    ReportRecord,
+    RunMetadata,
     same_commit,
 )
 from flaketui.store.ledger import Ledger
@@ -23,8 +23,8 @@ CLOSE_IN_TIME = 20 * MINUTE
 
 class Arrival(NamedTuple):
     entry: Entry
-    claims: Facts
-    """The facts that make it another run than an identical report with other facts."""
+    claims: RunMetadata
+    """The metadata that make it another run than an identical report with other metadata."""
     home: int | None = None
     """The run that it is known to belong to."""
 
@@ -37,8 +37,8 @@ class Placed(NamedTuple):
 
 def place(ledger: Ledger, arrival: Arrival) -> Placed:
     entry = arrival.entry
-    for filed in ledger.receipts.saying_the_same(entry.receipt):
-        if not differs(arrival.claims, filed.receipt):
+    for filed in ledger.records.saying_the_same(entry.record):
+        if not differs(arrival.claims, filed.record):
             _complete(ledger, filed, arrival)
             return Placed(filed.run, 0, duplicate=True)
     if twins := _twins(ledger, arrival):
@@ -46,7 +46,7 @@ def place(ledger: Ledger, arrival: Arrival) -> Placed:
 
     run = arrival.home or _existing_run(ledger, entry)
     if run is None:
-        run = ledger.receipts.new_run()
+        run = ledger.records.new_run()
         ledger.add(run, *entry)
     elif _precedes_its_rerun(ledger, run, entry):
         _rewrite(ledger, run, [*ledger.entries(run).values(), entry])
@@ -55,25 +55,25 @@ def place(ledger: Ledger, arrival: Arrival) -> Placed:
     return Placed(run, len(entry.results), duplicate=False)
 
 
-def differs(claims: Facts, receipt: Receipt) -> bool:
-    times = {claims.started_at, receipt.facts.started_at}
-    return claims.contradicts(receipt.facts) or (None not in times and len(times) == 2)
+def differs(claims: RunMetadata, record: ReportRecord) -> bool:
+    times = {claims.started_at, record.metadata.started_at}
+    return claims.contradicts(record.metadata) or (None not in times and len(times) == 2)
 
 
 def _existing_run(ledger: Ledger, entry: Entry) -> int | None:
-    facts = entry.receipt.facts
-    for filed in ledger.receipts.named(facts.run_id):
+    metadata = entry.record.metadata
+    for filed in ledger.records.named(metadata.run_id):
         # Build numbers start over, and two machines may each have a 7.
-        long_after = abs(filed.receipt.begins - entry.receipt.begins) > DAY
-        if not long_after or same_commit(facts.commit, filed.receipt.facts.commit):
+        long_after = abs(filed.record.begins - entry.record.begins) > DAY
+        if not long_after or same_commit(metadata.commit, filed.record.metadata.commit):
             return filed.run
-    if facts.build:
-        return _run_of_build(ledger, entry, facts.build)
-    if facts.run_id:
+    if metadata.build:
+        return _run_of_build(ledger, entry, metadata.build)
+    if metadata.run_id:
         return None
-    for run, theirs in ledger.receipts.runs_beside(entry.receipt, CLOSE_IN_TIME).items():
-        agree = not (theirs.run_id or theirs.build) and same_commit(facts.commit, theirs.commit)
-        branches = {facts.branch, theirs.branch} - {None}
+    for run, theirs in ledger.records.runs_beside(entry.record, CLOSE_IN_TIME).items():
+        agree = not (theirs.run_id or theirs.build) and same_commit(metadata.commit, theirs.commit)
+        branches = {metadata.branch, theirs.branch} - {None}
         if agree and len(branches) < 2 and not _repeats_a_test(ledger, run, entry):
             return run
     return None
@@ -81,18 +81,22 @@ def _existing_run(ledger: Ledger, entry: Entry) -> int | None:
 
 def _run_of_build(ledger: Ledger, entry: Entry, build: str) -> int | None:
     """The build's id does not say whether the job ran again, but the tests and times do."""
-    mine = entry.receipt
-    reports = ledger.receipts.of_build(build)
-    named = {filed.run for filed in reports if filed.receipt.facts.run_id and mine.facts.run_id}
-    reports.sort(key=lambda filed: abs(filed.receipt.begins - mine.begins))
+    mine = entry.record
+    reports = ledger.records.of_build(build)
+    named = {
+        filed.run for filed in reports if filed.record.metadata.run_id and mine.metadata.run_id
+    }
+    reports.sort(key=lambda filed: abs(filed.record.begins - mine.begins))
     for run in dict.fromkeys(filed.run for filed in reports if filed.run not in named):
         theirs = [filed for filed in reports if filed.run == run]
         if not _repeats_a_test(ledger, run, entry) or any(
-            _concurrent(mine, filed.receipt) for filed in theirs
+            _concurrent(mine, filed.record) for filed in theirs
         ):
             return run
-        job = mine.facts.job or "host "
-        if not job.startswith("host ") and all(filed.receipt.facts.job != job for filed in theirs):
+        job = mine.metadata.job or "host "
+        if not job.startswith("host ") and all(
+            filed.record.metadata.job != job for filed in theirs
+        ):
             return run  # another job of the same build
         # --last-failed leaves passing tests out, where a second run of the job has them all.
         if _is_rerun(ledger, run, entry) and _is_part_of(entry, ledger.entries(run).values()):
@@ -104,10 +108,10 @@ def _repeats_a_test(ledger: Ledger, run: int, entry: Entry) -> bool:
     return any(mark != ABSENT for mark in ledger.marks_in(run, *entry))
 
 
-def _concurrent(one: Receipt, other: Receipt) -> bool:
+def _concurrent(one: ReportRecord, other: ReportRecord) -> bool:
     """Started apart, and were running at the same time."""
     shared = min(one.ends, other.ends) - max(one.begins, other.begins)
-    dated = one.facts.started_at and other.facts.started_at
+    dated = one.metadata.started_at and other.metadata.started_at
     return bool(dated) and one.begins != other.begins and shared > SECOND
 
 
@@ -124,8 +128,8 @@ def _is_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
         set(held) == {FAILED}
         and entry.results[0].test.runner not in ("maven", "gradle")
         and all(
-            each.receipt.facts.job == entry.receipt.facts.job
-            and not _concurrent(entry.receipt, each.receipt)
+            each.record.metadata.job == entry.record.metadata.job
+            and not _concurrent(entry.record, each.record)
             for each in earlier
         )
     )
@@ -136,7 +140,7 @@ def _precedes_its_rerun(ledger: Ledger, run: int, entry: Entry) -> bool:
     return any(
         mark != ABSENT and result.outcome == "failed"
         for mark, result in zip(marks, entry.results, strict=True)
-    ) and any(filed.receipt.begins > entry.receipt.begins for filed in ledger.receipts.of_run(run))
+    ) and any(filed.record.begins > entry.record.begins for filed in ledger.records.of_run(run))
 
 
 def _is_part_of(entry: Entry, others: Iterable[Entry]) -> bool:
@@ -149,9 +153,9 @@ def _twins(ledger: Ledger, arrival: Arrival) -> list[Filed]:
     entry = arrival.entry
     scored = []
     entries_of = cache(ledger.entries)
-    for filed in ledger.receipts.in_other_formats_during(entry.receipt):
-        stated = replace(entry.receipt.facts, run_id=arrival.claims.run_id, os=arrival.claims.os)
-        if stated.contradicts(filed.receipt.facts):
+    for filed in ledger.records.in_other_formats_during(entry.record):
+        stated = replace(entry.record.metadata, run_id=arrival.claims.run_id, os=arrival.claims.os)
+        if stated.contradicts(filed.record.metadata):
             continue
         other = spelled_like(entry, entries_of(filed.run)[filed.key])
         if score := likeness(entry, other):
@@ -174,8 +178,8 @@ def _join_twins(ledger: Ledger, entry: Entry, twins: list[Filed]) -> Placed:
     }
     for twin in twins:
         stored = entries[twin.key]
-        if (stored.receipt.richness, len(stored.results)) > (
-            entry.receipt.richness,
+        if (stored.record.richness, len(stored.results)) > (
+            entry.record.richness,
             len(entry.results),
         ):
             entries[twin.key], entry = absorb(stored, spelled_like(stored, entry))
@@ -190,20 +194,20 @@ def _join_twins(ledger: Ledger, entry: Entry, twins: list[Filed]) -> Placed:
 def _complete(ledger: Ledger, filed: Filed, arrival: Arrival) -> None:
     """Importing again with --commit or --os or with the traces, adds what was unknown."""
     claims = arrival.claims
-    known = reduce(Facts.over, (each.receipt.facts for each in ledger.receipts.of_run(filed.run)),
-                   filed.receipt.facts)  # fmt: skip
-    if ledger.receipts.named(claims.run_id):
+    known = reduce(RunMetadata.over, (each.record.metadata for each in ledger.records.of_run(filed.run)),
+                   filed.record.metadata)  # fmt: skip
+    if ledger.records.named(claims.run_id):
         claims = replace(claims, run_id=None)
     traced = any(each.digest for result in arrival.entry.results for each in result.detail)
     if known.over(claims) == known and not traced:
         return
     entries = ledger.entries(filed.run)
-    receipt = replace(filed.receipt, facts=filed.receipt.facts.over(claims))
-    if filed.receipt.facts.started_at is None and claims.started_at:
-        length = receipt.ends - receipt.begins
-        receipt = replace(receipt, begins=claims.started_at, ends=claims.started_at + length)
+    record = replace(filed.record, metadata=filed.record.metadata.over(claims))
+    if filed.record.metadata.started_at is None and claims.started_at:
+        length = record.ends - record.begins
+        record = replace(record, begins=claims.started_at, ends=claims.started_at + length)
     entries[filed.key], _ = absorb(
-        Entry(receipt, entries[filed.key].results), Entry(receipt, arrival.entry.results)
+        Entry(record, entries[filed.key].results), Entry(record, arrival.entry.results)
     )
     _rewrite(ledger, filed.run, list(entries.values()))
 
@@ -211,6 +215,6 @@ def _complete(ledger: Ledger, filed: Filed, arrival: Arrival) -> None:
 def _rewrite(ledger: Ledger, run: int, entries: list[Entry]) -> None:
     """Write a run again with its reports in time order, whichever came in first."""
     ledger.clear(run)
-    entries.sort(key=lambda each: (each.receipt.begins, -len(each.results), each.receipt.digest))
+    entries.sort(key=lambda each: (each.record.begins, -len(each.results), each.record.digest))
     for entry in entries:
         ledger.add(run, *entry, retrying=_is_rerun(ledger, run, entry))

@@ -11,7 +11,7 @@ from flaketui.github.actions import Actions, Artifact, WorkflowRun
 from flaketui.ingest.importer import Importer
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Facts, Report, system_in
+from flaketui.model import Report, RunMetadata, system_in
 from flaketui.store import pulled
 from flaketui.store.rows import text_key
 
@@ -20,10 +20,10 @@ from flaketui.store.rows import text_key
 class _FromGitHub(Surroundings):
     """What GitHub says of the run stands where CI's variables would."""
 
-    facts: Facts = field(default_factory=Facts)
+    metadata: RunMetadata = field(default_factory=RunMetadata)
 
-    def facts_for(self, source: Source, report: Report) -> Facts:
-        return self.facts
+    def metadata_for(self, source: Source, report: Report) -> RunMetadata:
+        return self.metadata
 
 
 @dataclass
@@ -67,17 +67,17 @@ class Pull:
                 self.expired += 1
                 return
             self.downloaded += 1
-            facts = self.actions.facts_of(run, artifact)
+            metadata = self.actions.metadata_of(run, artifact)
             importer = self.importer
             # The report may know the commit better: for a pull request, the merge that was tested.
-            importer.flags = Facts(
-                facts.run_id,
-                facts.build,
-                branch=facts.branch,
-                url=facts.url,
+            importer.flags = RunMetadata(
+                metadata.run_id,
+                metadata.build,
+                branch=metadata.branch,
+                url=metadata.url,
                 os=system_in(artifact.name),
             )
             importer.surroundings = _FromGitHub(
-                importer.surroundings.now, Path(folder), {}, replace(facts, job=artifact.name)
+                importer.surroundings.now, Path(folder), {}, replace(metadata, job=artifact.name)
             )
-            importer.take_download(Path(folder), f"run {facts.run_id}")
+            importer.take_download(Path(folder), f"run {metadata.run_id}")

@@ -23,7 +23,7 @@ def screenshots_in(source: Source, entry: Entry) -> Iterator[tuple[Screen, Image
     for result in entry.results:
         for attempt in result.detail:
             if attempt.attachments and attempt.status == "failed":
-                where = entry.receipt.facts.applied_to(result.environment).project
+                where = entry.record.metadata.applied_to(result.environment).project
                 parts = (where and f"[{where}]", result.test.file, result.test.title)
                 about = TITLE_SEPARATOR.join(filter(None, parts))
                 found = _images(source, attempt)
@@ -31,7 +31,7 @@ def screenshots_in(source: Source, entry: Entry) -> Iterator[tuple[Screen, Image
                 errors = re.split(r"\n(?=Error: )", attempt.message or "")
                 said = list(filter(_ABOUT_AN_IMAGE.search, errors))
                 for number, (name, images) in enumerate(found.items()):
-                    screen = Screen(about, name, entry.receipt.begins, "changed")
+                    screen = Screen(about, name, entry.record.begins, "changed")
                     screen = screen._replace(test_id=result.test.test_id)
                     error = said[number] if len(said) == len(found) else ""
                     yield _measured(screen, images, error), images

@@ -1,4 +1,4 @@
-"""Facts from CI, git and this machine, for a report that was just made here and for no other."""
+"""What CI, git and this machine know of a report that was just made here, and of no other."""
 
 import socket
 import sys
@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from flaketui.ingest.ci import ci_facts
+from flaketui.ingest.ci import ci_metadata
 from flaketui.ingest.sources import Source
-from flaketui.model import Facts, Report, branch_name, same_commit, system_in
+from flaketui.model import Report, RunMetadata, branch_name, same_commit, system_in
 from flaketui.times import HOUR, MINUTE, SECOND
 from flaketui.workspace.git import Commit, Repository, root_of
 
@@ -27,17 +27,17 @@ class Surroundings:
     variables: Mapping[str, str]
 
     @cached_property
-    def ci(self) -> Facts | None:
-        return ci_facts(self.variables)
+    def ci(self) -> RunMetadata | None:
+        return ci_metadata(self.variables)
 
-    def facts_for(self, source: Source, report: Report) -> Facts:
-        if not self.is_recent(source.written_at) or not self._is_this_build(report.facts):
-            return Facts()
-        if report.facts.started_at is None:
+    def metadata_for(self, source: Source, report: Report) -> RunMetadata:
+        if not self.is_recent(source.written_at) or not self._is_this_build(report.metadata):
+            return RunMetadata()
+        if report.metadata.started_at is None:
             return self._for_undated(source, report)
         started_at = self._by_this_clock(report)
         if started_at is None:
-            return Facts()
+            return RunMetadata()
         ended_at = started_at + (report.duration_ms or 0)
         # A download is written long after it ended, and names another machine. So does a
         # container on this machine, but that one has only just ended.
@@ -46,29 +46,29 @@ class Surroundings:
         )
         if self.ci:
             if self._head and (self._head.committed_at or 0) > ended_at + _SLACK:
-                return Facts()
+                return RunMetadata()
             return self._build.over(self._machine) if here else self._build
-        return self._checkout(source).over(self._machine) if here else Facts()
+        return self._checkout(source).over(self._machine) if here else RunMetadata()
 
     def is_recent(self, moment: int) -> bool:
         return -_SLACK <= self.now - moment <= RECENT
 
-    def _for_undated(self, source: Source, report: Report) -> Facts:
+    def _for_undated(self, source: Source, report: Report) -> RunMetadata:
         """A copied file is new too, so it takes more to believe that this one was made here."""
         path, repository = source.path, self._repository
         inside = path and repository and path.resolve().is_relative_to(repository.root)
         if source.repeated or (path and inside and path.resolve() in self._tracked):
-            return Facts()
+            return RunMetadata()
         made = replace(self._machine, started_at=source.written_at - (report.duration_ms or 0))
         if self.ci:
             return self._build.over(made)
         if inside and not self._names_another_machine(report):
             return self._checkout(source).over(made)
-        return Facts()
+        return RunMetadata()
 
     def _by_this_clock(self, report: Report) -> int | None:
         """The start of a recent report. Many runners write local time and name no zone."""
-        stated = report.facts.started_at or 0
+        stated = report.metadata.started_at or 0
         offsets = {0, time.localtime(self.now / SECOND).tm_gmtoff * SECOND}
         for offset in offsets if report.format == "junit" else {0}:
             start = stated - offset
@@ -79,7 +79,7 @@ class Surroundings:
                 return start
         return None
 
-    def _is_this_build(self, stated: Facts) -> bool:
+    def _is_this_build(self, stated: RunMetadata) -> bool:
         if not stated.commit and not stated.url:
             return True
         if not self.ci:
@@ -94,10 +94,10 @@ class Surroundings:
             report.folder and not Path(report.folder).is_dir()
         )
 
-    def _checkout(self, source: Source) -> Facts:
+    def _checkout(self, source: Source) -> RunMetadata:
         moved_at = self._head_moved_at
         if moved_at and moved_at > source.written_at + 2 * SECOND:
-            return Facts()
+            return RunMetadata()
         return self._git
 
     @cached_property
@@ -106,18 +106,18 @@ class Surroundings:
         return {repository.root / name for name in repository.tracked()} if repository else set()
 
     @cached_property
-    def _build(self) -> Facts:
-        return (self.ci or Facts()).over(self._git)
+    def _build(self) -> RunMetadata:
+        return (self.ci or RunMetadata()).over(self._git)
 
     @cached_property
-    def _machine(self) -> Facts:
-        return Facts(os=system_in(sys.platform))
+    def _machine(self) -> RunMetadata:
+        return RunMetadata(os=system_in(sys.platform))
 
     @cached_property
-    def _git(self) -> Facts:
+    def _git(self) -> RunMetadata:
         if not self._repository or not self._head:
-            return Facts()
-        return Facts(
+            return RunMetadata()
+        return RunMetadata(
             commit=self._head.id,
             # A CI job that edits its checkout does so the same way each time.
             dirty=None if self.ci else self._repository.is_dirty(),

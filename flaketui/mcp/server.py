@@ -20,7 +20,7 @@ from flaketui.traces import digest_trace
 from flaketui.views import triage as triage_view
 from flaketui.views.catalogue import VIEWS
 from flaketui.views.selection import Selection
-from flaketui.views.snapshot import Source
+from flaketui.views.source import Source
 from flaketui.views.view import Json, window_json
 from flaketui.workspace.project import Project
 

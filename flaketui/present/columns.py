@@ -85,11 +85,11 @@ def _result_note(row: ResultRow) -> Text:
 
 
 _WHEN: Column[ResultRow] = Column(
-    "Time (UTC)", lambda row: wording.moment(row.lane.run.started_at), 12
+    "Time (UTC)", lambda row: wording.moment(row.execution.run.started_at), 12
 )
 _OUTCOME: Column[ResultRow] = Column("Outcome", lambda row: outcome(row.result.outcome), 9)
 _PLACE: Column[ResultRow] = Column(
-    "Environment", lambda row: row.lane.environment.label, 16, drop=1
+    "Environment", lambda row: row.execution.environment.label, 16, drop=1
 )
 _TOOK: Column[ResultRow] = Column(
     "Took", lambda row: duration(row.result.duration_ms), 5, align="right", drop=4
@@ -99,8 +99,8 @@ HISTORY: list[Column[ResultRow]] = [
     _WHEN,
     _OUTCOME,
     _PLACE,
-    Column("Commit", lambda row: wording.commit(row.lane.run), 8, drop=2),
-    Column("Branch", lambda row: row.lane.run.branch or NOTHING, 14, grow=1, drop=3),
+    Column("Commit", lambda row: wording.commit(row.execution.run), 8, drop=2),
+    Column("Branch", lambda row: row.execution.run.branch or NOTHING, 14, grow=1, drop=3),
     _TOOK,
     _NOTE,
 ]

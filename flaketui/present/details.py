@@ -7,23 +7,17 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from flaketui.analysis.reasons import progress, reason_for
-from flaketui.model import ABSENT, MARKS, Attempt, Environment, Lane, Run
+from flaketui.model import ABSENT, MARKS, Attempt, Environment, Run, SuiteExecution
 from flaketui.present import wording
 from flaketui.present.chart import chart, steps_that_fit
-from flaketui.present.matrix import matrix_of
-from flaketui.present.table import fit, header_line, lay_out, row_line
+from flaketui.present.table import fit
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.errors import Group, families
-from flaketui.views.heatmap import Cell, cells
 from flaketui.views.runs import RunRow
 from flaketui.views.selection import Selection, TestRow, full_name
 from flaketui.views.trend import series
-
-NO_MATRIX = (
-    "These reports name no browser or system. To compare them, import with --browser and --os."
-)
 
 
 def quiet(text: str) -> Text:
@@ -59,13 +53,15 @@ def strips(row: TestRow, width: int) -> list[Text]:
     changes = sorted(change.at for change in row.changes)
     symbols: dict[Environment, list[str]] = defaultdict(list)
     crossed: dict[Environment, int] = {}
-    for lane in snapshot.lanes:
-        if row.key < len(lane.marks) and (mark := lane.marks[row.key]) != ABSENT:
-            behind = bisect_right(changes, snapshot.grid.order[lane.run.key])
-            if crossed.setdefault(lane.environment, behind) < behind:
-                symbols[lane.environment].append("|")
-                crossed[lane.environment] = behind
-            symbols[lane.environment].append("!" if lane.run.key in snapshot.outages else chr(mark))
+    for execution in snapshot.executions:
+        if row.key < len(execution.marks) and (mark := execution.marks[row.key]) != ABSENT:
+            behind = bisect_right(changes, snapshot.grid.order[execution.run.key])
+            if crossed.setdefault(execution.environment, behind) < behind:
+                symbols[execution.environment].append("|")
+                crossed[execution.environment] = behind
+            symbols[execution.environment].append(
+                "!" if execution.run.key in snapshot.outages else chr(mark)
+            )
     labels = min(max((cell_len(each.label) for each in symbols), default=0), width // 3)
     room = width - (labels + 1 if labels else 0)
     longest = min(max(map(len, symbols.values()), default=0), room)
@@ -78,53 +74,6 @@ def strips(row: TestRow, width: int) -> list[Text]:
         padding = " " * (labels - label.cell_len + bool(labels))
         lines.append(Text.assemble(label, padding, wording.marks(shown.rjust(longest))))
     return lines
-
-
-def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
-    found = cells(selection)
-    if not found:
-        return [quiet("No results outside outages.")]
-    matrix = matrix_of(found)
-    if sum(column.width + 2 for column in matrix.columns) > width:
-        matrix = matrix_of(found, with_rates=False)
-    layout = lay_out(matrix.columns, width)
-    lines = [
-        fit(line, width)
-        for line in (header_line(layout), *(row_line(layout, row) for row in matrix.rows))
-    ]
-    if len(found) == 1 and found[0][:2] == (None, None):
-        counts = found[0].counts
-        return [
-            Text(f"{counts.bad:,} of {count(counts.results, 'result')} failed or flaked."),
-            quiet(NO_MATRIX),
-        ]
-    if len(selection.tests) == 1 and (where := selection.tests[0].found.where):
-        lines.append(Text(f"{str(where)[0].upper()}{str(where)[1:]}.", "heading"))
-    bars = _bars(found, width)
-    return [*lines, Text(), *bars] if len(lines) + len(bars) < height and bars else lines
-
-
-def _bars(found: list[Cell], width: int) -> list[Text]:
-    """Each browser's and each system's share, pooled."""
-    pooled: dict[str, tuple[int, int]] = {}
-    for part in (0, 1):
-        names = sorted({str(cell[part]) for cell in found if cell[part] and cell.counts.results})
-        for name in names if len(names) > 1 else ():
-            counts = [cell.counts for cell in found if cell[part] == name]
-            pooled[name] = sum(each.bad for each in counts), sum(each.results for each in counts)
-    if not any(bad for bad, _ in pooled.values()):
-        return []
-    labels = max(map(len, pooled))
-    room = max(min(width - labels - 7, 40), 0) / max(
-        0.1, *(bad / results for bad, results in pooled.values())
-    )
-    return [
-        Text.assemble(
-            quiet(f"{name:<{labels}} {wording.percent(bad, results):>4} "),
-            ("▇" * round(room * bad / results), "flaky"),
-        )
-        for name, (bad, results) in pooled.items()
-    ]
 
 
 def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
@@ -236,7 +185,7 @@ def outage_lines(row: RunRow) -> list[Text]:
     return lines if tests else lines + message_lines(row.run.error)
 
 
-def attempt_lines(attempt: Attempt, lane: Lane) -> list[Text]:
+def attempt_lines(attempt: Attempt, execution: SuiteExecution) -> list[Text]:
     lines = message_lines(attempt.message)
     if attempt.status == "failed" and not lines:
         lines = [quiet("The report holds no message for this attempt.")]
@@ -244,9 +193,9 @@ def attempt_lines(attempt: Attempt, lane: Lane) -> list[Text]:
     raw = f" (reported as {attempt.raw_status})" if attempt.raw_status else ""
     took = "" if attempt.duration_ms is None else f" in {wording.duration(attempt.duration_ms)}"
     lines.append(labelled("Status", f"{attempt.status}{raw}{took}"))
-    if lane.environment.label:
-        lines.append(labelled("Where", lane.environment.label))
-    lines += run_facts(lane.run)
+    if execution.environment.label:
+        lines.append(labelled("Where", execution.environment.label))
+    lines += run_facts(execution.run)
     return lines + [
         labelled("File", each.found or each.path or each.name) for each in attempt.attachments
     ]

@@ -6,9 +6,15 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
-from flaketui.present.table import Column
+from flaketui.present.table import Column, fit, header_line, lay_out, row_line
 from flaketui.present.wording import NOTHING, fraction, percent
-from flaketui.views.heatmap import Cell
+from flaketui.text import count
+from flaketui.views.heatmap import Cell, cells
+from flaketui.views.selection import Selection
+
+NO_MATRIX = (
+    "These reports name no browser or system. To compare them, import with --browser and --os."
+)
 
 
 class MatrixRow(NamedTuple):
@@ -48,3 +54,54 @@ def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
         width = max(cell_len(header), *(text(index, row).cell_len for row in rows))
         columns.append(Column(header, partial(text, index), width, align="right"))
     return Matrix(columns, rows)
+
+
+def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
+    found = cells(selection)
+    if not found:
+        return [_quiet("No results outside outages.")]
+    matrix = matrix_of(found)
+    if sum(column.width + 2 for column in matrix.columns) > width:
+        matrix = matrix_of(found, with_rates=False)
+    layout = lay_out(matrix.columns, width)
+    lines = [
+        fit(line, width)
+        for line in (header_line(layout), *(row_line(layout, row) for row in matrix.rows))
+    ]
+    if len(found) == 1 and found[0][:2] == (None, None):
+        counts = found[0].counts
+        return [
+            Text(f"{counts.bad:,} of {count(counts.results, 'result')} failed or flaked."),
+            _quiet(NO_MATRIX),
+        ]
+    if len(selection.tests) == 1 and (where := selection.tests[0].found.where):
+        lines.append(Text(f"{str(where)[0].upper()}{str(where)[1:]}.", "heading"))
+    bars = _bars(found, width)
+    return [*lines, Text(), *bars] if len(lines) + len(bars) < height and bars else lines
+
+
+def _bars(found: list[Cell], width: int) -> list[Text]:
+    """Each browser's and each system's share, pooled."""
+    pooled: dict[str, tuple[int, int]] = {}
+    for part in (0, 1):
+        names = sorted({str(cell[part]) for cell in found if cell[part] and cell.counts.results})
+        for name in names if len(names) > 1 else ():
+            counts = [cell.counts for cell in found if cell[part] == name]
+            pooled[name] = sum(each.bad for each in counts), sum(each.results for each in counts)
+    if not any(bad for bad, _ in pooled.values()):
+        return []
+    labels = max(map(len, pooled))
+    room = max(min(width - labels - 7, 40), 0) / max(
+        0.1, *(bad / results for bad, results in pooled.values())
+    )
+    return [
+        Text.assemble(
+            _quiet(f"{name:<{labels}} {percent(bad, results):>4} "),
+            ("▇" * round(room * bad / results), "flaky"),
+        )
+        for name, (bad, results) in pooled.items()
+    ]
+
+
+def _quiet(text: str) -> Text:
+    return Text(text, "quiet")

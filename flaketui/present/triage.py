@@ -59,7 +59,7 @@ COLUMNS: list[Column[TriageRow]] = [
         keep_end=True,
         exported=lambda row: full_name(row.test),
     ),
-    Column("Where", lambda row: row.lane.environment.label, 14, drop=1),
+    Column("Where", lambda row: row.execution.environment.label, 14, drop=1),
     Column("Likely cause", _label, 20),
     Column("Sure", lambda row: f"{row.confidence:.2f}", 4, align="right", drop=2),
     Column("Owner", lambda row: row.owner or "", 28, drop=4),
@@ -189,7 +189,7 @@ def _folded_row(rows: list[TriageRow], run: Run) -> list[str]:
     for row in rows:
         retried = " (passed on retry)" * (row.row.result.outcome == "flaky")
         places[wording.short_name(row.test)].append(
-            f"{row.lane.environment.label}{retried}".strip()
+            f"{row.execution.environment.label}{retried}".strip()
         )
     names = [
         escape(quoted(f"{name} · {', '.join(where)}" if any(where) else name, 200))

@@ -9,9 +9,9 @@ from flaketui.model import (
     TITLE_SEPARATOR,
     Attempt,
     Environment,
-    Facts,
     Report,
     Result,
+    RunMetadata,
     Status,
     Test,
     branch_name,
@@ -72,7 +72,7 @@ def read(stream: BinaryIO) -> Report:
             report_time(str(summary.get(name) or "")) for name in ("start", "stop")
         )
         url = _text(about, "buildUrl")
-        facts = Facts(
+        metadata = RunMetadata(
             build=_text(document, "runId") or github_build(url),
             commit=commit_id(_text(about, "commit")),
             dirty=_object(about.get("extra")).get("dirty") or None,
@@ -86,9 +86,9 @@ def read(stream: BinaryIO) -> Report:
             runner,
             3,
             results,
-            facts,
+            metadata,
             span,
-            warnings=(warning,) if warning and not facts.started_at else (),
+            warnings=(warning,) if warning and not metadata.started_at else (),
         )
 
 

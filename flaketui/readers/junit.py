@@ -6,7 +6,15 @@ from functools import lru_cache, partial
 from itertools import chain
 from typing import BinaryIO, NamedTuple
 
-from flaketui.model import Environment, Facts, Report, Result, as_result, browser_in, system_in
+from flaketui.model import (
+    Environment,
+    Report,
+    Result,
+    RunMetadata,
+    as_result,
+    browser_in,
+    system_in,
+)
 from flaketui.readers import junit_elements
 from flaketui.readers.junit_attempts import attempts_of
 from flaketui.readers.junit_elements import Case, Suite
@@ -83,7 +91,7 @@ def read(stream: BinaryIO) -> Report:
         runner=runner,
         richness=2 if has_retries and runner == "playwright" else 1,
         results=results,
-        facts=Facts(started_at=started_at),
+        metadata=RunMetadata(started_at=started_at),
         duration_ms=span,
         host=homes[0].inherited("hostname") if homes and runner != "playwright" else None,
         retry_advice=None if has_retries else _RETRY_ADVICE.get(runner or ""),

@@ -9,9 +9,9 @@ from flaketui.model import (
     TITLE_SEPARATOR,
     Attempt,
     Environment,
-    Facts,
     Report,
     Result,
+    RunMetadata,
     Status,
     Test,
     branch_name,
@@ -43,7 +43,7 @@ def reports(rows: list[Json]) -> Iterator[Report]:
                 results[name] = Result.of(tests[row["test_id"]], environment, attempts[name])
             first = run[0]
             start = report_time(str(int(first["timestamp"] - (first["duration_ms"] or 0))))[0]
-            facts = Facts(
+            metadata = RunMetadata(
                 commit=commit_id(first.get("git_commit_sha")),
                 branch=branch_name(first.get("git_branch")),
                 author=clean_name(first.get("git_author") or "") or None,
@@ -58,7 +58,7 @@ def reports(rows: list[Json]) -> Iterator[Report]:
                 "playwright",
                 1,
                 list(results.values()),
-                facts,
+                metadata,
                 length,
                 digest=digest.hexdigest()[:32],
             )

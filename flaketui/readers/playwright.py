@@ -8,7 +8,7 @@ from typing import BinaryIO
 from flaketui.errors import NotAReportError
 from flaketui.model import TITLE_SEPARATOR, Report
 from flaketui.readers.json_text import Json, shaped_like
-from flaketui.readers.playwright_run import Execution
+from flaketui.readers.playwright_run import PlaywrightRun
 
 _SIGNS = re.compile(r'"(?:config"\s*:\s*\{|suites"\s*:\s*\[)')
 _SURE_SIGNS = re.compile(r'"(?:rootDir|configFile|forbidOnly|argv|specs)"\s*:')
@@ -31,16 +31,16 @@ def read(stream: BinaryIO) -> Report:
         document = json.loads(stream.read())
         if "suites" not in document:
             raise NotAReportError("not a Playwright report: it has no suites")
-        execution = Execution(document.get("config") or {})
+        run = PlaywrightRun(document.get("config") or {})
         specs = [
             (suite.get("file") or suite["title"], *each)
             for suite in document["suites"]
             for each in _specs(suite, "")
         ]
         for file, describes, spec in specs:
-            test = execution.test(file, describes + spec["title"], spec, spec.get("tags"))
+            test = run.test(file, describes + spec["title"], spec, spec.get("tags"))
             for entry in spec["tests"]:
-                execution.add(
+                run.add(
                     test, entry.get("projectName"), entry.get("expectedStatus"), entry["results"]
                 )
         stats = document.get("stats") or {}
@@ -51,7 +51,7 @@ def read(stream: BinaryIO) -> Report:
             for result in entry["results"]
         )
         start = stats.get("startTime") or min(filter(None, starts), default=None)
-        return execution.report(
+        return run.report(
             "playwright-json", 7, start, stats.get("duration"), document.get("errors") or []
         )
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from flaketui.errors import ReportError
 from flaketui.model import TITLE_SEPARATOR, Report, system_in
 from flaketui.readers.json_text import Json, json_lines, shaped_like
-from flaketui.readers.playwright_run import Execution
+from flaketui.readers.playwright_run import PlaywrightRun
 
 _VERSIONS = (1, 2)
 
@@ -31,7 +31,7 @@ def read(stream: BinaryIO) -> Report:
             )
         if not events["onEnd"]:
             raise ReportError("the blob report is cut off: get a complete copy")
-        execution = Execution(
+        run = PlaywrightRun(
             events["onConfigure"][0]["config"], _system(metadata.get("userAgent", ""))
         )
 
@@ -47,13 +47,13 @@ def read(stream: BinaryIO) -> Report:
         for project in (event["project"] for event in events["onProject"]):
             for suite in project["suites"]:
                 for titles, entry in _tests(suite, []):
-                    test = execution.test(
+                    test = run.test(
                         suite["title"],
                         TITLE_SEPARATOR.join(titles),
                         entry["location"],
                         entry.get("tags"),
                     )
-                    execution.add(
+                    run.add(
                         test,
                         project["name"],
                         expected.get(entry["testId"]),
@@ -61,9 +61,7 @@ def read(stream: BinaryIO) -> Report:
                     )
         end = events["onEnd"][0]["result"]
         errors = [event["error"] for event in events["onError"]]
-        return execution.report(
-            "playwright-blob", 6, end.get("startTime"), end.get("duration"), errors
-        )
+        return run.report("playwright-blob", 6, end.get("startTime"), end.get("duration"), errors)
 
 
 def _tests(suite: Json, titles: list[str]) -> Iterator[tuple[list[str], Json]]:

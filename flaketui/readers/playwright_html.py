@@ -11,7 +11,7 @@ from flaketui import archives
 from flaketui.errors import ReportError
 from flaketui.model import TITLE_SEPARATOR, Report
 from flaketui.readers.json_text import Json, shaped_like
-from flaketui.readers.playwright_run import Execution
+from flaketui.readers.playwright_run import PlaywrightRun
 
 _DATA = re.compile(
     rb"playwrightReportBase64[^,]{0,80}data:application/zip;base64,([A-Za-z0-9+/=\s]{20,})"
@@ -34,14 +34,14 @@ def read(stream: BinaryIO) -> Report:
         raise ReportError("the HTML report is cut off before its results: get a complete copy")
     with archives.opened(io.BytesIO(packed)) as archive, shaped_like("a Playwright HTML report"):
         summary = json.loads(archive.read("report.json"))
-        execution = Execution({"metadata": summary.get("metadata")})
+        run = PlaywrightRun({"metadata": summary.get("metadata")})
         for file in summary["files"]:
             for entry in json.loads(archive.read(f"{file['fileId']}.json"))["tests"]:
                 title = TITLE_SEPARATOR.join(filter(None, [*entry["path"], entry["title"]]))
-                test = execution.test(file["fileName"], title, entry["location"], entry.get("tags"))
-                execution.add(test, entry.get("projectName"), _expected(entry), entry["results"])
+                test = run.test(file["fileName"], title, entry["location"], entry.get("tags"))
+                run.add(test, entry.get("projectName"), _expected(entry), entry["results"])
         errors = summary.get("errors") or []
-        return execution.report(
+        return run.report(
             "playwright-html", 5, summary.get("startTime"), summary.get("duration"), errors
         )
 

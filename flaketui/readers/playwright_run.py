@@ -10,9 +10,9 @@ from flaketui.model import (
     Attachment,
     Attempt,
     Environment,
-    Facts,
     Report,
     Result,
+    RunMetadata,
     Status,
     Test,
     as_result,
@@ -29,7 +29,7 @@ _NO_EVIDENCE = {"skipped", "interrupted"}
 _RAN = {"passed", "failed", "timedout"}
 
 
-class Execution:
+class PlaywrightRun:
     """Collects one `playwright test`'s results."""
 
     def __init__(self, config: Json, system: str | None = None) -> None:
@@ -96,7 +96,9 @@ class Execution:
             runner="playwright",
             richness=richness,
             results=self._results,
-            facts=Facts(started_at=started_at).over(_facts_in(self._config.get("metadata") or {})),
+            metadata=RunMetadata(started_at=started_at).over(
+                _metadata_in(self._config.get("metadata") or {})
+            ),
             duration_ms=sum(each.duration_ms or 0 for each in self._results)
             if span is None
             else span,
@@ -179,7 +181,7 @@ def github_build(url: str | None) -> str | None:
     return match[1] if match else None
 
 
-def _facts_in(metadata: Json) -> Facts:
+def _metadata_in(metadata: Json) -> RunMetadata:
     """The metadata is the user's to fill, so any part of it may be something else."""
 
     def text(*keys: str) -> str | None:
@@ -191,7 +193,7 @@ def _facts_in(metadata: Json) -> Facts:
     # The dotted keys are those of Playwright before 1.51.
     url = text("ci", "buildHref") or text("ci.link")
     pull_request = re.search(r"/(pull/\d+)$", text("ci", "prHref") or "")
-    return Facts(
+    return RunMetadata(
         build=github_build(url),
         commit=commit_id(
             text("gitCommit", "hash") or text("ci", "commitHash") or text("revision.id")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any, Protocol
 
-from flaketui.model import Receipt, Test
+from flaketui.model import ReportRecord, Test
 from flaketui.store import rows
 from flaketui.store.database import Store
 from flaketui.store.receipts import Receipts
@@ -18,13 +18,13 @@ class Rewriting(Protocol):
     def text(self, text: str | None) -> str | None: ...
     def json(self, text: str | None) -> str | None: ...
     def test(self, test: Test) -> Test: ...
-    def receipt(self, receipt: Receipt) -> Receipt: ...
+    def record(self, record: ReportRecord) -> ReportRecord: ...
 
 
-def receipts(store: Store) -> list[Receipt]:
+def records(store: Store) -> list[ReportRecord]:
     with store.reading() as sql:
         found = sql.execute(f"SELECT id, run, {rows.RECEIPT_COLUMNS} FROM reports")
-        return [rows.filed_from(row).receipt for row in found]
+        return [rows.filed_from(row).record for row in found]
 
 
 def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
@@ -38,16 +38,16 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
             new.executemany(insert, (change(*row) for row in found) if change else found)
 
         def report(*row: Any) -> tuple[Any, ...]:
-            key, run, receipt = rows.filed_from(row)
-            receipt = replace(rewrite.receipt(receipt), place=SHARED)
+            key, run, record = rows.filed_from(row)
+            record = replace(rewrite.record(record), place=SHARED)
             return (
                 key,
                 run,
-                *rows.receipt_row(replace(receipt, facts=replace(receipt.facts, job=None))),
+                *rows.receipt_row(replace(record, metadata=replace(record.metadata, job=None))),
             )
 
         texts = _Texts(old, new)
-        for table in ("lanes", "outcomes", "summaries", "labels"):
+        for table in ("executions", "outcomes", "summaries", "labels"):
             move(table)
         move("runs", None, "id")
         move("reports", report, f"id, run, {rows.RECEIPT_COLUMNS}")
@@ -63,7 +63,7 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
                 texts.key(message, rewrite.text), texts.key(digest, rewrite.json),
                 rewrite.text(word), rewrite.json(files), *rest,
             ),
-            "message, digest, raw_status, attachments, lane, test, number, report, status,"
+            "message, digest, raw_status, attachments, execution, test, number, report, status,"
             " duration_ms",
         )  # fmt: skip
         derived = Receipts(new)

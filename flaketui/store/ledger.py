@@ -16,7 +16,7 @@ from flaketui.model import (
     Attempt,
     Entry,
     Environment,
-    Receipt,
+    ReportRecord,
     Result,
     Test,
 )
@@ -60,15 +60,15 @@ class Ledger:
         self.store = store
         self._test_keys: dict[Test, int] = {}
         self._tests: dict[int, Test] = {}
-        self._lanes: dict[int, dict[_LaneName, _OpenLane]] = {}
+        self._executions: dict[int, dict[_LaneName, _OpenLane]] = {}
         self._changed_runs: set[int] = set()
         self._sql: sqlite3.Connection
-        self.receipts: Receipts
+        self.records: Receipts
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self.store.writing() as self._sql:
-            self.receipts = Receipts(self._sql)
+            self.records = Receipts(self._sql)
             try:
                 yield
                 self._finish()
@@ -77,57 +77,60 @@ class Ledger:
                 self._tests.clear()
                 raise
             finally:
-                self._lanes.clear()
+                self._executions.clear()
                 self._changed_runs.clear()
 
-    def complete_receipts(self, digest: str) -> list[Receipt]:
+    def complete_receipts(self, digest: str) -> list[ReportRecord]:
         """Not those whose traces were never found: the same report may bring them this time."""
         with self.store.reading() as sql:
             return [
-                filed.receipt
+                filed.record
                 for filed in Receipts(sql).with_digest(digest)
                 if not sql.execute(
-                    "SELECT 1 FROM attempts WHERE lane IN (SELECT id FROM lanes WHERE run = ?)"
+                    "SELECT 1 FROM attempts"
+                    " WHERE execution IN (SELECT id FROM executions WHERE run = ?)"
                     " AND report = ? AND status = 'failed' AND digest IS NULL"
                     ' AND attachments LIKE \'%"name":"trace"%\'',
                     [filed.run, filed.key],
                 ).fetchone()
             ]
 
-    def marks_in(self, run: int, receipt: Receipt, results: list[Result]) -> Iterator[int]:
+    def marks_in(self, run: int, record: ReportRecord, results: list[Result]) -> Iterator[int]:
         """What the run already holds for each of these results, ABSENT if nothing."""
-        lanes = self._lanes_of(run)
+        executions = self._executions_of(run)
         summaries: dict[Environment, Summary] = {}
         for result in results:
             if result.environment not in summaries:
-                lane = lanes.get((receipt.facts.applied_to(result.environment), 0, 0))
-                summaries[result.environment] = lane.summary if lane else Summary()
-            key = self._test_keys.get(result.test) or self.key_of(result.test, receipt.begins)
+                execution = executions.get((record.metadata.applied_to(result.environment), 0, 0))
+                summaries[result.environment] = execution.summary if execution else Summary()
+            key = self._test_keys.get(result.test) or self.key_of(result.test, record.begins)
             yield summaries[result.environment].mark(key)
 
     def add(
-        self, run: int, receipt: Receipt, results: list[Result], retrying: bool = False
+        self, run: int, record: ReportRecord, results: list[Result], retrying: bool = False
     ) -> None:
         """With `retrying`, a result that stands failed in the run gains the new attempts."""
-        report = self.receipts.add(run, receipt)
+        report = self.records.add(run, record)
         self._changed_runs.add(run)
         groups: dict[tuple[Environment, int], dict[int, Result]] = defaultdict(dict)
         known = self._test_keys.get
         for name, stretch in groupby(results, attrgetter("environment", "repeat")):
             group = groups[name]
             for result in stretch:
-                group[known(result[0]) or self.key_of(result.test, receipt.begins)] = result
+                group[known(result[0]) or self.key_of(result.test, record.begins)] = result
         for (reported, repeat), group in groups.items():
-            environment = receipt.facts.applied_to(reported)
+            environment = record.metadata.applied_to(reported)
             for copy in count():
-                lane = self._lane(run, (environment, copy, repeat))
-                marks = lane.summary.marks
-                held = [key for key in group if lane.summary.mark(key) != ABSENT] if marks else []
+                execution = self._execution(run, (environment, copy, repeat))
+                marks = execution.summary.marks
+                held = (
+                    [key for key in group if execution.summary.mark(key) != ABSENT] if marks else []
+                )
                 left = {key: group.pop(key) for key in held}
                 for key in held:
                     if retrying and marks[key] == FAILED:
-                        self._extend(lane, key, report, left.pop(key))
-                self._insert(lane, report, group)
+                        self._extend(execution, key, report, left.pop(key))
+                self._insert(execution, report, group)
                 group = left
                 if not group:
                     break
@@ -146,56 +149,62 @@ class Ledger:
         """Empty a run. Unless something is added to it again, it goes."""
         for table in ("outcomes", "attempts", "summaries"):
             self._sql.execute(
-                f"DELETE FROM {table} WHERE lane IN (SELECT id FROM lanes WHERE run = ?)", [run]
+                f"DELETE FROM {table} WHERE execution IN (SELECT id FROM executions WHERE run = ?)",
+                [run],
             )
-        for table in ("lanes", "reports"):
+        for table in ("executions", "reports"):
             self._sql.execute(f"DELETE FROM {table} WHERE run = ?", [run])
-        self._lanes[run] = {}
+        self._executions[run] = {}
         self._changed_runs.add(run)
 
-    def _insert(self, lane: _OpenLane, report: int, results: dict[int, Result]) -> None:
+    def _insert(self, execution: _OpenLane, report: int, results: dict[int, Result]) -> None:
         if not results:
             return
-        lane.changed = True
-        lane.summary.reach(max(results))
-        marks, durations = lane.summary.marks, lane.summary.durations
+        execution.changed = True
+        execution.summary.reach(max(results))
+        marks, durations = execution.summary.marks, execution.summary.durations
         values: list[int | None] = []
         for key in sorted(results):
             _, _, outcome, duration, detail, _ = results[key]
             marks[key] = mark = MARKS[outcome]
             values += key, mark, duration
             if detail:
-                self._insert_attempts(lane, key, report, detail, 0)
+                self._insert_attempts(execution, key, report, detail, 0)
                 duration = detail[-1].duration_ms
             durations[key] = UNKNOWN if duration is None else duration
         # Many rows to a statement take half the time of executemany.
         for start in range(0, len(values), 3 * _ROWS_AT_ONCE):
             some = values[start : start + 3 * _ROWS_AT_ONCE]
-            self._sql.execute(_outcomes_insert(len(some) // 3), [lane.key, report, *some])
+            self._sql.execute(_outcomes_insert(len(some) // 3), [execution.key, report, *some])
 
-    def _extend(self, lane: _OpenLane, test: int, report: int, rerun: Result) -> None:
-        where = "WHERE lane = ? AND test = ?"
+    def _extend(self, execution: _OpenLane, test: int, report: int, rerun: Result) -> None:
+        where = "WHERE execution = ? AND test = ?"
         earlier = self._sql.execute(
-            f"SELECT status, duration_ms FROM attempts {where}", [lane.key, test]
+            f"SELECT status, duration_ms FROM attempts {where}", [execution.key, test]
         ).fetchall()
-        self._insert_attempts(lane, test, report, rerun.attempts, len(earlier))
+        self._insert_attempts(execution, test, report, rerun.attempts, len(earlier))
         whole = Result.of(*rerun[:2], [*(Attempt(*each) for each in earlier), *rerun.attempts])
         self._sql.execute(
             f"UPDATE outcomes SET mark = ?, duration_ms = ? {where}",
-            [MARKS[whole.outcome], whole.duration_ms, lane.key, test],
+            [MARKS[whole.outcome], whole.duration_ms, execution.key, test],
         )
         last = rerun.attempts[-1].duration_ms
-        lane.changed = True
-        lane.summary.marks[test] = MARKS[whole.outcome]
-        lane.summary.durations[test] = UNKNOWN if last is None else last
+        execution.changed = True
+        execution.summary.marks[test] = MARKS[whole.outcome]
+        execution.summary.durations[test] = UNKNOWN if last is None else last
 
     def _insert_attempts(
-        self, lane: _OpenLane, test: int, report: int, attempts: tuple[Attempt, ...], first: int
+        self,
+        execution: _OpenLane,
+        test: int,
+        report: int,
+        attempts: tuple[Attempt, ...],
+        first: int,
     ) -> None:
         for number, attempt in enumerate(attempts, first):
             self._sql.execute(
                 "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (lane.key, test, number, report, attempt.status, attempt.duration_ms,
+                (execution.key, test, number, report, attempt.status, attempt.duration_ms,
                  rows.stored_text(self._sql, attempt.message), attempt.raw_status,
                  rows.attachments_json(attempt), rows.stored_text(self._sql, attempt.digest)),
             )  # fmt: skip
@@ -223,44 +232,44 @@ class Ledger:
         self._test_keys[test] = key
         return int(key)
 
-    def _lanes_of(self, run: int) -> dict[_LaneName, _OpenLane]:
-        if run not in self._lanes:
-            self._lanes[run] = {
+    def _executions_of(self, run: int) -> dict[_LaneName, _OpenLane]:
+        if run not in self._executions:
+            self._executions[run] = {
                 (Environment(*row[:3]), row[3], row[4]): _OpenLane(row[5], row[6:])
                 for row in self._sql.execute(
-                    "SELECT project, browser, os, copy, repeat, lanes.id, marks, durations"
-                    " FROM lanes JOIN environments ON environments.id = environment"
-                    " JOIN summaries ON lane = lanes.id WHERE run = ?",
+                    "SELECT project, browser, os, copy, repeat, executions.id, marks, durations"
+                    " FROM executions JOIN environments ON environments.id = environment"
+                    " JOIN summaries ON execution = executions.id WHERE run = ?",
                     [run],
                 )
             }
-        return self._lanes[run]
+        return self._executions[run]
 
-    def _lane(self, run: int, name: _LaneName) -> _OpenLane:
-        lanes = self._lanes_of(run)
-        if name not in lanes:
+    def _execution(self, run: int, name: _LaneName) -> _OpenLane:
+        executions = self._executions_of(run)
+        if name not in executions:
             environment, copy, repeat = name
             row = self._sql.execute(
                 "SELECT id FROM environments WHERE project IS ? AND browser IS ? AND os IS ?",
-                environment,
+                environment[:3],
             ).fetchone()
             insert = "INSERT INTO environments VALUES (NULL, ?, ?, ?)"
-            key = row[0] if row else self._sql.execute(insert, environment).lastrowid
+            key = row[0] if row else self._sql.execute(insert, environment[:3]).lastrowid
             cursor = self._sql.execute(
-                "INSERT INTO lanes VALUES (NULL, ?, ?, ?, ?)", [run, key, copy, repeat]
+                "INSERT INTO executions VALUES (NULL, ?, ?, ?, ?)", [run, key, copy, repeat]
             )
-            lanes[name] = _OpenLane(cursor.lastrowid or 0)
-        return lanes[name]
+            executions[name] = _OpenLane(cursor.lastrowid or 0)
+        return executions[name]
 
     def _finish(self) -> None:
         self._sql.executemany(
             "INSERT OR REPLACE INTO summaries VALUES (?, ?, ?)",
             (
-                (lane.key, *lane.summary.pack())
-                for lanes in self._lanes.values()
-                for lane in lanes.values()
-                if lane.changed
+                (execution.key, *execution.summary.pack())
+                for executions in self._executions.values()
+                for execution in executions.values()
+                if execution.changed
             ),
         )
         for run in sorted(self._changed_runs):
-            self.receipts.derive_run(run)
+            self.records.derive_run(run)

@@ -191,3 +191,22 @@ def add_screens(db: Database) -> None:
         )
         """
     )
+
+
+@migrations()
+def add_environment_keys_and_evidence(db: Database) -> None:
+    _execute(
+        db,
+        """
+        ALTER TABLE lanes RENAME TO executions;
+        ALTER TABLE outcomes RENAME COLUMN lane TO execution;
+        ALTER TABLE attempts RENAME COLUMN lane TO execution;
+        ALTER TABLE summaries RENAME COLUMN lane TO execution;
+        ALTER TABLE runs ADD COLUMN kind TEXT NOT NULL DEFAULT 'local';
+        ALTER TABLE runs ADD COLUMN workflow TEXT;
+        ALTER TABLE runs ADD COLUMN default_branch TEXT;
+        ALTER TABLE reports ADD COLUMN kind TEXT;
+        ALTER TABLE reports ADD COLUMN workflow TEXT;
+        ALTER TABLE reports ADD COLUMN default_branch TEXT
+        """,
+    )

@@ -6,10 +6,10 @@ import sqlite3
 from dataclasses import astuple, fields
 from typing import Any, NamedTuple
 
-from flaketui.model import Attachment, Attempt, Facts, Receipt
+from flaketui.model import Attachment, Attempt, ReportRecord, RunMetadata
 
-_RECEIPT_FIELDS = [field.name for field in fields(Receipt) if field.name != "facts"]
-_FACT_FIELDS = [field.name for field in fields(Facts)]
+_RECEIPT_FIELDS = [field.name for field in fields(ReportRecord) if field.name != "metadata"]
+_FACT_FIELDS = [field.name for field in fields(RunMetadata)]
 RECEIPT_COLUMNS = ", ".join(_RECEIPT_FIELDS + _FACT_FIELDS).replace("commit", "commit_id")
 TEST_COLUMNS = "test_id, file, title, runner, path, line, tags"
 ATTEMPT_COLUMNS = "status, duration_ms, messages.text, raw_status, attachments, digests.text"
@@ -20,21 +20,25 @@ ATTEMPTS_JOINED = (
 
 
 class Filed(NamedTuple):
-    """A receipt, with its own key and its run's."""
+    """A record, with its own key and its run's."""
 
     key: int
     run: int
-    receipt: Receipt
+    record: ReportRecord
 
 
-def receipt_row(receipt: Receipt) -> tuple[Any, ...]:
-    return (*(getattr(receipt, name) for name in _RECEIPT_FIELDS), *astuple(receipt.facts))
+def receipt_row(record: ReportRecord) -> tuple[Any, ...]:
+    return (*(getattr(record, name) for name in _RECEIPT_FIELDS), *astuple(record.metadata))
 
 
 def filed_from(row: tuple[Any, ...]) -> Filed:
     key, run, *values = row
-    facts = Facts(*values[len(_RECEIPT_FIELDS) :])
-    return Filed(key, run, Receipt(**dict(zip(_RECEIPT_FIELDS, values, strict=False)), facts=facts))
+    metadata = RunMetadata(*values[len(_RECEIPT_FIELDS) :])
+    return Filed(
+        key,
+        run,
+        ReportRecord(**dict(zip(_RECEIPT_FIELDS, values, strict=False)), metadata=metadata),
+    )
 
 
 def text_key(text: str) -> int:

@@ -1,6 +1,6 @@
-"""A lane's marks and durations, packed by test key, so that no view has to scan the passes.
+"""An execution's marks and durations, packed by test key, so that no view has to scan the passes.
 
-A summary holds nothing that the lane's rows do not.
+A summary holds nothing that the execution's rows do not.
 """
 
 import sys

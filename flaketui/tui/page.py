@@ -13,7 +13,7 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
-    from flaketui.model import Lane, Test
+    from flaketui.model import SuiteExecution, Test
     from flaketui.present.table import Column
     from flaketui.views.selection import Selection, TestRow
     from flaketui.views.triage import TriageRow
@@ -89,15 +89,18 @@ class Page:
 
         row = self.test_row(spot)
         only = spot.selection.whole.only([row.key] if row else [])
-        lane = self.lane(spot)
-        run = lane.run if lane else latest_failure(only)
+        execution = self.execution(spot)
+        run = execution.run if execution else latest_failure(only)
         failures = triage(only, run) if run else []
-        return next((each for each in failures if not lane or each.lane.key == lane.key), None)
+        return next(
+            (each for each in failures if not execution or each.execution.key == execution.key),
+            None,
+        )
 
     def facts(self, spot: Spot) -> Facts | None:
         from flaketui.advice.facts import about_failure, about_test
 
-        if self.lane(spot) and (failure := self.failure(spot)):
+        if self.execution(spot) and (failure := self.failure(spot)):
             return about_failure(spot.selection, failure)
         row = self.test_row(spot)
         return about_test(spot.selection, row) if row else None
@@ -105,12 +108,12 @@ class Page:
     def explains(self, spot: Spot) -> bool:
         return self.test(spot) is not None
 
-    def lane(self, spot: Spot) -> Lane | None:
-        return getattr(spot.row, "lane", None)
+    def execution(self, spot: Spot) -> SuiteExecution | None:
+        return getattr(spot.row, "execution", None)
 
     def url(self, spot: Spot) -> str | None:
-        lane = self.lane(spot)
-        return lane.run.url if lane else None
+        execution = self.execution(spot)
+        return execution.run.url if execution else None
 
     def copied(self, spot: Spot) -> str | None:
         """Called in a worker."""

@@ -8,7 +8,7 @@ from rich.text import Text
 from flaketui.analysis.grid import ran
 from flaketui.model import PASSED, Test
 from flaketui.present import columns, details, wording
-from flaketui.present.matrix import matrix_of
+from flaketui.present.matrix import NO_MATRIX, matrix_lines, matrix_of
 from flaketui.present.sections import EMPTY
 from flaketui.present.table import fit
 from flaketui.text import count
@@ -31,7 +31,7 @@ def _trend(selection: Selection, width: int, height: int) -> Drawing:
 
 _MATRIX_PANE = Pane(
     "Browser × OS",
-    about_test(lambda _, only, *size: Drawing(details.matrix_lines(only, *size))),
+    about_test(lambda _, only, *size: Drawing(matrix_lines(only, *size))),
     lambda spot: MatrixPage(spot.row.test),
     share=2,
 )
@@ -186,7 +186,7 @@ class MatrixPage(_AboutOneOrAll):
             share = f"{wording.fraction(bad, results):>9} {wording.percent(bad, results):>5}  "
             lines.append(Text.assemble((share, "flaky"), name, (where, "heading")))
         if cell[:2] == (None, None):
-            lines[:0] = [details.quiet(details.NO_MATRIX), Text()]
+            lines[:0] = [details.quiet(NO_MATRIX), Text()]
         return Drawing(
             lines or [details.quiet("No test failed here.")], " ".join(filter(None, cell[:2]))
         )
@@ -195,7 +195,7 @@ class MatrixPage(_AboutOneOrAll):
         self, selection: Selection, cell: heatmap.Cell
     ) -> Iterable[tuple[int, int, TestRow]]:
         tracks = [
-            each for each in selection.snapshot.grid.tracks if each.environment[1:] == cell[:2]
+            each for each in selection.snapshot.grid.tracks if each.environment[1:3] == cell[:2]
         ]
         for row in self._narrow(selection).tests:
             marks = b"".join(track.row(row.key) for track in tracks)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from flaketui.model import Attempt, Lane, Test
+from flaketui.model import Attempt, SuiteExecution, Test
 from flaketui.present import columns, details, wording
 from flaketui.present.palette import LEGEND
 from flaketui.text import count
@@ -49,7 +49,7 @@ def _attempts(spot: Spot, width: int, _: int) -> Drawing:
     attempts = row.result.attempts
     shown = next((each for each in attempts if each.status == "failed"), attempts[-1])
     statuses = ", ".join(each.status for each in attempts)
-    return Drawing(details.attempt_lines(shown, row.lane), statuses)
+    return Drawing(details.attempt_lines(shown, row.execution), statuses)
 
 
 ATTEMPTS_PANE = Pane("Attempts", _attempts, lambda spot: AttemptsPage(spot.row), share=3)
@@ -59,7 +59,7 @@ class ListOfResults(Page):
     panes = (ATTEMPTS_PANE, HISTORY_PANE)
 
     def identity(self, row: Any) -> object:
-        return row.lane.key, row.key
+        return row.execution.key, row.key
 
     def open(self, spot: Spot) -> Page:
         return AttemptsPage(spot.row)
@@ -92,8 +92,12 @@ class RunPage(ListOfResults):
         self._run = key
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        lanes = [lane for lane in selection.snapshot.lanes if lane.run.key == self._run]
-        rows = results_in(selection, lanes)
+        executions = [
+            execution
+            for execution in selection.snapshot.executions
+            if execution.run.key == self._run
+        ]
+        rows = results_in(selection, executions)
         if sort == "failures first":
             rows.sort(key=lambda each: (_WORST_FIRST[each.result.outcome], each.result.outcome))
         elif sort == "slowest":
@@ -105,14 +109,14 @@ class AttemptsPage(Page):
     short = True
 
     def __init__(self, row: ResultRow) -> None:
-        self.name = wording.moment(row.lane.run.started_at)
+        self.name = wording.moment(row.execution.run.started_at)
         self._row = row
         self.panes = [
             Pane("Attempt", lambda spot, *_: Drawing(self._lines(spot.row[1])), self.open)
         ]
 
     def _lines(self, attempt: Attempt) -> list[Text]:
-        return details.attempt_lines(attempt, self._row.lane)
+        return details.attempt_lines(attempt, self._row.execution)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         attempts = list(enumerate(self._row.result.attempts, 1))
@@ -131,8 +135,8 @@ class AttemptsPage(Page):
     def test(self, spot: Spot) -> Test:
         return self._row.test
 
-    def lane(self, spot: Spot) -> Lane:
-        return self._row.lane
+    def execution(self, spot: Spot) -> SuiteExecution:
+        return self._row.execution
 
     def copied(self, spot: Spot) -> str | None:
         return spot.row[1].message or super().copied(spot)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from flaketui.tui.page import Listing, Page
     from flaketui.views.filters import Filter
     from flaketui.views.selection import Selection
-    from flaketui.views.snapshot import Source
+    from flaketui.views.source import Source
     from flaketui.views.window import Since
 
 Answer = TypeVar("Answer")

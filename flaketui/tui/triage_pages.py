@@ -24,7 +24,7 @@ def _why(spot: Spot, *_: int) -> Drawing:
     lines = [
         *triage.finding_lines(spot.row),
         Text(),
-        *details.attempt_lines(spot.row.attempt, spot.row.lane),
+        *details.attempt_lines(spot.row.attempt, spot.row.execution),
     ]
     return Drawing(lines, wording.short_name(spot.row.test))
 
@@ -42,7 +42,7 @@ class TriagePage(Page):
         return Listing(triage.headline(rows), triage.COLUMNS, rows, "No test failed.")
 
     def identity(self, row: Any) -> object:
-        return row.lane.key, row.row.key
+        return row.execution.key, row.row.key
 
     def open(self, spot: Spot) -> Page:
         return AttemptsPage(spot.row.row)

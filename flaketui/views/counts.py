@@ -1,11 +1,11 @@
-"""Results counted by anything that a lane has: its browser, its day, its run."""
+"""Results counted by anything that an execution has: its browser, its day, its run."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Lane
+from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, SuiteExecution
 from flaketui.views.selection import Selection
 from flaketui.views.view import share
 
@@ -35,18 +35,20 @@ class Counts:
 
 
 def count_by(
-    selection: Selection, lanes: Iterable[Lane], key_of: Callable[[Lane], Key]
+    selection: Selection,
+    executions: Iterable[SuiteExecution],
+    key_of: Callable[[SuiteExecution], Key],
 ) -> dict[Key, Counts]:
     totals: dict[Key, Counts] = defaultdict(Counts)
-    for lane in lanes:
-        marks = selection.marks_in(lane)
+    for execution in executions:
+        marks = selection.marks_in(execution)
         if marks.strip():
-            counts = totals[key_of(lane)]
+            counts = totals[key_of(execution)]
             counts.passed += marks.count(PASSED)
             counts.flaky += marks.count(FLAKY)
             counts.failed += marks.count(FAILED)
             counts.skipped += marks.count(SKIPPED)
     for row in selection.tests:
         for flake in row.found.flakes:
-            totals[key_of(flake.lane)].flakes += 1
+            totals[key_of(flake.execution)].flakes += 1
     return dict(totals)

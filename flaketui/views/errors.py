@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from flaketui.model import Lane, Run
+from flaketui.model import Run, SuiteExecution
 from flaketui.times import iso
 from flaketui.views.selection import Selection
 from flaketui.views.snapshot import Snapshot
@@ -18,8 +18,8 @@ class Group:
     snapshot: Snapshot
     name: str
     family: str
-    hits: dict[tuple[int, int], tuple[Lane, int | None]] = field(default_factory=dict)
-    """By lane and test, so that retries count once: the lane, and the message."""
+    hits: dict[tuple[int, int], tuple[SuiteExecution, int | None]] = field(default_factory=dict)
+    """By execution and test, so that retries count once: the execution, and the message."""
     members: list["Group"] = field(default_factory=list)
 
     @property
@@ -28,7 +28,9 @@ class Group:
 
     @property
     def in_outages(self) -> int:
-        return sum(lane.run.key in self.snapshot.outages for lane, _ in self.hits.values())
+        return sum(
+            execution.run.key in self.snapshot.outages for execution, _ in self.hits.values()
+        )
 
     @property
     def tests(self) -> dict[int, int]:
@@ -38,7 +40,7 @@ class Group:
 
     @property
     def runs(self) -> list[Run]:
-        keys = {lane.run.key for lane, _ in self.hits.values()}
+        keys = {execution.run.key for execution, _ in self.hits.values()}
         return [
             self.snapshot.runs[index]
             for index in sorted(self.snapshot.grid.order[key] for key in keys)
@@ -47,7 +49,7 @@ class Group:
     @property
     def shared_runs(self) -> int:
         """Runs in which it struck more than one test."""
-        struck = {(lane.run.key, test) for (_, test), (lane, _) in self.hits.items()}
+        struck = {(execution.run.key, test) for (_, test), (execution, _) in self.hits.items()}
         return sum(tests > 1 for tests in Counter(run for run, _ in struck).values())
 
     def seen(self, last: bool) -> int | None:
@@ -65,21 +67,28 @@ class Group:
 def families(selection: Selection, runs: Collection[int] | None = None) -> list[Group]:
     """The most frequent first, an outage's failures aside. `runs` keeps to those, by key."""
     snapshot = selection.snapshot
-    lanes = {lane.key: lane for lane in snapshot.lanes if runs is None or lane.run.key in runs}
+    executions = {
+        execution.key: execution
+        for execution in snapshot.executions
+        if runs is None or execution.run.key in runs
+    }
     by_test = snapshot.failures_by_test
     failures = [
-        each for row in selection.tests for each in by_test.get(row.key, ()) if each.lane in lanes
+        each
+        for row in selection.tests
+        for each in by_test.get(row.key, ())
+        if each.execution in executions
     ]
     # pytest keeps no message for an attempt that it ran again; the last attempt's speaks for it.
     explained = {each[:2] for each in failures if each.message is not None}
     signatures = snapshot.signatures(failures)
     groups: dict[str, Group] = {}
-    for lane, test, _, message in failures:
-        if message is not None or (lane, test) not in explained:
+    for execution, test, _, message in failures:
+        if message is not None or (execution, test) not in explained:
             family, name = signatures[message]
             if name not in groups:
                 groups[name] = Group(snapshot, name, family)
-            groups[name].hits[lane, test] = lanes[lane], message
+            groups[name].hits[execution, test] = executions[execution], message
     by_family = defaultdict(list)
     for group in _ranked(groups.values()):
         by_family[group.family].append(group)

@@ -14,7 +14,9 @@ class Cell(NamedTuple):
 
 
 def cells(selection: Selection) -> list[Cell]:
-    counted = count_by(selection, selection.snapshot.grid.lanes, lambda lane: lane.environment[1:])
+    counted = count_by(
+        selection, selection.snapshot.grid.executions, lambda execution: execution.environment[1:3]
+    )
     found = [Cell(browser, system, counts) for (browser, system), counts in counted.items()]
     return sorted(
         found, key=lambda cell: (not cell.browser, cell.browser or "", not cell.os, cell.os or "")

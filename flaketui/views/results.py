@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from flaketui.digest import Digest
-from flaketui.model import ABSENT, Attempt, Lane, Result, Test
+from flaketui.model import ABSENT, Attempt, Result, SuiteExecution, Test
 from flaketui.store import queries
 from flaketui.times import iso
 from flaketui.views.selection import Selection
@@ -14,7 +14,7 @@ from flaketui.views.view import Json, View
 
 
 class ResultRow(NamedTuple):
-    lane: Lane
+    execution: SuiteExecution
     key: int
     result: Result
     outage: bool
@@ -30,29 +30,33 @@ class ResultRow(NamedTuple):
         return next((each.message for each in failed if each.message), None)
 
 
-def results_in(selection: Selection, lanes: list[Lane]) -> list[ResultRow]:
+def results_in(selection: Selection, executions: list[SuiteExecution]) -> list[ResultRow]:
     snapshot = selection.snapshot
     only = selection.by_key if selection.narrowed else None
-    found = queries.results_in(snapshot.source.store, lanes, snapshot.tests, only)
-    order = {lane.key: position for position, lane in enumerate(lanes)}
-    found.sort(key=lambda each: (*each.result.test[1:3], each.result.test[0], order[each.lane.key]))
-    return [ResultRow(*each, each.lane.run.key in snapshot.outages) for each in found]
+    found = queries.results_in(snapshot.source.store, executions, snapshot.tests, only)
+    order = {execution.key: position for position, execution in enumerate(executions)}
+    found.sort(
+        key=lambda each: (*each.result.test[1:3], each.result.test[0], order[each.execution.key])
+    )
+    return [ResultRow(*each, each.execution.run.key in snapshot.outages) for each in found]
 
 
 def _by_run(selection: Selection) -> Iterator[ResultRow]:
-    for _, lanes in groupby(selection.snapshot.lanes, key=lambda lane: lane.run.key):
-        yield from results_in(selection, list(lanes))
+    for _, executions in groupby(
+        selection.snapshot.executions, key=lambda execution: execution.run.key
+    ):
+        yield from results_in(selection, list(executions))
 
 
 def history(selection: Selection) -> Iterator[ResultRow]:
     for row in selection.tests:
         key = row.key
-        lanes = [
-            lane
-            for lane in selection.snapshot.lanes
-            if key < len(lane.marks) and lane.marks[key] != ABSENT
+        executions = [
+            execution
+            for execution in selection.snapshot.executions
+            if key < len(execution.marks) and execution.marks[key] != ABSENT
         ]
-        yield from results_in(selection.only([key]), lanes)
+        yield from results_in(selection.only([key]), executions)
 
 
 def _attempt(attempt: Attempt) -> Json:
@@ -68,17 +72,17 @@ def _attempt(attempt: Attempt) -> Json:
 
 _FIELDS: dict[str, Callable[[ResultRow], object]] = {
     **IDENTITY,
-    "project": lambda row: row.lane.environment.project,
-    "browser": lambda row: row.lane.environment.browser,
-    "os": lambda row: row.lane.environment.os,
-    "run": lambda row: row.lane.run.label,
-    "commit": lambda row: row.lane.run.commit,
-    "branch": lambda row: row.lane.run.branch,
-    "started_at": lambda row: iso(row.lane.run.started_at),
+    "project": lambda row: row.execution.environment.project,
+    "browser": lambda row: row.execution.environment.browser,
+    "os": lambda row: row.execution.environment.os,
+    "run": lambda row: row.execution.run.label,
+    "commit": lambda row: row.execution.run.commit,
+    "branch": lambda row: row.execution.run.branch,
+    "started_at": lambda row: iso(row.execution.run.started_at),
     "outcome": lambda row: row.result.outcome,
     "duration_ms": lambda row: row.result.duration_ms,
     "attempts": lambda row: [_attempt(attempt) for attempt in row.result.attempts],
-    "repeat": lambda row: row.lane.repeat,
+    "repeat": lambda row: row.execution.repeat,
     "outage": lambda row: row.outage,
 }
 VIEW = View("results", _by_run, _FIELDS)

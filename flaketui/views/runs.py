@@ -25,7 +25,7 @@ class RunRow(NamedTuple):
 
 def runs(selection: Selection) -> list[RunRow]:
     snapshot = selection.snapshot
-    counted = count_by(selection, snapshot.lanes, lambda lane: lane.run.key)
+    counted = count_by(selection, snapshot.executions, lambda execution: execution.run.key)
     return [
         RunRow(
             run,
@@ -43,8 +43,8 @@ def pass_rates(selection: Selection, around: Run, most: int) -> list[tuple[Run, 
     snapshot = selection.snapshot
     start = max(min(snapshot.grid.order[around.key] - most // 2, len(snapshot.runs) - most), 0)
     shown = {run.key: run for run in snapshot.runs[start : start + most]}
-    lanes = [lane for lane in snapshot.lanes if lane.run.key in shown]
-    counted = count_by(selection, lanes, lambda lane: lane.run.key)
+    executions = [execution for execution in snapshot.executions if execution.run.key in shown]
+    counted = count_by(selection, executions, lambda execution: execution.run.key)
     return [(run, counted.get(key, Counts()).pass_rate) for key, run in shown.items()]
 
 

@@ -10,9 +10,10 @@ from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
-from flaketui.model import TITLE_SEPARATOR, Lane, Run, Test
+from flaketui.model import TITLE_SEPARATOR, Run, SuiteExecution, Test
 from flaketui.views.filters import Filter, Term
-from flaketui.views.snapshot import Snapshot, Source
+from flaketui.views.snapshot import Snapshot
+from flaketui.views.source import Source
 from flaketui.views.window import Since
 from flaketui.workspace.quarantine import Quarantined
 from flaketui.workspace.runners import burn_in, pytest_node
@@ -38,6 +39,10 @@ class TestRow:
         return self.snapshot.quarantined.get(self.test.test_id)
 
     @property
+    def former_tests(self) -> list[Test]:
+        return self.snapshot.source.former_tests(self.key)
+
+    @property
     def advice(self) -> Advice | None:
         return advise(self.found, quarantined=self.quarantine is not None)
 
@@ -54,10 +59,14 @@ class TestRow:
         chosen = sorted(filter(None, projects)) if projects < everywhere else []
         return burn_in(self.test, times, [name.rpartition("/")[2] for name in chosen])
 
+    @property
+    def _ids(self) -> str:
+        return " ".join(test.test_id for test in (self.test, *self.former_tests))
+
     def matches(self, term: Term) -> bool:
         found = self.found
         if not term.key:
-            hit = term.values[0] in self.searchable or term.values[0] == self.test.test_id
+            hit = term.values[0] in self.searchable or term.values[0] in self._ids.split()
         elif term.key in ("verdict", "class"):
             words = (
                 found.verdict,
@@ -71,7 +80,7 @@ class TestRow:
                 "owner": " ".join(self.owners) or "none unknown",
                 "file": f"{self.test.file} {self.test.path or ''}",
                 "tag": self.test.tags or "",
-                "id": self.test.test_id,
+                "id": self._ids,
             }[term.key].casefold()
             hit = any(value in text for value in term.values)
         return hit != term.negated
@@ -134,24 +143,25 @@ class Selection:
         return Selection(self.snapshot, tests, self.whole)
 
     def named(self, text: str) -> "Selection":
-        found = set(named_among([row.test for row in self.tests], text))
+        keys = {test: row.key for row in self.tests for test in (row.test, *row.former_tests)}
+        found = {keys[test] for test in named_among(list(keys), text)}
         if not found:
             raise FlaketuiError(
                 f"no test matches {text!r} in this window ({self.snapshot.window.since.label}): "
                 "`flaketui export tests --since all` lists them"
             )
-        return self.only(row.key for row in self.tests if row.test in found)
+        return self.only(row.key for row in self.tests if row.key in found)
 
     def one(self, text: str) -> TestRow:
         rows = self.named(text).tests
         the_only([row.test for row in rows], text)
         return rows[0]
 
-    def marks_in(self, lane: Lane) -> bytes:
-        """The lane's marks for these tests, in no useful order."""
+    def marks_in(self, execution: SuiteExecution) -> bytes:
+        """The execution's marks for these tests, in no useful order."""
         if not self.narrowed:
-            return lane.marks
-        return self._pick(lane.marks.ljust(self._width))
+            return execution.marks
+        return self._pick(execution.marks.ljust(self._width))
 
     @cached_property
     def _width(self) -> int:

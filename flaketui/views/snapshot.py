@@ -11,24 +11,14 @@ from flaketui.analysis.outages import Outage, find_outages
 from flaketui.analysis.signatures import Signature, signature_of
 from flaketui.analysis.together import Together
 from flaketui.analysis.verdicts import Assessment, assess
-from flaketui.model import Failure, Lane, Run
+from flaketui.model import Failure, Run, SuiteExecution
 from flaketui.store import queries
-from flaketui.store.database import Store
 from flaketui.store.summaries import UNKNOWN
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
+from flaketui.views.source import Source
 from flaketui.views.window import Since, Window
-from flaketui.workspace.project import Project
-from flaketui.workspace.quarantine import Quarantined, QuarantineList
-
-
-class Source:
-    """A database, and the project around it."""
-
-    def __init__(self, store: Store, project: Project) -> None:
-        self.store = store
-        self.project = project
-        self.quarantine = QuarantineList(project.root)
+from flaketui.workspace.quarantine import Quarantined
 
 
 class Snapshot:
@@ -42,51 +32,61 @@ class Snapshot:
         with store.reading():
             runs = queries.all_runs(store)
             self.window = Window.over(runs, since, reach)
-            self.tests = queries.all_tests(store)
-            lanes = queries.lanes_of(store, self.window.runs)
+            self.tests = source.tests
+            executions = source.executions_of(self.window.runs)
             admitted = {run.key for run in self.window.runs if scope.admits_run(run)}
             environments = set(
-                filter(scope.admits_environment, {lane.environment for lane in lanes})
+                filter(
+                    scope.admits_environment, {execution.environment for execution in executions}
+                )
             )
-            self.lanes = [
-                lane
-                for lane in lanes
-                if lane.run.key in admitted and lane.environment in environments
+            self.executions = [
+                execution
+                for execution in executions
+                if execution.run.key in admitted and execution.environment in environments
             ]
             """In scope, outages included."""
 
         # An outage is judged on the whole run, whatever the filter shows of it.
-        whole = Grid(self.window.runs, lanes, trunk_of(runs))
+        whole = Grid(self.window.runs, executions, trunk_of(runs))
         self.unfiltered = whole
         self.outages: dict[int, Outage] = find_outages(whole, self._errors_in)
-        left_out = {lane.run.key for lane in lanes} - {lane.run.key for lane in self.lanes}
+        left_out = {execution.run.key for execution in executions} - {
+            execution.run.key for execution in self.executions
+        }
         self.runs = [run for run in self.window.runs if run.key in admitted - left_out]
-        sound = [lane for lane in self.lanes if lane.run.key not in self.outages]
+        sound = [
+            execution for execution in self.executions if execution.run.key not in self.outages
+        ]
         branches = {run.branch for run in self.runs}
         trunk = branches.pop() if scope.terms and len(branches) == 1 else whole.trunk
         same = (
-            len(sound) == len(lanes) and len(self.runs) == len(whole.runs) and trunk == whole.trunk
+            len(sound) == len(executions)
+            and len(self.runs) == len(whole.runs)
+            and trunk == whole.trunk
         )
         self.grid = whole if same else Grid(self.runs, sound, trunk)
         """In scope, without outages: what every rate is counted on."""
 
-    def _errors_in(self, lane: Lane) -> dict[int, Signature]:
-        failures = queries.failures_in(self.source.store, [lane])
+    def _errors_in(self, execution: SuiteExecution) -> dict[int, Signature]:
+        failures = queries.failures_in(self.source.store, [execution])
         signatures = self.signatures(failures)
         return {each.test: signatures[each.message] for each in failures}
 
     @cached_property
     def failures(self) -> list[Failure]:
-        return queries.failures_in(self.source.store, self.lanes)
+        return queries.failures_in(self.source.store, self.executions)
 
     @cached_property
     def assessments(self) -> list[Assessment]:
-        set_aside = [lane for lane in self.lanes if lane.run.key in self.outages]
+        set_aside = [
+            execution for execution in self.executions if execution.run.key in self.outages
+        ]
         return assess(self.grid, self.tests, self.failures, set_aside)
 
     @property
     def quarantined(self) -> dict[str, Quarantined]:
-        return self.source.quarantine.entries
+        return self.source.quarantined
 
     @property
     def last_day(self) -> date:
@@ -120,7 +120,7 @@ class Snapshot:
     @cached_property
     def together(self) -> Together:
         bad_runs = {each.key: {flake.run for flake in each.flakes} for each in self.assessments}
-        return Together(bad_runs, len({lane.run.key for lane in self.grid.lanes}))
+        return Together(bad_runs, len({execution.run.key for execution in self.grid.executions}))
 
     def durations_of(self, test: int) -> dict[Track, Sequence[int]]:
         """For each column of each track that the test is in; negative if unknown."""
@@ -133,9 +133,9 @@ class Snapshot:
         unknown = array("i", [UNKNOWN]) * width
         grids = {}
         for track in self.grid.tracks:
-            by_lane = queries.durations_in(self.source.store, track.lanes)
+            by_execution = queries.durations_in(self.source.store, track.executions)
             grids[track] = cells = array("i")
-            for lane in track.lanes:
-                known = by_lane.pop(lane.key, unknown)[:width]
+            for execution in track.executions:
+                known = by_execution.pop(execution.key, unknown)[:width]
                 cells += known + unknown[len(known) :]
         return grids

@@ -89,5 +89,6 @@ VIEW: View[TestRow] = View(
         "owners": lambda row: list(row.owners),
         "quarantined": lambda row: row.quarantine is not None,
         "gone": lambda row: row.found.gone,
+        "former_ids": lambda row: [test.test_id for test in row.former_tests],
     },
 )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flaketui.analysis.grid import ran
 from flaketui.analysis.verdicts import Assessment
-from flaketui.model import PASSED, Lane
+from flaketui.model import PASSED, SuiteExecution
 from flaketui.times import DAY, as_datetime, day
 from flaketui.views.counts import Counts, count_by
 from flaketui.views.selection import Selection
@@ -26,12 +26,12 @@ class Series(NamedTuple):
 
 
 def days(selection: Selection) -> list[Day]:
-    counted = count_by(selection, selection.snapshot.grid.lanes, _day_of)
+    counted = count_by(selection, selection.snapshot.grid.executions, _day_of)
     return [Day(start, counted[start]) for start in sorted(counted, key=lambda start: start or 0)]
 
 
-def _day_of(lane: Lane) -> int | None:
-    return lane.run.started_at and lane.run.started_at // DAY * DAY
+def _day_of(execution: SuiteExecution) -> int | None:
+    return execution.run.started_at and execution.run.started_at // DAY * DAY
 
 
 def series(selection: Selection, most: int) -> Series:
@@ -43,7 +43,7 @@ def series(selection: Selection, most: int) -> Series:
         unit, labels = "day", [day(start) for start in starts]
         counts = [dated.get(start, Counts()) for start in starts]
     else:
-        by_run = count_by(selection, grid.lanes, lambda lane: lane.run.key)
+        by_run = count_by(selection, grid.executions, lambda execution: execution.run.key)
         unit, labels = "run", [f"run {number}" for number in range(1, len(grid.runs) + 1)]
         counts = [by_run.get(run.key, Counts()) for run in grid.runs]
     size = -(-len(counts) // most) or 1

@@ -11,14 +11,24 @@ from flaketui.analysis.signatures import Signature, headline_of, signature_of
 from flaketui.analysis.verdicts import Assessment, assess
 from flaketui.digest import Digest
 from flaketui.errors import FlaketuiError
-from flaketui.model import FAILED, FLAKY, Attempt, Conclusion, Lane, Run, Test, same_commit
+from flaketui.model import (
+    FAILED,
+    FLAKY,
+    Attempt,
+    Conclusion,
+    Run,
+    SuiteExecution,
+    Test,
+    same_commit,
+)
 from flaketui.store import labels, queries
 from flaketui.text import count
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
 from flaketui.views.results import ResultRow, results_in
 from flaketui.views.selection import Selection
-from flaketui.views.snapshot import Snapshot, Source
+from flaketui.views.snapshot import Snapshot
+from flaketui.views.source import Source
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View
 
@@ -52,8 +62,8 @@ class TriageRow:
         return self.row.test
 
     @property
-    def lane(self) -> Lane:
-        return self.row.lane
+    def execution(self) -> SuiteExecution:
+        return self.row.execution
 
     @property
     def confidence(self) -> float:
@@ -114,13 +124,16 @@ def select_run(
 def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list[TriageRow]:
     """New failures first, and within a status those that turned the run red."""
     snapshot = selection.snapshot
-    lanes = [lane for lane in snapshot.lanes if lane.run.key == run.key]
+    executions = [execution for execution in snapshot.executions if execution.run.key == run.key]
     bad = {
-        test for lane in lanes for mark in (FAILED, FLAKY) for test in positions(lane.marks, mark)
+        test
+        for execution in executions
+        for mark in (FAILED, FLAKY)
+        for test in positions(execution.marks, mark)
     }
     failures = [
         row
-        for row in results_in(selection.only(bad), lanes)
+        for row in results_in(selection.only(bad), executions)
         if row.result.outcome in ("failed", "flaky")
     ]
     past = _Past(snapshot, run, {row.key for row in failures})
@@ -159,18 +172,20 @@ class _Past:
         runs = whole.runs[: whole.order[run.key]]
         sound = {each.key for each in runs} - snapshot.outages.keys()
         grid = Grid(
-            runs, [lane for lane in whole.lanes if lane.run.key in sound and tests], whole.trunk
+            runs,
+            [execution for execution in whole.executions if execution.run.key in sound and tests],
+            whole.trunk,
         )
         self._outage = run.key in snapshot.outages
         self._victims = snapshot.outages[run.key].tests if self._outage else set()
         self._trunk = whole.trunk or "the default branch"
-        failures = queries.failures_in(snapshot.source.store, grid.lanes, tests)
+        failures = queries.failures_in(snapshot.source.store, grid.executions, tests)
         self.assessments: dict[int, Assessment] = {
             each.key: each
             for each in assess(grid, {key: snapshot.tests[key] for key in tests}, failures)
         }
         flaked = {
-            (flake.lane.key, key): flake.lane
+            (flake.execution.key, key): flake.execution
             for key, each in self.assessments.items()
             for flake in each.flakes
         }
@@ -178,7 +193,7 @@ class _Past:
         for each in queries.results_in(
             snapshot.source.store, list(flaked.values()), snapshot.tests, tests
         ):
-            if (each.lane.key, each.test) in flaked:
+            if (each.execution.key, each.test) in flaked:
                 self._errors[each.test].update(_signatures(each.result.attempts))
 
     def status(self, row: ResultRow) -> tuple[Status, str]:
@@ -220,7 +235,7 @@ def _broken_for(before: Assessment, row: ResultRow) -> int:
             and streak.on_mainline
             and all(
                 not a or not b or a == b
-                for a, b in zip(streak.track.environment, row.lane.environment, strict=True)
+                for a, b in zip(streak.track.environment, row.execution.environment, strict=True)
             )
         ),
         default=0,
@@ -237,14 +252,14 @@ def _signatures(attempts: tuple[Attempt, ...]) -> Iterator[str]:
 
 def conclude(snapshot: Snapshot, row: TriageRow, label: str, now: int) -> None:
     conclusion = Conclusion(label, row.label, row.confidence, now)
-    labels.conclude(snapshot.source.store, row.lane.run.key, row.row.key, conclusion)
+    labels.conclude(snapshot.source.store, row.execution.run.key, row.row.key, conclusion)
 
 
 def latest_failure(selection: Selection) -> Run | None:
-    for lane in reversed(selection.snapshot.lanes):
-        marks = selection.marks_in(lane)
+    for execution in reversed(selection.snapshot.executions):
+        marks = selection.marks_in(execution)
         if FAILED in marks or FLAKY in marks:
-            return lane.run
+            return execution.run
     return None
 
 
@@ -258,9 +273,9 @@ VIEW: View[TriageRow] = View(
     _newest,
     {
         **IDENTITY,
-        "project": lambda row: row.lane.environment.project,
-        "browser": lambda row: row.lane.environment.browser,
-        "os": lambda row: row.lane.environment.os,
+        "project": lambda row: row.execution.environment.project,
+        "browser": lambda row: row.execution.environment.browser,
+        "os": lambda row: row.execution.environment.os,
         "outcome": lambda row: row.row.result.outcome,
         "status": lambda row: row.status,
         "history": lambda row: row.history,

@@ -45,6 +45,10 @@ class Repository:
     def branch(self) -> str | None:
         return self._git("symbolic-ref", "--short", "-q", "HEAD").strip() or None
 
+    def default_branch(self) -> str | None:
+        name = self._git("symbolic-ref", "--short", "-q", "refs/remotes/origin/HEAD")
+        return name.strip().removeprefix("origin/") or None
+
     def remote_url(self) -> str:
         return self._git("remote", "get-url", "origin").strip()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from flaketui.model import Test
 from flaketui.workspace.git import Commit, Repository, root_of
+from flaketui.workspace.settings import Settings
 
 _CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _CLASS_FILES = (".py", ".java", ".kt", ".groovy", ".scala", ".cs", ".php", ".rb", ".swift", ".rs")
@@ -27,6 +28,15 @@ class Project:
     def around(cls, folder: Path, database: Path | None = None) -> "Project":
         root = root_of(folder.resolve())
         return cls(root or folder.resolve(), bool(root), database and database.parent)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.read(self.root)
+
+    @cached_property
+    def default_branch(self) -> str | None:
+        """The one that the remote names, as `git clone` recorded it."""
+        return self._repository.default_branch() if self._repository else None
 
     def source_of(self, test: Test) -> Path | None:
         """Paths come from reports, so only a file that exists inside the project is given."""

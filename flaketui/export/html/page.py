@@ -93,7 +93,7 @@ class Page:
         for row in self.failures:
             alike.setdefault((row.test, row.status, row.label, row.signature), []).append(row)
         return [
-            (rows[0], ", ".join(dict.fromkeys(row.lane.environment.label for row in rows)))
+            (rows[0], ", ".join(dict.fromkeys(row.execution.environment.label for row in rows)))
             for rows in alike.values()
         ]
 
