@@ -19,6 +19,10 @@ class NotAReportError(ReportError):
     """Some other kind of file: refused when named, passed over in a folder."""
 
 
+class NativeReportError(NotAReportError):
+    """A runner's own report, which flaketui does not read. The message says what to write."""
+
+
 class StoreError(FlaketuiError):
     """A database that cannot be opened, read or written."""
 

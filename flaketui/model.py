@@ -104,11 +104,23 @@ class Attempt(NamedTuple):
     attachments: tuple[Attachment, ...] = ()
     digest: str | None = None
     """Of its trace, as `Digest.dumps` wrote it."""
+    output: str | None = None
+    """What a failed attempt printed. Readers give it only where the project keeps output."""
 
     @property
     def trace(self) -> Attachment | None:
         traces = (each for each in self.attachments if each.name == "trace" and each.path)
         return next(traces, None)
+
+
+class Slot(NamedTuple):
+    """Where and when a result ran within its report."""
+
+    position: int | None = None
+    """From 0, in the order of starting."""
+    worker: int | None = None
+    """Names one process of the runner."""
+    started_at: int | None = None
 
 
 class Result(NamedTuple):
@@ -121,17 +133,25 @@ class Result(NamedTuple):
     detail: tuple[Attempt, ...] = ()
     """Empty for the common case: one plain pass or skip, which the fields above describe."""
     repeat: int = 0
+    slot: Slot | None = None
 
     @classmethod
     def of(
-        cls, test: Test, environment: Environment, attempts: Sequence[Attempt], repeat: int = 0
+        cls,
+        test: Test,
+        environment: Environment,
+        attempts: Sequence[Attempt],
+        repeat: int = 0,
+        slot: Slot | None = None,
     ) -> Self:
         known = [attempt.duration_ms for attempt in attempts if attempt.duration_ms is not None]
         duration = min(sum(known), MAX_DURATION_MS) if known else None
         first = attempts[0]
         plain = len(attempts) == 1 and first.status != "failed" and not any(first[2:])
         outcome = outcome_of(attempt.status for attempt in attempts)
-        return cls(test, environment, outcome, duration, () if plain else tuple(attempts), repeat)
+        return cls(
+            test, environment, outcome, duration, () if plain else tuple(attempts), repeat, slot
+        )
 
     @property
     def attempts(self) -> tuple[Attempt, ...]:
@@ -211,9 +231,8 @@ class Report:
     """One file, as its reader understood it."""
 
     format: str
+    """Its name in the registry of formats."""
     runner: str | None
-    richness: int
-    """Of two reports of one execution, the richer is kept."""
     results: list[Result]
     metadata: RunMetadata = RunMetadata()
     duration_ms: int | None = None
@@ -227,8 +246,12 @@ class Report:
     warnings: tuple[str, ...] = ()
     variables: dict[str, str] | None = None
     """CI's, as they were during the run."""
-    digest: str | None = None
+    content_hash: str | None = None
     """Its own, when its file or folder holds other runs too."""
+    in_order: bool = False
+    """The results are listed in the order in which they started, and need no slot to say so."""
+    parameters: Pairs = ()
+    """How the runner was started, such as its seed. Unlike an environment, they split nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -324,6 +347,7 @@ _SYSTEMS = {
     "windows": r"win(?:dows)?",
     "linux": r"linux|ubuntu|debian|alpine|fedora|centos",
 }
+_PLAIN_SYSTEM = re.compile(r"(gnu/)?linux2?|mac ?(os ?x?)?|os ?x|darwin|win(32|64|dows([ _]nt)?)?")
 
 
 def browser_in(name: str | None) -> str | None:
@@ -335,6 +359,14 @@ def browser_in(name: str | None) -> str | None:
 
 def system_in(name: str | None) -> str | None:
     return _named_in(name, _SYSTEMS)
+
+
+def system_named(name: str | None) -> tuple[str | None, Pairs]:
+    """The `os`, and the system's own name where that says more: linux, and ubuntu-22.04."""
+    own, system = (name or "").strip().lower(), system_in(name)
+    if system is None:
+        return own or None, ()
+    return system, () if _PLAIN_SYSTEM.fullmatch(own) else ((OS_NAME, own),)
 
 
 def _named_in(name: str | None, patterns: dict[str, str]) -> str | None:

@@ -11,6 +11,7 @@ from flaketui.ingest.placing import Arrival
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import JUST_NOW, Surroundings
 from flaketui.model import Entry, Report, ReportRecord, RunMetadata
+from flaketui.readers import FORMATS
 from flaketui.redaction import clean_name
 from flaketui.store.ledger import Ledger
 
@@ -53,7 +54,7 @@ class Reception:
             source=clean_name(PurePath(source.name).name),
             place=source.place,
             format=report.format,
-            richness=report.richness,
+            richness=FORMATS[report.format].richness,
             begins=begins,
             ends=begins + length,
             imported_at=self.surroundings.now,
@@ -91,8 +92,8 @@ def _stated(report: Report) -> RunMetadata:
 
 
 def _fingerprint(report: Report) -> str:
-    tests, places, outcomes, durations, attempts, _ = (
-        list(zip(*report.results, strict=True)) or [()] * 6
+    tests, places, outcomes, durations, attempts, *_ = (
+        list(zip(*report.results, strict=True)) or [()] * 7
     )
     ids, projects = "".join(map(itemgetter(0), tests)), map(itemgetter(0), places)
     said = f"{ids}{''.join(filter(None, projects))}{''.join(outcomes)}{json.dumps(durations)}"

@@ -141,7 +141,7 @@ class Importer:
         ):
             self.tally.duplicates += 1
         else:
-            self._take_reports(source, digest, list(source.glance.format.read(source.files)))
+            self._take_reports(source, digest, list(source.glance.format.read(source.files, False)))
 
     def _take_reports(self, source: Source, digest: str, reports: Iterable[Report]) -> None:
         reception = Reception(self._ledger, self.flags, self.surroundings)
@@ -153,7 +153,7 @@ class Importer:
                 self.tally.notes.update(
                     (f"{source.name}: {each}.", None) for each in report.warnings
                 )
-            arrival = reception.arrival(source, report.digest or digest, report)
+            arrival = reception.arrival(source, report.content_hash or digest, report)
             self.tally.notes.update(dict.fromkeys(attach_evidence(source, report.results)))
             if self.rewriter:  # which cannot take a name out of a picture
                 arrival = Arrival(
@@ -186,7 +186,7 @@ class Importer:
                 [database.file],
                 0,
                 0,
-                Glance(Format(bool, lambda _: ())),
+                Glance(Format("", 0)),
                 None,
                 True,
                 outer_place,

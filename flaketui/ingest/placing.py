@@ -194,8 +194,11 @@ def _join_twins(ledger: Ledger, entry: Entry, twins: list[Filed]) -> Placed:
 def _complete(ledger: Ledger, filed: Filed, arrival: Arrival) -> None:
     """Importing again with --commit or --os or with the traces, adds what was unknown."""
     claims = arrival.claims
-    known = reduce(RunMetadata.over, (each.record.metadata for each in ledger.records.of_run(filed.run)),
-                   filed.record.metadata)  # fmt: skip
+    known = reduce(
+        RunMetadata.over,
+        (each.record.metadata for each in ledger.records.of_run(filed.run)),
+        filed.record.metadata,
+    )
     if ledger.records.named(claims.run_id):
         claims = replace(claims, run_id=None)
     traced = any(each.digest for result in arrival.entry.results for each in result.detail)

@@ -37,37 +37,56 @@ _FIRST_TIME = re.compile(
     r"""(?:timestamp=|"start(?:Time)?":\s*)["']?([^"',}\s][^"'}]*?(?=["'}]|,\s*"))"""
 )
 
-Read = Callable[[Sequence[Path]], Iterable[Report]]
+Read = Callable[[Sequence[Path], bool], Iterable[Report]]
+"""Takes the files, and whether to keep what failed attempts printed."""
 
 
 class Format(NamedTuple):
-    recognises: Callable[[str], bool]
-    read: Read
+    name: str
+    """Stored with each report, so it never changes."""
+    richness: int
+    """Of two reports of one execution, the richer is kept."""
+    recognises: Callable[[str], bool] = lambda _: False
+    read: Read = lambda _, keep_output: ()
     opening: Callable[[str], str | None] = lambda _: None
     """Names the report's first test. Files with one opening repeat a test."""
     gathers: bool = False
     """All such files in a folder are read together."""
     dated: bool = True
+    grows: bool = False
+    """It may be imported while its run goes on, and again with more results."""
+    own_clock: bool = False
+    """It times tests by itself, so its durations match no other format's."""
 
 
 def _one_file(read: Callable[[BinaryIO], Report]) -> Read:
-    def read_file(files: Sequence[Path]) -> Iterable[Report]:
+    def read_file(files: Sequence[Path], keep_output: bool) -> Iterable[Report]:
         with files[0].open("rb") as stream:
             return [read(stream)]
 
     return read_file
 
 
-_ALLURE = Format(allure.recognises, allure.read, gathers=True)
+_ALLURE = Format(
+    "allure", 4, allure.recognises, lambda files, _: allure.read(files),
+    gathers=True, grows=True, own_clock=True,
+)  # fmt: skip
 _FORMATS = (
-    Format(junit.recognises, _one_file(junit.read), junit.opening, dated=False),
-    Format(playwright_html.recognises, _one_file(playwright_html.read)),
-    Format(playwright_blob.recognises, _one_file(playwright_blob.read)),
-    Format(reporter_log.recognises, _one_file(reporter_log.read)),
-    Format(playwright.recognises, _one_file(playwright.read), playwright.opening),
-    Format(ctrf.recognises, _one_file(ctrf.read)),
+    Format("junit", 1, junit.recognises, _one_file(junit.read), junit.opening, dated=False),
+    Format("playwright-html", 5, playwright_html.recognises, _one_file(playwright_html.read)),
+    Format("playwright-blob", 6, playwright_blob.recognises, _one_file(playwright_blob.read)),
+    Format("reporter", 8, reporter_log.recognises, _one_file(reporter_log.read), grows=True),
+    Format(
+        "playwright-json", 7, playwright.recognises, _one_file(playwright.read), playwright.opening
+    ),
+    Format("ctrf", 3, ctrf.recognises, _one_file(ctrf.read)),
     _ALLURE,
+    # The JUnit reader tells these two apart, and the importer opens the database of the third.
+    Format("playwright-junit", 1),
+    Format("playwright-junit-retries", 2),
+    Format("knowledge-graph", 1, grows=True),
 )
+FORMATS = {each.name: each for each in _FORMATS}
 
 
 class Glance(NamedTuple):

@@ -96,12 +96,11 @@ def read(files: Sequence[Path]) -> Iterator[Report]:
         yield Report(
             "allure",
             run[0].test.runner,
-            4,
             numbered(results),
             RunMetadata(started_at=start),
             start and max(entry.stop for entry in run) - start,
             host=run[0].host,
-            digest=hashlib.sha256(
+            content_hash=hashlib.sha256(
                 repr([(each.uuid, each.name, each.attempt[:2]) for each in run]).encode()
             ).hexdigest()[:32],
         )

@@ -84,7 +84,6 @@ def read(stream: BinaryIO) -> Report:
         return Report(
             "ctrf",
             runner,
-            3,
             results,
             metadata,
             span,

@@ -87,9 +87,8 @@ def read(stream: BinaryIO) -> Report:
     )
     started_at, span, warning = _time_span(suites, results)
     return Report(
-        format="playwright-junit" if runner == "playwright" else "junit",
+        format=f"playwright-junit{'-retries' * has_retries}" if runner == "playwright" else "junit",
         runner=runner,
-        richness=2 if has_retries and runner == "playwright" else 1,
         results=results,
         metadata=RunMetadata(started_at=started_at),
         duration_ms=span,
@@ -109,7 +108,7 @@ def _results(suite: Suite, suite_file: str) -> list[Result]:
         as_result((
             test_of(runner, path, case.get("file", suite_file), case.get("classname", ""),
                     case.get("name", "").removeprefix(prefix), case.get("line")),
-            environment, "passed", _milliseconds(case.get("time")), (), 0,
+            environment, "passed", _milliseconds(case.get("time")), (), 0, None,
         ))
         for case in suite.cases
     ]  # fmt: skip

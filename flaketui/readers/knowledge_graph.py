@@ -56,11 +56,10 @@ def reports(rows: list[Json]) -> Iterator[Report]:
             yield Report(
                 "knowledge-graph",
                 "playwright",
-                1,
                 list(results.values()),
                 metadata,
                 length,
-                digest=digest.hexdigest()[:32],
+                content_hash=digest.hexdigest()[:32],
             )
 
 

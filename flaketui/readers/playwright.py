@@ -52,7 +52,7 @@ def read(stream: BinaryIO) -> Report:
         )
         start = stats.get("startTime") or min(filter(None, starts), default=None)
         return run.report(
-            "playwright-json", 7, start, stats.get("duration"), document.get("errors") or []
+            "playwright-json", start, stats.get("duration"), document.get("errors") or []
         )
 
 

@@ -61,7 +61,7 @@ def read(stream: BinaryIO) -> Report:
                     )
         end = events["onEnd"][0]["result"]
         errors = [event["error"] for event in events["onError"]]
-        return run.report("playwright-blob", 6, end.get("startTime"), end.get("duration"), errors)
+        return run.report("playwright-blob", end.get("startTime"), end.get("duration"), errors)
 
 
 def _tests(suite: Json, titles: list[str]) -> Iterator[tuple[list[str], Json]]:

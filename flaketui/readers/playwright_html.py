@@ -42,7 +42,7 @@ def read(stream: BinaryIO) -> Report:
                 run.add(test, entry.get("projectName"), _expected(entry), entry["results"])
         errors = summary.get("errors") or []
         return run.report(
-            "playwright-html", 5, summary.get("startTime"), summary.get("duration"), errors
+            "playwright-html", summary.get("startTime"), summary.get("duration"), errors
         )
 
 

@@ -71,7 +71,9 @@ class PlaywrightRun:
             and not only.get("attachments")
         ):
             self._results.append(
-                as_result((test, environment, "passed", duration(only.get("duration")), (), repeat))
+                as_result(
+                    (test, environment, "passed", duration(only.get("duration")), (), repeat, None)
+                )
             )
         else:
             attempts = [attempt_of(result, expected) for result in results]
@@ -87,14 +89,13 @@ class PlaywrightRun:
         return self._environments[project]
 
     def report(
-        self, name: str, richness: int, start: object, length: object, errors: Sequence[Json | str]
+        self, name: str, start: object, length: object, errors: Sequence[Json | str]
     ) -> Report:
         started_at, warning = report_time(None if start is None else str(start))
         span = duration(length)
         return Report(
             format=name,
             runner="playwright",
-            richness=richness,
             results=self._results,
             metadata=RunMetadata(started_at=started_at).over(
                 _metadata_in(self._config.get("metadata") or {})

@@ -36,7 +36,7 @@ def read(stream: BinaryIO) -> Report:
             run.add(test, last["project"], last["expectedStatus"], each)
         length = max((line["at"] for line in lines), default=header["start"]) - header["start"]
         errors = [line["runnerError"] for line in lines if "runnerError" in line]
-        report = run.report("reporter", 8, header["start"], length, errors)
+        report = run.report("reporter", header["start"], length, errors)
 
         git = {
             name: clean_name(value) or None

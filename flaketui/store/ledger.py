@@ -165,7 +165,7 @@ class Ledger:
         marks, durations = execution.summary.marks, execution.summary.durations
         values: list[int | None] = []
         for key in sorted(results):
-            _, _, outcome, duration, detail, _ = results[key]
+            _, _, outcome, duration, detail, *_ = results[key]
             marks[key] = mark = MARKS[outcome]
             values += key, mark, duration
             if detail:

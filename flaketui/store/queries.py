@@ -74,7 +74,8 @@ def failures_in(
     with store.reading() as sql:
         found = sql.execute(
             # Surefire times only the attempt that passed, which then stands for the others.
-            "SELECT execution, test, coalesce(duration_ms, (SELECT outcomes.duration_ms FROM outcomes"
+            "SELECT execution, test,"
+            " coalesce(duration_ms, (SELECT outcomes.duration_ms FROM outcomes"
             f" WHERE outcomes.execution = attempts.execution"
             " AND outcomes.test = attempts.test"
             f" AND mark = {FLAKY})), message FROM attempts"
