@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from flaketui.errors import FlaketuiError
+from flaketui.files import replace_file
 
 if TYPE_CHECKING:
     from flaketui.anonymity.rewriter import Rewriter
@@ -101,23 +102,13 @@ def emit(pieces: Iterable[str], output: Path | None = None) -> None:
         sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
         sys.stdout.buffer.flush()
         return
-    # A device or a pipe is written in place.
-    target = output.resolve()
-    in_place = output.exists() and not output.is_file()
-    draft = output if in_place else target.with_name(f".{target.name}.{os.getpid()}")
     try:
         if output.is_file() and is_database(output):
             raise FlaketuiError(f"{output} is a database: choose another file with -o")
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(pieces)
-        if not in_place:
-            draft.replace(target)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(output, (piece.encode() for piece in pieces))
     except OSError as error:
         raise FlaketuiError(f"{output}: {error.strerror}: choose another file with -o") from None
-    finally:
-        if not in_place and draft.exists():
-            draft.unlink()
 
 
 def is_database(path: Path, ours: bool = False) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flaketui.errors import FlaketuiError
+from flaketui.files import replace_file
 from flaketui.model import Test
 from flaketui.text import one_line
 from flaketui.times import as_datetime, parse_time
@@ -121,11 +122,9 @@ class QuarantineList:
         return Quarantined(test, text.get("reason", ""), expires)
 
     def _save(self, document: Any) -> None:
-        draft = self.path.with_suffix(".tmp")
         tomllib.loads(document.as_string())  # never replace the list with what cannot be read
         try:
-            draft.write_text(document.as_string(), "utf-8")
-            draft.replace(self.path)
+            replace_file(self.path, [document.as_string().encode()])
         except OSError as error:
             raise FlaketuiError(f"{self.path}: {error.strerror}: get write access to it") from None
         self.entries = self._read()
