@@ -10,6 +10,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# What a datetime can hold, in UTC: the years 1 to 9999.
+_FIRST, _LAST = -62_135_596_800_000, 253_402_300_799_999
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Only abbreviations with one meaning. IST, CST and BST each have several.
 _ZONE_HOURS = {
@@ -27,13 +29,19 @@ def parse_time(text: str) -> int:
     text = text.strip()
     if since_1970 := re.fullmatch(r"\d{10}(\d{3})?(\.\d+)?", text):
         return round(float(text) * (1 if since_1970[1] else SECOND))
+    # The parsers would take the second date of a range for a time of day and its zone.
+    if re.search(r"\.\.|(?:\d{4}-\d\d-\d\d.*){2}|^\d{8}\W+\d{8}$", text[:80]):
+        raise ValueError(f"{text[:80]!r} is a range, not one date")
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         moment = _parse_spelled_out(text)
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)
-    return (moment - _EPOCH) // timedelta(milliseconds=1)
+    time = (moment - _EPOCH) // timedelta(milliseconds=1)
+    if not _FIRST <= time <= _LAST:
+        raise ValueError(f"{text[:80]!r} lies outside the years 1 to 9999")
+    return time
 
 
 def _parse_spelled_out(text: str) -> datetime:
@@ -50,7 +58,9 @@ def _parse_spelled_out(text: str) -> datetime:
             other = parser.parse(
                 plain, default=datetime(2004, 3, 2), tzinfos=zones, dayfirst=not year_first
             )
-    except (ValueError, OverflowError):
+        one.utcoffset()  # dateutil accepts a zone of 24 hours or more, which fails when it is used.
+        other.utcoffset()
+    except (ValueError, ArithmeticError, IndexError, TypeError):
         raise ValueError(f"{text[:80]!r} is not a date") from None
     if one != other:
         raise ValueError(f"{text!r} could be more than one day")
@@ -58,7 +68,8 @@ def _parse_spelled_out(text: str) -> datetime:
 
 
 def as_datetime(time: int) -> datetime:
-    return _EPOCH + timedelta(milliseconds=time)
+    """A time past either end of the calendar, as a window's edge can be, gives that end."""
+    return _EPOCH + timedelta(milliseconds=min(max(time, _FIRST), _LAST))
 
 
 def iso(time: int | None) -> str | None:
