@@ -143,3 +143,45 @@ def test_a_single_file_is_paired_by_the_end_of_its_path(cli):
         in cli("visual", "approve", "shots/cart/a.png", "--baseline", "baseline").stdout
     )
     assert Path("baseline/a.png").read_bytes() != Path("shots/cart/a.png").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("real", "links"),
+    [
+        (["baseline/v2/a.png", "shots/v2/a.png"], {"baseline/current": "v2"}),
+        (["baseline/v2/a.png", "shots/current/a.png"], {"baseline/current": "v2"}),
+        (["baseline/a.png", "shots/a.png"], {"baseline/again": "."}),
+        (["baseline/v2/a.png", "shots/b.png"], {"shots/other": "../baseline/v2"}),
+        (["baseline/v2/a.png", "shots/b.png"], {"shots/v2": "../baseline/v2"}),
+        (["common/a.png", "baseline/b.png", "shots/b.png"], {"baseline/common": "../common"}),
+        (["baseline/a.png", "shots/b.png"], {"baseline/b.png": "a.png"}),
+    ],
+)
+def test_approving_all_keeps_an_image_that_a_link_leads_to(cli, real, links):
+    for path in real:
+        shot(path)
+    for link, target in links.items():
+        Path(link).symlink_to(target)
+    cli("visual", "approve", *_FOLDERS, "--all")
+    assert all(Path(path).exists() for path in real)
+
+
+def test_a_link_into_a_baseline_among_the_screenshots_is_followed(cli):
+    shot("shots/baseline/cart/a.png")
+    shot("shots/b.png")
+    Path("shots/cart").symlink_to("baseline/cart")
+    cli("visual", "approve", "shots", "--baseline", "shots/baseline", "--all")
+    assert set(_files("shots/baseline")) == {
+        Path("shots/baseline/cart/a.png"),
+        Path("shots/baseline/b.png"),
+    }
+
+
+def test_approving_one_name_of_a_linked_image_does_not_change_the_other(cli):
+    shot("baseline/chromium/a.png")
+    shot("shots/chromium/a.png")
+    shot("shots/edge/a.png", (0, 0, 9, 9))
+    Path("baseline/edge").symlink_to("chromium")
+    before = _files("baseline")
+    assert "one file" in cli("visual", "approve", *_FOLDERS, "--all", code=1).stderr
+    assert _files("baseline") == before

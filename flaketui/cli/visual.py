@@ -15,7 +15,7 @@ from flaketui.ingest.comparisons import ComparisonRecord
 from flaketui.screens import Screen, ScreenVerdict
 from flaketui.text import count
 from flaketui.visual import require_extra
-from flaketui.visual.baseline import Pair, pairs, promote
+from flaketui.visual.baseline import Pair, is_shared, pairs, promote, refuse_conflicts
 
 _actual = click.argument("actual", type=click.Path(exists=True, path_type=Path))
 _baseline = click.option(
@@ -122,6 +122,11 @@ def approve(
         raise UsageError("choose images by name or glob, as `compare` lists them, or give --all")
     listed = pairs(actual, baseline)
     chosen = list(dict.fromkeys(pair for name in names for pair in _named(listed, name))) or listed
+    if not names:
+        shared = [pair for pair in chosen if not pair.actual and is_shared(pair, baseline)]
+        for pair in shared:
+            say(f"Kept {pair.shown}, which lies outside {baseline}: name it to remove it.")
+        chosen = sorted(set(chosen) - set(shared), key=lambda pair: pair.name)
     # All are read first, so that one damaged image changes nothing.
     differing = [
         pair
@@ -129,6 +134,7 @@ def approve(
         if not pair.actual
         or read_image(pair.actual)[0] != (pair.expected and pair.expected.read_bytes())
     ]
+    refuse_conflicts(differing, listed, baseline)
     for pair in differing:
         promote(pair, baseline)
         click.echo(f"{'approved' if pair.actual else 'removed':<10} {pair.shown}")

@@ -1,10 +1,12 @@
 """The baseline folder. `promote` is the only code that writes there."""
 
+import filecmp
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 from flaketui.errors import FlaketuiError, UsageError
+from flaketui.files import replace_file
 from flaketui.text import one_line
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
@@ -35,20 +37,33 @@ def pairs(actual: Path, baseline: Path) -> list[Pair]:
     taken = _images(actual, without=baseline)
     if not taken:
         raise FlaketuiError(f"{actual} holds no PNG, JPEG or WebP image: check the path")
-    return [Pair(name, expected.get(name), taken.get(name)) for name in sorted(expected | taken)]
+    # Through a link, one file has several names. It is not deleted while any of them is in use.
+    used = [*taken.values(), *(path for name, path in expected.items() if name in taken)]
+    in_use = set(map(_real, used))
+    return [
+        Pair(name, expected.get(name), taken.get(name))
+        for name in sorted(expected | taken)
+        if name in taken or _real(expected[name]) not in in_use
+    ]
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def _images(folder: Path, without: Path) -> dict[str, Path]:
-    """One folder may lie inside the other."""
-    inner = without.resolve() if without.resolve().is_relative_to(folder.resolve()) else None
-    return {
-        path.relative_to(folder).as_posix(): path
-        for parent, _, names in os.walk(folder, onerror=_refuse, followlinks=True)
-        for path in (Path(parent, name) for name in names)
-        if path.suffix.lower() in _SUFFIXES
-        and not path.name.startswith("._")  # macOS's side files
-        and not (inner and path.parent.resolve().is_relative_to(inner))
-    }
+    """One folder may lie inside the other, and is then passed over. A link into it is not."""
+    images = {}
+    for walked, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        parent = Path(walked)
+        above = {_real(each) for each in (parent, *parent.parents) if each.is_relative_to(folder)}
+        # A link to a folder above it would be walked in circles.
+        folders[:] = [name for name in folders if _real(parent / name) not in above | {_real(without)}]
+        for path in (parent / name for name in names):
+            # macOS writes side files whose names start with "._".
+            if path.suffix.lower() in _SUFFIXES and not path.name.startswith("._"):
+                images[path.relative_to(folder).as_posix()] = path
+    return images
 
 
 def _refuse(error: OSError) -> None:
@@ -57,17 +72,41 @@ def _refuse(error: OSError) -> None:
         raise FlaketuiError(f"{error.filename}: {error.strerror}: put that right and repeat")
 
 
+def is_shared(pair: Pair, baseline: Path) -> bool:
+    """It lies in a linked folder outside the baseline, which other baselines may rely on."""
+    return not _real((baseline / pair.name).parent).is_relative_to(_real(baseline))
+
+
+def refuse_conflicts(chosen: list[Pair], listed: list[Pair], baseline: Path) -> None:
+    """Two names of one baseline file cannot be given different images."""
+    names: dict[Path, list[tuple[str, Path]]] = {}
+    for pair in listed:
+        if pair.actual:
+            names.setdefault(_real(baseline / pair.name), []).append((pair.shown, pair.actual))
+    for pair in chosen:
+        for name, image in names.get(_real(baseline / pair.name), ()):
+            if (
+                pair.actual
+                and not (baseline / pair.name).is_symlink()
+                and not filecmp.cmp(image, pair.actual, shallow=False)
+            ):
+                raise FlaketuiError(
+                    f"{pair.shown} and {name} differ, but a link makes them one file in "
+                    f"{baseline}: replace the link with a copy, and repeat"
+                )
+
+
 def promote(pair: Pair, baseline: Path) -> None:
     target = baseline / pair.name
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
         if pair.actual is None:
-            target.unlink()
+            target.unlink(missing_ok=True)
             return
+        image = pair.actual.read_bytes()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(pair.actual.read_bytes())
-        draft.replace(target)
+        if target.is_symlink():
+            # The image that it points to is another name's, and was not approved.
+            target.unlink()
+        replace_file(target, [image])
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise FlaketuiError(f"{target}: {error.strerror}: put that right and repeat") from None
