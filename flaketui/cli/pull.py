@@ -69,7 +69,8 @@ def github(
 ) -> None:
     """Import the reports in GitHub Actions artifacts. Stop it at any time: it resumes.
 
-    The token comes from GITHUB_TOKEN, GH_TOKEN or `gh auth login`.
+    The token comes from GITHUB_TOKEN, GH_TOKEN or `gh auth login`. For an Enterprise Server it
+    comes from GH_ENTERPRISE_TOKEN or that host's login.
 
     \b
     Example:
@@ -92,10 +93,7 @@ def github(
         raise UsageError(
             f"this checkout is from {remote_host}: if that is your GitHub, add --host {remote_host}"
         )
-    if not (token := client.find_token(os.environ, url)):
-        raise GitHubError(
-            "artifacts need a token: set GITHUB_TOKEN or GH_TOKEN, or run `gh auth login`"
-        )
+    token = client.find_token(os.environ, url)
     keep = click.get_current_context().with_resource
     actions = Actions(keep(client.GitHub(url, token, _PATIENCE_S, say)), repository)
     runs = actions.runs(now - window.length if window.length else window.start, workflow, branch)

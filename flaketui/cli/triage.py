@@ -110,8 +110,6 @@ def _post(body: str, run: "Run", repository: str | None, number: int | None) -> 
     if not repository or not number:
         raise GitHubError("this is no pull request's build, so name one with --repo and --pr")
     url = client.api_url(os.environ)
-    if not (token := client.find_token(os.environ, url)):
-        raise GitHubError("there is no token, so set GITHUB_TOKEN")
-    with client.GitHub(url, token, patience_s=5) as github:
+    with client.GitHub(url, client.find_token(os.environ, url), patience_s=5) as github:
         done = comments.post(github, repository, number, body)
         return f"{done} the comment on {repository}#{number}."

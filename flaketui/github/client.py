@@ -13,8 +13,10 @@ from flaketui.text import one_line
 
 PAGE_SIZE = 100
 _TRIES = 5
+_CLOUD_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
+_SERVER_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _NEXT_STEPS = {
-    401: "set GITHUB_TOKEN or GH_TOKEN to a valid token, or run `gh auth login`",
+    401: "the token is not valid there, so set a new one or run `gh auth login`",
     403: "give the token the permission that it lacks",
     404: "check the name, and that the token may see the repository",
 }
@@ -26,6 +28,7 @@ def api_url(variables: Mapping[str, str], host: str | None = None) -> str:
     host = host or variables.get("GH_HOST") or "github.com"
     if "://" in host:
         return host.rstrip("/")
+    host = host.lower()
     # Enterprise Cloud has an api. host; Enterprise Server has a path.
     return (
         f"https://api.{host}"
@@ -34,21 +37,60 @@ def api_url(variables: Mapping[str, str], host: str | None = None) -> str:
     )
 
 
-def find_token(variables: Mapping[str, str], url: str) -> str | None:
-    host = httpx.URL(url).netloc.decode().removeprefix("api.")
-    names = ["GITHUB_TOKEN", "GH_TOKEN"]
-    if host != "github.com":
-        names.insert(0, "GH_ENTERPRISE_TOKEN")
-    if token := next(filter(None, map(variables.get, names)), None):
-        return token.strip()
+def _host_of(url: str) -> str:
+    """As `gh` names it."""
     try:
-        command = ["gh", "auth", "token", "--hostname", host]
-        return (
-            subprocess.run(
-                command, capture_output=True, text=True, timeout=10, check=True
-            ).stdout.strip()
-            or None
-        )
+        host = httpx.URL(url).netloc.decode()
+    except (httpx.InvalidURL, UnicodeError):
+        raise GitHubError(f"{url!r} is not an address: check the host") from None
+    return host.removeprefix("api.") if _is_cloud(host) else host
+
+
+def _is_cloud(host: str) -> bool:
+    return host in ("github.com", "api.github.com") or host.endswith(".ghe.com")
+
+
+def token_names(variables: Mapping[str, str], url: str) -> list[str]:
+    """The variables whose token is meant for this API, best first. The rules are those of `gh`,
+    except that inside Actions the job's own token belongs to the host that runs the job."""
+    host = _host_of(url)
+    names = _CLOUD_TOKENS if _is_cloud(host) else _SERVER_TOKENS
+    if not variables.get("GITHUB_API_URL"):
+        return list(names)
+    if _host_of(variables["GITHUB_API_URL"]) == host:
+        return list(dict.fromkeys(names + _CLOUD_TOKENS))
+    # Workflows often copy the job's token into GH_TOKEN.
+    own = variables.get("GITHUB_TOKEN")
+    return [
+        name
+        for name in names
+        if name != "GITHUB_TOKEN" and not (own and variables.get(name) == own)
+    ]
+
+
+def find_token(variables: Mapping[str, str], url: str) -> str:
+    names, host = token_names(variables, url), _host_of(url)
+    given = (variables.get(name, "").strip() for name in names)
+    if token := next(filter(None, given), None) or _login_token(variables, host):
+        return token
+    raise GitHubError(
+        f"there is no token for {host}: set {' or '.join(names) or 'GH_TOKEN'} to one, "
+        f"or run `gh auth login --hostname {host}`"
+    )
+
+
+def _login_token(variables: Mapping[str, str], host: str) -> str | None:
+    # Given the variables, gh would answer with a token that was just passed over.
+    tokens = _CLOUD_TOKENS + _SERVER_TOKENS
+    try:
+        return subprocess.run(
+            ["gh", "auth", "token", "--hostname", host],
+            env={name: value for name, value in variables.items() if name not in tokens},
+            capture_output=True,
+            text=True,
+            timeout=10,
+            check=True,
+        ).stdout.strip()
     except (OSError, subprocess.SubprocessError):
         return None
 
@@ -97,7 +139,7 @@ class GitHub:
                     None,
                 )
             yield body
-            if address and httpx.URL(address).netloc != self._http.base_url.netloc:
+            if address and not address.startswith(str(self._http.base_url.join("/"))):
                 raise GitHubError(
                     "GitHub's next page is on another host, which must not get the token"
                 )

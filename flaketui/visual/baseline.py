@@ -58,7 +58,9 @@ def _images(folder: Path, without: Path) -> dict[str, Path]:
         parent = Path(walked)
         above = {_real(each) for each in (parent, *parent.parents) if each.is_relative_to(folder)}
         # A link to a folder above it would be walked in circles.
-        folders[:] = [name for name in folders if _real(parent / name) not in above | {_real(without)}]
+        folders[:] = [
+            name for name in folders if _real(parent / name) not in above | {_real(without)}
+        ]
         for path in (parent / name for name in names):
             # macOS writes side files whose names start with "._".
             if path.suffix.lower() in _SUFFIXES and not path.name.startswith("._"):
