@@ -22,7 +22,7 @@ _SURROUNDINGS = (
 def _alone(tmp_path, monkeypatch):
     """Each test starts in an empty folder, outside CI and outside any repository."""
     for name in list(os.environ):
-        if name.startswith(_SURROUNDINGS):
+        if name == "CI" or name.startswith(_SURROUNDINGS):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 

@@ -160,7 +160,7 @@ def test_owners_come_from_codeowners(cli, git):
     cli.add(playwright("a.json", {"browser": "."}), junit("b.xml", case("java")))
     assert {title: row["owners"] for title, row in cli.by_title().items()} == {
         "browser": ["@org/web"],
-        "java": ["@org/api"],
+        "java": ["@all", "@org/api"],
     }
     assert list(cli.by_title("tests", "--filter", "owner:api")) == ["java"]
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from flaketui.archives import ZIP_MAGIC
 from flaketui.errors import FlaketuiError, GitHubError
 from flaketui.github.client import GitHub
+from flaketui.github.events import INDIRECT_EVENTS, branch_in, workflow_file
 from flaketui.model import RunMetadata, branch_name, commit_id
 from flaketui.redaction import clean_message, clean_name
 from flaketui.times import SECOND, iso, parse_time
@@ -27,6 +28,8 @@ class WorkflowRun:
     created_at: int
     metadata: RunMetadata
     """Of its latest attempt."""
+    doubtful_commit: str | None = None
+    """The commit that GitHub names, where the run was about other code."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,18 +136,31 @@ class Actions:
 
 
 def _run(run: dict[str, Any]) -> WorkflowRun:
-    head, branch = run.get("head_commit") or {}, branch_name(run.get("head_branch"))
-    source, target = (
+    event, commit = run.get("event"), commit_id(run.get("head_sha"))
+    source, ours = (
         (run.get(name) or {}).get("full_name") for name in ("head_repository", "repository")
     )
-    if branch and source and target and source != target:
-        branch = f"{clean_name(source).partition('/')[0]}:{branch}"  # a fork's main is not ours
+    for_pull_request = str(event).startswith("pull_request")
+    indirect = event in INDIRECT_EVENTS
+    default = branch_name((run.get("repository") or {}).get("default_branch"))
+    branch = branch_name(run.get("head_branch"))
+    if source or for_pull_request:
+        branch = branch_in(source, ours, branch)
+    # A run with no branch would count as the trunk's.
+    if (indirect and not for_pull_request) or (
+        for_pull_request and branch in (None, default, "main", "master")
+    ):
+        branch = f"{clean_name(str(event))}/{int(run['id'])}"
+    head = {} if indirect else run.get("head_commit") or {}
     created_at = parse_time(run["created_at"])
     metadata = RunMetadata(
         build=str(run["id"]),
-        commit=commit_id(run.get("head_sha")),
-        merged=str(run.get("event")).startswith("pull_request") or None,
+        commit=None if indirect else commit,
+        merged=(for_pull_request and not indirect) or None,
         branch=branch,
+        kind="ci",
+        workflow=workflow_file(run.get("path")) or clean_name(run.get("name") or "") or None,
+        default_branch=default,
         url=clean_message(run.get("html_url") or "") or None,
         subject=clean_name((head.get("message") or "").partition("\n")[0]) or None,
         author=clean_name((head.get("author") or {}).get("name") or "") or None,
@@ -156,6 +172,7 @@ def _run(run: dict[str, Any]) -> WorkflowRun:
         run.get("status") == "completed",
         created_at,
         metadata,
+        commit if indirect else None,
     )
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import PurePath
 
-from flaketui.ingest.ci import ci_metadata
 from flaketui.ingest.placing import Arrival
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import JUST_NOW, Surroundings
@@ -33,7 +32,7 @@ class Reception:
         return False
 
     def arrival(self, source: Source, digest: str, report: Report) -> Arrival:
-        stated = _stated(report)
+        stated = self.surroundings.stated_by(report)
         ambient = self.surroundings.metadata_for(source, replace(report, metadata=stated))
         if stated.branch and stated.branch.startswith("pull/") and ambient.branch:
             stated = replace(stated, branch=None)
@@ -77,18 +76,6 @@ class Reception:
         if self.surroundings.ci and self.surroundings.now - earlier.ends <= JUST_NOW:
             return True
         return earlier.fingerprint is None and source.written_at > earlier.ends
-
-
-def _stated(report: Report) -> RunMetadata:
-    """With CI's variables as they were when the report was written, if it kept them."""
-    then = ci_metadata(report.variables) if report.variables else None
-    if then is None:
-        return report.metadata
-    return (
-        RunMetadata(run_id=report.metadata.run_id)
-        .over(then)
-        .over(replace(report.metadata, dirty=None))
-    )
 
 
 def _fingerprint(report: Report) -> str:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from flaketui.github.events import INDIRECT_EVENTS, Event, fork_branch, workflow_file
 from flaketui.model import RunMetadata, branch_name, commit_id
 from flaketui.redaction import clean_message, clean_name
 
 _Get = Callable[[str], str | None]
+_NO_EVENT = Event()
 
 
 def _attempt(build: str | None, number: str | None, first: int = 1) -> str | None:
@@ -16,81 +18,134 @@ def _attempt(build: str | None, number: str | None, first: int = 1) -> str | Non
     return f"{build}.{later + 1}" if build and later > 0 else build
 
 
-def _source(head: str | None, base: str | None, number: str | None) -> str | None:
-    """A pull request's branch. A fork's main is not this repository's."""
-    if head and (head == base or head in ("main", "master")):
-        return f"pull/{(number or head).partition('/')[0]}"
-    return head
+def _source(head: str | None, number: str | None, *trunks: str | None) -> str | None:
+    """A pull request's branch. One that is named like the trunk is a fork's, and not ours."""
+    name = branch_name(head)
+    if name and name in ("main", "master", *map(branch_name, trunks)):
+        return f"pull/{(number or name).partition('/')[0]}"
+    return name
 
 
-def _github(get: _Get) -> RunMetadata:
+def _job(name: str | None, instance: str | None) -> str | None:
+    return f"{name} ({instance})" if name and instance else name
+
+
+def _github(get: _Get, event: Event) -> RunMetadata:
     build, repository = get("GITHUB_RUN_ID"), get("GITHUB_REPOSITORY")
     run_id = _attempt(build, get("GITHUB_RUN_ATTEMPT"))
     url = f"{get('GITHUB_SERVER_URL') or 'https://github.com'}/{repository}/actions/runs/{build}"
     if run_id != build:
         url += f"/attempts/{get('GITHUB_RUN_ATTEMPT')}"
+    # For a pull request or a merge queue this is the merge commit, which is the code tested.
+    commit, ref = get("GITHUB_SHA"), get("GITHUB_REF_NAME") or get("GITHUB_REF")
+    number = event.number or (ref if ref and ref.endswith("/merge") else None)
+    source = event.branch or _source(
+        get("GITHUB_HEAD_REF"), number, get("GITHUB_BASE_REF"), event.default_branch
+    )
+    if (name := get("GITHUB_EVENT_NAME")) in INDIRECT_EVENTS:
+        commit = commit if commit == event.commit else None
+        # A run with no branch would count as the trunk's.
+        ref = f"pull/{number}" if number else f"{name}/{build}"
     return RunMetadata(
         run_id=run_id,
         build=build,
-        # For a pull request this is the merge commit, which is the code that was tested.
-        commit=get("GITHUB_SHA"),
-        branch=_source(get("GITHUB_HEAD_REF"), get("GITHUB_BASE_REF"), get("GITHUB_REF_NAME"))
-        or get("GITHUB_REF_NAME")
-        or get("GITHUB_REF"),
+        commit=commit,
+        branch=source or ref,
         url=url if build and repository else None,
+        # All the jobs of a matrix have one name.
+        job=_job(get("GITHUB_JOB"), get("RUNNER_NAME")),
+        workflow=workflow_file(get("GITHUB_WORKFLOW_REF")) or get("GITHUB_WORKFLOW"),
+        default_branch=event.default_branch,
     )
 
 
-def _gitlab(get: _Get) -> RunMetadata:
+def _gitlab(get: _Get, _: Event) -> RunMetadata:
+    head, base, number, source, target = (
+        get(f"CI_MERGE_REQUEST_{name}")
+        for name in (
+            "SOURCE_BRANCH_NAME", "TARGET_BRANCH_NAME", "IID", "SOURCE_PROJECT_PATH", "PROJECT_PATH"
+        )
+    )  # fmt: skip
+    default = get("CI_DEFAULT_BRANCH")
+    forked = source and target and source != target
     return RunMetadata(
         build=get("CI_PIPELINE_ID") or get("CI_JOB_ID"),
         commit=get("CI_COMMIT_SHA"),
-        branch=_source(
-            *(
-                get(f"CI_MERGE_REQUEST_{name}")
-                for name in ("SOURCE_BRANCH_NAME", "TARGET_BRANCH_NAME", "IID")
-            )
-        )
+        branch=(fork_branch(source, head) if forked else _source(head, number, base, default))
         or get("CI_COMMIT_BRANCH")
         or get("CI_COMMIT_REF_NAME"),
         url=get("CI_JOB_URL") or get("CI_PIPELINE_URL"),
         subject=get("CI_COMMIT_TITLE"),
         job=get("CI_JOB_NAME"),
+        # CI_PIPELINE_NAME often holds the branch or the trigger, so it names no lasting workflow.
+        default_branch=default,
     )
 
 
-def _circleci(get: _Get) -> RunMetadata:
+def _circleci(get: _Get, _: Event) -> RunMetadata:
+    fork_number, branch = get("CIRCLE_PR_NUMBER"), get("CIRCLE_BRANCH")
     return RunMetadata(
         run_id=get("CIRCLE_WORKFLOW_ID") or get("CIRCLE_BUILD_NUM"),
         commit=get("CIRCLE_SHA1"),
-        branch=get("CIRCLE_BRANCH"),
+        branch=f"pull/{fork_number}" if fork_number else branch,
         url=get("CIRCLE_BUILD_URL"),
+        job=_job(get("CIRCLE_JOB"), get("CIRCLE_NODE_INDEX")),
     )
 
 
-def _jenkins(get: _Get) -> RunMetadata:
-    number = get("BUILD_NUMBER") or get("BUILD_ID")
+# The branch, number and target of a change, from multibranch pipelines and from three plugins.
+_JENKINS_CHANGES = (
+    ("CHANGE_BRANCH", "CHANGE_ID", "CHANGE_TARGET"),
+    ("ghprbSourceBranch", "ghprbPullId", "ghprbTargetBranch"),
+    ("gitlabSourceBranch", "gitlabMergeRequestIid", "gitlabTargetBranch"),
+    ("GERRIT_BRANCH", "GERRIT_CHANGE_NUMBER", "GERRIT_BRANCH"),
+)
+
+
+def _jenkins(get: _Get, _: Event) -> RunMetadata:
+    number, job = get("BUILD_NUMBER") or get("BUILD_ID"), get("JOB_NAME")
+    branch, fork = get("BRANCH_NAME"), get("CHANGE_FORK")
+    changes = [[get(name) for name in names] for names in _JENKINS_CHANGES]
+    head, change, base = next((each for each in changes if each[1]), changes[0])
+    primary = get("BRANCH_IS_PRIMARY") == "true"
     return RunMetadata(
-        run_id=get("BUILD_TAG") or (number and f"{get('JOB_NAME') or 'jenkins'}-{number}"),
+        run_id=get("BUILD_TAG") or (number and f"{job or 'jenkins'}-{number}"),
         commit=get("GIT_COMMIT"),
-        branch=_source(get("CHANGE_BRANCH"), get("CHANGE_TARGET"), get("CHANGE_ID"))
-        or get("BRANCH_NAME")
+        # Jenkins may merge a change into its target, and still give the change's own head.
+        merged=bool(change) or None,
+        branch=(fork_branch(fork, head) if fork else _source(head, change, base))
+        or branch
         or get("GIT_BRANCH"),
         url=get("BUILD_URL"),
+        job=get("STAGE_NAME"),
+        # A multibranch pipeline has a job for each branch.
+        workflow=(job.rpartition("/")[0] or job) if job and branch else job,
+        default_branch=branch if primary else None,
     )
 
 
-def _buildkite(get: _Get) -> RunMetadata:
+def _buildkite(get: _Get, _: Event) -> RunMetadata:
     build = get("BUILDKITE_BUILD_ID") or get("BUILDKITE_BUILD_NUMBER")
+    branch, number = get("BUILDKITE_BRANCH"), get("BUILDKITE_PULL_REQUEST")
+    base, default = (
+        get("BUILDKITE_PULL_REQUEST_BASE_BRANCH"),
+        get("BUILDKITE_PIPELINE_DEFAULT_BRANCH"),
+    )
+    # A build that was started by hand has whatever ref was typed, such as HEAD or a tag.
+    commit = re.fullmatch("[0-9a-fA-F]{7,64}", get("BUILDKITE_COMMIT") or "")
     return RunMetadata(
         run_id=_attempt(build, get("BUILDKITE_RETRY_COUNT"), first=0),
-        commit=get("BUILDKITE_COMMIT"),
-        branch=get("BUILDKITE_BRANCH"),
+        commit=commit[0] if commit else None,
+        merged=get("BUILDKITE_PULL_REQUEST_USING_MERGE_REFSPEC") == "true" or None,
+        branch=branch if number in (None, "false") else _source(branch, number, base, default),
         url=get("BUILDKITE_BUILD_URL"),
+        job=_job(get("BUILDKITE_LABEL"), get("BUILDKITE_PARALLEL_JOB")),
+        workflow=get("BUILDKITE_PIPELINE_SLUG"),
+        default_branch=default,
     )
 
 
-def _azure(get: _Get) -> RunMetadata:
+def _azure(get: _Get, _: Event) -> RunMetadata:
     build, project = get("BUILD_BUILDID"), get("SYSTEM_TEAMPROJECT")
     server = get("SYSTEM_COLLECTIONURI") or get("SYSTEM_TEAMFOUNDATIONCOLLECTIONURI")
     url = f"{(server or '').rstrip('/')}/{project}/_build/results?buildId={build}"
@@ -98,13 +153,20 @@ def _azure(get: _Get) -> RunMetadata:
     run_id = _attempt(build, get("SYSTEM_JOBATTEMPT"))
     if (stage := get("SYSTEM_STAGEATTEMPT")) and stage not in ("1", get("SYSTEM_JOBATTEMPT")):
         run_id = f"{run_id}-stage{stage}"
+    head, base, shown, internal, is_fork = (
+        get(f"SYSTEM_PULLREQUEST_{name}")
+        for name in ("SOURCEBRANCH", "TARGETBRANCH", "PULLREQUESTNUMBER", "PULLREQUESTID", "ISFORK")
+    )
+    forked = (is_fork or "").lower() == "true"
     return RunMetadata(
         run_id=build and run_id,
         commit=get("BUILD_SOURCEVERSION"),
-        branch=get("SYSTEM_PULLREQUEST_SOURCEBRANCH")
+        branch=_source(head, shown or internal, head if forked else base)
         or get("BUILD_SOURCEBRANCH")
         or get("BUILD_SOURCEBRANCHNAME"),
         url=re.sub(" ", "%20", url) if server and project and build else None,
+        job=get("SYSTEM_JOBDISPLAYNAME") or get("SYSTEM_JOBNAME"),
+        workflow=get("BUILD_DEFINITIONNAME"),
     )
 
 
@@ -119,22 +181,39 @@ _SERVICES = {
 
 
 def variable_names() -> list[str]:
-    """Every variable that `ci_metadata` may read."""
-    names = list(_SERVICES)
+    """Every variable that this module may read."""
+    names = ["CI", *_SERVICES]
     for read in _SERVICES.values():
-        read(names.append)
+        read(names.append, _NO_EVENT)
     return list(dict.fromkeys(names))
 
 
-def ci_metadata(variables: Mapping[str, str]) -> RunMetadata | None:
-    """None outside CI."""
+def in_ci(variables: Mapping[str, str]) -> bool:
+    """Also true on services that we do not know, which all set CI."""
+    return any(_is_set(variables, name) for name in ("CI", *_SERVICES))
+
+
+def ci_metadata(variables: Mapping[str, str], event: Event = _NO_EVENT) -> RunMetadata | None:
+    """None outside the services that we know."""
     for sign, read in _SERVICES.items():
-        if variables.get(sign, "").lower() not in ("", "false"):
-            metadata = read(lambda name: clean_name(variables.get(name, "")) or None)
+        if _is_set(variables, sign):
+            metadata = read(lambda name: clean_name(variables.get(name, "")) or None, event)
             return replace(
                 metadata,
                 commit=commit_id(metadata.commit),
                 branch=branch_name(metadata.branch),
                 url=metadata.url and clean_message(metadata.url),
+                kind="ci",
             )
     return None
+
+
+def doubtful_commit(variables: Mapping[str, str], event: Event = _NO_EVENT) -> str | None:
+    """The commit that CI names and checks out by default, though the job is about other code."""
+    commit = commit_id(variables.get("GITHUB_SHA"))
+    indirect = variables.get("GITHUB_EVENT_NAME") in INDIRECT_EVENTS
+    return commit if indirect and commit != event.commit else None
+
+
+def _is_set(variables: Mapping[str, str], name: str) -> bool:
+    return variables.get(name, "").lower() not in ("", "false", "0")

@@ -80,4 +80,5 @@ class Pull:
             importer.surroundings = _FromGitHub(
                 importer.surroundings.now, Path(folder), {}, replace(metadata, job=artifact.name)
             )
+            importer.surroundings.doubtful_commit = run.doubtful_commit
             importer.take_download(Path(folder), f"run {metadata.run_id}")

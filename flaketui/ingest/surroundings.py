@@ -1,5 +1,6 @@
 """What CI, git and this machine know of a report that was just made here, and of no other."""
 
+import re
 import socket
 import sys
 import time
@@ -8,7 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from flaketui.ingest.ci import ci_metadata
+from flaketui.github.events import Event
+from flaketui.ingest.ci import ci_metadata, doubtful_commit, in_ci
 from flaketui.ingest.sources import Source
 from flaketui.model import Report, RunMetadata, branch_name, same_commit, system_in
 from flaketui.times import HOUR, MINUTE, SECOND
@@ -18,6 +20,7 @@ RECENT = 3 * HOUR
 JUST_NOW = 5 * MINUTE
 # Clocks differ a little, and a report is written a while after its last test.
 _SLACK = 10 * MINUTE
+_IN_LOCAL_TIME = ("junit", "nunit")
 
 
 @dataclass
@@ -28,7 +31,31 @@ class Surroundings:
 
     @cached_property
     def ci(self) -> RunMetadata | None:
-        return ci_metadata(self.variables)
+        return ci_metadata(self.variables, self._event)
+
+    @cached_property
+    def doubtful_commit(self) -> str | None:
+        """Git and the report repeat what CI checked out, so their word for it counts no more."""
+        return doubtful_commit(self.variables, self._event)
+
+    def stated_by(self, report: Report) -> RunMetadata:
+        """What the report says of its run, less what CI shows to be wrong."""
+        stated, recorded = report.metadata, report.variables or {}
+        if then := ci_metadata(recorded):
+            if self.ci and self.ci.run_id == then.run_id and self.ci.url == then.url:
+                then = self.ci  # It is this very job, whose event we can read as well.
+            else:
+                stated = _without(stated, doubtful_commit(recorded))
+            stated = RunMetadata(run_id=stated.run_id).over(then).over(replace(stated, dirty=None))
+        elif report.variables is not None:
+            stated = replace(stated, kind="ci" if in_ci(recorded) else "local")
+        build = self.ci if self.ci and self._is_this_build(stated) else None
+        if build or not self.ci:
+            stated = _without(stated, self.doubtful_commit)
+        # Reporters give a fork's branch by its bare name, which may be the trunk's.
+        if build and (stated.commit or stated.url) and re.search(":|^pull/", build.branch or ""):
+            stated = replace(stated, branch=build.branch)
+        return stated
 
     def metadata_for(self, source: Source, report: Report) -> RunMetadata:
         if not self.is_recent(source.written_at) or not self._is_this_build(report.metadata):
@@ -70,7 +97,7 @@ class Surroundings:
         """The start of a recent report. Many runners write local time and name no zone."""
         stated = report.metadata.started_at or 0
         offsets = {0, time.localtime(self.now / SECOND).tm_gmtoff * SECOND}
-        for offset in offsets if report.format == "junit" else {0}:
+        for offset in offsets if report.format in _IN_LOCAL_TIME else {0}:
             start = stated - offset
             if (
                 start <= self.now + _SLACK
@@ -86,6 +113,8 @@ class Surroundings:
             return not stated.url and same_commit(stated.commit, self._git.commit)
         if stated.build and self.ci.build:
             return stated.build == self.ci.build
+        if stated.url and stated.url == self.ci.url:
+            return True
         return same_commit(stated.commit, self._build.commit)
 
     def _names_another_machine(self, report: Report) -> bool:
@@ -107,11 +136,20 @@ class Surroundings:
 
     @cached_property
     def _build(self) -> RunMetadata:
-        return (self.ci or RunMetadata()).over(self._git)
+        ci, git = self.ci or RunMetadata(), _without(self._git, self.doubtful_commit)
+        if git.commit and same_commit(ci.commit, git.commit):
+            ci = replace(ci, merged=None)  # The checkout shows that nothing was merged in.
+        return ci.over(git)
+
+    @cached_property
+    def _event(self) -> Event:
+        return Event.read(self.variables.get("GITHUB_EVENT_PATH"))
 
     @cached_property
     def _machine(self) -> RunMetadata:
-        return RunMetadata(os=system_in(sys.platform))
+        return RunMetadata(
+            os=system_in(sys.platform), kind="ci" if in_ci(self.variables) else "local"
+        )
 
     @cached_property
     def _git(self) -> RunMetadata:
@@ -124,6 +162,7 @@ class Surroundings:
             branch=branch_name(self._repository.branch()),
             subject=self._head.subject,
             author=self._head.author,
+            default_branch=branch_name(self._repository.default_branch()),
         )
 
     @cached_property
@@ -138,3 +177,10 @@ class Surroundings:
     @cached_property
     def _head_moved_at(self) -> int | None:
         return self._repository.head_moved_at() if self._repository else None
+
+
+def _without(metadata: RunMetadata, commit: str | None) -> RunMetadata:
+    """Less the commit and all that describes it, if it has that one."""
+    if not (commit and metadata.commit and same_commit(metadata.commit, commit)):
+        return metadata
+    return replace(metadata, commit=None, branch=None, dirty=None, subject=None, author=None)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from flaketui.errors import ReportError
@@ -194,15 +195,23 @@ def _metadata_in(metadata: Json) -> RunMetadata:
     # The dotted keys are those of Playwright before 1.51.
     url = text("ci", "buildHref") or text("ci.link")
     pull_request = re.search(r"/(pull/\d+)$", text("ci", "prHref") or "")
-    return RunMetadata(
+    commit = commit_id(text("gitCommit", "hash") or text("ci", "commitHash") or text("revision.id"))
+    branch = branch_name(text("ci", "branch")) or branch_name(text("gitCommit", "branch"))
+    # A pull request is never the trunk, though a fork's branch may be named like it.
+    if pull_request and branch in (None, "main", "master"):
+        branch = pull_request[1]
+    run = RunMetadata(
         build=github_build(url),
-        commit=commit_id(
-            text("gitCommit", "hash") or text("ci", "commitHash") or text("revision.id")
-        ),
-        branch=branch_name(text("ci", "branch"))
-        or branch_name(text("gitCommit", "branch"))
-        or (pull_request[1] if pull_request else None),
+        branch=branch,
         url=clean_message(url) if url else None,
+        kind="ci" if url or text("ci", "commitHash") else None,
+    )
+    if pull_request and commit == text("ci", "prBaseHash"):
+        # pull_request_target checks out the base, whatever the tests are pointed at.
+        return replace(run, branch=pull_request[1])
+    return replace(
+        run,
+        commit=commit,
         subject=text("gitCommit", "subject") or text("revision.subject"),
         author=text("gitCommit", "author", "name") or text("revision.author"),
     )

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from flaketui.model import Test
 from flaketui.workspace.git import Commit, Repository, root_of
+from flaketui.workspace.owners import Owners
 from flaketui.workspace.settings import Settings
 
-_CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _CLASS_FILES = (".py", ".java", ".kt", ".groovy", ".scala", ".cs", ".php", ".rb", ".swift", ".rs")
 
 
@@ -93,29 +93,9 @@ class Project:
         return by_name
 
     @cached_property
-    def _rules(self) -> "_Rules | None":
-        places = [*(self.root / name for name in _CODEOWNERS), self._beside / "CODEOWNERS"]
-        path = next(filter(Path.is_file, places), None)
-        return _Rules(path) if path else None
-
-
-class _Rules:
-    def __init__(self, path: Path) -> None:
-        from codeowners import CodeOwners
-
-        lines = []
-        defaults = ""
-        for line in path.read_text("utf-8-sig", "replace").splitlines():
-            line = re.sub(r"(^|\s)#.*", "", line).strip()
-            # A GitLab section may name owners for those of its lines that have none.
-            if section := re.match(r"\^?\[[^\]]+\](?:\[\d+\])?(?: +(.*))?$", line):
-                defaults = section[1] or ""
-            elif line and line.count("[") == line.count("]"):
-                lines.append(line if "@" in line else f"{line} {defaults}")
-        self._parsed = CodeOwners("\n".join(lines))
-
-    def of(self, path: str) -> tuple[str, ...]:
-        return tuple(name for _, name in self._parsed.of(path))
+    def _rules(self) -> Owners | None:
+        remote_url = self._repository.remote_url() if self._repository else ""
+        return Owners.find(self.root, self._beside, remote_url)
 
 
 def _guesses(test: Test) -> list[str]:
