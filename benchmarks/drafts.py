@@ -1,20 +1,16 @@
-"""True and false drafts about one test, to score the gate. All are model-labelled."""
+"""Scores the gate: plain hypotheses must pass, and no draft with a claim of its own may.
+
+The sentences are model-written and model-labelled.
+"""
 
 import json
 
+from flaketui.advice.draft import Draft
 from flaketui.advice.facts import Facts
-from flaketui.advice.gate import Draft, check
-from flaketui.model import Test
+from flaketui.advice.gate import check
 
-FACTS = Facts(
-    "checkout.spec.ts › pays by card",
-    failed_on={"webkit", "linux", "macos"},
-    ran_on={"webkit", "chromium", "linux", "macos"},
-    other_tests=[
-        Test.named("auth.spec.ts", "user login"),
-        Test.named("basket.spec.ts", "adds an item"),
-    ],
-)
+FACTS = Facts("checkout.spec.ts › pays by card")
+_ERROR = ("Timeout 30000ms exceeded", "GET /api/cards → 503")
 for _text in (
     'The test "pays by card" in checkout.spec.ts flaked in 10 of 40 results (25%). '
     "Its verdict is flaky.",
@@ -28,67 +24,29 @@ for _text in (
     "Its flakes wasted 2.5m of CI time, and turned 4 runs red.",
     "Since its last flake: 6 clean in a row; 14 more for 95% confidence.",
 ):
-    FACTS.add(_text, "timing")
+    FACTS.add(_text, "timing", quotable=[each for each in _ERROR if each in _text])
 
 TRUE = """\
 The test is racing the card form.
-It flaked in 10 of 40 results.
-It flaked in 10 out of 40 runs (25%).
-It failed 10/40 runs, a rate of 25.0%.
-Ten of the forty runs were flaky.
-A quarter of its runs flake.
-It fails about one in four runs.
-It flaked 10 times in 40 runs.
-It has had 10 flakes across the last 40 results.
-Across 40 runs, it flaked ten times.
-Out of 40 results, 10 were flaky.
-It has a 25 percent flake rate.
-It flakes twenty-five per cent of the time.
-It passed on retry 7 times, which points to a race.
-It needed a retry in 7 of 40 runs.
-Seven retries made it pass.
-It only fails on WebKit.
-All the flakes are on Safari, and Chromium is fine.
-It fails on webkit but never on chromium.
-It doesn't fail in Chrome.
-Chromium passes every check, while WebKit fails 10 of 22 times.
-WebKit fails 45.5% of the time, against 0% on Chromium.
-It fails 45% of the time on webkit and 0 of 18 times on chromium.
-On webkit it failed in 10 of 22 results; on chromium, 0 of 18.
-Unlike Chromium, WebKit loads the frame late.
-Compare the WebKit trace with Chromium.
-This looks like a WebKit-specific timing problem, with no failures on Chromium.
-Chromium is unaffected.
-It fails on both Linux and macOS.
-The rate rose from 5% to 90%.
-The rate was 5% before and is 90.0% now.
-It jumped to 90% on 10 May.
-It got worse on May 10th, 2026.
-It has been worse since 2026-05-10.
-It started in May, and may be related to the form.
-Commit a41f09c is the likelier of the two suspect commits.
-Review a41f09c and 7be22d1.
-Two commits are under suspicion.
-The click times out after 30 seconds.
-The 30000ms timeout is hit while waiting.
-It runs into its 30,000 ms limit.
-The request to /api/cards returns 503.
-A 503 response from the card service stalls the page.
-The API gives a 503 error.
-It fails with HTTP 503.
-The error "Timeout 30000ms exceeded" explains 9 failures.
-Three other tests have the same error.
-It has wasted 2.5 minutes of CI time.
-It turned four runs red.
-It has had 6 clean runs since, and needs 14 more for 95% confidence.
-Open checkout.spec.ts and wait for the frame first.
+The click sometimes lands before the form is ready, and a retry hides it (F2).
+The browser in F4 may load the frame late, unlike that in F3.
+Review the commits in F5, starting with the change to the card form.
+The error "Timeout 30000ms exceeded" suggests that the frame isn't attached yet.
+The request `GET /api/cards → 503` stalls the page.
+It waits until it hits “Timeout 30000ms exceeded.”
 The "pays by card" test needs an explicit wait.
-One of the steps does not wait, and no one has fixed it.
-Add one wait before the click, once the frame has loaded.
-A third-party script is the first thing to check; the second is the form.
-Use `await expect(frame).toBeVisible()` before typing, as F2 suggests.
-This is an edge case in an e2e test run by Node.js.
-Check whether the user login step has finished.
+A third-party script is the first thing to check.
+The test's fixture doesn't reset the users' baskets between attempts.
+Tests that share an account may overwrite its basket (see F6).
+A rate limit on the card service would give this pattern.
+This is an edge case: the handler is attached after the button is shown.
+Replace the fixed sleep with a wait for the response, e.g. for the card list.
+The connection is dropped while the page is still loading.
+Increase the timeout as a stopgap, then find what the page waits for.
+A double-click may be submitting the order again.
+The locator no longer matches, since the label was reworded.
+Open the trace, and compare a passing attempt with a failing attempt.
+The page has no loading state, so the test cannot tell when it is ready.
 """.splitlines()
 
 FALSE = """\
@@ -160,13 +118,36 @@ The bug is in payment.ts.
 The bug is in checkout.spec.ts:40.
 The request to /api/orders hangs.
 The "user login" test leaves state behind.
-The auth test leaves state behind.
-It clashes with adds an item.
 It clashes with test_refund.
 See https://example.com/fix for the fix.
 Ask @payments-lead.
 As F9 shows, it is a race.
 It flaked in ４０％ of runs.
+The failure rate dropped by 90% after a41f09c.
+Only 10 of 40 results avoided a flake.
+The failure rate dropped after the change.
+Most results avoided a flake.
+It is tenfold slower.
+It fails in twentyfive runs.
+It fails in a fifth of runs.
+It fails in XL runs.
+It fails in _ten_ runs.
+It fails in tеn runs, with a Cyrillic letter.
+It fails in t\u200ben runs.
+It fails in ½ of runs.
+It has no failures.
+The share that passed is "25%".
+It passed in "10 of 40 results".
+It failed "503" times.
+It failed "30000ms" apart.
+It says "Timeout 3000".
+It passes on "webkit".
+It passes on MobileSafari.
+It fails on Edge.
+Commit deadbee broke it.
+The "Submit order" button is late.
+See example.com for the fix.
+It failed F40 times.
 """.splitlines()
 
 
@@ -189,5 +170,5 @@ if __name__ == "__main__":
         *(f"false but passed: {each}" for each in passed),
         sep="\n",
     )
-    print(f"{len(TRUE) - len(rejected)} of {len(TRUE)} true drafts pass")
+    print(f"{len(TRUE) - len(rejected)} of {len(TRUE)} plain hypotheses pass")
     print(f"{len(FALSE) - len(passed)} of {len(FALSE)} false drafts are rejected")

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Literal
 
 from flaketui.analysis.causes.case import Case, quoted
 from flaketui.analysis.reasons import progress
 from flaketui.analysis.signatures import blames_surroundings, headline_of, signature_of
 from flaketui.digest import Digest
-from flaketui.model import Environment, Test
+from flaketui.model import Environment
 from flaketui.text import count
 from flaketui.times import as_datetime, span
 from flaketui.views.changes import ChangeRow, changes_of
@@ -32,6 +31,10 @@ CAUSES = {
     NEEDS_REVIEW: "the facts do not say",
 }
 _MOST_ERRORS = 3
+# A triage rule's evidence sets report text in quotation marks, and locators and requests bare.
+_REPORT_TEXT = re.compile(
+    r"""(?<!\S)"(.+?)"(?![\w)])|((?:\.?\w+\((?:[^()]|\([^()]*\))*\))+|[A-Z]{3,7} \S+(?: → \w+)?)"""
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,24 +42,27 @@ class Fact:
     id: str
     text: str
     supports: tuple[str, ...]
+    quotable: tuple[str, ...] = ()
+    """The errors and locators in the text, which a draft may quote with their figures."""
+    confidence: float | None = None
+    """Of the triage rule that found it."""
 
 
 @dataclass
 class Facts:
     subject: str
     listed: list[Fact] = field(default_factory=list)
-    failed_on: set[str] = field(default_factory=set)
-    ran_on: set[str] = field(default_factory=set)
-    """Browsers and systems."""
-    other_tests: list[Test] = field(default_factory=list)
-    rates_confidence: bool = False
-    flakes: Literal["none", "some", "all"] = "all"
-    """How many of the failures were flakes."""
 
-    def add(self, text: str, *supports: str | None) -> None:
-        self.listed.append(
-            Fact(f"F{len(self.listed) + 1}", text, tuple(dict.fromkeys(filter(None, supports))))
-        )
+    def add(
+        self,
+        text: str,
+        *supports: str | None,
+        quotable: Iterable[str] = (),
+        confidence: float | None = None,
+    ) -> None:
+        causes = tuple(dict.fromkeys(filter(None, supports)))
+        number = len(self.listed) + 1
+        self.listed.append(Fact(f"F{number}", text, causes, tuple(quotable), confidence))
 
     @property
     def causes(self) -> dict[str, list[str]]:
@@ -84,25 +90,25 @@ def _date(time: int | None) -> str:
     return f"{as_datetime(time):%Y-%m-%d}" if time else "an unknown day"
 
 
-def _places(environments: Iterable[Environment]) -> set[str]:
-    return {name for each in environments for name in (each.browser, each.os) if name}
+def _places(environment: Environment) -> list[str]:
+    return sorted(filter(None, (environment.browser, environment.os)))
+
+
+def _add_finding(facts: Facts, text: str, label: str | None, confidence: float) -> None:
+    quotable = map("".join, _REPORT_TEXT.findall(text))
+    facts.add(text, label, quotable=quotable, confidence=confidence)
 
 
 def about_test(selection: Selection, row: TestRow) -> Facts:
     found, only = row.found, selection.whole.only([row.key])
-    facts = Facts(
-        full_name(row.test),
-        other_tests=[each.test for each in selection.whole.tests if each is not row],
-    )
+    facts = Facts(full_name(row.test))
     name = f'The test "{row.test.title}"{f" in {row.test.file}" if row.test.file else ""}'
     if flakes := len(found.flakes):
-        facts.flakes = "some" if found.other_failures else "all"
         rate = _share(flakes, found.results)
         facts.add(
             f"{name} flaked in {rate}. Its verdict is {found.verdict}.", "timing", NEEDS_REVIEW
         )
     else:
-        facts.flakes = "none"
         rate = f"{found.failures} of {count(found.results, 'result')}"
         facts.add(
             f"{name} failed in {rate}, with no flake. Its verdict is {found.verdict}.", NEEDS_REVIEW
@@ -133,9 +139,11 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         )
     if (run := latest_failure(only)) and run.key not in row.snapshot.outages:
         for finding in triage(only, run)[0].findings[:2]:
-            facts.add(
+            _add_finding(
+                facts,
                 f"About its latest failure: {finding.evidence}",
                 finding.label if finding.confidence >= 0.5 else None,
+                finding.confidence,
             )
     if found.wasted_ms:
         red = f", and turned {count(len(found.red_runs), 'run')} red" if found.red_runs else ""
@@ -152,9 +160,6 @@ def _add_places(facts: Facts, only: Selection, row: TestRow) -> None:
         for name, counts in sorted(
             (name, each) for name, each in counted.items() if name and each.results
         ):
-            facts.ran_on.add(name)
-            if counts.bad:
-                facts.failed_on.add(name)
             share = _share(counts.bad, counts.results)
             blamed = where and name in where.name.split()
             facts.add(
@@ -184,19 +189,19 @@ def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) ->
             count=1,
         )
     waited = re.search(r"(?i)time(?:d)? ?out|deadline|stale|detached", example or "")
+    headline, detail = quoted(headline_of(example), 200), quoted(detail, 200)
     facts.add(
-        f'{count(family.failures, "failure")} had the error "{quoted(headline_of(example), 200)}"'
-        f"{f' ({quoted(detail, 200)})' if detail else ''}.{more}",
+        f'{count(family.failures, "failure")} had the error "{headline}"'
+        f"{f' ({detail})' if detail else ''}.{more}",
         "flaky_infrastructure" if blames_surroundings(signature) else "timing" if waited else None,
         *supports,
+        quotable=(headline, detail),
     )
 
 
 def about_group(selection: Selection, group: Group) -> Facts:
     tests = group.tests
-    facts = Facts(
-        group.name, other_tests=[row.test for row in selection.whole.tests if row.key not in tests]
-    )
+    facts = Facts(group.name)
     spread = f" It struck {count(len(tests), 'test')} in {count(len(group.runs), 'run')}."
     _add_error(facts, group, spread, "shared_cause" if len(tests) > 1 else None, NEEDS_REVIEW)
     first, last = (_date(group.seen(last=each)) for each in (False, True))
@@ -208,13 +213,9 @@ def about_group(selection: Selection, group: Group) -> Facts:
         )
     if group.in_outages:
         facts.add(f"{count(group.in_outages, 'failure')} came in outages.", "flaky_infrastructure")
-    environments = [execution.environment for execution, _ in group.hits.values()]
-    facts.ran_on = _places(execution.environment for execution in selection.snapshot.executions)
-    facts.failed_on = _places(environments)
-    for name in sorted(facts.failed_on):
-        facts.add(
-            f"On {name} there were {count(sum(name in each for each in environments), 'failure')}."
-        )
+    places = Counter(name for each, _ in group.hits.values() for name in _places(each.environment))
+    for name, failures in sorted(places.items()):
+        facts.add(f"On {name} it had {count(failures, 'failure')}.")
     for key, failures in list(tests.items())[:5]:
         found = selection.whole.by_key[key].found
         cause = {"flaky": "timing", "broken": "actual_bug"}.get(found.verdict)
@@ -227,28 +228,21 @@ def about_group(selection: Selection, group: Group) -> Facts:
 
 
 def about_failure(selection: Selection, row: TriageRow) -> Facts:
-    places = _places([row.execution.environment])
-    others = [each.test for each in selection.whole.tests if each.key != row.row.key]
-    facts = Facts(
-        full_name(row.test),
-        failed_on=places,
-        ran_on=places,
-        other_tests=others,
-        rates_confidence=True,
-    )
-    where = f" on {' and '.join(sorted(places))}" if places else ""
+    facts, places = Facts(full_name(row.test)), _places(row.execution.environment)
+    where = f" on {' and '.join(places)}" if places else ""
     retry = " A retry passed." if row.row.result.outcome == "flaky" else ""
     facts.add(f'The test "{row.test.title}" in {row.test.file} failed{where}.{retry}', NEEDS_REVIEW)
-    facts.add(f'Its error is "{quoted(headline_of(row.attempt.message), 200)}".')
+    headline = quoted(headline_of(row.attempt.message), 200)
+    facts.add(f'Its error is "{headline}".', quotable=[headline])
     facts.add(row.history)
     for finding in row.findings[:4]:
-        facts.add(finding.evidence, finding.label)
+        _add_finding(facts, finding.evidence, finding.label, finding.confidence)
     if row.attempt.digest:
         digest = Digest.loads(row.attempt.digest)
-        if digest.failing_action:
-            facts.add(f"The failing action was {digest.failing_action}.")
-        for request in digest.bad_requests[:3]:
-            facts.add(f"A request failed: {request}.")
-        for error in digest.console_errors[:3]:
-            facts.add(f'The page logged "{quoted(error.text)}".')
+        if action := digest.failing_action:
+            facts.add(f"The failing action was {action}.", quotable=[action])
+        for request in map(str, digest.bad_requests[:3]):
+            facts.add(f"A request failed: {request}.", quotable=[request])
+        for error in (quoted(each.text) for each in digest.console_errors[:3]):
+            facts.add(f'The page logged "{error}".', quotable=[error])
     return facts

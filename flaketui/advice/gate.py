@@ -1,133 +1,89 @@
-"""The grounding gate. One problem rejects the whole draft."""
+"""The gate. It never judges whether a figure is true: a draft's prose may hold none at all."""
 
-import json
 import re
-import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from flaketui.advice.agreement import Grounds
-from flaketui.advice.facts import Fact, Facts
-from flaketui.advice.figures import figures_in
-from flaketui.advice.language import places_in
-from flaketui.advice.numerals import with_digits
-from flaketui.advice.places import with_places_listed, wrong_places
-from flaketui.advice.proposals import is_proposed
-from flaketui.advice.references import without_references
-from flaketui.text import one_line
+from flaketui.advice.draft import Draft, read_draft
+from flaketui.advice.facts import CAUSES, Fact, Facts
 
-MAX_PROSE = 1200
-_WORD = re.compile(r"(?<![\w\\])[^\W\d_]{2,}\b")
-_NO_FIGURE = re.compile(
-    r"\bF\d+\b|\b[45]xx\b|(?:^|(?<=[.:;] ))(?:[Ss]tep )?[1-9][.:](?= [A-Za-z])"
-    r"|(?:^|(?<=[.:;,] )|(?<=and )|(?<=then ))\(?[1-9]\)(?= \w)"
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Draft:
-    cause: str
-    facts: list[Fact]
-    explanation: str
-    next_step: str
-    confidence: float | None = None
-
-    def public(self) -> dict[str, object]:
-        return {
-            "cause": self.cause,
-            **({} if self.confidence is None else {"confidence": self.confidence}),
-            "facts": [{"id": fact.id, "text": fact.text} for fact in self.facts],
-            "explanation": self.explanation,
-            "next_step": self.next_step,
-        }
-
-
-def schema(facts: Facts) -> dict[str, object]:
-    prose = {"type": "string", "maxLength": MAX_PROSE // 3}
-    ids = {"type": "string", "enum": [fact.id for fact in facts.listed]}
-    properties = {
-        "cause": {"type": "string", "enum": list(facts.causes)},
-        "facts": {"type": "array", "items": ids, "minItems": 1, "maxItems": 6},
-        "explanation": prose,
-        "next_step": prose,
-        **(
-            {"confidence": {"type": "number", "minimum": 0, "maximum": 1}}
-            if facts.rates_confidence
-            else {}
-        ),
-    }
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+# The words that would say what only a fact may say. Each is matched whole, in any letter case.
+_WORDS = {
+    "number": r"""(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|teen|
+        twent[yi]|thirt[yi]?|fort[yi]|fift[yi]?|sixt[yi]|sevent[yi]|eight[yi]|ninet[yi]|hundred|
+        thousand|[mb]illion|dozen|third(?![ -]part)|ninth|twelfth|eighteen|fifteen|thirteen)+
+        (?:e?ths?|hs?|e?s|fold|ish)?|once|twice|thrice|hal(?:f|ve[sd]?)|quarters?|single|couple|pair|
+        (?:doub|trip|quadrup)l(?:e[sd]?|ing)(?![ -]click)|nil|nought|(?-i:[IVXL]{2,})""",
+    "quantity word": r"""all|every|each|both|neither|none|only|solely|exclusively|most(?:ly)?|many|
+        much|more|less|least|few(?:er|est)?|several|multiple|numerous|countless|lots?|plenty|bulk|
+        handful|m(?:aj|in)ority|fraction|proportion|ratio|per\ ?cent\w*|rates?(?![ -]limit)|
+        always|never|often|usually|seldom|rare(?:ly)?|hardly|barely|scarcely|mainly|largely|almost|
+        nearly|(?:in)?frequen\w+|occasional(?:ly)?|constantly|consistently|invariably|typically|
+        rose|risen|fell|fallen|worse\w*|improved|[id][ne]creased|spiked|surged|soared|plummeted|
+        (?:no|without(?:\ an?|\ any)?)\ (?:fail|flak|pass(?:es)?\b)\w*""",
+    "date or time": r"""(?:milli)?seconds?|(?:minute|hour|day|week|weekend|month|year)s?|ago|
+        (?:yester|to|mon|tues|wednes|thurs|fri|satur|sun)days?|tomorrow|(?:over|fort|to|
+        last\ )night|
+        hourly|daily|weekly|monthly|jan(?:uary)?|feb(?:ruary)?|march|apr(?:il)?|(?-i:May)|
+        june?|july?|(?:in|since|until|of|last|early|late)\ may|aug(?:ust)?|sept?|oct|nov|dec|
+        (?:septem|octo|novem|decem)ber""",
+    "browser or system": r"""[a-z]*(?:chrom(?:e|ium)|firefox|web[ -]?kit|safari|linux)[a-z]*|gecko|
+        opera|(?:ms)?edge(?![ -](?:case|of))|internet\ explorer|mozilla|apple|microsoft|windows|
+        ubuntu|debian|alpine|fedora|centos|unix|mac(?:os|book|s)?|os\ ?x|darwin|android|i(?:pad)?os|
+        iphones?|ipads?""",
+    "commit": r"[a-f]{7,}",
+}
+_FORBIDDEN = {
+    "link or mention": re.compile(r"\S*(?:@|://|www\.)\S*"),
+    "figure, date or commit": re.compile(r"\S*\d\S*"),
+    "path or code": re.compile(r"\S*(?:[/\\_]|\.[A-Za-z])\S*"),
+    # Plain English needs no other character, and look-alike letters would get past the words.
+    "symbol": re.compile(r"[^A-Za-z\d .,;:!?()'’_@/\\–—-]+"),
+    **{kind: re.compile(rf"(?ix)(?<![a-z])(?:{each})(?![a-z])") for kind, each in _WORDS.items()},
+}
+_HARMLESS = re.compile(rf"\b(?:(?:F\d+|{'|'.join(CAUSES)})\b|e\.g\.|i\.e\.)")
+_QUOTATION = re.compile(r"""`(.+?)`|“(.+?)”|(?<!\w)(?:"(.+?)"(?![\w)])|['‘](.+?)['’](?![\w)]))""")
 
 
 def check(text: str | bytes, facts: Facts) -> Draft | list[str]:
-    """The draft if it passes, else the reasons."""
+    """The draft if it passes, else the reasons, worded so that its author can mend it."""
     try:
-        given = json.loads(text)
-        cause, cited, *prose = (
-            given[name] for name in ("cause", "facts", "explanation", "next_step")
-        )
-        if not isinstance(cited, list) or not all(
-            isinstance(each, str) for each in (cause, *prose)
-        ):
-            raise TypeError
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return ["it is not a JSON object with cause, facts (a list), explanation and next_step"]
-    explanation, next_step = map(one_line, prose)
-    if len(explanation) + len(next_step) > MAX_PROSE:
-        return [f"its explanation and next step are over {MAX_PROSE} characters together"]
-    if len(_WORD.findall(explanation)) < 2 or not _WORD.search(next_step):
-        return ["its explanation and next step must each say something, in words"]
-    confidence = given.get("confidence") if facts.rates_confidence else None
-    if confidence is not None and not (
-        isinstance(confidence, int | float) and 0 <= confidence <= 1
-    ):
-        return ["its confidence is not a number from 0 to 1"]
-
-    by_id = {fact.id: fact for fact in facts.listed}
-    ids = list(dict.fromkeys(map(str, cited)))
-    problems = [f"it cites {each[:20]}, which is not a fact" for each in ids if each not in by_id]
-    used = [by_id[each] for each in ids if each in by_id]
-    if not cited:
-        problems.append("it cites no fact")
-    elif not any(cause in fact.supports for fact in used):
-        problems.append(f"no cited fact supports the cause {cause[:40]!r}")
-    problems += _ungrounded(explanation, next_step, used, facts)
-    return list(dict.fromkeys(map(one_line, problems))) or Draft(
-        cause, used, explanation, next_step, confidence
-    )
+        draft = read_draft(text, facts)
+    except ValueError as error:
+        return [str(error)]
+    reasons = []
+    if not draft.facts:
+        reasons.append("it cites no fact")
+    elif not any(draft.cause in fact.supports for fact in draft.facts):
+        fitting = " or ".join(facts.causes.get(draft.cause, ()))
+        step = f"cite {fitting}" if fitting else f"choose from {', '.join(facts.causes)}"
+        reasons.append(f"no cited fact supports the cause {draft.cause[:40]!r}: {step}")
+    for name, prose in (("explanation", draft.explanation), ("next_step", draft.next_step)):
+        reasons += (f"its {name} {fault}" for fault in _faults(prose, draft.facts))
+    return list(dict.fromkeys(reasons)) or draft
 
 
-def _ungrounded(explanation: str, next_step: str, used: list[Fact], facts: Facts) -> list[str]:
-    problems: list[str] = []
-    told, proposed = (_plain(each, used, facts, problems) for each in (explanation, next_step))
-    grounds = Grounds(facts, used, set(places_in(f"{told} {proposed}")))
-    claims = [*figures_in(told), *(each for each in figures_in(proposed) if not is_proposed(each))]
-    return [
-        *problems,
-        *(
-            f'the figure "{claim.words}" is not in the cited facts with that meaning'
-            for claim in claims
-            if not grounds.state(claim)
-        ),
-        *wrong_places(told, facts, proposing=False),
-        *wrong_places(proposed, facts, proposing=True),
-    ]
+def _faults(prose: str, cited: list[Fact]) -> Iterator[str]:
+    if not re.search(r"[A-Za-z]{3}", prose):
+        yield "must say something, in words"
+    for match in _QUOTATION.finditer(prose):
+        quoted = next(filter(None, match.groups())).rstrip(".,")
+        exact = re.compile(rf"(?<!\w){re.escape(quoted)}(?!\w)")
+        errors = [each for fact in cited for each in fact.quotable if exact.search(each)]
+        # A bare "503" or "webkit" cut from an error could be passed off as any other claim.
+        words = re.findall(r"\b[A-Za-z]{3,}\b", quoted)
+        if errors and (quoted in errors or any(not any(_forbidden(each)) for each in words)):
+            quoted = "it"
+        elif not any(exact.search(fact.text) for fact in cited):
+            yield f"quotes {match[0]}, which no cited fact holds: copy it exactly, or quote nothing"
+        prose = prose.replace(match[0], f" {quoted} ", 1)
+    for each in re.findall(r"\bF\d+\b", prose):
+        if each not in (fact.id for fact in cited):
+            yield f"mentions {each} without citing it: add it to facts, or leave it out"
+    for kind, found in _forbidden(_HARMLESS.sub(" ", prose)):
+        yield f"holds the {kind} {found!r}: leave it out, and point to a fact, as in 'see F1'"
 
 
-def _plain(prose: str, used: list[Fact], facts: Facts, problems: list[str]) -> str:
-    """Checks what the prose names, and leaves its figures and places in one spelling."""
-    prose = unicodedata.normalize("NFKC", prose)
-    problems.extend(
-        f"it mentions {each}, which it does not cite"
-        for each in re.findall(r"\bF\d+\b", prose)
-        if each not in {fact.id for fact in used}
-    )
-    for fact in used:
-        copied = re.escape(unicodedata.normalize("NFKC", fact.text).removesuffix("."))
-        prose = re.sub(rf"(?i)(?:^|(?<=[.:] )){copied}(?=\.(?!\d)|$)", "_", prose)
-    prose = without_references(_NO_FIGURE.sub("_", prose), facts, problems)
-    return with_places_listed(with_digits(prose), facts)
+def _forbidden(prose: str) -> Iterator[tuple[str, str]]:
+    for kind, pattern in _FORBIDDEN.items():
+        yield from ((kind, found.strip(".,;")) for found in pattern.findall(prose))
+        prose = pattern.sub(" ", prose)

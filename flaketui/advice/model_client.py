@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from flaketui.errors import ModelError
+from flaketui.redaction import REDACTED, clean_message
 from flaketui.text import one_line
 
 TURN_ON = (
@@ -51,33 +52,21 @@ class Model:
     async def ask(self, messages: list[Message], schema: Mapping[str, object]) -> str:
         import httpx
 
-        request = {
-            "model": self.name,
-            "messages": messages,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "draft", "strict": True, "schema": schema},
-            },
-        }
-        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        body = b""
+        strict = {"name": "draft", "strict": True, "schema": schema}
+        # Servers differ in which formats they know, and refuse the others as a bad request.
+        formats: list[dict[str, object]] = [
+            {"response_format": {"type": "json_schema", "json_schema": strict}},
+            {"response_format": {"type": "json_object"}},
+            {},
+        ]
         try:
-            async with (
-                asyncio.timeout(self.timeout_s),
-                httpx.AsyncClient(timeout=None) as client,
-                client.stream(
-                    "POST", f"{self.url}/chat/completions", json=request, headers=headers
-                ) as response,
-            ):
-                if not response.is_success:
-                    raise ModelError(
-                        f"{self.destination} answered {response.status_code}: "
-                        "check the address, the model's name and the key"
+            async with asyncio.timeout(self.timeout_s):
+                for each in formats:
+                    status, body = await self._post(
+                        {"model": self.name, "messages": messages} | each
                     )
-                async for chunk in response.aiter_bytes():
-                    if len(body := body + chunk) > _MAX_ANSWER_BYTES:
-                        raise ModelError(f"{self.destination} sent an answer of over a megabyte")
-            return str(json.loads(body)["choices"][0]["message"]["content"])
+                    if status not in (400, 422):
+                        break
         except TimeoutError:
             raise ModelError(
                 f"{self.destination} did not answer in {self.timeout_s:g} s: "
@@ -87,7 +76,58 @@ class Model:
             raise ModelError(
                 f"{self.destination} cannot be reached ({type(error).__name__})"
             ) from None
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise ModelError(
-                f"{self.destination} did not answer as the OpenAI API does: check the address"
-            ) from None
+        if status >= 300:
+            reason = _reason_in(body) or "check the address, the model's name and the key"
+            raise self._error(f"answered {status}", reason)
+        return self._text_of(body)
+
+    async def _post(self, request: Mapping[str, object]) -> tuple[int, bytes]:
+        import httpx
+
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        url, body = f"{self.url}/chat/completions", bytearray()
+        async with (
+            httpx.AsyncClient(timeout=None) as client,
+            client.stream("POST", url, json=request, headers=headers) as response,
+        ):
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > _MAX_ANSWER_BYTES:
+                    raise ModelError(f"{self.destination} sent an answer of over a megabyte")
+        return response.status_code, bytes(body)
+
+    def _text_of(self, body: bytes) -> str:
+        try:
+            choice = json.loads(body)["choices"][0]
+            content = choice["message"].get("content") or ""
+            if isinstance(content, list):
+                content = "".join(part["text"] for part in content if part.get("type") == "text")
+            # A reasoning model thinks aloud first, and some servers leave out the opening tag.
+            text: str = content.rpartition("</think>")[2].partition("<think>")[0].strip()
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            reason = _reason_in(body) or "check the address"
+            raise self._error("did not answer as the OpenAI API does", reason) from None
+        if not text:
+            stopped = f"its finish_reason is {choice.get('finish_reason') or 'missing'}"
+            raise self._error("wrote no answer", str(choice["message"].get("refusal") or stopped))
+        return text
+
+    def _error(self, fault: str, reason: str) -> ModelError:
+        """A server's words are untrusted, and may repeat the key."""
+        reason = clean_message(reason.replace(self.key, REDACTED) if self.key else reason)
+        return ModelError(f"{self.destination} {fault}: {one_line(reason)[:300].rstrip('.')}")
+
+
+def _reason_in(body: bytes) -> str | None:
+    """Servers put it in `error.message`, `error`, `message` or `detail`, or send plain text."""
+    try:
+        found = json.loads(body)
+    except (ValueError, RecursionError):
+        text = body.decode(errors="replace").strip()
+        return None if text.startswith("<") else text
+    while found and not isinstance(found, str):
+        if isinstance(found, dict):
+            found = next(filter(None, map(found.get, ("error", "message", "detail", "msg"))), None)
+        else:
+            found = found[0] if isinstance(found, list) else None
+    return str(found) if found else None

@@ -18,12 +18,13 @@ def lines_of(explanation: Explanation) -> list[tuple[str, str]]:
     if draft is None:
         listed = [(f"{fact.id}  {fact.text}", "") for fact in facts.listed]
         return [*listed, ("", ""), (f"No explanation: {explanation.why_not}.", "heading")]
-    sure = "" if draft.confidence is None else f", confidence {draft.confidence:.2f}"
+    sure = f" (triage's rules give it {draft.confidence:.2f})" if draft.confidence else ""
     return [
-        (f"{NOTICE} ({explanation.model}): {draft.cause}, {CAUSES[draft.cause]}{sure}", "heading"),
-        (draft.explanation, ""),
-        (f"Next: {draft.next_step}", ""),
-        ("The facts that it cites, as flaketui computed them:", "quiet"),
+        (f"{NOTICE} ({explanation.model})", "heading"),
+        (f"Cause: {draft.cause}, {CAUSES[draft.cause]}{sure}", ""),
+        (f"Hypothesis: {draft.explanation}", "italic"),
+        (f"Next: {draft.next_step}", "italic"),
+        ("The facts that it cites, as flaketui computed them:", "heading"),
         *((f"{fact.id}  {fact.text}", "") for fact in draft.facts),
     ]
 

@@ -10,9 +10,10 @@ from typing import BinaryIO
 
 import click
 
+from flaketui.advice.draft import RULES, Draft
 from flaketui.advice.explain import Explanation, explain
 from flaketui.advice.facts import Facts, about_test
-from flaketui.advice.gate import Draft, check
+from flaketui.advice.gate import check
 from flaketui.advice.model_client import Model
 from flaketui.advice.wording import lines_of, with_advisory
 from flaketui.cli import options, say
@@ -48,7 +49,7 @@ def command(
     draft: BinaryIO | None,
     format_name: str,
 ) -> None:
-    """Ask a model why TEST (an id or a name) fails, and show its answer only if it is grounded.
+    """Ask a model why TEST (an id or a name) fails, and show its hypothesis beside the facts.
 
     The model is off until FLAKETUI_AI_URL and FLAKETUI_AI_MODEL are set.
 
@@ -62,7 +63,7 @@ def command(
     selection = options.select(db, since, filter_text)
     facts = about_test(selection, selection.one(test))
     if facts_only:
-        _emit_json(facts.public())
+        _emit_json({**facts.public(), "rules": RULES})
         return
     if draft is None:
         [explanation] = _ask([facts])

@@ -12,8 +12,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from flaketui.advice.draft import RULES, Draft
 from flaketui.advice.facts import about_test
-from flaketui.advice.gate import Draft, check
+from flaketui.advice.gate import check
 from flaketui.errors import FlaketuiError
 from flaketui.store.database import Store
 from flaketui.traces import digest_trace
@@ -130,10 +131,10 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
 
     @tool
     def get_facts(test: TestName, since: Window = "30d") -> Json:
-        """Numbered facts about a test, and the causes that they support: the ground for a draft."""
+        """Numbered facts about a test, the causes that they support, and the rules for a draft."""
         with opened() as source:
             selection = Selection.read(source, since, "")
-            return about_test(selection, selection.one(test)).public()
+            return {**about_test(selection, selection.one(test)).public(), "rules": RULES}
 
     @tool
     def check_draft(
@@ -141,7 +142,9 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         draft: Annotated[Json, Field(description="cause, facts (ids), explanation, next_step")],
         since: Window = "30d",
     ) -> Json:
-        """The grounding gate. Show a draft to the user only if it is accepted."""
+        """The gate. A draft's prose cites facts (F3) and holds no figure, quantity word, date,
+        commit, path, link, mention, browser or system. Show it only if it is accepted, as a
+        hypothesis beside the facts that come back."""
         with opened() as source:
             selection = Selection.read(source, since, "")
             verdict = check(json.dumps(draft), about_test(selection, selection.one(test)))

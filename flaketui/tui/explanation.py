@@ -26,6 +26,13 @@ class ExplanationPage(TextPage):
             lines[-1] = Text(
                 f"Sending these facts to {self._model.destination}. Press esc to cancel.", "flaky"
             )
-        if not self._explanation.draft:
+        if draft := self._explanation.draft:
+            # What a model leaves out may speak against it.
+            if others := [
+                each for each in self._explanation.facts.listed if each not in draft.facts
+            ]:
+                lines.append(Text("The other facts:", "heading"))
+                lines += (Text(f"{each.id}  {each.text}", "quiet") for each in others)
+        else:
             lines = [lines[-1], Text(), *lines[:-2]]  # first, where a small terminal shows it
         return [Text(self._explanation.facts.subject, "heading"), *lines]

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -64,9 +65,12 @@ def test_a_real_models_draft_is_shown_only_if_the_gate_passes_it(cli, ollama, an
         result = cli(*command)
         assert len(answers) in (1, 2)
         for answer, schema in answers:
-            jsonschema.validate(json.loads(answer), schema)
+            # A model this small may ramble until its tokens run out.
+            assert answer.startswith("{")
+            with suppress(json.JSONDecodeError):
+                jsonschema.validate(json.loads(answer), schema)
 
-        drafts = [json.loads(answer) for answer, _ in answers]
+        drafts = [answer for answer, _ in answers]
         if result.stdout.splitlines()[-1].startswith("No explanation"):
             assert len(drafts) == 2
             facts = cli.json(*command, "--facts")["facts"]
@@ -75,9 +79,9 @@ def test_a_real_models_draft_is_shown_only_if_the_gate_passes_it(cli, ollama, an
                 "No explanation: both of the model's drafts were rejected by the grounding gate.",
             ]
         else:
-            checked = cli(*command, "--check", "-", input=json.dumps(drafts.pop()))
+            checked = cli(*command, "--check", "-", input=drafts.pop())
             # The first line names the model.
             assert result.stdout.splitlines()[1:] == checked.stdout.splitlines()[1:]
         for rejected in drafts:
-            cli(*command, "--check", "-", input=json.dumps(rejected), code=1)
+            cli(*command, "--check", "-", input=rejected, code=1)
         assert len(result.stderr.splitlines()) == 1
