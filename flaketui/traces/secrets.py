@@ -1,14 +1,13 @@
 """A trace holds passwords, cookies and tokens in clear. Learn them, so that no echo survives."""
 
-import html
-import json
 import math
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import unquote_plus
 
 from flaketui.redaction import REDACTED, clean_message
+from flaketui.redaction.values import spellings, watcher
 from flaketui.traces.events import Action, Trace
 
 _SECRET_NAME = re.compile(
@@ -38,10 +37,13 @@ def scrubber(trace: Trace) -> Callable[[str], str]:
     secrets = {each for each in _passwords(trace) if each.strip()}
     secrets |= {each for each in _tokens(trace) if len(each) >= _SHORTEST_TOKEN}
     words = {each for each in secrets if _is_ordinary(each, trace)}
-    spellings = {spelling for each in secrets - words for spelling in _spellings(each)}
+    spelled = {spelling for each in secrets - words for spelling in spellings(each)}
+    if (others := watcher.get()) and trace.snapshots:
+        # The report's other tests may echo them too. Without snapshots, all typed text is here.
+        others.learn(secrets - words)
     choices = [
         re.escape(each) if len(each) > 5 else rf"(?<!\w){re.escape(each)}(?!\w)"
-        for each in sorted(spellings, key=lambda each: (-len(each), each))
+        for each in sorted(spelled, key=lambda each: (-len(each), each))
     ]
     known = re.compile("|".join(choices) or "(?!)")
     as_a_value = _as_a_value(words, trace)
@@ -51,17 +53,6 @@ def scrubber(trace: Trace) -> Callable[[str], str]:
         return clean_message(_TYPING.sub(rf'\1"{REDACTED}"', text))
 
     return scrub
-
-
-def _spellings(secret: str) -> set[str]:
-    return {
-        secret,
-        *(quote(secret, safe=safe) for safe in ("", "/", "!~*'()")),
-        quote_plus(secret),
-        html.escape(secret),
-        html.escape(secret, quote=False),
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-    }
 
 
 def _is_ordinary(secret: str, trace: Trace) -> bool:

@@ -1,0 +1,45 @@
+"""Report text made safe to store: printable, of a bounded length, and with no secrets.
+
+Rules find a secret by its name, its shape or its place. While a `Secrets` is `watching`, its values
+are hidden too, and it learns each value that the rules find.
+"""
+
+import re
+
+from flaketui.redaction.rules import find
+from flaketui.redaction.spans import REDACTED, hide
+from flaketui.redaction.values import Secrets, hide_echoes, watcher
+from flaketui.text import ESCAPES, one_line, printable, shorten
+
+__all__ = ["MAX_MESSAGE", "MAX_NAME", "REDACTED", "Secrets", "clean_message", "clean_name"]
+
+MAX_MESSAGE = 64_000
+MAX_NAME = 2_000
+# Names come by the million, and no rule applies to one without a separator or a digit.
+_MAY_HOLD_A_SECRET = re.compile(r"""[=:\["'\d]|--""")
+
+
+def clean_name(text: str) -> str:
+    """A title, branch or path. "Cookie: banner hides" is a fine title, so only what looks
+    like a secret goes."""
+    text = one_line(text)[: 2 * MAX_NAME]
+    return (_redact(text, is_name=True) if _MAY_HOLD_A_SECRET.search(text) else text)[:MAX_NAME]
+
+
+def clean_message(text: str) -> str:
+    """An error, output or a link. A very long one keeps its start and its end."""
+    text = printable(ESCAPES.sub("", shorten(text, 4 * MAX_MESSAGE)))
+    # Known values go first: a rule might take part of one, and the rest would no longer match.
+    if secrets := watcher.get():
+        text = secrets.hide_given(text)
+    return shorten(_redact(text, is_name=False).strip(), MAX_MESSAGE)
+
+
+def _redact(text: str, is_name: bool) -> str:
+    spans = find(text, is_name)
+    if not spans:
+        return text
+    values = [text[span.start : span.end] for span in spans if span.sure]
+    if secrets := watcher.get():
+        secrets.learn(values)
+    return hide_echoes(hide(text, spans), values)

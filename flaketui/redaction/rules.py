@@ -1,0 +1,79 @@
+"""Runs the rules. One pass finds every clue, and a rule runs only on text that has its clue."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from flaketui.redaction import assignments, places, shapes
+from flaketui.redaction.spans import Span
+
+Rule = Callable[[str], Iterator[Span]]
+
+# Each rule with its clues, in small letters. A "?" also stands for any character beyond ASCII.
+_FOR_NAMES: dict[Rule, tuple[str, ...]] = {
+    shapes.private_keys: ("private key",),
+    shapes.scheme_tokens: ("bearer ", "basic "),
+    shapes.url_passwords: ("@",),
+    shapes.go_addresses: ("@tcp(", "@unix("),
+    shapes.webhooks: ("hooks.slack", "/api/webhooks/", "telegram.org"),
+    shapes.commands: ("curl", " -p", "'-p", '"-p', "redis-cli", "ldap"),
+    shapes.test_parameters: ("[",),
+    shapes.query_values: ("?", "&"),
+}
+_FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
+    **_FOR_NAMES,
+    shapes.query_values: ("=",),
+    shapes.sign_ins: ("', '", '", "', "','", '","', "identified by"),
+    shapes.path_tokens: ("/",),
+    places.logged_headers: ("http/", "? "),
+    places.header_values: ("headers",),
+    places.custom_headers: ("'x-", '"x-'),
+    places.typed_in_code: (".fill(", ".type(", "sequentially(", "text(", "keys(", "value("),
+    places.typed_in_log: ("- fill(", "- type(", "- presssequentially("),
+    places.sent_keys: ("sendkeystoelement",),
+    places.password_inputs: ("<input",),
+    places.field_values: ("tohavevalue(expected)", "to have value"),
+}  # fmt: skip
+# These also need a secret's name somewhere in the text.
+_NEAR_A_NAME: tuple[Rule, ...] = (places.explained_values, places.compared_values)
+
+
+@cache
+def _scanner(is_name: bool) -> tuple[BytesAhoCorasick, list[str], dict[str, list[Rule]]]:
+    rules: dict[str, list[Rule]] = {}
+    for rule, clues in (_FOR_NAMES if is_name else _FOR_MESSAGES).items():
+        for clue in clues:
+            rules.setdefault(clue, []).append(rule)
+    listed = [*assignments.CLUES, *shapes.PREFIXES, *rules]
+    return BytesAhoCorasick([clue.lower().encode() for clue in listed]), listed, rules
+
+
+def find(text: str, is_name: bool = False) -> list[Span]:
+    scanner, clues, rules = _scanner(is_name)
+    # Every other character becomes "?", so that a position is the same in both.
+    found = scanner.find_matches_as_indexes(text.encode("ascii", "replace").lower(), True)
+    if not found:
+        return []
+    spans: list[Span] = []
+    names, seen, done = [], set(), 0
+    last_name, last_prefix = len(assignments.CLUES), len(assignments.CLUES) + len(shapes.PREFIXES)
+    for index, at, _ in found:
+        if index >= last_prefix:
+            seen.add(index)
+        elif index < last_name:
+            names.append(at)
+        elif (
+            at >= done
+            and text.startswith(clues[index], at)
+            and (span := shapes.token_at(text, at, clues[index]))
+        ):
+            spans.append(span)
+            done = span.end
+    chosen = {rule for index in seen for rule in rules[clues[index]]}
+    if names:
+        spans += assignments.assigned(text, names, is_name)
+        chosen.update(() if is_name else _NEAR_A_NAME)
+    for rule in chosen:
+        spans += rule(text)
+    return spans

@@ -1,0 +1,179 @@
+"""Redaction by value, as CI services do it. The values are held in memory only."""
+
+import base64
+import html
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Self
+from urllib.parse import quote, quote_plus, unquote
+
+from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
+
+from flaketui.redaction.looks import is_common, is_placeholder, is_secret, kind_of, looks_secret
+from flaketui.redaction.rules import find
+from flaketui.redaction.shapes import basic_password
+from flaketui.redaction.spans import REDACTED, Span, hide
+from flaketui.text import printable
+
+SHORTEST, _LONGEST = 6, 4096
+# Runners shorten a long value to its ends, as in 'Zq7xK2mP...4Rt8'. This much of an end counts.
+_SHORTEST_END, _LONGEST_END = 5, 130
+_ELLIPSIS = re.compile(r"\.{3,}+|…++")
+
+watcher: ContextVar["Secrets | None"] = ContextVar("watcher", default=None)
+
+
+def spellings(secret: str) -> set[str]:
+    """As an address, a page, JSON or Python's repr would write it."""
+    if secret.isalnum() and secret.isascii():
+        return {secret}
+    return {
+        secret,
+        *(quote(secret, safe=safe) for safe in ("", "/", "!~*'()")),
+        quote_plus(secret),
+        html.escape(secret),
+        html.escape(secret, quote=False),
+        json.dumps(secret)[1:-1],
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        repr(secret)[1:-1],
+    }
+
+
+class _Finder:
+    """Finds any of many values in one pass."""
+
+    def __init__(self, values: Mapping[str, bool]) -> None:
+        """Each value says whether it is hidden anywhere, or only where it is a whole value."""
+        self._values = {
+            each: anywhere for value, anywhere in values.items() for each in spellings(value)
+        }
+        self._long = [value for value, anywhere in values.items() if anywhere and len(value) >= 10]
+        for value in self._long:
+            self._values[base64.b64encode(value.encode()).decode().rstrip("=")] = True
+        self._listed = list(self._values)
+        self._automaton = AhoCorasick(
+            self._listed, MatchKind.LeftmostLongest, implementation=Implementation.ContiguousNFA
+        )
+
+    @cached_property
+    def _ends(self) -> tuple[set[str], set[str]]:
+        """Each start and each end that a shortened value may keep."""
+        sizes = range(_SHORTEST_END, _LONGEST_END + 1)
+        return (
+            {value[:size] for value in self._long for size in sizes},
+            {value[-size:] for value in self._long for size in sizes},
+        )
+
+    def hide(self, text: str) -> str:
+        spans = [
+            Span(start, end)
+            for index, start, end in self._automaton.find_matches_as_indexes(text)
+            if self._stands_alone(self._listed[index], text[start - 1 : start], text[end : end + 1])
+        ]
+        if self._long and ("..." in text or "…" in text):
+            spans += self._shortened(text)
+        return hide(text, spans) if spans else text
+
+    def _stands_alone(self, value: str, before: str, after: str) -> bool:
+        if not self._values[value]:
+            return before in ("'", '"', "=", "-", "[", "<") and after in ("'", '"', "]", ">", "&")
+        is_long = len(value) >= 8 and not (value.isalpha() or value.isdecimal())
+        return is_long or not (before.isalnum() or after.isalnum())
+
+    def _shortened(self, text: str) -> Iterator[Span]:
+        starts, ends = self._ends
+        for dots in _ELLIPSIS.finditer(text):
+            start, end = dots.span()
+            # Only the text up to the next ellipsis is looked at, so that many of them cost no more.
+            before = _ELLIPSIS.split(text[max(start - _LONGEST_END, 0) : start])[-1]
+            after = _ELLIPSIS.split(text[end : end + _LONGEST_END], 1)[0]
+            heads = (before[at:] for at in range(len(before)) if not before[at - 1 : at].isalnum())
+            head = next((each for each in heads if each in starts), "")
+            sizes = range(len(after), 0, -1)
+            tails = (after[:size] for size in sizes if not after[size : size + 1].isalnum())
+            tail = next((each for each in tails if each in ends), "")
+            # "Connecting to checkout..." is no secret, though one may start with that word.
+            if head and tail:
+                yield Span(start - len(head), end + len(tail))
+            elif head and not head.isalpha():
+                yield Span(start - len(head), start)
+            elif tail and not tail.isalpha():
+                yield Span(end, end + len(tail))
+
+
+class Secrets:
+    """The secret values of a job's variables, and those learnt from the report in hand."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._given: dict[str, bool] = {}
+        for name, raw in variables.items():
+            value, kind = printable(raw).strip(), kind_of(name)
+            if kind and is_secret(kind, value):
+                lines = [line.strip() for line in value.split("\n") if len(line.strip()) >= 16]
+                self._given |= _worth_hiding([value, *filter(looks_secret, lines)], given=True)
+            # DATABASE_URL holds a password, and any variable may hold a token.
+            found = (value[span.start : span.end] for span in find(value) if span.sure)
+            self._given |= _worth_hiding(found, given=False) | self._given
+        self._given_finder = _Finder(self._given) if self._given else None
+        self._learnt: dict[str, bool] = {}
+        self._finder = self._given_finder
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._given or self._learnt)
+
+    @contextmanager
+    def watching(self) -> Iterator[Self]:
+        """Learns from all the text that is cleaned meanwhile, having forgotten the last report."""
+        self._learnt, self._finder = {}, self._given_finder
+        token = watcher.set(self)
+        try:
+            yield self
+        finally:
+            watcher.reset(token)
+
+    def learn(self, values: Iterable[str]) -> None:
+        new = _worth_hiding((each for each in values if each not in self._learnt), given=False)
+        if new:
+            self._learnt |= new
+            self._finder = None
+
+    def learn_from(self, raw: str) -> None:
+        """From a file's own text, which has parts that no reader keeps, such as its properties.
+
+        Its escapes are not undone, so only what looks like a secret is trusted."""
+        found = (html.unescape(raw[span.start : span.end]) for span in find(raw) if span.sure)
+        self.learn(filter(looks_secret, found))
+
+    def hide_given(self, text: str) -> str:
+        return self._given_finder.hide(text) if self._given_finder else text
+
+    def hide(self, text: str) -> str:
+        if self._finder is None and self._learnt:
+            self._finder = _Finder(self._learnt | self._given)
+        return self._finder.hide(text) if self._finder else text
+
+
+def hide_echoes(text: str, values: Iterable[str]) -> str:
+    """Hides the values wherever else one text has them."""
+    echoed = _worth_hiding(values, given=False)
+    return _Finder(echoed).hide(text) if echoed else text
+
+
+def _worth_hiding(values: Iterable[str], given: bool) -> dict[str, bool]:
+    """Each with whether to hide it anywhere. A word that may be there anyway is hidden only where
+    it stands as a whole value, and a short or common one not at all."""
+    found = {}
+    for whole in map(printable, values):
+        for value in {whole[:_LONGEST], unquote(whole[:_LONGEST]), basic_password(whole) or ""}:
+            is_round = value.isdecimal() and value.endswith("000")
+            is_hidden = REDACTED in value or value in REDACTED or is_placeholder(value)
+            if len(value) >= SHORTEST and not (is_common(value) or is_round or is_hidden):
+                is_word = value.isalpha() and value[1:].islower()
+                shortest = (8 if given else 16) if is_word or value.isdecimal() else SHORTEST
+                found[value] = len(value) >= shortest
+    return found
