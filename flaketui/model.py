@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache, partial
+from itertools import starmap
 from typing import Any, Literal, NamedTuple, Self
 
 from flaketui.redaction import clean_name
@@ -27,6 +28,7 @@ MAX_DURATION_MS = 2**31 - 1
 # A result's mark is the byte that stands for it in summaries and on screen.
 PASSED, FLAKY, FAILED, SKIPPED, ABSENT = b".~x- "
 MARKS: dict[Outcome, int] = {"passed": PASSED, "flaky": FLAKY, "failed": FAILED, "skipped": SKIPPED}
+WORST_FIRST = b"x~.- "
 OUTCOMES: dict[int, Outcome] = {mark: outcome for outcome, mark in MARKS.items()}
 
 
@@ -93,6 +95,8 @@ class Attachment(NamedTuple):
     """As the report gives it."""
     found: str | None = None
     """Where it was on the machine that imported it."""
+    kept: str | None = None
+    """The hash under which the database keeps a copy."""
 
 
 class Attempt(NamedTuple):
@@ -195,20 +199,23 @@ class RunMetadata:
     kind: RunKind | None = None
     workflow: str | None = None
     default_branch: str | None = None
+    extra: Pairs = ()
+    """Environment keys besides the project, the browser and the OS."""
 
     def over(self, other: "RunMetadata") -> "RunMetadata":
         """This metadata, with its gaps filled from the other's."""
         if not same_commit(self.commit, other.commit):
             other = replace(other, dirty=None, merged=None, subject=None, author=None)
-        gaps = [field.name for field in fields(self) if getattr(self, field.name) is None]
-        return replace(self, **{name: getattr(other, name) for name in gaps})
+        gaps = {name: getattr(other, name) for name in _METADATA if getattr(self, name) is None}
+        return replace(self, **gaps, extra=self._extra_over(other.os, other.extra))
 
     def contradicts(self, other: "RunMetadata") -> bool:
-        pairs = ((self.run_id, other.run_id), (self.build, other.build), (self.os, other.os),
-                 (self.browser, other.browser), (self.project, other.project))  # fmt: skip
-        return not same_commit(self.commit, other.commit) or any(
-            mine and theirs and mine != theirs for mine, theirs in pairs
+        theirs = dict(other.extra)
+        pairs = (
+            *((getattr(self, name), getattr(other, name)) for name in _DISTINGUISHING),
+            *((value, theirs.get(key)) for key, value in self.extra),
         )
+        return not same_commit(self.commit, other.commit) or not all(starmap(agree, pairs))
 
     def applied_to(self, environment: Environment) -> Environment:
         project = environment.project
@@ -216,7 +223,22 @@ class RunMetadata:
             # The report's own projects stay apart under the given one.
             project = "/".join(filter(None, (self.project, project)))
         browser = self.browser or environment.browser or browser_in(project)
-        return Environment(project, browser, self.os or environment.os, environment.extra)
+        extra = self._extra_over(environment.os, environment.extra)
+        return Environment(project, browser, self.os or environment.os, extra)
+
+    def _extra_over(self, system: str | None, extra: Pairs) -> Pairs:
+        # A system's own name goes when its system is overruled.
+        kept = {key: value for key, value in extra if key != OS_NAME or agree(self.os, system)}
+        return tuple(sorted((kept | dict(self.extra)).items()))
+
+
+_METADATA = [field.name for field in fields(RunMetadata)]
+_DISTINGUISHING = ("run_id", "build", "os", "browser", "project")
+
+
+def agree(one: object, other: object) -> bool:
+    """False only when both are known and they differ."""
+    return not one or not other or one == other
 
 
 def same_commit(one: str | None, other: str | None) -> bool:
@@ -258,13 +280,14 @@ class Report:
 class ReportRecord:
     """What the database remembers of a report."""
 
-    digest: str
+    content_hash: str
     """Of the file's bytes."""
     fingerprint: str | None
-    """Of what it says, however it was saved. Only a dated report has one."""
+    """A hash of what it says, however it was saved. Only a dated report has one."""
     source: str
+    """The file's name."""
     place: str
-    """Equal for files that sit together."""
+    """A hash that is equal for files that sit together."""
     format: str
     richness: int
     begins: int
@@ -273,13 +296,12 @@ class ReportRecord:
     imported_at: int
     error: str | None
     metadata: RunMetadata
-
-
-class Entry(NamedTuple):
-    """A report on its way into the database, or out of it."""
-
-    record: ReportRecord
-    results: list[Result]
+    runner: str | None = None
+    origin: str | None = None
+    """A hash of its folder, less any run's number. Two origins are two packages or jobs."""
+    twin_of: str | None = None
+    """The content hash of a richer report of the same execution, which holds its results."""
+    parameters: Pairs = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -313,10 +335,12 @@ class SuiteExecution(NamedTuple):
     run: Run
     environment: Environment
     copy: int
-    """Above 0 when several of the run's reports hold one test and nothing tells them apart."""
+    """Above 0 for namesakes that nothing tells apart. Copy 0 holds the worst of them."""
     repeat: int
     marks: bytes
     """Indexed by the test's key."""
+    implied: tuple[int, ...] = ()
+    """The tests whose pass no report lists: hooks, say, which are reported only when they fail."""
 
 
 class Conclusion(NamedTuple):

@@ -6,7 +6,7 @@ from random import Random
 
 from flaketui.model import Attempt, Environment, ReportRecord, Result, RunMetadata, Test
 from flaketui.store.database import Store
-from flaketui.store.ledger import Ledger
+from flaketui.store.writer import ResultWriter
 from flaketui.times import DAY, HOUR, iso, parse_time
 
 START = parse_time("2026-01-01")
@@ -91,8 +91,8 @@ def database(path: Path, tests: int, runs: int, failing: float) -> Path:
         for _ in range(7)
     ]
     with Store.open(path, create=True) as store:
-        ledger = Ledger(store)
-        with ledger.transaction():
+        writer = ResultWriter(store)
+        with writer.transaction():
             for run in range(runs):
                 results, at = list(passes[run % len(passes)]), START + run * 90 * DAY // runs
                 for test in random.sample(range(tests), round(tests * failing)):
@@ -104,5 +104,6 @@ def database(path: Path, tests: int, runs: int, failing: float) -> Path:
                 record = ReportRecord(
                     commit[:32], None, "a.xml", "", "junit", 1, at, at, at, None, metadata
                 )
-                ledger.add(ledger.records.new_run(), record, results)
+                report = writer.add_report(writer.reports.new_run(), record)
+                writer.add_results(report, (where, 0, 0), results, range(tests))
     return path

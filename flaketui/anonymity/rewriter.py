@@ -11,7 +11,16 @@ from typing import Any
 
 from flaketui.anonymity.terms import Terms
 from flaketui.errors import ReportError
-from flaketui.model import Attachment, Attempt, Entry, Environment, ReportRecord, RunMetadata, Test
+from flaketui.model import (
+    Attachment,
+    Attempt,
+    Environment,
+    Pairs,
+    ReportRecord,
+    Result,
+    RunMetadata,
+    Test,
+)
 
 OPTIONAL = ("authors", "emails", "links")
 _EMAIL = re.compile(
@@ -81,9 +90,11 @@ class Rewriter:
 
     def _walk(self, value: Any) -> Any:
         if isinstance(value, dict):
-            # Where a file lay on the importing machine is of no use elsewhere.
+            # Where a file lay on the importing machine is of no use elsewhere, and no term can be
+            # taken out of a kept screenshot or trace.
             return {
-                key: None if key == "found" else self._walk(each) for key, each in value.items()
+                key: None if key in ("found", "kept") else self._walk(each)
+                for key, each in value.items()
             }
         if isinstance(value, list):
             return list(map(self._walk, value))
@@ -121,28 +132,42 @@ class Rewriter:
             "browser",
             "os",
             "job",
+            "workflow",
+            "default_branch",
         )
         texts: dict[str, Any] = {name: self.text(getattr(metadata, name)) for name in names}
         author = self.text(metadata.author) if "authors" in self._keep else None
         url = self.text(metadata.url) if "links" in self._keep else None
-        return replace(metadata, author=author, url=url, **texts)
+        return replace(metadata, author=author, url=url, extra=self._pairs(metadata.extra), **texts)
 
     def record(self, record: ReportRecord) -> ReportRecord:
         source, error = self._rewritten(record.source), self.text(record.error)
-        return replace(record, source=source, error=error, metadata=self.metadata(record.metadata))
+        return replace(
+            record,
+            source=source,
+            error=error,
+            runner=self.text(record.runner),
+            parameters=self._pairs(record.parameters),
+            metadata=self.metadata(record.metadata),
+        )
 
-    def entry(self, entry: Entry) -> Entry:
-        self.learn(entry.record.metadata)
-        self.name_all({each.test for each in entry.results if each.test.test_id not in self._tests})
-        results = [
+    def results(self, results: list[Result]) -> list[Result]:
+        self.name_all({each.test for each in results if each.test.test_id not in self._tests})
+        return [
             result._replace(
                 test=self.test(result.test),
-                environment=Environment._make((*map(self.text, result.environment[:3]), ())),
+                environment=self.environment(result.environment),
                 detail=tuple(map(self._attempt, result.detail)),
             )
-            for result in entry.results
+            for result in results
         ]
-        return Entry(self.record(entry.record), results)
+
+    def environment(self, environment: Environment) -> Environment:
+        project, browser, system = map(self.text, environment[:3])
+        return Environment(project, browser, system, self._pairs(environment.extra))
+
+    def _pairs(self, pairs: Pairs) -> Pairs:
+        return tuple(sorted((self._rewritten(key), self._rewritten(value)) for key, value in pairs))
 
     def _attempt(self, attempt: Attempt) -> Attempt:
         return attempt._replace(
@@ -153,4 +178,5 @@ class Rewriter:
                 for each in attempt.attachments
             ),
             digest=self.json(attempt.digest),
+            output=self.text(attempt.output),
         )

@@ -20,6 +20,8 @@ COMMANDS = {
     "export": ("export", "Print or save a view, with no terminal needed."),
     "triage": ("triage", "Say why a run is red."),
     "label": ("label", "Record what was really wrong with a failure."),
+    "rename": ("rename", "Let a test's history follow it to a new name."),
+    "evidence": ("evidence", "Write out the kept output, screenshots and traces of a failure."),
     "trace": ("trace", "Print what matters in a Playwright trace."),
     "explain": ("explain", "Ask a model why a test fails, or print the facts."),
     "visual": ("visual", "Compare screenshots with a baseline, and approve changes."),

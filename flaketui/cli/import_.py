@@ -2,24 +2,25 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
-from flaketui.model import RunMetadata, branch_name, browser_in, commit_id, system_in
+from flaketui.model import RunKind, RunMetadata, branch_name, browser_in, commit_id, system_named
 from flaketui.redaction import clean_message, clean_name
 from flaketui.text import count
 from flaketui.times import parse_time
 
 if TYPE_CHECKING:
-    from flaketui.ingest.importer import Tally
     from flaketui.ingest.sources import Container, Source
+    from flaketui.ingest.tally import Tally
     from flaketui.store.database import Store
 
 _LONG_WORK_BYTES, _LONG_WORK_FILES = 2 * 2**20, 50
@@ -35,9 +36,21 @@ _NOTES_SHOWN = 8
 @click.option("--branch", metavar="NAME", help="The branch that was tested.")
 @click.option("--run-id", metavar="ID", help="Reports with one id are one run.")
 @click.option("--url", metavar="URL", help="A link to the CI job.")
-@click.option("--os", "system", metavar="NAME", help="The system that the tests ran on.")
+@click.option("--os", metavar="NAME", help="The system that the tests ran on.")
 @click.option("--browser", metavar="NAME", help="The browser that the tests ran in.")
-@click.option("--project", metavar="NAME", help="Keeps apart jobs that run the same tests: py3.12.")
+@click.option("--project", metavar="NAME", help="Keeps apart packages whose tests share names.")
+@click.option(
+    "--env",
+    "pairs",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Anything else that tells environments apart: python=3.12. Repeatable.",
+)
+@click.option(
+    "--kind",
+    type=click.Choice(get_args(RunKind), case_sensitive=False),
+    help="An experiment, such as a burn-in, moves no rate. [default: ci in CI, else local]",
+)
 @click.option("--at", metavar="TIME", help="When the run started. UTC unless it says otherwise.")
 @click.option(
     "--attachments",
@@ -46,6 +59,9 @@ _NOTES_SHOWN = 8
     help="Where traces may be read from. [default: the folder being imported]",
 )
 @options.terms
+@click.option(
+    "--dry-run", is_flag=True, help="Say what becomes of each report and why, and store nothing."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 def command(
     paths: tuple[str, ...],
@@ -53,9 +69,12 @@ def command(
     attachments: Path | None,
     terms: Path | None,
     as_json: bool,
+    dry_run: bool,
+    pairs: tuple[str, ...],
+    kind: RunKind | None,
     **given: str | None,
 ) -> None:
-    """Add test reports to the database: JUnit XML, CTRF, Allure, or any of Playwright's.
+    """Add test reports to the database: JUnit XML, Playwright's, CTRF, Allure and others.
 
     A PATH is a file, a folder to search, a zip, another database, or - for standard input. What the
     flags leave out comes from the report, then from CI or git if the run was just made here.
@@ -64,15 +83,18 @@ def command(
     Example:
       flaketui import test-results/
       flaketui import old/junit.xml --commit 3f2a9c1 --branch main --os linux
+      flaketui import junit.xml --env python=3.12 --dry-run
     """
     from flaketui.store.database import Store
 
     path = options.database_path(db)
     keep = click.get_current_context().with_resource
-    tally = run_import(
-        lambda: keep(Store.open(path, create=True)), paths, _flags(given), attachments, terms
-    )
-    conclude(tally, path, as_json)
+
+    def open_store() -> Store:
+        return keep(Store.scratch_copy(path) if dry_run else Store.open(path, create=True))
+
+    tally = run_import(open_store, paths, _flags(given, pairs, kind), attachments, terms)
+    conclude(tally, path, as_json, dry_run)
 
 
 def run_import(
@@ -86,14 +108,23 @@ def run_import(
     from flaketui.ingest.surroundings import Surroundings
 
     surroundings = Surroundings(options.now(), Path.cwd(), os.environ)
-    importer = Importer(
-        open_store, flags, surroundings, attachments, options.rewriter(terms) if terms else None
-    )
+    rewriter = options.rewriter(terms) if terms else None
+    importer = Importer(open_store, flags, surroundings, attachments, rewriter, kinds_to_keep())
     importer.take_paths(paths, _with_progress)
     return importer.finish()
 
 
-def conclude(tally: "Tally", path: Path, as_json: bool) -> None:
+def kinds_to_keep() -> frozenset[str]:
+    from flaketui.workspace.project import Project
+
+    return Project.around(Path.cwd()).settings.keep
+
+
+def conclude(tally: "Tally", path: Path, as_json: bool, dry_run: bool = False) -> None:
+    decisions = sorted(tally.decisions, key=lambda each: (each.run, each.path)) if dry_run else []
+    for each in () if as_json else decisions:
+        outcome = "already counted" if each.duplicate else count(each.results, "result")
+        options.emit([f"{each.path}: {outcome} in run {each.run}: {each.reason}.\n"])
     for name, reason in tally.refused:
         say(f"Refused {name}: {reason}")
     notes = list(tally.notes)
@@ -101,22 +132,34 @@ def conclude(tally: "Tally", path: Path, as_json: bool) -> None:
         notes[3:-3] = [f"… and {len(notes) - 6} more like these."]
     for note in notes:
         say(f"Note: {note}")
-    say(_closing_line(tally, path))
+    say(_closing_line(tally, path, dry_run))
     if as_json:
         refused = [refusal._asdict() for refusal in tally.refused]
         counts = {"imported": tally.imported, "duplicates": tally.duplicates, "refused": refused}
-        click.echo(json.dumps({**counts, "results": tally.results, "runs": len(tally.runs)}))
+        counts |= {"results": tally.results, "runs": len(tally.runs)}
+        if dry_run:
+            fields = ("path", "run", "duplicate", "results", "reason")
+            counts["decisions"] = [
+                {name: getattr(each, name) for name in fields} for each in decisions
+            ]
+        click.echo(json.dumps(counts))
     if tally.refused:
         raise click.exceptions.Exit(1)
 
 
-def _flags(given: dict[str, str | None]) -> RunMetadata:
+def _flags(given: dict[str, str | None], pairs: Sequence[str], kind: RunKind | None) -> RunMetadata:
     text = {name: clean_name(value or "") or None for name, value in given.items()}
     try:
         started_at = parse_time(text["at"]) if text["at"] else None
     except ValueError as error:
         raise UsageError(f"--at: {error}: write it as 2026-03-01T09:00:00Z") from None
-    system, browser = text["system"], text["browser"]
+    extra: dict[str, str | None] = {}
+    for key, value in map(_pair, pairs):
+        named = text if key in ("project", "browser", "os") else extra
+        if named.get(key) not in (None, value):
+            raise UsageError(f"{key} is given as both {named[key]} and {value}: give one")
+        named[key] = value
+    (system, own_name), browser = system_named(text["os"]), text["browser"]
     return RunMetadata(
         run_id=text["run_id"],
         commit=commit_id(text["commit"]),
@@ -125,8 +168,19 @@ def _flags(given: dict[str, str | None]) -> RunMetadata:
         started_at=started_at,
         project=text["project"],
         browser=browser and (browser_in(browser) or browser.lower()),
-        os=system and (system_in(system) or system.lower()),
+        os=system,
+        kind=kind,
+        extra=tuple(
+            sorted((dict(own_name) | {key: str(each) for key, each in extra.items()}).items())
+        ),
     )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, _, value = (each.strip() for each in clean_name(text).partition("="))
+    if not re.fullmatch(r"\w[\w.-]{0,39}", key) or not value:
+        raise UsageError(f"--env {clean_name(text)}: write a key and its value, as in python=3.12")
+    return key.lower(), value
 
 
 def _with_progress(sources: list["Source | Container"]) -> Iterator["Source | Container"]:
@@ -140,18 +194,19 @@ def _with_progress(sources: list["Source | Container"]) -> Iterator["Source | Co
             bar.update(source.size)
 
 
-def _closing_line(tally: "Tally", path: Path) -> str:
+def _closing_line(tally: "Tally", path: Path, dry_run: bool) -> str:
     parts = ["Nothing new"]
     if tally.imported:
         what = f"{count(tally.results, 'result')} in {count(len(tally.runs), 'run')}"
-        parts = [f"Imported {what} from {count(tally.imported, 'report')} into {path}"]
+        verb = "Would import" if dry_run else "Imported"
+        parts = [f"{verb} {what} from {count(tally.imported, 'report')} into {path}"]
     if tally.duplicates:
         parts.append(f"{count(tally.duplicates, 'report')} already counted")
     if tally.refused:
         parts.append(f"{len(tally.refused):,} refused")
     if tally.passed_over:
         parts.append(f"{count(tally.passed_over, 'other file')} passed over")
-    if not tally.imported and not tally.duplicates:
+    if dry_run or not tally.decisions:
         return f"{'; '.join(parts)}."
     found_anyway = path.resolve() == options.database_path(None).resolve()
     named = found_anyway and not click.get_current_context().meta.get("db")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from flaketui.cli import options, say
-from flaketui.cli.import_ import conclude
+from flaketui.cli.import_ import conclude, kinds_to_keep
 from flaketui.errors import GitHubError, UsageError
 from flaketui.text import count
 
@@ -107,6 +107,7 @@ def github(
         RunMetadata(),
         Surroundings(now, Path(), {}),
         rewriter=rewriter,
+        keep=kinds_to_keep(),
     )
     pull = Pull(actions, importer, patterns or ("*",))
     try:

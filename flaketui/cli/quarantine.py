@@ -18,6 +18,7 @@ from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineL
 
 if TYPE_CHECKING:
     from flaketui.model import Test
+    from flaketui.views.source import Source
 
 
 @click.group("quarantine")
@@ -77,12 +78,15 @@ def remove(test: str, db: Path | None) -> None:
     """
     from flaketui.views.selection import full_name, named_among, the_only
 
-    listed = _list()
-    found = named_among([entry.test for entry in listed.entries.values()], test)
+    listed, source = _list(), _source(db)
+    entries = source.quarantined if source else listed.entries
+    found = named_among([entry.test for entry in entries.values()], test) or named_among(
+        [entry.test for entry in listed.entries.values()], test
+    )
     if not found:
         raise FlaketuiError(f"no quarantined test matches {test!r}: see `flaketui quarantine list`")
     released = the_only(found, test)
-    listed.remove([released.test_id])
+    listed.remove(source.ids_of(released) if source else [released.test_id])
     say(f"Released {full_name(released)}.")
 
 
@@ -108,7 +112,8 @@ def list_(db: Path | None, format_name: str, only: bool) -> None:
     """
     from flaketui.views.selection import full_name
 
-    entries = list(_list().entries.values())
+    source, listed = _source(db), _list().entries
+    entries = list((source.quarantined if source else listed).values())
     today = _today()
     if format_name == "json":
         options.emit(
@@ -130,6 +135,11 @@ def list_(db: Path | None, format_name: str, only: bool) -> None:
         for entry in entries:
             if entry.expired(today):
                 say(f"{full_name(entry.test)} runs again: its quarantine ended on {entry.expires}.")
+        # A branch from before a move still has the test under the name that the list gives.
+        if not only:
+            entries = list(
+                {each.test.test_id: each for each in (*listed.values(), *entries)}.values()
+            )
         active = [
             each.test
             for each in entries
@@ -155,6 +165,11 @@ def _json(entry: Quarantined) -> dict[str, object]:
         "expires": entry.expires and entry.expires.isoformat(),
         "expired": entry.expired(_today()),
     }
+
+
+def _source(db: Path | None) -> "Source | None":
+    """With a database, entries follow the tests that have moved. The list works without one."""
+    return options.open_source(db) if options.database_path(db).exists() else None
 
 
 def _list() -> QuarantineList:

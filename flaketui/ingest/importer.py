@@ -1,8 +1,8 @@
-"""One import: read each source, then write them in batches."""
+"""One import: read each source, then decide and write a batch at a time."""
 
 import gc
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,42 +13,31 @@ from flaketui import archives, collector
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError
 from flaketui.ingest import merging
-from flaketui.ingest.arrivals import Reception
 from flaketui.ingest.attachments import attach_evidence
-from flaketui.ingest.placing import Arrival, Placed, place
+from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.keeping import Keeper
+from flaketui.ingest.newest import NewestRun
+from flaketui.ingest.resolving import MetadataResolver, names_one_run
 from flaketui.ingest.screenshots import screenshots_in
 from flaketui.ingest.sources import Container, Finder, Refusal, Source, unreadable_reason
 from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest.tally import Tally
+from flaketui.ingest.writing import write_reports
 from flaketui.model import Report, RunMetadata
-from flaketui.readers import Format, Glance, knowledge_graph
+from flaketui.readers import FORMATS, Glance, knowledge_graph
 from flaketui.screens import Images, Screen
-from flaketui.store import foreign, screens
+from flaketui.store import files, foreign, screens
 from flaketui.store.database import Store
-from flaketui.store.ledger import Ledger
+from flaketui.store.reports import ReportTable
+from flaketui.store.rows import StoredReport
+from flaketui.store.writer import ResultWriter
 from flaketui.text import one_line
 
 # Parsing happens outside the write lock. A batch bounds memory and how long others wait.
 _BATCH_RESULTS = 20_000
 _BATCH_SECONDS = 1.0
+_BATCH_FILE_BYTES = 64 * 2**20
 MAX_NESTED_ZIPS = 3
-
-_NO_COMMIT = (
-    "Some runs have no commit, so red and green on one commit cannot prove a flake there. "
-    "Import right after the tests, in CI or in the checkout, or pass --commit."
-)
-
-
-@dataclass
-class Tally:
-    imported: int = 0
-    duplicates: int = 0
-    results: int = 0
-    passed_over: int = 0
-    runs: set[int] = field(default_factory=set)
-    refused: list[Refusal] = field(default_factory=list)
-    notes: dict[str, None] = field(default_factory=dict)
-    """Each once, in order."""
-
 
 Progress = Callable[[list[Source | Container]], Iterator[Source | Container]]
 
@@ -73,23 +62,29 @@ class Importer:
     attachments: Path | None = None
     """A folder to find attachments in, in place of the one being imported."""
     rewriter: Rewriter | None = None
+    keep: Collection[str] = ()
+    """The kinds of evidence to keep, as flaketui.toml names them."""
     tally: Tally = field(default_factory=Tally)
 
     def __post_init__(self) -> None:
-        self._batch: list[tuple[Arrival, str | None]] = []
+        self._batch: list[PendingReport] = []
         self._screens: list[tuple[Screen, Images]] = []
-        self._batch_results = 0
+        self._batch_results = self._results_loaded = 0
         self._batch_started = monotonic()
-        self._advice: dict[int, tuple[int, str | None]] = {}
-        self._with_commit: set[int] = set()
+        # No term can be taken out of a picture or a trace.
+        self._keeper = Keeper({"output"}.intersection(self.keep) if self.rewriter else self.keep)
 
     @cached_property
     def store(self) -> Store:
         return self.open_store()
 
     @cached_property
-    def _ledger(self) -> Ledger:
-        return Ledger(self.store)
+    def _writer(self) -> ResultWriter:
+        return ResultWriter(self.store)
+
+    @property
+    def _resolver(self) -> MetadataResolver:
+        return MetadataResolver(self.flags, self.surroundings)
 
     def take_paths(self, paths: Sequence[str], progress: Progress = iter) -> None:
         with ExitStack() as cleanup, collector.paused():
@@ -107,67 +102,107 @@ class Importer:
             self._write()
 
     def finish(self) -> Tally:
-        advice = [text for _, text in self._advice.values() if text]
-        if self.tally.runs - self._with_commit:
-            advice.append(_NO_COMMIT)
-        self.tally.notes.update(dict.fromkeys(advice))
+        self.tally.note(*self._keeper.too_large)
+        if self.tally.decisions:
+            self.tally.close(self.store)
         return self.tally
 
     def _take_found(self, finder: Finder, progress: Progress, depth: int) -> None:
         self.tally.refused += finder.refused
         self.tally.passed_over += finder.passed_over
-        for each in progress([*finder.sources, *finder.containers]):
+        self.tally.note(*finder.notes)
+        stored = [self._stored(each.content_hash) for each in finder.sources]
+        settled = list(map(self._is_settled, finder.sources, stored))
+        newest = None
+        sources: list[Source | Container] = []
+        if names_one_run(self.flags) and len(stored) > 1 and not all(settled):
+            # The settled ones are read too, since the newest run may be among them.
+            newest, settled = NewestRun(bool(self.flags.run_id)), [False] * len(stored)
+        brings_news = not all(stored)
+        for source, same, is_settled in zip(finder.sources, stored, settled, strict=True):
+            records = [each.record for each in same]
+            if is_settled:
+                self.tally.count_duplicate(source.name, same[0], "it is stored already")
+            elif brings_news and self._resolver.is_left_over(source, records):
+                self.tally.count_duplicate(source.name, same[0], "it is left from an earlier run")
+            else:
+                sources.append(source)
+        for each in progress([*(sources[::-1] if newest else sources), *finder.containers]):
             try:
                 if isinstance(each, Source):
-                    self._take_source(each)
+                    self._take_source(each, None if each.named else newest)
                 elif each.is_zip:
                     self._take_zip(each, finder.place, depth)
                 else:
                     self._take_database(each, finder.place)
             except (ReportError, OSError) as error:
-                if isinstance(error, NotAReportError) and not getattr(each, "named", True):
-                    self.tally.passed_over += 1
+                if isinstance(error, NotAReportError) and not each.named:
+                    self.tally.pass_over(each.name, error)
                 else:
-                    self.tally.refused.append(
-                        Refusal(each.name, one_line(unreadable_reason(error)))
-                    )
+                    reason = one_line(unreadable_reason(error))
+                    self.tally.refused.append(Refusal(each.name, reason))
 
-    def _take_source(self, source: Source) -> None:
+    def _stored(self, content_hash: str) -> list[StoredReport]:
+        with self.store.reading() as sql:
+            return ReportTable(sql).with_hash(content_hash)
+
+    def _is_settled(self, source: Source, stored: list[StoredReport]) -> bool:
+        """It need not be parsed. One whose evidence was never found may bring it this time."""
+        with self.store.reading() as sql:
+            complete = [
+                each.record
+                for each in stored
+                if not ReportTable(sql).has_failures(each, with_undigested_trace=not self.keep)
+            ]
+        return self._resolver.adds_nothing(source, complete)
+
+    def _take_source(self, source: Source, newest: NewestRun | None) -> None:
         if self.attachments and not source.temporary:
             source = replace(source, root=self.attachments)
-        digest = source.digest()
-        if Reception(self._ledger, self.flags, self.surroundings).is_plain_duplicate(
-            source, digest
-        ):
-            self.tally.duplicates += 1
-        else:
-            self._take_reports(source, digest, list(source.glance.format.read(source.files, False)))
+        reports = source.glance.format.read(source.files, "output" in self.keep)
+        self._take_reports(source, list(reports), newest)
 
-    def _take_reports(self, source: Source, digest: str, reports: Iterable[Report]) -> None:
-        reception = Reception(self._ledger, self.flags, self.surroundings)
+    def _take_reports(
+        self, source: Source, reports: list[Report], newest: NewestRun | None
+    ) -> None:
+        """A source that holds several runs gives the newest last."""
         for report in reports:
             if not report.results and not report.error:
-                self.tally.notes[f"{source.name} holds no tests."] = None
+                self.tally.note(f"{source.name} holds no tests.")
                 continue
             if not self.flags.started_at:
-                self.tally.notes.update(
-                    (f"{source.name}: {each}.", None) for each in report.warnings
-                )
-            arrival = reception.arrival(source, report.content_hash or digest, report)
-            self.tally.notes.update(dict.fromkeys(attach_evidence(source, report.results)))
-            if self.rewriter:  # which cannot take a name out of a picture
-                arrival = Arrival(
-                    self.rewriter.entry(arrival.entry), self.rewriter.metadata(arrival.claims)
-                )
-            elif source.root:
-                self._screens += screenshots_in(source, arrival.entry)
-            self._batch.append((arrival, report.retry_advice))
-            self._batch_results += len(report.results)
-            if (
+                self.tally.note(*(f"{source.name}: {each}." for each in report.warnings))
+            just_made = report is reports[-1] and (not newest or newest.holds(source, report))
+            content_hash = report.content_hash or source.content_hash
+            stored = [each.record for each in self._stored(content_hash)]
+            if not just_made and not stored and names_one_run(self.flags):
+                self.tally.note_earlier_run(source.name)
+            self._add(
+                source,
+                self._resolver.resolve(source, report, content_hash, stored, just_made),
+                report,
+            )
+
+    def _add(self, source: Source, pending: PendingReport, report: Report) -> None:
+        self.tally.note(*attach_evidence(source, pending.results))
+        self._keeper.keep(source, pending.results, pending.record.begins)
+        if self.rewriter:  # which cannot take a name out of a picture
+            pending = merging.rewritten(pending, self.rewriter)
+        elif source.root:
+            self._screens += screenshots_in(source, pending.record, pending.results)
+        self.tally.retry_advice[pending.record.content_hash] = report.retry_advice
+        self._batch.append(pending)
+        self._batch_results += len(pending.results)
+        # A batch outgrows the stored results that the last one had to load, or a run of
+        # many files would be loaded again and again.
+        if self._keeper.size > _BATCH_FILE_BYTES or (
+            self._batch_results >= self._results_loaded
+            and (
                 self._batch_results >= _BATCH_RESULTS
                 or monotonic() - self._batch_started > _BATCH_SECONDS
-            ):
-                self._write()
+            )
+        ):
+            self._write()
 
     def _take_zip(self, archive: Container, outer_place: str, depth: int) -> None:
         if depth >= MAX_NESTED_ZIPS:
@@ -181,44 +216,26 @@ class Importer:
 
     def _take_database(self, database: Container, outer_place: str) -> None:
         if (rows := foreign.knowledge_graph_rows(database.file)) is not None:
-            source = Source(
-                database.name,
-                [database.file],
-                0,
-                0,
-                Glance(Format("", 0)),
-                None,
-                True,
-                outer_place,
-            )
-            self._take_reports(source, "", list(knowledge_graph.reports(rows)))
+            glance = Glance(FORMATS["knowledge-graph"])
+            source = Source(database.name, [database.file], 0, 0, glance, None, True, outer_place)
+            self._take_reports(source, list(knowledge_graph.reports(rows)), None)
             return
         self._write()
-        for arrival, placed in merging.merge(database, self._ledger, self.rewriter):
-            self._count(arrival, placed, None)
+        for written in merging.merge(database, self._writer, self.rewriter):
+            self.tally.count(written)
 
     def _write(self) -> None:
         if self._batch:
-            with self._ledger.transaction():
-                placements = [place(self._ledger, arrival) for arrival, _ in self._batch]
+            with self._writer.transaction():
+                written = write_reports(self._writer, self._batch)
+                files.record(self.store, self._keeper.take_files())
                 for screen, images in self._screens:
                     screens.record(self.store, screen, images)
-            for placed, (arrival, advice) in zip(placements, self._batch, strict=True):
-                self._count(arrival, placed, advice)
+            self.tally.count(written)
+            self._results_loaded = written.results_loaded
+            del written
         self._batch.clear()
         self._screens.clear()
         self._batch_results = 0
         gc.collect(0)
         self._batch_started = monotonic()
-
-    def _count(self, arrival: Arrival, placed: Placed, advice: str | None) -> None:
-        record, tally = arrival.entry.record, self.tally
-        tally.duplicates += placed.duplicate
-        tally.imported += not placed.duplicate
-        tally.results += placed.new_results
-        if not placed.duplicate:
-            tally.runs.add(placed.run)
-        if record.metadata.commit:
-            self._with_commit.add(placed.run)
-        if placed.run in tally.runs and record.richness > self._advice.get(placed.run, (0,))[0]:
-            self._advice[placed.run] = record.richness, advice

@@ -1,87 +1,124 @@
 """Another flaketui database goes in as the reports it was made of, so order leaves no trace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError, StoreError
-from flaketui.ingest.placing import Arrival, Placed, place
+from flaketui.ingest.decide.pending import PendingReport
 from flaketui.ingest.sources import Container
-from flaketui.model import Entry
-from flaketui.store import copying, labels, pulled, queries, screens
+from flaketui.ingest.writing import Written, write_reports
+from flaketui.model import Conclusion, Test
+from flaketui.store import copying, files, labels, pulled, queries, renames, screens
 from flaketui.store.database import Store
-from flaketui.store.entries import entries_of
-from flaketui.store.ledger import Ledger
+from flaketui.store.loading import reports_of
+from flaketui.store.writer import ResultWriter
 
 _BATCH_RESULTS = 20_000
-_Run = tuple[int, list[Entry]]
+_Batch = list[tuple[int, PendingReport]]
+"""Reports, each with its run's key in the other database."""
 
 
 def merge(
-    database: Container, ledger: Ledger, rewriter: Rewriter | None
-) -> Iterator[tuple[Arrival, Placed]]:
-    own = Path(ledger.store.name)
+    database: Container, writer: ResultWriter, rewriter: Rewriter | None
+) -> Iterator[Written]:
+    store, own = writer.store, Path(writer.store.name)
     if own.exists() and own.samefile(database.file):
         raise NotAReportError("it is the database being imported into: choose another with --db")
     with _as_a_report(database):
         other = Store.open(database.file, untouched=True)
     with other:
         with _as_a_report(database):
-            tests, conclusions = queries.all_tests(other), labels.conclusions(other)
+            stored_tests, conclusions = queries.all_tests(other), labels.conclusions(other)
             fetched, pictured = pulled.keys(other), screens.all_screens(other)
+            renamed, kept = renames.recorded(other), files.hashes(other)
             if not database.named and copying.is_shared_copy(other):
                 raise NotAReportError("an anonymized copy, which would count its runs twice")
+        tests = stored_tests
         if rewriter:
             rewriter.name_all(tests.values())
-            tests, pictured = {key: rewriter.test(test) for key, test in tests.items()}, []
-        runs: dict[int, int] = {}
+            tests, pictured, kept = (
+                {key: rewriter.test(test) for key, test in tests.items()},
+                [],
+                [],
+            )
+        labelled: dict[int, dict[Test, Conclusion]] = {}
+        for (run, test), conclusion in conclusions.items():
+            labelled.setdefault(run, {})[tests[test]] = conclusion
         for batch in _batches(database, other, rewriter):
-            with ledger.transaction():
-                placements = [
-                    (key, each) for key, entries in batch for each in _place_run(ledger, entries)
-                ]
-            for key, (arrival, placed) in placements:
-                runs[key] = placed.run
-                if arrival.entry.results or arrival.entry.record.error:
-                    yield arrival, placed
-        with ledger.transaction():
-            pulled.record(ledger.store, *fetched)
+            with writer.transaction():
+                written = write_reports(writer, [report for _, report in batch])
+                _bring_labels(writer, batch, written, labelled)
+            # A report whose results are all with a richer twin is no news to the user.
+            said = [
+                each
+                for each in written.decisions
+                if each[0].report.results or each[0].report.record.error
+            ]
+            yield written._replace(decisions=said)
+        with writer.transaction():
+            pulled.record(store, *fetched)
             for screen in pictured:
-                screens.record(ledger.store, screen, screens.images_of(other, screen))
-            for (run, test), conclusion in conclusions.items():
-                if run in runs:
-                    labels.conclude(
-                        ledger.store, runs[run], ledger.key_of(tests[test], 0), conclusion
-                    )
+                screens.record(store, screen, screens.images_of(other, screen))
+            files.record(store, filter(None, (files.read(other, each) for each in kept)))
+            renames.record(
+                store,
+                [
+                    (writer.key_of(tests[old], 0), writer.key_of(tests[new], 0))
+                    for old, new in renamed
+                ],
+            )
 
 
-def _batches(database: Container, other: Store, rewriter: Rewriter | None) -> Iterator[list[_Run]]:
+def rewritten(report: PendingReport, rewriter: Rewriter) -> PendingReport:
+    rewriter.learn(report.metadata)
+    return replace(
+        report,
+        record=rewriter.record(report.record),
+        results=rewriter.results(report.results),
+        claims=rewriter.metadata(report.claims),
+    )
+
+
+def _batches(database: Container, other: Store, rewriter: Rewriter | None) -> Iterator[_Batch]:
     with _as_a_report(database):
-        tests, runs = queries.all_tests(other), queries.all_runs(other)
-    batch: list[_Run] = []
+        runs = queries.all_runs(other)
+        tests = queries.all_tests(other)
+    batch: _Batch = []
     size = 0
     for run in runs:
         with _as_a_report(database), other.reading() as sql:
-            entries = list(entries_of(sql, run.key, tests).values())
-        batch.append((run.key, list(map(rewriter.entry, entries)) if rewriter else entries))
-        size += sum(len(entry.results) for entry in entries)
+            reports = reports_of(sql, run.key, tests)
+        for (_, _, record), results in reports:
+            report = PendingReport(
+                f"{database.name}/{record.source}", record, results, record.metadata
+            )
+            batch.append((run.key, rewritten(report, rewriter) if rewriter else report))
+            size += len(results)
         if size >= _BATCH_RESULTS:
             yield batch
             batch, size = [], 0
-    yield batch
+    if batch:
+        yield batch
 
 
-def _place_run(ledger: Ledger, entries: list[Entry]) -> Iterator[tuple[Arrival, Placed]]:
-    """What was one run stays one run. A report that a richer twin replaced goes last."""
-    home = None
-    for entry in sorted(
-        entries, key=lambda each: (not each.results, each.record.begins, -len(each.results))
-    ):
-        arrival = Arrival(entry, entry.record.metadata, home)
-        placed = place(ledger, arrival)
-        home = placed.run
-        yield arrival, placed
+def _bring_labels(
+    writer: ResultWriter,
+    batch: _Batch,
+    written: Written,
+    labelled: Mapping[int, Mapping[Test, Conclusion]],
+) -> None:
+    """A label goes to the run that now holds the report with its test's failure."""
+    keys = {decision.report.identity: key for decision, key in written.decisions}
+    for run, report in batch:
+        wanted = {test.test_id: each for test, each in labelled.get(run, {}).items()}
+        for result in report.results if wanted else ():
+            if result.detail and result.test.test_id in wanted:
+                [home] = writer.reports.with_keys([keys[report.identity]])
+                test = writer.key_of(result.test, 0)
+                labels.conclude(writer.store, home.run, test, wanted[result.test.test_id])
 
 
 @contextmanager

@@ -76,6 +76,7 @@ class Pull:
                 branch=metadata.branch,
                 url=metadata.url,
                 os=system_in(artifact.name),
+                kind="ci",
             )
             importer.surroundings = _FromGitHub(
                 importer.surroundings.now, Path(folder), {}, replace(metadata, job=artifact.name)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from flaketui.ingest.attachments import locate
 from flaketui.ingest.sources import Source
-from flaketui.model import TITLE_SEPARATOR, Attempt, Entry
+from flaketui.model import TITLE_SEPARATOR, Attempt, ReportRecord, Result
 from flaketui.screens import MAX_IMAGE_BYTES, Images, Screen, keepable, media_type
 
 _ACTUAL = re.compile(r"(.+)-actual(\.(?:png|jpe?g))$")
@@ -19,11 +19,13 @@ _ABOUT_AN_IMAGE = re.compile(
 _ALLURE_DIFF = "application/vnd.allure.image.diff"
 
 
-def screenshots_in(source: Source, entry: Entry) -> Iterator[tuple[Screen, Images]]:
-    for result in entry.results:
+def screenshots_in(
+    source: Source, record: ReportRecord, results: list[Result]
+) -> Iterator[tuple[Screen, Images]]:
+    for result in results:
         for attempt in result.detail:
             if attempt.attachments and attempt.status == "failed":
-                where = entry.record.metadata.applied_to(result.environment).project
+                where = record.metadata.applied_to(result.environment).project
                 parts = (where and f"[{where}]", result.test.file, result.test.title)
                 about = TITLE_SEPARATOR.join(filter(None, parts))
                 found = _images(source, attempt)
@@ -31,7 +33,7 @@ def screenshots_in(source: Source, entry: Entry) -> Iterator[tuple[Screen, Image
                 errors = re.split(r"\n(?=Error: )", attempt.message or "")
                 said = list(filter(_ABOUT_AN_IMAGE.search, errors))
                 for number, (name, images) in enumerate(found.items()):
-                    screen = Screen(about, name, entry.record.begins, "changed")
+                    screen = Screen(about, name, record.begins, "changed")
                     screen = screen._replace(test_id=result.test.test_id)
                     error = said[number] if len(said) == len(found) else ""
                     yield _measured(screen, images, error), images

@@ -9,22 +9,27 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from flaketui.archives import ZIP_MAGIC
-from flaketui.errors import NotAReportError, ReportError
+from flaketui.errors import NativeReportError, NotAReportError, ReportError
+from flaketui.ingest.places import origin_of, place_of
 from flaketui.readers import HEAD_BYTES, Glance, glance
 from flaketui.store.database import SQLITE_MAGIC
 from flaketui.text import one_line
+from flaketui.workspace.git import root_of
 
 _NOT_SEARCHED = {".git", ".hg", "node_modules", ".venv", "venv", "__pycache__", ".tox"}
-# What reports attach is the test's output, whatever it looks like.
+# A report's attachments are the test's output, whatever they look like. They are told by the
+# exact names and folders that Allure and Playwright give them.
 _ATTACHED = re.compile(
-    r"-attachment(\.\w+)?$|-container\.json$|^[0-9a-f]{40}(\.\w+)?$|^trace(-\d+)?\.zip$"
+    r"(?:^|/)(?:[\da-f-]{32,36}-(?:attachment(?:\.\w+)?|container\.json)"
+    r"|(?:data|resources)/[\da-f]{40}(?:\.\w+)?|trace(?:-\d+)?\.zip)$"
 )
+_PACKAGES = {".jar", ".war", ".aar", ".apk", ".whl", ".nupkg", ".docx", ".xlsx", ".pptx"}
 _NO_REPORT = (
     "no test report in it: have the runner write one, as with `pytest --junitxml=FILE` or "
     "Playwright's json reporter with an outputFile"
@@ -49,6 +54,10 @@ class Source:
     place: str = ""
     repeated: bool = False
     """Another file of this import starts with the same test, so they are several runs."""
+    named: bool = True
+    """The user named this very file, and not a folder that holds it."""
+    origin: str = ""
+    content_hash: str = ""
 
     @property
     def file(self) -> Path:
@@ -58,17 +67,6 @@ class Source:
     def path(self) -> Path | None:
         """Where the user keeps it."""
         return None if self.temporary else self.file
-
-    def digest(self) -> str:
-        digests = []
-        for file in self.files:
-            with file.open("rb") as stream:
-                digests.append(hashlib.file_digest(stream, "sha256").hexdigest()[:32])
-        return (
-            digests[0]
-            if len(digests) == 1
-            else hashlib.sha256(repr(digests).encode()).hexdigest()[:32]
-        )
 
 
 class Container(NamedTuple):
@@ -88,6 +86,7 @@ class Finder:
     containers: list[Container] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
     passed_over: int = 0
+    notes: list[str] = field(default_factory=list)
     place: str = ""
     """Of the import as a whole."""
     _gathering: dict[Path, Source] = field(default_factory=dict)
@@ -120,20 +119,42 @@ class Finder:
         others = self.passed_over
         files = 0
         for files, path in enumerate(self._files_in(folder), 1):  # noqa: B007
-            if _ATTACHED.search(path.name):
-                self.passed_over += 1
+            shown = str(Path(name, path.relative_to(folder)))
+            if _ATTACHED.search(path.as_posix()):
+                self._pass_over_attachment(shown, path)
             else:
-                shown = str(Path(name, path.relative_to(folder)))
                 self._consider(shown, path, folder, named=False, temporary=temporary)
         return files > self.passed_over - others
 
+    def _pass_over_attachment(self, name: str, path: Path) -> None:
+        self.passed_over += 1
+        with suppress(OSError, ReportError), path.open("rb") as file:
+            if not glance(name, file.read(HEAD_BYTES)).format.gathers:
+                self._note(name, "it reads as a report, but is named like an attachment of one")
+
     def _files_in(self, folder: Path) -> Iterator[Path]:
+        """Links are followed, since Bazel's testlogs and many a `latest` are links."""
+
         def unreadable(error: OSError) -> None:
             self.refuse(error.filename, unreadable_reason(error))
 
-        for parent, folders, names in os.walk(folder, onerror=unreadable):
-            folders[:] = sorted(set(folders) - _NOT_SEARCHED)
-            yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
+        top, searched = folder.resolve(), set()
+        for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+            real, folders[:] = Path(parent).resolve(), sorted(set(folders) - _NOT_SEARCHED)
+            if real in searched or real in top.parents:
+                if real not in searched:
+                    self._note(parent, "it links to a folder above the one being imported")
+                folders.clear()
+                continue
+            searched.add(real)
+            for path in (Path(parent, name) for name in sorted(names)):
+                if path.is_file():
+                    yield path
+                elif path.is_symlink() and not path.exists():
+                    self.notes.append(one_line(f"{path} was passed over: it is a link to nothing."))
+
+    def _note(self, name: str, reason: str) -> None:
+        self.notes.append(one_line(f"{name} was passed over: {reason}. Name it to import it."))
 
     def _spool(self, name: str, stream: BinaryIO) -> None:
         path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), "piped")
@@ -147,12 +168,10 @@ class Finder:
         try:
             with path.open("rb") as file:
                 head, status = file.read(HEAD_BYTES), os.fstat(file.fileno())
-            # A jar is a zip too, so in a folder the name has to say so.
-            is_zip = (
-                head.startswith(ZIP_MAGIC[:2])
-                and head[2:4] in (ZIP_MAGIC[2:], b"\5\6")
-                and (named or path.suffix.lower() == ".zip")
-            )
+            is_zip = head.startswith(ZIP_MAGIC[:2]) and head[2:4] in (ZIP_MAGIC[2:], b"\5\6")
+            if is_zip and not named and path.suffix.lower() in _PACKAGES:
+                self.passed_over += 1
+                return
             if is_zip or head.startswith(SQLITE_MAGIC):
                 self.containers.append(
                     Container(one_line(name), path, status.st_size, is_zip, named)
@@ -165,6 +184,8 @@ class Finder:
         except ReportError as error:
             if isinstance(error, NotAReportError) and not named:
                 self.passed_over += 1
+                if isinstance(error, NativeReportError):
+                    self.notes.append(one_line(f"{name} was passed over: {error}."))
             else:
                 self.refuse(name, str(error))
             return
@@ -176,6 +197,7 @@ class Finder:
             seen,
             root,
             temporary,
+            named=named,
         )
         if seen.format.gathers:
             source.name = one_line(str(Path(name).parent))
@@ -186,16 +208,25 @@ class Finder:
                 return
         self.sources.append(source)
 
+    def _hash_sources(self) -> None:
+        for source in self.sources:
+            try:
+                source.content_hash = _content_hash(source.files)
+            except OSError as error:
+                self.refuse(source.name, unreadable_reason(error))
+        self.sources = [each for each in self.sources if each.content_hash]
+
     def _arrange(self, outer_place: str = "") -> None:
         """Undated files sit together in the widest imported folder that repeats no test.
 
         So the modules of a Maven build are one place, and a folder a night is a place a night.
         """
+        self._hash_sources()
         self.sources.sort(key=lambda source: (source.glance.time or source.written_at, source.name))
         folders = [source.file.absolute().parent for source in self.sources]
         everything = [*folders, *(each.file.absolute().parent for each in self.containers)]
         top = Path(os.path.commonpath(everything)) if everything else Path()
-        self.place = outer_place or _place(top)
+        self.place = outer_place or place_of(top)
         chains = {
             folder: [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
             for folder in set(folders)
@@ -206,18 +237,32 @@ class Finder:
             for above in chains[folder]
             if source.glance.opening
         )
+        root = root_of(Path.cwd()) or Path.cwd()
         repeating = {above for (above, _), files in openings.items() if files > 1}
         for source, folder in zip(self.sources, folders, strict=True):
             widest = [folder, *(each for each in chains[folder] if each not in repeating)][-1]
             # A time says by itself which night a report belongs to.
             source.place = (
-                self.place if source.glance.time or source.glance.format.dated else _place(widest)
+                self.place if source.glance.time or source.glance.format.dated else place_of(widest)
             )
+            source.origin = _origin(source, root)
             source.repeated = openings[top, source.glance.opening or ""] > 1
 
 
-def _place(folder: Path) -> str:
-    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
+def _origin(source: Source, root: Path) -> str:
+    """From the repository's root, which is the same on every machine."""
+    # A gathered source is named after its folder, and an unpacked one after its zip.
+    path = Path(os.path.normpath(Path.cwd() / source.name))
+    folder = path if source.glance.format.gathers else path.parent
+    return origin_of(folder.relative_to(root) if folder.is_relative_to(root) else folder)
+
+
+def _content_hash(files: list[Path]) -> str:
+    hashes = []
+    for file in files:
+        with file.open("rb") as stream:
+            hashes.append(hashlib.file_digest(stream, "sha256").hexdigest()[:32])
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:32] if hashes[1:] else hashes[0]
 
 
 def unreadable_reason(error: ReportError | OSError) -> str:

@@ -1,4 +1,4 @@
-"""The browser × OS heatmap as a table: a row a browser, a column a system."""
+"""The heatmap as a table: a row for each value of one key, and a column for each of another."""
 
 from functools import partial
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from flaketui.model import OS_NAME
 from flaketui.present.table import Column, fit, header_line, lay_out, row_line
 from flaketui.present.wording import NOTHING, fraction, percent
 from flaketui.text import count
@@ -13,12 +14,12 @@ from flaketui.views.heatmap import Cell, cells
 from flaketui.views.selection import Selection
 
 NO_MATRIX = (
-    "These reports name no browser or system. To compare them, import with --browser and --os."
+    "These reports name no environment. To compare some, import with --os or --env KEY=VALUE."
 )
 
 
 class MatrixRow(NamedTuple):
-    browser: str | None
+    value: str | None
     cells: list[Cell | None]
 
 
@@ -27,16 +28,23 @@ class Matrix(NamedTuple):
     rows: list[MatrixRow]
 
 
+def axis_name(key: str) -> str:
+    return {"browser": "Browser", "os": "OS", OS_NAME: "OS", "project": "Project"}.get(key, key)
+
+
+def title_of(cells: list[Cell]) -> str:
+    return " × ".join(map(axis_name, cells[0].axes)) if cells else "Environments"
+
+
 def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
-    browsers = list(dict.fromkeys(cell.browser for cell in cells))
-    systems = sorted({cell.os for cell in cells}, key=lambda name: (not name, name or ""))
-    by_place = {cell[:2]: cell for cell in cells}
-    rows = [
-        MatrixRow(each, [by_place.get((each, system)) for system in systems]) for each in browsers
-    ]
+    row_axis, column_axis = map(axis_name, cells[0].axes if cells else ("", ""))
+    down = list(dict.fromkeys(cell.values[0] for cell in cells))
+    across = sorted({cell.values[1] for cell in cells}, key=lambda name: (not name, name or ""))
+    by_place = {cell.values: cell for cell in cells}
+    rows = [MatrixRow(each, [by_place.get((each, other)) for other in across]) for each in down]
 
     def label(row: MatrixRow) -> str:
-        return row.browser or ("other" if len(browsers) > 1 else "all tests")
+        return row.value or ("other" if len(down) > 1 else "all tests")
 
     def text(index: int, row: MatrixRow) -> Text:
         cell = row.cells[index]
@@ -48,9 +56,9 @@ def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
         share = f" {percent(rate):>4}" if with_rates else ""
         return Text(f"{fraction(bad, results)}{share}", f"heat.{heat}")
 
-    columns = [Column("Browser", label, max(map(cell_len, ["Browser", *map(label, rows)])))]
-    for index, system in enumerate(systems):
-        header = system or "OS unknown"
+    columns = [Column(row_axis, label, max(map(cell_len, [row_axis, *map(label, rows)])))]
+    for index, value in enumerate(across):
+        header = value or f"{column_axis} unknown"
         width = max(cell_len(header), *(text(index, row).cell_len for row in rows))
         columns.append(Column(header, partial(text, index), width, align="right"))
     return Matrix(columns, rows)
@@ -68,7 +76,7 @@ def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
         fit(line, width)
         for line in (header_line(layout), *(row_line(layout, row) for row in matrix.rows))
     ]
-    if len(found) == 1 and found[0][:2] == (None, None):
+    if len(found) == 1 and found[0].values == (None, None):
         counts = found[0].counts
         return [
             Text(f"{counts.bad:,} of {count(counts.results, 'result')} failed or flaked."),
@@ -81,12 +89,14 @@ def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
 
 
 def _bars(found: list[Cell], width: int) -> list[Text]:
-    """Each browser's and each system's share, pooled."""
+    """Each row's and each column's share, pooled."""
     pooled: dict[str, tuple[int, int]] = {}
     for part in (0, 1):
-        names = sorted({str(cell[part]) for cell in found if cell[part] and cell.counts.results})
+        names = sorted(
+            {str(cell.values[part]) for cell in found if cell.values[part] and cell.counts.results}
+        )
         for name in names if len(names) > 1 else ():
-            counts = [cell.counts for cell in found if cell[part] == name]
+            counts = [cell.counts for cell in found if cell.values[part] == name]
             pooled[name] = sum(each.bad for each in counts), sum(each.results for each in counts)
     if not any(bad for bad, _ in pooled.values()):
         return []

@@ -8,7 +8,7 @@ from typing import Any
 from rich.text import Text
 
 from flaketui.present import columns, triage, wording
-from flaketui.present.matrix import matrix_of
+from flaketui.present.matrix import matrix_of, title_of
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING
 from flaketui.views.catalogue import VIEWS
@@ -45,7 +45,7 @@ TITLES = {
     "tests": "Tests",
     "history": "History",
     "results": "Results",
-    "heatmap": "Browser × OS: results that failed or flaked",
+    "heatmap": "results that failed or flaked",
     "errors": "Errors",
     "trend": "Trend",
     "slow": "Slowest tests",
@@ -94,7 +94,8 @@ _ROWS: dict[str, Callable[[Selection], Iterable[Any]]] = {
 def section(name: str, selection: Selection, limit: int | None) -> Section:
     empty = why_empty(selection) or EMPTY.get(name, "Nothing to show.")
     if name == "heatmap":
-        return Section(name, TITLES[name], *matrix_of(cells(selection)), False, empty)
+        found = cells(selection)
+        return Section(name, f"{title_of(found)}: {TITLES[name]}", *matrix_of(found), False, empty)
     rows = list(islice(_ROWS.get(name, VIEWS[name].rows)(selection), limit and limit + 1))
     more = limit is not None and len(rows) > limit
     title = TITLES[name] + (wording.older_breakages(selection) if name == "changes" else "")

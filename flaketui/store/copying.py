@@ -5,10 +5,10 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any, Protocol
 
-from flaketui.model import ReportRecord, Test
+from flaketui.model import Environment, ReportRecord, Test
 from flaketui.store import rows
 from flaketui.store.database import Store
-from flaketui.store.receipts import Receipts
+from flaketui.store.reports import ReportTable
 
 SHARED = "shared"
 """The place of every report in such a copy. The real one is a hash of a folder's path."""
@@ -17,14 +17,15 @@ SHARED = "shared"
 class Rewriting(Protocol):
     def text(self, text: str | None) -> str | None: ...
     def json(self, text: str | None) -> str | None: ...
+    def environment(self, environment: Environment) -> Environment: ...
     def test(self, test: Test) -> Test: ...
     def record(self, record: ReportRecord) -> ReportRecord: ...
 
 
 def records(store: Store) -> list[ReportRecord]:
     with store.reading() as sql:
-        found = sql.execute(f"SELECT id, run, {rows.RECEIPT_COLUMNS} FROM reports")
-        return [rows.filed_from(row).record for row in found]
+        found = sql.execute(f"SELECT id, run, {rows.RECORD_COLUMNS} FROM reports")
+        return [rows.stored_report(row).record for row in found]
 
 
 def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
@@ -38,20 +39,27 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
             new.executemany(insert, (change(*row) for row in found) if change else found)
 
         def report(*row: Any) -> tuple[Any, ...]:
-            key, run, record = rows.filed_from(row)
-            record = replace(rewrite.record(record), place=SHARED)
+            key, run, record = rows.stored_report(row)
+            record = replace(rewrite.record(record), place=SHARED, origin=None)
             return (
                 key,
                 run,
-                *rows.receipt_row(replace(record, metadata=replace(record.metadata, job=None))),
+                *rows.record_row(replace(record, metadata=replace(record.metadata, job=None))),
             )
 
         texts = _Texts(old, new)
-        for table in ("executions", "outcomes", "summaries", "labels"):
+        for table in ("executions", "outcomes", "summaries", "timelines", "labels"):
             move(table)
         move("runs", None, "id")
-        move("reports", report, f"id, run, {rows.RECEIPT_COLUMNS}")
-        move("environments", lambda key, *parts: (key, *map(rewrite.text, parts)))
+        move("reports", report, f"id, run, {rows.RECORD_COLUMNS}")
+        new.executemany("INSERT INTO renames VALUES (?, ?)", source.renames.items())
+        move(
+            "environments",
+            lambda key, *parts: (
+                key,
+                *rows.environment_row(rewrite.environment(rows.environment_from(*parts))),
+            ),
+        )
         move(
             "tests",
             lambda key, seen, *test: (key, seen, *rewrite.test(Test(*test))),
@@ -59,14 +67,15 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
         )
         move(
             "attempts",
-            lambda message, digest, word, files, *rest: (
-                texts.key(message, rewrite.text), texts.key(digest, rewrite.json),
+            lambda message, output, digest, word, files, *rest: (
+                texts.key(message, rewrite.text), texts.key(output, rewrite.text),
+                texts.key(digest, rewrite.json),
                 rewrite.text(word), rewrite.json(files), *rest,
             ),
-            "message, digest, raw_status, attachments, execution, test, number, report, status,"
-            " duration_ms",
+            "message, output, digest, raw_status, attachments, execution, test, number, report,"
+            " status, duration_ms",
         )  # fmt: skip
-        derived = Receipts(new)
+        derived = ReportTable(new)
         for (run,) in new.execute("SELECT id FROM runs").fetchall():
             derived.derive_run(run)
 

@@ -7,7 +7,7 @@ cannot write to its folder can still read it.
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -32,6 +32,8 @@ _NEXT_STEPS = {
 class Store:
     def __init__(self, connection: sqlite3.Connection, name: str) -> None:
         self.name = name
+        self.renames: Mapping[int, int] = {}
+        """From a test's old key to its present one. `queries` answers under the present keys."""
         self._connection = connection
         self._lock = threading.RLock()
 
@@ -66,6 +68,14 @@ class Store:
         original._connection.backup(connection)
         original.close()
         return cls(connection, original.name)
+
+    @classmethod
+    def scratch_copy(cls, path: Path) -> Self:
+        """Whatever is written to it is lost. It is empty if there is no database yet."""
+        if not path.exists():
+            return cls.temporary(str(path))
+        with _explained(str(path)):
+            return cls._private_copy(cls.open(path, untouched=True))
 
     def close(self) -> None:
         self._connection.interrupt()

@@ -3,6 +3,9 @@
 
 from sqlite_utils import Database, Migrations
 
+from flaketui.identity.names import steady
+from flaketui.model import Test
+
 migrations = Migrations("flaketui")
 
 
@@ -207,6 +210,67 @@ def add_environment_keys_and_evidence(db: Database) -> None:
         ALTER TABLE runs ADD COLUMN default_branch TEXT;
         ALTER TABLE reports ADD COLUMN kind TEXT;
         ALTER TABLE reports ADD COLUMN workflow TEXT;
-        ALTER TABLE reports ADD COLUMN default_branch TEXT
+        ALTER TABLE reports ADD COLUMN default_branch TEXT;
+        ALTER TABLE reports RENAME COLUMN digest TO content_hash;
+        ALTER TABLE reports ADD COLUMN runner TEXT;
+        ALTER TABLE reports ADD COLUMN origin TEXT;
+        ALTER TABLE reports ADD COLUMN twin_of TEXT;
+        ALTER TABLE reports ADD COLUMN parameters TEXT;
+        ALTER TABLE reports ADD COLUMN env TEXT;
+        ALTER TABLE environments ADD COLUMN env TEXT;
+        ALTER TABLE attempts ADD COLUMN output INTEGER REFERENCES messages (id);
+        DROP INDEX reports_by_place;
+        DROP INDEX reports_by_format;
+        CREATE INDEX reports_by_time ON reports (ends);
+        CREATE TABLE timelines (
+            execution INTEGER NOT NULL REFERENCES executions (id),
+            report INTEGER NOT NULL REFERENCES reports (id),
+            tests BLOB NOT NULL,
+            positions BLOB,
+            workers BLOB,
+            starts BLOB,
+            PRIMARY KEY (execution, report)
+        );
+        CREATE TABLE files (
+            content_hash TEXT PRIMARY KEY,
+            at INTEGER NOT NULL,
+            content BLOB NOT NULL
+        );
+        CREATE TABLE renames (
+            old INTEGER PRIMARY KEY REFERENCES tests (id),
+            new INTEGER NOT NULL REFERENCES tests (id)
+        );
+        UPDATE runs SET kind = 'ci'
+        WHERE id IN (SELECT run FROM reports WHERE coalesce(run_id, build, url) NOT NULL);
+        UPDATE reports SET twin_of = (
+            SELECT content_hash FROM reports AS twin
+            WHERE twin.run = reports.run AND twin.id != reports.id
+                AND twin.richness >= reports.richness
+                AND (twin.richness > reports.richness OR twin.begins = reports.begins)
+            ORDER BY twin.richness DESC, twin.ends DESC LIMIT 1
+        )
+        WHERE id NOT IN (SELECT report FROM outcomes UNION SELECT report FROM attempts)
         """,
     )
+    _add_to_results_view(db, "coalesce(environments.env, '{}') AS env, runs.kind")
+    _steady_names(db)
+
+
+def _add_to_results_view(db: Database, columns: str) -> None:
+    (view,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
+    db.execute("DROP VIEW results")
+    db.execute(view.replace("AS message\n", f"AS message, {columns}\n"))
+
+
+def _steady_names(db: Database) -> None:
+    """A test whose name held changing text, such as an object's hash, goes on under one id."""
+    columns = "test_id, file, title, runner, path, line, tags"
+    for key, seen_at, *fields in db.execute(f"SELECT id, seen_at, {columns} FROM tests").fetchall():
+        if (test := steady(Test(*fields))).test_id != fields[0]:
+            db.execute(
+                f"INSERT OR IGNORE INTO tests (seen_at, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                [seen_at, *test],
+            )
+            db.execute(
+                "INSERT INTO renames SELECT ?, id FROM tests WHERE test_id = ?", [key, test.test_id]
+            )

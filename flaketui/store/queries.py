@@ -1,16 +1,14 @@
 """What the views read. Each call is one short transaction."""
 
-import json
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from flaketui.model import (
     FLAKY,
     OUTCOMES,
     Attempt,
-    Environment,
     Failure,
     Result,
     Run,
@@ -19,9 +17,8 @@ from flaketui.model import (
 )
 from flaketui.store import rows
 from flaketui.store.database import Store
-from flaketui.store.summaries import unpack_durations, unpack_marks
-
-_EACH = "(SELECT value FROM json_each(?))"
+from flaketui.store.rows import EACH, listed
+from flaketui.store.summaries import Renamer, unpack_durations, unpack_marks
 
 
 class StoredResult(NamedTuple):
@@ -53,76 +50,82 @@ def executions_of(store: Store, runs: list[Run]) -> list[SuiteExecution]:
     position = {run.key: index for index, run in enumerate(runs)}
     with store.reading() as sql:
         found = sql.execute(
-            "SELECT run, coalesce(project, ''), coalesce(browser, ''), coalesce(os, ''), copy,"
-            " repeat, executions.id, marks FROM executions JOIN environments"
-            " ON environments.id = environment"
-            f" JOIN summaries ON execution = executions.id WHERE run IN {_EACH}",
-            [_listed(position)],
+            f"SELECT executions.id, run, copy, repeat, marks, {rows.ENVIRONMENT_COLUMNS}"
+            " FROM executions JOIN environments ON environments.id = environment"
+            f" JOIN summaries ON execution = executions.id WHERE run IN {EACH}",
+            [listed(position)],
         ).fetchall()
-    found.sort(key=lambda row: (position[row[0]], row[1:6]))
-    return [
-        SuiteExecution(key, runs[position[run]],
-             Environment._make((*(part or None for part in environment), ())), copy, repeat, unpack_marks(marks))
-        for run, *environment, copy, repeat, key, marks in found
+    renamed = Renamer(store.renames)
+    executions = [
+        SuiteExecution(key, runs[position[run]], rows.environment_from(*environment), copy, repeat,
+                       renamed.marks(unpack_marks(marks)))
+        for key, run, copy, repeat, marks, *environment in found
     ]  # fmt: skip
+    return sorted(
+        executions,
+        key=lambda each: (position[each.run.key], each.environment.order, each.copy, each.repeat),
+    )
 
 
 def failures_in(
     store: Store, executions: Iterable[SuiteExecution], only: Collection[int] | None = None
 ) -> list[Failure]:
-    where, values = _within((execution.key for execution in executions), only)
+    where, values = _within(store, (execution.key for execution in executions), only)
     with store.reading() as sql:
         found = sql.execute(
             # Surefire times only the attempt that passed, which then stands for the others.
             "SELECT execution, test,"
             " coalesce(duration_ms, (SELECT outcomes.duration_ms FROM outcomes"
-            f" WHERE outcomes.execution = attempts.execution"
-            " AND outcomes.test = attempts.test"
+            " WHERE outcomes.execution = attempts.execution AND outcomes.test = attempts.test"
             f" AND mark = {FLAKY})), message FROM attempts"
             f" WHERE {where} AND status = 'failed' ORDER BY execution, test, number",
             values,
         ).fetchall()
+    if renames := store.renames:
+        found = [(row[0], renames[row[1]], *row[2:]) if row[1] in renames else row for row in found]
     return list(map(Failure._make, found))
 
 
 def durations_in(store: Store, executions: Iterable[SuiteExecution]) -> dict[int, "array[int]"]:
     with store.reading() as sql:
         found = sql.execute(
-            f"SELECT execution, durations FROM summaries WHERE execution IN {_EACH}",
-            [_listed(execution.key for execution in executions)],
+            f"SELECT execution, durations FROM summaries WHERE execution IN {EACH}",
+            [listed(execution.key for execution in executions)],
         ).fetchall()
-    return {execution: unpack_durations(blob) for execution, blob in found}
+    renamed = Renamer(store.renames)
+    return {execution: renamed.durations(unpack_durations(blob)) for execution, blob in found}
 
 
 def texts(store: Store, keys: Iterable[int]) -> dict[int, str]:
     with store.reading() as sql:
-        query = f"SELECT id, text FROM messages WHERE id IN {_EACH}"
-        return dict(sql.execute(query, [_listed(keys)]).fetchall())
+        query = f"SELECT id, text FROM messages WHERE id IN {EACH}"
+        return dict(sql.execute(query, [listed(keys)]).fetchall())
 
 
 def results_in(
     store: Store,
     executions: Collection[SuiteExecution],
-    tests: dict[int, Test],
+    tests: Mapping[int, Test],
     only: Collection[int] | None,
 ) -> list[StoredResult]:
     """The results of `only` these tests, or of all."""
     by_key = {execution.key: execution for execution in executions}
-    where, values = _within(by_key, only)
+    where, values = _within(store, by_key, only)
     details: dict[tuple[int, int], list[Attempt]] = defaultdict(list)
     with store.reading() as sql:
-        for execution, test, *attempt in sql.execute(
+        for key, test, *attempt in sql.execute(
             f"SELECT execution, test, {rows.ATTEMPT_COLUMNS} FROM {rows.ATTEMPTS_JOINED}"
             f" WHERE {where} ORDER BY execution, test, number",
             values,
         ):
-            details[execution, test].append(rows.attempt_from(attempt))
+            details[key, test].append(rows.attempt_from(attempt))
         query = f"SELECT execution, test, mark, duration_ms FROM outcomes WHERE {where}"
         found = sql.execute(query, values).fetchall()
     results = []
-    for key, test, mark, duration in found:
-        if test in tests:  # else it was imported after the caller read the tests
-            execution, detail = by_key[key], tuple(details.get((key, test), ()))
+    for key, stored, mark, duration in found:
+        # A test may have been imported after the caller read the tests.
+        if (test := store.renames.get(stored, stored)) in tests:
+            execution, detail = by_key[key], tuple(details.get((key, stored), ()))
             result = Result(
                 tests[test],
                 execution.environment,
@@ -135,11 +138,11 @@ def results_in(
     return results
 
 
-def _within(executions: Iterable[int], tests: Collection[int] | None) -> tuple[str, list[str]]:
+def _within(
+    store: Store, executions: Iterable[int], tests: Collection[int] | None
+) -> tuple[str, list[str]]:
     if tests is None:
-        return f"execution IN {_EACH}", [_listed(executions)]
-    return f"execution IN {_EACH} AND test IN {_EACH}", [_listed(executions), _listed(tests)]
-
-
-def _listed(keys: Iterable[int]) -> str:
-    return json.dumps(list(keys))
+        return f"execution IN {EACH}", [listed(executions)]
+    wanted = set(tests)
+    wanted.update(old for old, new in store.renames.items() if new in tests)
+    return f"execution IN {EACH} AND test IN {EACH}", [listed(executions), listed(wanted)]

@@ -3,42 +3,85 @@
 import hashlib
 import json
 import sqlite3
-from dataclasses import astuple, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from flaketui.model import Attachment, Attempt, ReportRecord, RunMetadata
+from flaketui.model import Attachment, Attempt, Environment, Pairs, ReportRecord, RunMetadata
 
-_RECEIPT_FIELDS = [field.name for field in fields(ReportRecord) if field.name != "metadata"]
-_FACT_FIELDS = [field.name for field in fields(RunMetadata)]
-RECEIPT_COLUMNS = ", ".join(_RECEIPT_FIELDS + _FACT_FIELDS).replace("commit", "commit_id")
+_RECORD = [
+    each.name for each in fields(ReportRecord) if each.name not in ("metadata", "parameters")
+]
+_METADATA = [each.name for each in fields(RunMetadata) if each.name != "extra"]
+RECORD_COLUMNS = ", ".join([*_RECORD, *_METADATA, "parameters", "env"]).replace(
+    "commit", "commit_id"
+)
 TEST_COLUMNS = "test_id, file, title, runner, path, line, tags"
-ATTEMPT_COLUMNS = "status, duration_ms, messages.text, raw_status, attachments, digests.text"
+ENVIRONMENT_COLUMNS = "project, browser, os, env"
+ATTEMPT_COLUMNS = (
+    "status, duration_ms, messages.text, raw_status, attachments, digests.text, outputs.text"
+)
 ATTEMPTS_JOINED = (
     "attempts LEFT JOIN messages ON messages.id = attempts.message"
     " LEFT JOIN messages AS digests ON digests.id = attempts.digest"
+    " LEFT JOIN messages AS outputs ON outputs.id = attempts.output"
 )
+EACH = "(SELECT value FROM json_each(?))"
+"""Stands for a list of any length, which `listed` gives."""
 
 
-class Filed(NamedTuple):
-    """A record, with its own key and its run's."""
-
+class StoredReport(NamedTuple):
     key: int
     run: int
     record: ReportRecord
 
 
-def receipt_row(record: ReportRecord) -> tuple[Any, ...]:
-    return (*(getattr(record, name) for name in _RECEIPT_FIELDS), *astuple(record.metadata))
-
-
-def filed_from(row: tuple[Any, ...]) -> Filed:
-    key, run, *values = row
-    metadata = RunMetadata(*values[len(_RECEIPT_FIELDS) :])
-    return Filed(
-        key,
-        run,
-        ReportRecord(**dict(zip(_RECEIPT_FIELDS, values, strict=False)), metadata=metadata),
+def record_row(record: ReportRecord) -> tuple[Any, ...]:
+    return (
+        *(getattr(record, name) for name in _RECORD),
+        *(getattr(record.metadata, name) for name in _METADATA),
+        _pairs_json(record.parameters),
+        _pairs_json(record.metadata.extra),
     )
+
+
+def stored_report(row: Sequence[Any]) -> StoredReport:
+    key, run, *values, parameters, extra = row
+    stated = dict(zip(_METADATA, values[len(_RECORD) :], strict=True))
+    record = ReportRecord(
+        **dict(zip(_RECORD, values, strict=False)),
+        metadata=RunMetadata(**stated, extra=_pairs(extra)),
+        parameters=_pairs(parameters),
+    )
+    return StoredReport(key, run, record)
+
+
+def environment_row(environment: Environment) -> tuple[str | None, ...]:
+    return (*environment[:3], _pairs_json(environment.extra))
+
+
+@lru_cache(maxsize=1024)
+def environment_from(
+    project: str | None, browser: str | None, system: str | None, extra: str | None
+) -> Environment:
+    return Environment(project, browser, system, _pairs(extra))
+
+
+def _pairs_json(pairs: Pairs) -> str | None:
+    return _compact(dict(pairs)) if pairs else None
+
+
+def _pairs(text: str | None) -> Pairs:
+    return tuple(sorted(json.loads(text).items())) if text else ()
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def listed(values: Iterable[object]) -> str:
+    return json.dumps(list(values))
 
 
 def text_key(text: str) -> int:
@@ -54,14 +97,15 @@ def stored_text(sql: sqlite3.Connection, text: str | None) -> int | None:
 
 
 def attachments_json(attempt: Attempt) -> str | None:
-    listed = [attachment._asdict() for attachment in attempt.attachments]
-    return json.dumps(listed, ensure_ascii=False, separators=(",", ":")) if listed else None
+    return (
+        _compact([each._asdict() for each in attempt.attachments]) if attempt.attachments else None
+    )
 
 
-def attempt_from(row: tuple[Any, ...] | list[Any]) -> Attempt:
-    status, duration, message, raw_status, attachments, digest = row
-    listed = tuple(Attachment(**each) for each in json.loads(attachments)) if attachments else ()
-    return Attempt(status, duration, message, raw_status, listed, digest)
+def attempt_from(row: Sequence[Any]) -> Attempt:
+    status, duration, message, raw_status, attachments, digest, output = row
+    files = tuple(Attachment(**each) for each in json.loads(attachments)) if attachments else ()
+    return Attempt(status, duration, message, raw_status, files, digest, output)
 
 
 def marks_for(columns: str) -> str:

@@ -6,10 +6,12 @@ A summary holds nothing that the execution's rows do not.
 import sys
 import zlib
 from array import array
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Self
 
-from flaketui.model import ABSENT
+from flaketui.model import ABSENT, WORST_FIRST
 
 UNKNOWN = -1
 
@@ -25,7 +27,7 @@ class Summary:
         return cls(bytearray(unpack_marks(marks)), unpack_durations(durations))
 
     def pack(self) -> tuple[bytes, bytes]:
-        return zlib.compress(self.marks, 1), zlib.compress(_little_endian(self.durations), 1)
+        return zlib.compress(self.marks, 1), zlib.compress(little_endian(self.durations), 1)
 
     def reach(self, test: int) -> None:
         missing = test + 1 - len(self.marks)
@@ -37,16 +39,44 @@ class Summary:
         return self.marks[test] if test < len(self.marks) else ABSENT
 
 
+class Renamer:
+    """Moves each renamed test's entry of a summary to its present key."""
+
+    def __init__(self, renames: Mapping[int, int]) -> None:
+        self._renames = renames
+        self._width = max([*renames, *renames.values()], default=-1) + 1
+        # The first key is there twice, so that even one rename gives a tuple.
+        self._old = itemgetter(*renames, *list(renames)[:1]) if renames else None
+
+    def marks(self, marks: bytes) -> bytes:
+        padded = marks.ljust(self._width)
+        if not self._old or bytes(self._old(padded)).isspace():
+            return marks
+        moved = bytearray(padded)
+        for old, new in self._renames.items():
+            if moved[old] != ABSENT:
+                moved[new] = min(moved[new], moved[old], key=WORST_FIRST.index)
+                moved[old] = ABSENT
+        return bytes(moved)
+
+    def durations(self, durations: "array[int]") -> "array[int]":
+        durations += array("i", [UNKNOWN]) * (self._width - len(durations))
+        for old, new in self._renames.items():
+            if durations[new] == UNKNOWN:
+                durations[new] = durations[old]
+        return durations
+
+
 def unpack_marks(blob: bytes) -> bytes:
     return zlib.decompress(blob)
 
 
 def unpack_durations(blob: bytes) -> "array[int]":
-    return _little_endian(array("i", zlib.decompress(blob)))
+    return little_endian(array("i", zlib.decompress(blob)))
 
 
-def _little_endian(numbers: "array[int]") -> "array[int]":
+def little_endian(numbers: "array[int]") -> "array[int]":
     if sys.byteorder == "big":
-        numbers = array("i", numbers)
+        numbers = array(numbers.typecode, numbers)
         numbers.byteswap()
     return numbers

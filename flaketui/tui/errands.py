@@ -129,7 +129,7 @@ class Errands:
         listed = self._snapshot.source.quarantine
         if test and test.test_id in self._snapshot.quarantined:
             reason = self._snapshot.quarantined[test.test_id].reason
-            listed.remove([test.test_id])
+            listed.remove(self._snapshot.source.ids_of(test))
             done = f"Released {wording.short_name(test)}, which was listed for: {reason}"
         elif row:
             until = as_datetime(self._now).date() + timedelta(DEFAULT_DAYS)

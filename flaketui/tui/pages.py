@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from flaketui.analysis.grid import ran
-from flaketui.model import PASSED, Test
+from flaketui.model import OS_NAME, PASSED, Test
 from flaketui.present import columns, details, wording
-from flaketui.present.matrix import NO_MATRIX, matrix_lines, matrix_of
+from flaketui.present.matrix import NO_MATRIX, matrix_lines, matrix_of, title_of
 from flaketui.present.sections import EMPTY
 from flaketui.present.table import fit
 from flaketui.text import count
@@ -30,7 +30,7 @@ def _trend(selection: Selection, width: int, height: int) -> Drawing:
 
 
 _MATRIX_PANE = Pane(
-    "Browser × OS",
+    "Environments",
     about_test(lambda _, only, *size: Drawing(matrix_lines(only, *size))),
     lambda spot: MatrixPage(spot.row.test),
     share=2,
@@ -163,18 +163,20 @@ class MatrixPage(_AboutOneOrAll):
         self.panes = (Pane("Tests", self._worst, self.open),)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        matrix = matrix_of(heatmap.cells(self._narrow(selection)))
+        cells = heatmap.cells(self._narrow(selection))
         return Listing(
-            "Browser × OS: results that failed or flaked", *matrix, "No results outside outages."
+            f"{title_of(cells)}: results that failed or flaked",
+            *matrix_of(cells),
+            "No results outside outages.",
         )
 
     def identity(self, row: Any) -> object:
-        return row.browser
+        return row.value
 
     def _worst(self, spot: Spot, width: int, _: int) -> Drawing:
         cell = spot.row.cells[spot.cell]
         if cell is None:
-            return Drawing([details.quiet("No test ran in this browser on this system.")])
+            return Drawing([details.quiet("No test ran in this environment.")])
         lines = []
         for bad, results, row in sorted(
             self._counted(spot.selection, cell), key=lambda each: -each[0]
@@ -185,17 +187,19 @@ class MatrixPage(_AboutOneOrAll):
             )
             share = f"{wording.fraction(bad, results):>9} {wording.percent(bad, results):>5}  "
             lines.append(Text.assemble((share, "flaky"), name, (where, "heading")))
-        if cell[:2] == (None, None):
+        if cell.values == (None, None):
             lines[:0] = [details.quiet(NO_MATRIX), Text()]
         return Drawing(
-            lines or [details.quiet("No test failed here.")], " ".join(filter(None, cell[:2]))
+            lines or [details.quiet("No test failed here.")], " ".join(filter(None, cell.values))
         )
 
     def _counted(
         self, selection: Selection, cell: heatmap.Cell
     ) -> Iterable[tuple[int, int, TestRow]]:
         tracks = [
-            each for each in selection.snapshot.grid.tracks if each.environment[1:3] == cell[:2]
+            each
+            for each in selection.snapshot.grid.tracks
+            if heatmap.values_of(each.environment, cell.axes) == cell.values
         ]
         for row in self._narrow(selection).tests:
             marks = b"".join(track.row(row.key) for track in tracks)
@@ -207,9 +211,12 @@ class MatrixPage(_AboutOneOrAll):
         if cell is None:
             return None
         return TestsPage(
-            " ".join(filter(None, cell[:2])) or "Failing",
+            " ".join(filter(None, cell.values)) or "Failing",
             lambda selection: (row.key for _, _, row in self._counted(selection, cell)),
-            scope=f'browser:"{cell.browser or UNKNOWN}" os:"{cell.os or UNKNOWN}"',
+            scope=" ".join(
+                f'env.{key}:"{cell.shared.get(key, UNKNOWN)}"'
+                for key in (*cell.axes, *("os",) * (OS_NAME in cell.axes))
+            ),
         )
 
 

@@ -71,7 +71,7 @@ class Session:
         from flaketui.views.selection import Selection
         from flaketui.views.snapshot import Snapshot
 
-        _ = source.quarantine.entries  # now, so that drawing a row never reads the file
+        _ = source.quarantined  # now, so that drawing a row never reads the file
         # Frozen, so that no keystroke pays for scanning it; thawed, so that the last one can go.
         if gc.get_freeze_count():
             gc.unfreeze()

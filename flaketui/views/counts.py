@@ -38,13 +38,17 @@ def count_by(
     selection: Selection,
     executions: Iterable[SuiteExecution],
     key_of: Callable[[SuiteExecution], Key],
+    with_implied: bool = True,
 ) -> dict[Key, Counts]:
+    """A hook's implied pass counts towards its rate, but is not among what a run reported."""
     totals: dict[Key, Counts] = defaultdict(Counts)
     for execution in executions:
         marks = selection.marks_in(execution)
         if marks.strip():
             counts = totals[key_of(execution)]
             counts.passed += marks.count(PASSED)
+            if not with_implied:
+                counts.passed -= sum(key in selection.by_key for key in execution.implied)
             counts.flaky += marks.count(FLAKY)
             counts.failed += marks.count(FAILED)
             counts.skipped += marks.count(SKIPPED)

@@ -8,15 +8,26 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple, get_args
 
 from flaketui.errors import UsageError
-from flaketui.model import Environment, Run, Verdict, VerdictClass, browser_in, system_in
+from flaketui.model import (
+    OS_NAME,
+    Environment,
+    Run,
+    RunKind,
+    Verdict,
+    VerdictClass,
+    browser_in,
+    system_named,
+)
 
-RUN_KEYS = ("branch", "commit", "run")
+RUN_KEYS = ("branch", "commit", "run", "kind")
 ENVIRONMENT_KEYS = ("browser", "os", "project")
 TEST_KEYS = ("verdict", "class", "owner", "file", "tag", "id")
 VERDICT_WORDS = (*get_args(Verdict), *get_args(VerdictClass), "gone", "quarantined")
 UNKNOWN = "unknown"
 
-_KEYS = "|".join(RUN_KEYS + ENVIRONMENT_KEYS + TEST_KEYS)
+_OWN_KEY = "env."
+_AXES = "by"
+_KEYS = "|".join((*RUN_KEYS, *ENVIRONMENT_KEYS, *TEST_KEYS, _AXES, r"env\.[\w.-]+"))
 _TERM = re.compile(rf'(!?)(?:((?i:{_KEYS})):(?!:))?(?:"([^"]*)"?|(\S*))')
 
 
@@ -30,12 +41,15 @@ class Term(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Filter:
     terms: tuple[Term, ...] = ()
+    axes: tuple[str, ...] = ()
+    """The environment keys that `by:` chose for the heatmap."""
 
     @classmethod
     def parse(cls, text: str) -> "Filter":
         terms = []
         wanted: dict[str, list[str]] = defaultdict(list)
         for negated, key, quoted, bare in _TERM.findall(text.casefold()):
+            key = bare_key if (bare_key := key.removeprefix(_OWN_KEY)) in ENVIRONMENT_KEYS else key
             values = [
                 _normal(key, each)
                 for each in (bare.split(",") if key and bare else [quoted or bare])
@@ -45,15 +59,16 @@ class Filter:
                 wanted[key] += values  # browser:a browser:b means either
             elif values:
                 terms.append(Term(key, tuple(values), bool(negated)))
-        return cls((*terms, *(Term(key, tuple(values), False) for key, values in wanted.items())))
+        axes = tuple(each.removeprefix(_OWN_KEY) for each in wanted.pop(_AXES, ()))
+        return cls((*terms, *(Term(key, tuple(each), False) for key, each in wanted.items())), axes)
 
     def __add__(self, other: "Filter") -> "Filter":
-        return Filter(self.terms + other.terms)
+        return Filter(self.terms + other.terms, other.axes or self.axes)
 
     @property
     def scope(self) -> "Filter":
         """The terms that choose results, and so change every figure."""
-        return Filter(tuple(term for term in self.terms if term.key in RUN_KEYS + ENVIRONMENT_KEYS))
+        return Filter(tuple(term for term in self.terms if term not in self.test_terms), self.axes)
 
     @property
     def test_terms(self) -> tuple[Term, ...]:
@@ -61,10 +76,21 @@ class Filter:
         return tuple(term for term in self.terms if term.key in ("", *TEST_KEYS))
 
     def admits_run(self, run: Run) -> bool:
-        return self._admits({"branch": run.branch, "commit": run.commit, "run": run.label})
+        return self._admits(
+            {"branch": run.branch, "commit": run.commit, "run": run.label, "kind": run.kind}
+        )
 
     def admits_environment(self, environment: Environment) -> bool:
-        return self._admits(environment._asdict())
+        pairs = environment.pairs
+        facts = {key: pairs.get(key) for key in ENVIRONMENT_KEYS}
+        for key, values, _ in self.terms:
+            if key.startswith(_OWN_KEY):
+                facts[key] = pairs.get(key.removeprefix(_OWN_KEY))
+            elif key == "os":
+                facts[key] = next(
+                    (each for each in values if _is_system(environment, each)), facts[key]
+                )
+        return self._admits(facts)
 
     def _admits(self, facts: dict[str, str | None]) -> bool:
         for key, values, negated in self.terms:
@@ -79,11 +105,20 @@ class Filter:
         return True
 
 
+def _is_system(environment: Environment, name: str) -> bool:
+    """`ubuntu` and `ubuntu-22.04` find ubuntu-22.04, and a Linux that gave no name of its own."""
+    system, own = system_named(name)
+    stated = environment.pairs.get(OS_NAME)
+    if own and stated:
+        return stated.startswith(name) or fnmatchcase(stated, name)
+    return system == environment.os
+
+
 def _normal(key: str, value: str) -> str:
     if key in ("verdict", "class") and value not in VERDICT_WORDS:
         raise UsageError(f"{key}:{value} is unknown: choose from {', '.join(VERDICT_WORDS)}")
     if key == "browser":
         return browser_in(value) or value
-    if key == "os":
-        return system_in(value) or value
+    if key == "kind" and value not in get_args(RunKind):
+        raise UsageError(f"kind:{value} is unknown: choose from {', '.join(get_args(RunKind))}")
     return value

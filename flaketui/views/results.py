@@ -1,12 +1,13 @@
 """Single results with their attempts: run by run, or test by test. Both stream."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 from flaketui.digest import Digest
-from flaketui.model import ABSENT, Attempt, Result, SuiteExecution, Test
-from flaketui.store import queries
+from flaketui.model import ABSENT, Attempt, Result, Slot, SuiteExecution, Test
+from flaketui.store import queries, timelines
 from flaketui.times import iso
 from flaketui.views.selection import Selection
 from flaketui.views.tests import IDENTITY
@@ -18,10 +19,16 @@ class ResultRow(NamedTuple):
     key: int
     result: Result
     outage: bool
+    slots: Callable[[int], Mapping[int, Slot]]
+    """Reads an execution's slots, by test, when a row is first asked for one."""
 
     @property
     def test(self) -> Test:
         return self.result.test
+
+    @property
+    def slot(self) -> Slot:
+        return self.slots(self.execution.key).get(self.key) or Slot()
 
     @property
     def message(self) -> str | None:
@@ -38,7 +45,14 @@ def results_in(selection: Selection, executions: list[SuiteExecution]) -> list[R
     found.sort(
         key=lambda each: (*each.result.test[1:3], each.result.test[0], order[each.execution.key])
     )
-    return [ResultRow(*each, each.execution.run.key in snapshot.outages) for each in found]
+
+    @cache
+    def slots(key: int) -> dict[int, Slot]:
+        # A rerun comes later, and the slot of a result is that of its first attempt.
+        lines = timelines.timelines_of(snapshot.source.store, [executions[order[key]]])[::-1]
+        return {test: slot for each in lines for test, slot in each.slots(only).items()}
+
+    return [ResultRow(*each, each.execution.run.key in snapshot.outages, slots) for each in found]
 
 
 def _by_run(selection: Selection) -> Iterator[ResultRow]:
@@ -65,7 +79,8 @@ def _attempt(attempt: Attempt) -> Json:
         "duration_ms": attempt.duration_ms,
         "message": attempt.message,
         "raw_status": attempt.raw_status or attempt.status,
-        "attachments": [attachment._asdict() for attachment in attempt.attachments],
+        "attachments": [each._asdict() | {"kept": bool(each.kept)} for each in attempt.attachments],
+        "output": attempt.output,
         "digest": Digest.loads(attempt.digest).public() if attempt.digest else None,
     }
 
@@ -84,6 +99,11 @@ _FIELDS: dict[str, Callable[[ResultRow], object]] = {
     "attempts": lambda row: [_attempt(attempt) for attempt in row.result.attempts],
     "repeat": lambda row: row.execution.repeat,
     "outage": lambda row: row.outage,
+    "env": lambda row: dict(row.execution.environment.extra),
+    "url": lambda row: row.execution.run.url,
+    "worker": lambda row: row.slot.worker,
+    "position": lambda row: row.slot.position,
+    "test_started_at": lambda row: iso(row.slot.started_at),
 }
 VIEW = View("results", _by_run, _FIELDS)
 HISTORY = View("history", history, _FIELDS)

@@ -25,7 +25,9 @@ class RunRow(NamedTuple):
 
 def runs(selection: Selection) -> list[RunRow]:
     snapshot = selection.snapshot
-    counted = count_by(selection, snapshot.executions, lambda execution: execution.run.key)
+    counted = count_by(
+        selection, snapshot.executions, lambda execution: execution.run.key, with_implied=False
+    )
     return [
         RunRow(
             run,
@@ -74,5 +76,6 @@ VIEW: View[RunRow] = View(
         "dirty": lambda row: bool(row.run.dirty),
         "subject": lambda row: row.run.subject,
         "author": lambda row: row.run.author,
+        "kind": lambda row: row.run.kind,
     },
 )

@@ -10,9 +10,13 @@ from flaketui.views.view import View
 def screens(selection: Selection) -> list[Screen]:
     """One from `visual compare` has no test, so it is in every window and in no filter."""
     start = selection.snapshot.window.start or 0
+    present = {old.test_id: row.test.test_id for row in selection.tests for old in row.former_tests}
+    stored = all_screens(selection.snapshot.source.store)
     found = [
         each
-        for each in all_screens(selection.snapshot.source.store)
+        for each in (
+            one._replace(test_id=present.get(one.test_id or "", one.test_id)) for one in stored
+        )
         if (each.at >= start and each.test_id in selection.by_id)
         or not (each.test_id or selection.narrowed)
     ]

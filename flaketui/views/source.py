@@ -1,10 +1,22 @@
-"""A database, read as the project around it sees it."""
+"""A database, read as the project around it sees it: renamed tests are one, and hooks pass."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from flaketui.identity.edits import Edits, path_parts
+from flaketui.identity.renames import recognise, resolve
+from flaketui.identity.stand_ins import with_implied_passes
+from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Run, SuiteExecution, Test
-from flaketui.store import queries
+from flaketui.store import queries, renames
 from flaketui.store.database import Store
+from flaketui.workspace.git import Repository
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import Quarantined, QuarantineList
+
+_Entries = dict[str, Quarantined]
 
 
 class Source:
@@ -12,20 +24,111 @@ class Source:
         self.store = store
         self.project = project
         self.quarantine = QuarantineList(project.root)
+        self._followed: tuple[_Entries, _Entries] | None = None
 
     @property
     def tests(self) -> dict[int, Test]:
         """By key, each under its present name."""
-        return queries.all_tests(self.store)
+        renamed = self.renames
+        return {
+            key: test for key, test in queries.all_tests(self.store).items() if key not in renamed
+        }
 
     def executions_of(self, runs: list[Run]) -> list[SuiteExecution]:
-        return queries.executions_of(self.store, runs)
+        tests = self.tests
+        return with_implied_passes(queries.executions_of(self.store, runs), tests)
 
     @property
     def quarantined(self) -> dict[str, Quarantined]:
-        """By each test's present id."""
-        return self.quarantine.entries
+        """By each test's present id, and under its present name."""
+        entries = self.quarantine.entries
+        if self._followed is None or self._followed[0] is not entries:  # the list was saved anew
+            self._followed = entries, self._following(entries)
+        return self._followed[1]
+
+    def _following(self, entries: _Entries) -> _Entries:
+        moved = [each for each in entries if each in self._present]
+        followed = {
+            self._present[each].test_id: replace(entries[each], test=self._present[each])
+            for each in moved
+        }
+        return followed | {
+            name: entry for name, entry in entries.items() if name not in self._present
+        }
+
+    def ids_of(self, test: Test) -> list[str]:
+        """Its present id, and every former one."""
+        return [
+            test.test_id,
+            *(old for old, new in self._present.items() if new.test_id == test.test_id),
+        ]
 
     def former_tests(self, key: int) -> list[Test]:
         """What the test was called before it was moved or renamed."""
-        return []
+        return self._former.get(key, [])
+
+    @cached_property
+    def renames(self) -> dict[int, int]:
+        """From each old key to the present one. The store then answers under present keys."""
+        with self.store.reading():
+            recorded = renames.recorded(self.store)
+            presence, tests = self.presence, self.stored_tests
+        keys = {test.test_id: key for key, test in tests.items()}
+        settled = [
+            ((keys[each.old], keys[each.new]), each.same)
+            for each in self.project.settings.renames
+            if each.old in keys and each.new in keys
+        ]
+        stated = [pair for pair, same in settled if same]
+        # What the team has stated of a test overrules any guess about it.
+        spoken_for = {old for old, _ in stated}
+        guessed = [
+            pair for pair in recognise(presence, tests, self._edits) if pair[0] not in spoken_for
+        ]
+        apart = [frozenset(pair) for pair, same in settled if not same]
+        self.store.renames = found = resolve([*recorded, *guessed, *stated], apart)
+        return found
+
+    @cached_property
+    def presence(self) -> Presence:
+        with self.store.reading():
+            self.store.renames = resolve(renames.recorded(self.store))
+            return Presence(queries.executions_of(self.store, queries.all_runs(self.store)))
+
+    @cached_property
+    def stored_tests(self) -> dict[int, Test]:
+        """Under every name that a report has given."""
+        return queries.all_tests(self.store)
+
+    @cached_property
+    def _former(self) -> dict[int, list[Test]]:
+        former = defaultdict(list)
+        for old, new in sorted(self.renames.items()):
+            former[new].append(self.stored_tests[old])
+        return dict(former)
+
+    @cached_property
+    def _present(self) -> dict[str, Test]:
+        """By former id."""
+        renamed, tests = self.renames, self.stored_tests
+        return {tests[old].test_id: tests[new] for old, new in renamed.items()}
+
+    def _edits(self, turnovers: Sequence[Turnover]) -> list[Edits]:
+        if not turnovers or not (self.project.root / ".git").exists():
+            return [Edits([])] * len(turnovers)
+        tests = self.stored_tests
+        words = [
+            {
+                part
+                for key in (*each.vanished, *each.appeared)
+                if key in tests
+                for part in path_parts(tests[key].file)
+            }
+            for each in turnovers
+        ]
+
+        def wanted(index: int, path: str) -> bool:
+            return words[index].issuperset(path_parts(path.rpartition("/")[2]))
+
+        commits = [(each.before.commit or "", each.after.commit or "") for each in turnovers]
+        return list(map(Edits, Repository(self.project.root).changes_between(commits, wanted)))

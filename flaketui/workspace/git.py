@@ -1,9 +1,15 @@
 """Questions to git. Without git, or outside a repository, every answer is "unknown"."""
 
+import io
+import os
 import re
 import subprocess
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from flaketui.identity.edits import FileChange
 
 _SOURCE_FILE = re.compile(
     r"\.([cm]?[jt]sx?|py|rb|php|java|kt|scala|go|rs|cs|swift|c|cc|cpp|h|vue)$"
@@ -80,6 +86,61 @@ class Repository:
             return []
         return self._log(f"-{limit}", "--first-parent", "--reverse", f"{good}..{bad}")
 
+    def changes_between(
+        self, pairs: Sequence[tuple[str, str]], wanted: Callable[[int, str], bool]
+    ) -> list[list["FileChange"]]:
+        """For each pair of commits, the files that are `wanted` of it by its index and their path.
+
+        It starts three processes, however many pairs there are. A commit that this clone lacks
+        gives no changes.
+        """
+        from flaketui.identity.edits import FileChange  # finding the database should not pay for it
+
+        names = sorted({name for pair in pairs for name in pair if _COMMIT.fullmatch(name)})
+        asked = "".join(f"{name}^{{commit}}\n" for name in names)
+        answers = self._git("cat-file", "--batch-check=%(objectname)", given=asked).splitlines()
+        full = {
+            name: each
+            for name, each in zip(names, answers, strict=False)
+            if _COMMIT.fullmatch(each)
+        }
+        known = [index for index, pair in enumerate(pairs) if full.keys() >= set(pair)]
+        asked = "".join(f"{full[pairs[index][1]]} {full[pairs[index][0]]}\n" for index in known)
+        listing = self._git("diff-tree", "--stdin", "--always", "-r", "-z", "-M30%", given=asked)
+
+        entries: list[tuple[int, str, str, str, str]] = []
+        fields, indexes, index = iter(listing.split("\0")[:-1]), iter(known), 0
+        for field in fields:
+            if not field.startswith(":"):  # the commit that the next entries are of
+                index = next(indexes)
+                continue
+            *_, old_blob, new_blob, status = field.split()
+            old = next(fields)
+            new = next(fields) if status[0] in "RC" else old
+            if wanted(index, old) or wanted(index, new):
+                entries.append(
+                    (index, old * (status != "A"), new * (status != "D"), old_blob, new_blob)
+                )
+        texts = self._texts({blob for entry in entries for blob in entry[3:]})
+        changes: list[list[FileChange]] = [[] for _ in pairs]
+        for index, old, new, *blobs in entries:
+            changes[index].append(
+                FileChange(old or None, new or None, *(texts.get(each, "") for each in blobs))
+            )
+        return changes
+
+    def _texts(self, blobs: set[str]) -> dict[str, str]:
+        output = io.BytesIO(
+            self._bytes(["cat-file", "--batch"], "".join(f"{each}\n" for each in blobs))
+        )
+        texts = {}
+        while header := output.readline().split():
+            if header[-1].isdigit():
+                texts[header[0].decode()] = output.read(int(header[-1]) + 1).decode(
+                    errors="replace"
+                )
+        return texts
+
     def _log(self, *arguments: str) -> list[Commit]:
         from flaketui.redaction import clean_name  # finding the database should not pay for it
 
@@ -89,17 +150,20 @@ class Repository:
             for commit, time, author, subject in (line.split("\0") for line in lines if line)
         ]
 
-    def _git(self, *arguments: str) -> str:
+    def _git(self, *arguments: str, given: str = "") -> str:
+        return self._bytes(arguments, given).decode(errors="replace")
+
+    def _bytes(self, arguments: Sequence[str], given: str) -> bytes:
         try:
             return subprocess.run(
                 ["git", "--no-optional-locks", *arguments],
                 cwd=self.root,
-                stdin=subprocess.DEVNULL,
+                input=given.encode(),
+                # A partial clone would otherwise go to the network for what it lacks.
+                env={**os.environ, "GIT_NO_LAZY_FETCH": "1"},
                 capture_output=True,
-                encoding="utf-8",
-                errors="replace",
                 timeout=30,
                 check=True,
             ).stdout
         except (OSError, subprocess.SubprocessError):
-            return ""
+            return b""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from flaketui.errors import FlaketuiError
+from flaketui.files import replace_file
 from flaketui.model import branch_name
 
 FILE_NAME = "flaketui.toml"
@@ -51,6 +52,30 @@ class Settings:
             raise FlaketuiError(f"{path} is not UTF-8: save it as UTF-8") from None
         except (OSError, ValueError, RecursionError) as error:
             raise FlaketuiError(f"{path}: {error}: mend it by hand") from None
+
+
+def add_rename(root: Path, rename: Rename, old_name: str, new_name: str) -> None:
+    """In place of whatever the file said of the two tests. Comments in it survive."""
+    import tomlkit
+
+    Settings.read(root)  # a file that cannot be read is refused, not written over
+    path = root / FILE_NAME
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    tables: Any = document.setdefault("rename", tomlkit.aot())
+    for index, earlier in reversed(list(enumerate(_renames(tables.unwrap())))):
+        if {earlier.old, earlier.new} == {rename.old, rename.new}:
+            del tables[index]
+    inline = isinstance(tables, tomlkit.items.Array)  # as in `rename = [{…}]`
+    table = tomlkit.inline_table() if inline else tomlkit.table()
+    for key, test_id, name in (("old", rename.old, old_name), ("new", rename.new, new_name)):
+        table[key] = tomlkit.item(test_id) if inline else tomlkit.item(test_id).comment(name)
+    if not rename.same:
+        table["same"] = False
+    tables.append(table)
+    try:
+        replace_file(path, [document.as_string().encode()])
+    except OSError as error:
+        raise FlaketuiError(f"{path}: {error.strerror}: get write access to it") from None
 
 
 def _trunk(value: object) -> str | None:

@@ -20,7 +20,7 @@ from flaketui.views.trend import spark
 from flaketui.views.triage import TriageRow
 
 _PARTS = {
-    "runs": "Runs", "triage": "Newest run", "tests": "Tests", "heatmap": "Browser × OS",
+    "runs": "Runs", "triage": "Newest run", "tests": "Tests", "heatmap": "Environments",
     "errors": "Errors", "changes": "Changes", "screens": "Screenshots", "slow": "Slow",
     "plan": "Plan",
 }  # fmt: skip

@@ -1,0 +1,215 @@
+"""Puts reports into runs, going through them in time order."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+from flaketui.ingest.decide import overlap
+from flaketui.ingest.decide.pending import PendingReport, ResultName
+from flaketui.model import RunMetadata, agree, same_commit
+from flaketui.text import count
+from flaketui.times import MINUTE
+
+CLOSE_IN_TIME = 20 * MINUTE
+RUNS_TRIED = 12
+"""A report with no id is tried against this many of the runs before it, which bounds the work."""
+
+
+class Namesakes(NamedTuple):
+    """Two reports of a run hold the same tests, and neither is a rerun of the other."""
+
+    one: PendingReport
+    other: PendingReport
+    tests: int
+
+
+@dataclass(eq=False)
+class _Part:
+    """A report with its poorer twins."""
+
+    reports: list[PendingReport]
+
+    @cached_property
+    def metadata(self) -> RunMetadata:
+        return reduce(RunMetadata.over, dict.fromkeys(each.metadata for each in self.reports))
+
+    @property
+    def main(self) -> PendingReport:
+        return self.reports[0]
+
+
+@dataclass(eq=False)
+class PlannedRun:
+    metadata: RunMetadata
+    reports: list[PendingReport] = field(default_factory=list)
+    """A rerun comes after what it follows."""
+    reasons: dict[object, str] = field(default_factory=dict)
+    """Why each report, by its identity, is in this run."""
+    reruns: dict[object, list[PendingReport]] = field(default_factory=dict)
+    """The reports whose failures each one ran again."""
+    namesakes: list[Namesakes] = field(default_factory=list)
+    ends: int = 0
+    places: set[str] = field(default_factory=set)
+    _holders: dict[ResultName, tuple[PendingReport, ...]] = field(default_factory=dict)
+    _indexed: int = 0
+
+    def holding(self, report: PendingReport) -> tuple[list[PendingReport], list[PendingReport]]:
+        """Its reports that share a test with this one: all, and the last to hold each test."""
+        if not self.reports:
+            return [], []
+        for each in self.reports[self._indexed :]:
+            again = {
+                name: (*self._holders[name], each)
+                for name in self._holders.keys() & each.by_name.keys()
+            }
+            self._holders |= dict.fromkeys(each.by_name, (each,)) | again
+        self._indexed = len(self.reports)
+        shared = {self._holders[name] for name in self._holders.keys() & report.by_name.keys()}
+        everyone = {each for holders in shared for each in holders}
+        return _in_order(everyone), _in_order({holders[-1] for holders in shared})
+
+    def rerun_by(self, report: PendingReport, last: list[PendingReport]) -> bool:
+        if all(overlap.is_bazel_retry(each, report) for each in last):
+            return True
+        # With no id, nothing says that the code stayed the same in between.
+        named = self.metadata.run_id or self.metadata.build
+        of_reruns = all(each.identity in self.reruns for each in last)
+        return bool(named) and overlap.is_rerun(report, last, of_reruns)
+
+    def add(self, part: _Part, reason: str) -> None:
+        report = part.main
+        _, last = self.holding(report)
+        if last and self.rerun_by(report, last):
+            self.reruns[report.identity] = last
+            reason += f"; it runs again what failed in {last[-1].name}, so it adds attempts"
+        elif last:
+            shared = len(last[-1].by_name.keys() & report.by_name.keys())
+            self.namesakes.append(Namesakes(last[-1], report, shared))
+            why = overlap.why_different_jobs(last[-1], report, True) or "nothing shows a rerun"
+            reason += (
+                f"; it shares {count(shared, 'test')} with {last[-1].name}, kept apart as {why}"
+            )
+        self.metadata = self.metadata.over(part.metadata)
+        self.ends = max(self.ends, *(each.record.ends for each in part.reports))
+        self.places.add(report.record.place)
+        self.reports += part.reports
+        self.reasons.update((each.identity, reason) for each in part.reports)
+
+    def objection(self, part: _Part) -> str | None:
+        """Why a report with no run id cannot be a part of this run, going by its tests."""
+        report, stated = part.main, part.metadata
+        everyone, last = self.holding(report)
+        if not everyone or self.rerun_by(report, last):
+            return None
+        same_code = bool(stated.build or (stated.commit and self.metadata.commit))
+        for each in everyone:
+            close = stated.build or report.record.begins - each.record.ends <= CLOSE_IN_TIME
+            if not close or not overlap.why_different_jobs(each, report, same_code):
+                return f"it runs the tests of {each.name} again"
+        return None
+
+
+def _in_order(reports: set[PendingReport]) -> list[PendingReport]:
+    return sorted(reports, key=lambda each: each.order)
+
+
+def into_runs(groups: list[list[PendingReport]]) -> list[PlannedRun]:
+    parts = sorted(map(_Part, groups), key=_turn)
+    grouper = _Grouper()
+    for part in parts:
+        if part.metadata.run_id:
+            grouper.by_id(part)
+        elif part.metadata.build:
+            grouper.by_build(part)
+        else:
+            grouper.by_time(part)
+    return grouper.runs
+
+
+def _turn(part: _Part) -> tuple[object, ...]:
+    """Runs with an id exist before a report that knows only its build looks for one."""
+    return not part.metadata.run_id, part.main.order
+
+
+def _same_code(one: RunMetadata, other: RunMetadata) -> bool:
+    """A pull request's head stands for whichever merge commit its build made."""
+    return same_commit(one.commit, other.commit) or bool(one.merged) != bool(other.merged)
+
+
+class _Grouper:
+    def __init__(self) -> None:
+        self.runs: list[PlannedRun] = []
+        self._listed: dict[tuple[object, ...], list[PlannedRun]] = defaultdict(list)
+
+    def by_id(self, part: _Part) -> None:
+        stated = part.metadata
+        named = self._under(part, "id", stated.run_id)
+        fitting = [run for run in named if _same_code(run.metadata, stated)]
+        if fitting:
+            fitting[-1].add(part, f"it has the run id {stated.run_id}")
+        else:
+            but = ", but another commit than that run so far" if named else ""
+            run = self._start(part, f"it has the run id {stated.run_id}{but}")
+            named.append(run)
+            if stated.build:
+                self._under(part, "build", stated.build).append(run)
+
+    def by_build(self, part: _Part) -> None:
+        """A build's id does not say whether a job ran again, but its tests and times do."""
+        stated, begins = part.metadata, part.main.record.begins
+        runs = self._under(part, "build", stated.build)
+
+        def preference(run: PlannedRun) -> tuple[bool, int]:
+            # Of runs with no id, a job's first try belongs to the first.
+            named = bool(run.metadata.run_id)
+            return not named, abs(run.reports[0].record.begins - begins) * named
+
+        reason, objection = f"it is of build {stated.build}", None
+        for run in sorted(runs, key=preference):
+            if _same_code(run.metadata, stated) and not (objection := run.objection(part)):
+                run.add(part, reason)
+                return
+        runs.append(self._start(part, f"{reason}, but {objection}" if objection else reason))
+
+    def by_time(self, part: _Part) -> None:
+        report, stated = part.main, part.metadata
+        # An undated file has only its own time, which a checkout or a download sets.
+        lists = [self._under(part, "place", report.record.place)]
+        if stated.commit or report.dated:
+            lists.append(self._under(part, "commit", (stated.commit or "")[:7]))
+        recent = {run for each in lists for run in each[-RUNS_TRIED:]}
+        objections = []
+        for run in sorted(recent, key=lambda each: each.reports[-1].order, reverse=True):
+            if not _may_join(part, run):
+                continue
+            if objection := run.objection(part):
+                objections.append(objection)
+                continue
+            minutes = count(CLOSE_IN_TIME // MINUTE, "minute")
+            run.add(part, f"it has no run id, and ran within {minutes} of {run.reports[-1].name}")
+            break
+        else:
+            objections.append("no earlier report is of the same time and commit")
+            run = self._start(part, f"it has no run id, and {objections[0]}")
+        for each in lists:
+            if run not in each[-RUNS_TRIED:]:
+                each.append(run)
+
+    def _under(self, part: _Part, *name: object) -> list[PlannedRun]:
+        return self._listed[(part.metadata.kind == "experiment", *name)]
+
+    def _start(self, part: _Part, reason: str) -> PlannedRun:
+        self.runs.append(run := PlannedRun(part.metadata))
+        run.add(part, reason)
+        return run
+
+
+def _may_join(part: _Part, run: PlannedRun) -> bool:
+    mine, theirs = part.metadata, run.metadata
+    return (
+        part.main.record.begins - run.ends <= CLOSE_IN_TIME
+        and same_commit(mine.commit, theirs.commit)
+        and agree(mine.branch, theirs.branch)
+        and (bool(mine.commit) == bool(theirs.commit) or part.main.record.place in run.places)
+    )

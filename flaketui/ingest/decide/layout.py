@@ -1,0 +1,91 @@
+"""Gives each result of a run its execution, so that none is ever written over another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flaketui.ingest.decide.grouping import PlannedRun
+from flaketui.ingest.decide.overlap import is_bazel_retry
+from flaketui.ingest.decide.pending import PendingReport, Setting
+from flaketui.model import MARKS, WORST_FIRST, Result, outcome_of
+
+
+class Placement(NamedTuple):
+    """Some of a report's results. A rerun's share the copy of the result that they follow."""
+
+    report: PendingReport
+    setting: Setting
+    copy: int
+    indexes: Sequence[int]
+    contested: bool
+    """Another result of the run has the name of one of these."""
+
+
+class _Try(NamedTuple):
+    report: PendingReport
+    at: int
+    """Its index among the report's results."""
+
+    @property
+    def result(self) -> Result:
+        return self.report.results[self.at]
+
+
+def lay_out(run: PlannedRun) -> list[Placement]:
+    """Report by report within each setting."""
+    by_setting: dict[Setting, list[PendingReport]] = defaultdict(list)
+    for report in run.reports:
+        for setting in report.indexes:
+            by_setting[setting].append(report)
+    return [
+        each for setting, reports in by_setting.items() for each in _place(run, setting, reports)
+    ]
+
+
+def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> list[Placement]:
+    ids = [[each.results[index][0][0] for index in each.indexes[setting]] for each in reports]
+    if len(set().union(*ids)) == sum(map(len, ids)):
+        return [Placement(each, setting, 0, each.indexes[setting], False) for each in reports]
+
+    times = Counter(test for each in ids for test in each)
+    chains: dict[str, list[list[_Try]]] = defaultdict(list)
+    placed: dict[PendingReport, dict[int, list[int]]] = {
+        each: defaultdict(list) for each in reports
+    }
+    for report, tests in zip(reports, ids, strict=True):
+        for index, test in zip(report.indexes[setting], tests, strict=True):
+            if times[test] == 1:
+                placed[report][0].append(index)
+                continue
+            this = _Try(report, index)
+            chain = next((each for each in chains[test] if _continues(run, each[-1], this)), None)
+            if chain:
+                chain.append(this)
+            else:
+                chains[test].append([this])
+    contested = set()
+    for namesakes in chains.values():
+        # The worst goes first, so that the first copy is red whichever job was.
+        for copy, chain in enumerate(sorted(namesakes, key=_severity)):
+            for report, index in chain:
+                placed[report][copy].append(index)
+                contested.add(report)
+    return [
+        Placement(report, setting, copy, sorted(indexes), report in contested)
+        for report, copies in placed.items()
+        for copy, indexes in sorted(copies.items())
+    ]
+
+
+def _continues(run: PlannedRun, earlier: _Try, later: _Try) -> bool:
+    if earlier.report not in run.reruns.get(later.report.identity, ()):
+        return False
+    # Bazel runs passing tests again too, and one that fails only then has made the build red.
+    return earlier.result.outcome == "failed" or (
+        is_bazel_retry(earlier.report, later.report) and later.result.outcome != "failed"
+    )
+
+
+def _severity(chain: list[_Try]) -> int:
+    statuses = (attempt.status for each in chain for attempt in each.result.attempts)
+    return WORST_FIRST.index(MARKS[outcome_of(statuses)])

@@ -1,0 +1,88 @@
+"""What it means when two reports hold the same test.
+
+The later one reruns what failed, or the two come from different packages or jobs, or the suite
+simply ran again. Only the first can clear a failure, so it takes the most evidence.
+"""
+
+import re
+from collections.abc import Collection, Set
+
+from flaketui.ingest.decide.pending import PendingReport
+from flaketui.model import agree
+from flaketui.times import SECOND
+
+HOST_JOB = "host "
+"""Starts a `job` that is only a hash of the machine's name."""
+RERUN_WORDS = r"re-?run|retry|retries|last[-_]?failed"
+_BAZEL_ATTEMPT = re.compile(r"attempt_(\d+)\.xml")
+# These rerun whole files, serial groups or set-up projects, so passing tests come along.
+_RERUNS_GROUPS = {"playwright", "jest"}
+
+
+def is_bazel_retry(earlier: PendingReport, later: PendingReport) -> bool:
+    """Bazel moves each failed try to test_attempts/attempt_N.xml, beside the final test.xml."""
+    first, second = (_BAZEL_ATTEMPT.fullmatch(each.record.source) for each in (earlier, later))
+    follows = later.record.source == "test.xml" or (
+        first and second and int(first[1]) < int(second[1])
+    )
+    return bool(first and follows) and earlier.record.origin == later.record.origin
+
+
+def is_rerun(later: PendingReport, earlier: Collection[PendingReport], of_reruns: bool) -> bool:
+    """Whether it runs just what failed in the earlier ones, as --last-failed does.
+
+    `earlier` are the last reports to hold each of its tests, and `of_reruns` says that they were
+    reruns themselves.
+    """
+    names = later.by_name.keys()
+    failed = set().union(*(each.failed for each in earlier))
+    held = set().union(*(each.by_name.keys() & names for each in earlier))
+    come_along = len(names) - len(failed)
+    # A job with just the same tests may be another system's, so it has to say that it is a rerun.
+    smaller = len(names) < sum(len(each.by_name) for each in earlier)
+    named_so = re.search(RERUN_WORDS, later.record.source, re.IGNORECASE)
+    return (
+        failed <= names == held
+        and come_along <= (len(failed) if later.results[0].test.runner in _RERUNS_GROUPS else 0)
+        and bool(smaller or named_so or of_reruns)
+        and all(
+            each.failed
+            and agree(each.record.runner, later.record.runner)
+            and agree(each.record.origin, later.record.origin)
+            and not _concurrent(each, later)
+            for each in earlier
+        )
+    )
+
+
+def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool) -> str | None:
+    """What shows that they are two parts of one build, and not one suite run twice.
+
+    Unless they are known to have tested the `same_code`, running at once shows nothing: CI builds
+    many commits at a time.
+    """
+    mine, theirs = one.record, other.record
+    jobs = {each.job for each in (one.metadata, other.metadata)}
+    if not agree(mine.runner, theirs.runner):
+        return "different runners wrote them"
+    if len(jobs) == 2 and all(job and not job.startswith(HOST_JOB) for job in jobs):
+        return "they come from different jobs"
+    if are_different_suites(one.by_name.keys(), other.by_name.keys()):
+        return "each has tests that the other lacks"
+    if same_code and _concurrent(one, other):
+        return "they ran at the same time"
+    if not agree(mine.origin, theirs.origin) and (same_code or (one.dated and other.dated)):
+        return "they lie in different folders"
+    return None
+
+
+def are_different_suites(one: Set[object], other: Set[object]) -> bool:
+    """One suite changes by a few tests at a time, and two suites share few."""
+    return len(one & other) * 2 <= min(len(one), len(other))
+
+
+def _concurrent(one: PendingReport, other: PendingReport) -> bool:
+    """Started apart, and were running at the same time."""
+    mine, theirs = one.record, other.record
+    shared = min(mine.ends, theirs.ends) - max(mine.begins, theirs.begins)
+    return one.dated and other.dated and mine.begins != theirs.begins and shared > SECOND

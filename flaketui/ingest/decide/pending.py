@@ -1,0 +1,96 @@
+"""A report that is waiting for its run."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple, Self
+
+from flaketui.model import Environment, ReportRecord, Result, RunMetadata, Slot
+
+Setting = tuple[Environment, int]
+"""An environment and a repeat. Results collide only within one."""
+ResultName = tuple[Setting, str]
+
+
+class Location(NamedTuple):
+    """Where the database has a report."""
+
+    key: int
+    run: int
+
+
+@dataclass(frozen=True, eq=False)
+class PendingReport:
+    name: str
+    """As the user knows it."""
+    record: ReportRecord
+    results: list[Result]
+    claims: RunMetadata
+    """The metadata that makes it another run than an identical report with other metadata."""
+    in_order: bool = False
+    """A result's index is its position."""
+    stored: Location | None = None
+    changed: bool = False
+    """It differs from what is stored."""
+    identity: object = field(default_factory=object)
+    """Stays the same through `updated`."""
+
+    @property
+    def metadata(self) -> RunMetadata:
+        return self.record.metadata
+
+    @property
+    def dated(self) -> bool:
+        return self.metadata.started_at is not None
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Oldest first, with ties broken by content alone."""
+        record = self.record
+        # A rerun within the same second is the smaller report.
+        return record.begins, -len(self.results), record.content_hash, repr(record.metadata)
+
+    def updated(self, record: ReportRecord, results: list[Result] | None = None) -> Self:
+        """`results` must carry their own slots, as those of `slotted` do."""
+        if results is None or results == self.slotted:
+            return self if record == self.record else replace(self, record=record, changed=True)
+        return replace(self, record=record, results=results, in_order=False, changed=True)
+
+    @cached_property
+    def slotted(self) -> list[Result]:
+        if not self.in_order:
+            return self.results
+        return [
+            result._replace(slot=(result.slot or Slot())._replace(position=position))
+            for position, result in enumerate(self.results)
+        ]
+
+    @cached_property
+    def indexes(self) -> dict[Setting, Sequence[int]]:
+        """Where each setting's results are in the list."""
+        found: dict[Setting, list[int]] = defaultdict(list)
+        applied: dict[Environment, Environment] = {}
+        start = 0
+        for (stated, repeat), stretch in groupby(self.results, attrgetter("environment", "repeat")):
+            if stated not in applied:
+                applied[stated] = self.metadata.applied_to(stated)
+            end = start + len(list(stretch))
+            found[applied[stated], repeat] += range(start, end)
+            start = end
+        return dict(found)
+
+    @cached_property
+    def by_name(self) -> dict[ResultName, Result]:
+        results = self.results
+        return {
+            (setting, results[index][0][0]): results[index]
+            for setting, indexes in self.indexes.items()
+            for index in indexes
+        }
+
+    @cached_property
+    def failed(self) -> set[ResultName]:
+        return {name for name, result in self.by_name.items() if result.outcome == "failed"}

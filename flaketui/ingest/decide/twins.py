@@ -1,0 +1,264 @@
+"""Twins are reports of one execution in different formats. The richer keeps the results."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from flaketui.ingest.decide.pending import PendingReport
+from flaketui.model import TITLE_SEPARATOR, Attempt, Result, RunMetadata, agree
+from flaketui.readers import FORMATS
+from flaketui.times import SECOND
+
+SAME_MOMENT = 2 * SECOND
+"""A report's clock and its twin's differ by rounding."""
+# Formats disagree on a few names and outcomes.
+_MOSTLY = 0.8
+# Their reporters agree on a test's words, and not on its file or separators.
+_LOOSELY_NAMED = {"jest", "mocha", "vitest"}
+
+_Name = tuple[str, str | None, int]
+Verdicts = dict[object, tuple[str, int]]
+"""For each new report that has a twin: the reason, and how many results only it brought."""
+
+
+def join_twins(reports: list[PendingReport]) -> tuple[list[list[PendingReport]], Verdicts]:
+    """Groups of reports that must share a run, the richest of each first."""
+    joiner = _Joiner(reports)
+    for cluster in _overlapping(reports):
+        formats = {each.record.format for each in cluster}
+        if len(cluster) > 1 and (len(formats) > 1 or FORMATS[formats.pop()].grows):
+            joiner.join(cluster)
+    return joiner.groups(), joiner.verdicts
+
+
+def _overlapping(reports: list[PendingReport]) -> Iterator[list[PendingReport]]:
+    cluster: list[PendingReport] = []
+    until = 0
+    for report in sorted(reports, key=lambda each: each.record.begins):
+        if cluster and report.record.begins > until + SAME_MOMENT:
+            yield cluster
+            cluster = []
+        until = max(until, report.record.ends) if cluster else report.record.ends
+        cluster.append(report)
+    yield cluster
+
+
+def _richest_first(report: PendingReport) -> tuple[object, ...]:
+    attempts = sum(len(each.detail) or 1 for each in report.results)
+    return -report.record.richness, -attempts, not report.stored, report.order
+
+
+class _Joiner:
+    def __init__(self, reports: list[PendingReport]) -> None:
+        self._reports = {each.identity: each for each in reports}
+        self._names: dict[object, dict[_Name, Result]] = {}
+        self.verdicts: Verdicts = {}
+
+    def join(self, cluster: list[PendingReport]) -> None:
+        holders: dict[str, list[object]] = defaultdict(list)
+        # A richer report is rewritten once, however many small twins it has.
+        poorer: dict[object, list[PendingReport]] = defaultdict(list)
+        for report in sorted(cluster, key=_richest_first):
+            words = {_words(result) for result in report.results}
+            candidates = dict.fromkeys(each for word in words for each in holders[word])
+            scored = [(self._likeness(self._reports[each], report), each) for each in candidates]
+            # Several twins are shards. Two that hold one test are two executions: the closer wins.
+            for score, identity in sorted(
+                scored, key=lambda each: (-each[0], self._reports[each[1]].order)
+            ):
+                if score and (given := self._give_up(report, self._reports[identity])):
+                    poorer[identity].append(given)
+                    report = self._reports[report.identity]
+            for word in {_words(result) for result in report.results}:
+                holders[word].append(report.identity)
+        for identity, twins in poorer.items():
+            self._reports[identity] = _enriched(self._reports[identity], twins)
+
+    def _pairs(self, richer: PendingReport, poorer: PendingReport) -> list[tuple[Result, int]]:
+        """Each of the richer's results that the poorer has too, with its index there."""
+        if richer.identity not in self._names:
+            self._names[richer.identity] = {_name(richer, each): each for each in richer.results}
+        names = self._names[richer.identity]
+        results = _spelled_like(richer, poorer)
+        found = {
+            name: index
+            for index, each in enumerate(results)
+            if (name := _name(poorer, each)) in names
+        }
+        return [(names[name], index) for name, index in found.items()]
+
+    def _likeness(self, richer: PendingReport, poorer: PendingReport) -> float:
+        """Above 0 for two accounts of one execution."""
+        mine, theirs = richer.record, poorer.record
+        same_format = mine.format == theirs.format
+        if (
+            (same_format and not (FORMATS[mine.format].grows and mine.begins == theirs.begins))
+            or min(mine.ends, theirs.ends) + SAME_MOMENT < max(mine.begins, theirs.begins)
+            or not agree(mine.runner, theirs.runner)
+            or _stated(richer).contradicts(_stated(poorer))
+        ):
+            return 0
+        pairs = [(result, poorer.results[index]) for result, index in self._pairs(richer, poorer)]
+        if not pairs or len(pairs) < min(len(richer.results), len(poorer.results)) * _MOSTLY:
+            return 0
+        if same_format:  # the same report at two stages, so a result may have gained attempts
+            return 2 * all(a.attempts[0][:2] == b.attempts[0][:2] for a, b in pairs)
+        agreeing = sum((a.outcome == "failed") == (b.outcome == "failed") for a, b in pairs)
+        if agreeing < len(pairs) * _MOSTLY:
+            return 0
+        timed = [
+            (a.duration_ms, b.duration_ms) for a, b in pairs if a.duration_ms and b.duration_ms
+        ]
+        equal = sum(abs(a - b) <= 1 for a, b in timed) / len(timed) if timed else 0
+        beside = mine.place == theirs.place or mine.metadata.run_id == (
+            theirs.metadata.run_id or ""
+        )
+        comparable = timed and not any(FORMATS[each.format].own_clock for each in (mine, theirs))
+        at_once = abs(mine.begins - theirs.begins) <= SAME_MOMENT
+        return 1 + equal if equal >= 0.5 or (beside and (at_once or not comparable)) else 0
+
+    def _give_up(self, poorer: PendingReport, richer: PendingReport) -> PendingReport | None:
+        """Takes the shared results from the poorer, and returns them under the richer's names."""
+        # Being twins is a guess, so a failure that only the poorer reports stays.
+        shared = {
+            index: result
+            for result, index in self._pairs(richer, poorer)
+            if poorer.results[index].outcome != "failed" or result.outcome in ("failed", "flaky")
+        }
+        if not shared:
+            return None
+        results = poorer.slotted
+        record = replace(poorer.record, twin_of=poorer.record.twin_of or richer.record.content_hash)
+        left = [each for index, each in enumerate(results) if index not in shared]
+        self._reports[poorer.identity] = poorer.updated(record, left)
+        if not poorer.stored:
+            reason = f"it is the same execution as {richer.name}, which says more"
+            self.verdicts[poorer.identity] = reason, len(left)
+        elif not richer.stored:
+            _, new = self.verdicts.get(richer.identity, ("", len(richer.results)))
+            reason = f"it is the same execution as {poorer.name}, and says more"
+            self.verdicts[richer.identity] = reason, max(new - len(shared), 0)
+        given = [results[index]._replace(test=result.test) for index, result in shared.items()]
+        return replace(poorer, results=given, in_order=False)
+
+    def groups(self) -> list[list[PendingReport]]:
+        reports = list(self._reports.values())
+        by_hash: dict[str, list[PendingReport]] = defaultdict(list)
+        for report in reports:
+            by_hash[report.record.content_hash].append(report)
+
+        def richest(report: PendingReport, seen: frozenset[object]) -> PendingReport:
+            # The same bytes may be stored once for each run that they were said to be.
+            twins = [
+                each
+                for each in by_hash.get(report.record.twin_of or "", ())
+                if each.identity not in seen and not _stated(each).contradicts(_stated(report))
+            ]
+            twin = min(twins, key=lambda each: each.order, default=None)
+            return richest(twin, seen | {twin.identity}) if twin else report
+
+        groups: dict[object, list[PendingReport]] = defaultdict(list)
+        for report in reports:
+            groups[richest(report, frozenset([report.identity])).identity].append(report)
+        return [sorted(each, key=_richest_first) if each[1:] else each for each in groups.values()]
+
+
+def _stated(report: PendingReport) -> RunMetadata:
+    """Without the run id and the OS that only the importing job gave it."""
+    return replace(report.metadata, run_id=report.claims.run_id, os=report.claims.os)
+
+
+def _name(report: PendingReport, result: Result) -> _Name:
+    """What every format can say of a result: not its browser, and not its OS."""
+    project = report.metadata.project and report.metadata.applied_to(result.environment).project
+    return result.test.test_id, project or result.environment.project, result.repeat
+
+
+def _words(result: Result) -> str:
+    test = result.test
+    if test.runner not in _LOOSELY_NAMED:
+        return test.test_id
+    return re.sub(r" #\d+$", "", test.title).replace(TITLE_SEPARATOR, " ").replace(" > ", " ")
+
+
+def _spelled_like(model: PendingReport, report: PendingReport) -> list[Result]:
+    if report.record.format == model.record.format or not any(
+        each.test.runner in _LOOSELY_NAMED for each in report.results[:1]
+    ):
+        return report.results
+    theirs = defaultdict(list)
+    for result in reversed(model.results):
+        theirs[_words(result), result.outcome == "failed"].append(result.test)
+    return [
+        result._replace(test=tests.pop())
+        if (tests := theirs[_words(result), result.outcome == "failed"])
+        else result
+        for result in report.results
+    ]
+
+
+def _enriched(richer: PendingReport, twins: list[PendingReport]) -> PendingReport:
+    """With what only its twins knew: the OS, the commit, a worker, the traces."""
+    metadata = richer.metadata
+    for each in dict.fromkeys(twin.metadata for twin in twins):
+        metadata = metadata.over(each)
+    theirs = {_name(twin, result): result for twin in reversed(twins) for result in twin.results}
+    results = []
+    for result in richer.slotted:
+        if twin := theirs.get(_name(richer, result)):
+            project, browser, system, extra = result.environment
+            known = RunMetadata(browser=browser, os=system, extra=extra).applied_to(
+                twin.environment
+            )
+            result = result._replace(
+                environment=known._replace(project=project or known.project),
+                detail=_detail_with_evidence(result, twin),
+                slot=result.slot or twin.slot,
+            )
+        results.append(result)
+    return richer.updated(replace(richer.record, metadata=metadata), results)
+
+
+def with_evidence_of(report: PendingReport, other: PendingReport) -> list[Result] | None:
+    """The report's results with the traces, files and output that only the other has."""
+    theirs = {
+        _name(other, result): result
+        for result in other.results
+        if result.detail and any(map(_evidence, result.detail))
+    }
+    if not theirs:
+        return None
+    return [
+        result._replace(detail=_detail_with_evidence(result, twin))
+        if result.detail and (twin := theirs.get(_name(report, result)))
+        else result
+        for result in report.slotted
+    ]
+
+
+def _evidence(attempt: Attempt) -> int:
+    return (
+        bool(attempt.digest)
+        + bool(attempt.output)
+        + sum(bool(each.kept) for each in attempt.attachments)
+    )
+
+
+def _detail_with_evidence(result: Result, twin: Result) -> tuple[Attempt, ...]:
+    if [each.status for each in result.detail] != [each.status for each in twin.detail]:
+        return result.detail
+    return tuple(map(_attempt_with_evidence, result.detail, twin.detail))
+
+
+def _attempt_with_evidence(mine: Attempt, other: Attempt) -> Attempt:
+    if other.digest and not mine.digest:
+        # Its message has been cleared of the passwords that the trace shows.
+        mine = mine._replace(
+            digest=other.digest, attachments=other.attachments, message=other.message
+        )
+    if any(each.kept for each in other.attachments) and not any(
+        each.kept for each in mine.attachments
+    ):
+        mine = mine._replace(attachments=other.attachments)
+    return mine._replace(output=mine.output or other.output)

@@ -1,0 +1,153 @@
+"""Hands new reports to `decide` with the stored runs around them, and writes what it plans."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flaketui.ingest.decide import Decision, Plan, decide
+from flaketui.ingest.decide.grouping import CLOSE_IN_TIME, RUNS_TRIED, Namesakes, PlannedRun
+from flaketui.ingest.decide.layout import Placement, lay_out
+from flaketui.ingest.decide.pending import Location, PendingReport
+from flaketui.ingest.decide.twins import SAME_MOMENT
+from flaketui.model import ReportRecord, same_commit
+from flaketui.store.reports import ReportTable
+from flaketui.store.writer import ResultWriter
+
+_StoredRuns = dict[int, list[PendingReport]]
+
+
+class Written(NamedTuple):
+    decisions: list[tuple[Decision, int]]
+    """Each with the key of a report of its run. A run's own key may change later."""
+    namesakes: list[Namesakes]
+    results_loaded: int
+
+
+def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written:
+    """Call it inside the writer's transaction."""
+    stored: _StoredRuns = {}
+    plan = _plan(writer, reports, stored)
+    changed = {run: lay_out(run) for run in plan.runs if _has_changed(run, stored)}
+    extended = {run for run, placements in changed.items() if _only_grows(run, placements, stored)}
+    cleared = {key for run in changed.keys() - extended for key in _stored_runs(run)}
+    labelled = {key: writer.labelled_reports(key) for key in cleared}
+    for key in cleared:
+        writer.clear(key)
+
+    keys = {each.identity: each.stored for run in plan.runs for each in run.reports if each.stored}
+    taken: set[int] = set()
+    for run, placements in changed.items():
+        key = min(_stored_runs(run) - taken, default=None) or writer.reports.new_run()
+        taken.add(key)
+        written = {
+            each: writer.add_report(key, each.record, each.stored and each.stored.key)
+            for each in run.reports
+            if run not in extended or not each.stored
+        }
+        for report, (environment, repeat), copy, indexes, _ in placements:
+            if report in written:
+                results = list(map(report.results.__getitem__, indexes))
+                positions = indexes if report.in_order else None
+                writer.add_results(written[report], (environment, copy, repeat), results, positions)
+        keys.update((each.identity, Location(*where[:2])) for each, where in written.items())
+
+    homes = dict(keys.values())
+    for key, tests in labelled.items():
+        moved = {test: homes[report] for test, report in tests.items()}
+        writer.move_labels(key, moved, keys[stored[key][0].identity].run)
+    return Written(
+        [
+            (each, keys.get(each.report.identity, keys[each.run.reports[0].identity]).key)
+            for each in plan.decisions
+        ],
+        [
+            each
+            for run in changed
+            for each in run.namesakes
+            if not (each.one.stored and each.other.stored)
+        ],
+        sum(len(report.results) for run in stored.values() for report in run),
+    )
+
+
+def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRuns) -> Plan:
+    """A run that changes can change its neighbours, so they are loaded until none is left."""
+    near = _runs_near(writer.reports, [each.record for each in reports])
+    while True:
+        for run in sorted(near):
+            stored[run] = [
+                PendingReport(
+                    f"the stored {record.source}", record, results, record.metadata,
+                    stored=Location(key, run),
+                )
+                for (key, _, record), results in writer.load(run)
+            ]  # fmt: skip
+        plan = decide([*(each for run in stored.values() for each in run), *reports])
+        touched = [run for run in plan.runs if _stored_runs(run) and _has_changed(run, stored)]
+        records = [each.record for run in touched for each in run.reports]
+        if not (near := _runs_near(writer.reports, records) - stored.keys()):
+            return plan
+
+
+def _runs_near(table: ReportTable, records: list[ReportRecord]) -> set[int]:
+    """The stored runs that might hold a duplicate or a twin of these, or share a run with them."""
+    runs = table.runs_sharing_a_name(records)
+    for group in _close_in_time(records):
+        begins, ends = group[0].begins, max(each.ends for each in group)
+        formats, starts = {each.format for each in group}, {each.begins for each in group}
+        commits = {each.metadata.commit for each in group}
+        unnamed = [each for each in group if not _is_named(each)]
+        places = {each.place for each in unnamed}
+        anywhere = any(each.metadata.commit or each.metadata.started_at for each in unnamed)
+        distances: dict[int, int] = {}
+        for _, run, other in table.during(begins - CLOSE_IN_TIME, ends + CLOSE_IN_TIME):
+            distance = max(begins - other.ends, other.begins - ends)
+            may_be_twin = distance <= SAME_MOMENT and (
+                formats != {other.format} or (other.fingerprint and other.begins in starts)
+            )
+            if may_be_twin and any(same_commit(each, other.metadata.commit) for each in commits):
+                runs.add(run)
+            elif not _is_named(other) and (anywhere or other.place in places):
+                distances[run] = min(distance, distances.get(run, distance))
+        runs.update(sorted(distances, key=distances.__getitem__)[: 2 * RUNS_TRIED + len(group)])
+    return runs
+
+
+def _is_named(record: ReportRecord) -> bool:
+    return bool(record.metadata.run_id or record.metadata.build)
+
+
+def _close_in_time(records: list[ReportRecord]) -> Iterator[list[ReportRecord]]:
+    group: list[ReportRecord] = []
+    until = 0
+    for record in sorted(records, key=lambda each: each.begins):
+        if group and record.begins > until + CLOSE_IN_TIME:
+            yield group
+            group = []
+        until = max(until, record.ends) if group else record.ends
+        group.append(record)
+    if group:
+        yield group
+
+
+def _stored_runs(run: PlannedRun) -> set[int]:
+    return {each.stored.run for each in run.reports if each.stored}
+
+
+def _keeps_a_stored_run(run: PlannedRun, stored: _StoredRuns) -> bool:
+    """It has all the reports of one stored run, as they are, and no other run's."""
+    kept, keys = [each for each in run.reports if each.stored], _stored_runs(run)
+    return (
+        len(keys) == 1
+        and len(kept) == len(stored[keys.pop()])
+        and not any(each.changed for each in kept)
+    )
+
+
+def _has_changed(run: PlannedRun, stored: _StoredRuns) -> bool:
+    return not (_keeps_a_stored_run(run, stored) and all(each.stored for each in run.reports))
+
+
+def _only_grows(run: PlannedRun, placements: list[Placement], stored: _StoredRuns) -> bool:
+    return _keeps_a_stored_run(run, stored) and not any(
+        each.contested and not each.report.stored for each in placements
+    )

@@ -1,0 +1,244 @@
+"""Writes results. What belongs where is decided in `flaketui.ingest.decide`."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from operator import itemgetter
+
+from flaketui.model import (
+    ABSENT,
+    MARKS,
+    PASSED,
+    Attempt,
+    Environment,
+    ReportRecord,
+    Result,
+    Slot,
+    Test,
+)
+from flaketui.store import queries, rows, timelines
+from flaketui.store.database import Store
+from flaketui.store.loading import reports_of
+from flaketui.store.reports import ReportTable
+from flaketui.store.rows import StoredReport
+from flaketui.store.summaries import UNKNOWN, Summary
+
+_ROWS_AT_ONCE = 250
+_NO_SLOT = Slot()
+ExecutionName = tuple[Environment, int, int]
+"""Environment, copy and repeat."""
+
+
+@dataclass
+class _OpenExecution:
+    key: int
+    summary: Summary
+
+
+@cache
+def _outcomes_insert(results: int) -> str:
+    return (
+        "INSERT INTO outcomes SELECT ?, column1, column2, column3, ?"
+        f" FROM (VALUES {', '.join(['(?, ?, ?)'] * results)})"
+    )
+
+
+class ResultWriter:
+    """Use it inside `transaction()`. It keeps the keys of tests from one to the next."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._test_keys: dict[Test, int] = {}
+        self._tests: dict[int, Test] = {}
+        self._open: dict[tuple[int, ExecutionName], _OpenExecution] = {}
+        self._changed_runs: set[int] = set()
+        self._sql: sqlite3.Connection
+        self.reports: ReportTable
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.store.writing() as self._sql:
+            self.reports = ReportTable(self._sql)
+            try:
+                yield
+                self._finish()
+            except BaseException:
+                self._test_keys.clear()
+                self._tests.clear()
+                raise
+            finally:
+                self._open.clear()
+                self._changed_runs.clear()
+
+    def load(self, run: int) -> list[tuple[StoredReport, list[Result]]]:
+        if len(self._tests) < self._sql.execute("SELECT count(*) FROM tests").fetchone()[0]:
+            self._tests = queries.all_tests(self.store)
+        return reports_of(self._sql, run, self._tests)
+
+    def add_report(self, run: int, record: ReportRecord, key: int | None = None) -> StoredReport:
+        """A report that is written again keeps its `key`."""
+        self._changed_runs.add(run)
+        return StoredReport(self.reports.add(run, record, key), run, record)
+
+    def add_results(
+        self,
+        report: StoredReport,
+        name: ExecutionName,
+        results: Sequence[Result],
+        positions: Sequence[int] | None = None,
+    ) -> None:
+        """A test that the execution holds already gains the attempts: it was run again.
+
+        `positions` stand in for the slots of results that have none.
+        """
+        execution = self._execution(report.run, name)
+        known, seen_at = self._test_keys.get, report.record.begins
+        keys = [known(result[0]) or self.key_of(result[0], seen_at) for result in results]
+        slots = list(map(itemgetter(6), results))
+        if any(slots):
+            columns = list(zip(*(slot or _NO_SLOT for slot in slots), strict=True))
+            if positions and not any(columns[0]):
+                columns[0] = tuple(positions)
+        else:
+            columns = [tuple(positions or ()), (), ()]
+        timelines.write(self._sql, execution.key, report.key, keys, columns)
+
+        execution.summary.reach(max(keys))
+        marks, durations = execution.summary.marks, execution.summary.durations
+        values: list[int | None] = []
+        for key, result in sorted(zip(keys, results, strict=True), key=itemgetter(0)):
+            if marks[key] != ABSENT:
+                self._extend(execution, key, report.key, result)
+                continue
+            _, _, outcome, duration, detail, _, _ = result
+            marks[key] = mark = MARKS[outcome]
+            values += key, mark, duration
+            if detail:
+                self._insert_attempts(execution.key, key, report.key, detail, 0)
+                duration = detail[-1].duration_ms
+            durations[key] = UNKNOWN if duration is None else duration
+        # Many rows to a statement take half the time of executemany.
+        for start in range(0, len(values), 3 * _ROWS_AT_ONCE):
+            some = values[start : start + 3 * _ROWS_AT_ONCE]
+            self._sql.execute(_outcomes_insert(len(some) // 3), [execution.key, report.key, *some])
+
+    def labelled_reports(self, run: int) -> dict[int, int]:
+        """For each test that has a label in the run, the report that holds its failure."""
+        return dict(
+            self._sql.execute(
+                "SELECT labels.test, report FROM labels JOIN executions USING (run)"
+                " JOIN attempts ON execution = executions.id AND attempts.test = labels.test"
+                " WHERE run = ? AND status = 'failed'",
+                [run],
+            )
+        )
+
+    def move_labels(self, run: int, homes: Mapping[int, int], otherwise: int) -> None:
+        """To the run that `homes` gives for a label's test."""
+        query = "SELECT test FROM labels WHERE run = ?"
+        for (test,) in self._sql.execute(query, [run]).fetchall():
+            self._sql.execute(
+                "UPDATE OR IGNORE labels SET run = ? WHERE run = ? AND test = ?",
+                [homes.get(test, otherwise), run, test],
+            )
+
+    def clear(self, run: int) -> None:
+        """Empty a run. Unless something is added to it again, it goes."""
+        for table in ("outcomes", "attempts", "summaries", "timelines"):
+            self._sql.execute(
+                f"DELETE FROM {table} WHERE execution IN (SELECT id FROM executions WHERE run = ?)",
+                [run],
+            )
+        for table in ("executions", "reports"):
+            self._sql.execute(f"DELETE FROM {table} WHERE run = ?", [run])
+        self._changed_runs.add(run)
+
+    def _extend(self, execution: _OpenExecution, test: int, report: int, rerun: Result) -> None:
+        where, keys = "WHERE execution = ? AND test = ?", [execution.key, test]
+        query = f"SELECT status, duration_ms FROM attempts {where}"
+        earlier = [Attempt(*row) for row in self._sql.execute(query, keys)]
+        if not earlier:  # one plain pass or skip, which its outcome alone described
+            query = f"SELECT mark, duration_ms, report FROM outcomes {where}"
+            mark, duration, first = self._sql.execute(query, keys).fetchone()
+            earlier = [Attempt("passed" if mark == PASSED else "skipped", duration)]
+            self._insert_attempts(execution.key, test, first, earlier, 0)
+        self._insert_attempts(execution.key, test, report, rerun.attempts, len(earlier))
+        whole = Result.of(*rerun[:2], [*earlier, *rerun.attempts])
+        self._sql.execute(
+            f"UPDATE outcomes SET mark = ?, duration_ms = ? {where}",
+            [MARKS[whole.outcome], whole.duration_ms, *keys],
+        )
+        last = rerun.attempts[-1].duration_ms
+        execution.summary.marks[test] = MARKS[whole.outcome]
+        execution.summary.durations[test] = UNKNOWN if last is None else last
+
+    def _insert_attempts(
+        self, execution: int, test: int, report: int, attempts: Sequence[Attempt], first: int
+    ) -> None:
+        for number, each in enumerate(attempts, first):
+            message, digest, output = (
+                rows.stored_text(self._sql, text)
+                for text in (each.message, each.digest, each.output)
+            )
+            self._sql.execute(
+                "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (execution, test, number, report, each.status, each.duration_ms, message,
+                 each.raw_status, rows.attachments_json(each), digest, output),
+            )  # fmt: skip
+
+    def key_of(self, test: Test, seen_at: int) -> int:
+        row = self._sql.execute(
+            f"SELECT id, seen_at, {rows.TEST_COLUMNS} FROM tests WHERE test_id = ?", [test.test_id]
+        ).fetchone()
+        if row is None:
+            key = self._sql.execute(
+                f"INSERT INTO tests ({rows.TEST_COLUMNS}, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*test, seen_at),
+            ).lastrowid or 0  # fmt: skip
+        else:
+            key, stored_at, stored = row[0], row[1], row[2:]
+            # Where a test lives comes from the newest report that says.
+            newer, older = (test, stored) if seen_at >= stored_at else (stored, test)
+            merged = [new or old for new, old in zip(newer[3:], older[3:], strict=True)]
+            if merged != list(stored[3:]) or (seen_at > stored_at and test.line):
+                self._sql.execute(
+                    "UPDATE tests SET runner = ?, path = ?, line = ?, tags = ?, seen_at = ?"
+                    " WHERE id = ?",
+                    (*merged, max(seen_at, stored_at), key),
+                )
+        self._test_keys[test] = key
+        return int(key)
+
+    def _execution(self, run: int, name: ExecutionName) -> _OpenExecution:
+        if (run, name) not in self._open:
+            columns = [run, self._environment_key(name[0]), *name[1:]]
+            row = self._sql.execute(
+                "SELECT id, marks, durations FROM executions JOIN summaries ON execution = id"
+                " WHERE (run, environment, copy, repeat) = (?, ?, ?, ?)",
+                columns,
+            ).fetchone()
+            insert = "INSERT INTO executions VALUES (NULL, ?, ?, ?, ?)"
+            self._open[run, name] = (
+                _OpenExecution(row[0], Summary.unpack(*row[1:]))
+                if row
+                else _OpenExecution(self._sql.execute(insert, columns).lastrowid or 0, Summary())
+            )
+        return self._open[run, name]
+
+    def _environment_key(self, environment: Environment) -> int:
+        columns = rows.environment_row(environment)
+        query = f"SELECT id FROM environments WHERE ({rows.ENVIRONMENT_COLUMNS}) IS (?, ?, ?, ?)"
+        if row := self._sql.execute(query, columns).fetchone():
+            return int(row[0])
+        insert = "INSERT INTO environments VALUES (NULL, ?, ?, ?, ?)"
+        return self._sql.execute(insert, columns).lastrowid or 0
+
+    def _finish(self) -> None:
+        self._sql.executemany(
+            "INSERT OR REPLACE INTO summaries VALUES (?, ?, ?)",
+            ((each.key, *each.summary.pack()) for each in self._open.values()),
+        )
+        for run in sorted(self._changed_runs):
+            self.reports.derive_run(run)
