@@ -1,11 +1,19 @@
+import io
+
 import pytest
 
-from tests.reports import case, junit, write
+from flaketui.readers import junit as junit_reader
+from tests.reports import START, case, junit, write
 
 
 def _read(cli, *cases, **attributes):
     cli.add(junit("report.xml", *cases, **attributes))
     return [(row["title"], row["outcome"], len(row["attempts"])) for row in cli.rows("results")]
+
+
+_GRADLE = {"name": "shop.Test", "tests": 2, "skipped": 0, "failures": 1, "errors": 0,
+           "timestamp": "2026-03-02T09:00:00", "hostname": "ci", "time": 2, "at": None}  # fmt: skip
+_GO = '<properties><property name="go.version" value="go1.22 linux/amd64"/></properties>'
 
 
 @pytest.mark.parametrize(
@@ -16,10 +24,115 @@ def _read(cli, *cases, **attributes):
         ("..", [("t", "passed", 1), ("t #2", "passed", 1)]),
         (".x", [("t", "passed", 1), ("t #2", "failed", 1)]),
         (".x.", [("t", "passed", 1), ("t #2", "failed", 1), ("t #3", "passed", 1)]),
+        ("x~", [("t", "failed", 1), ("t #2", "flaky", 2)]),
     ],
 )
-def test_a_repeated_name_is_a_retry_only_after_a_failure(cli, marks, expected):
-    assert _read(cli, *(case("t", mark) for mark in marks)) == expected
+def test_gradle_repeats_a_name_for_a_retry_only_after_a_failure(cli, marks, expected):
+    assert _read(cli, *(case("t", mark) for mark in marks), **_GRADLE) == expected
+
+
+@pytest.mark.parametrize(
+    ("cases", "attributes"),
+    [
+        ([case("t", "x"), case("t")], {"name": "shop.Test"}),
+        ([case("t()", "x"), case("u()"), case("t()"), case("u()")], {}),
+        ([case("[1] EUR", "x"), case("[1] EUR")], _GRADLE),
+        ([case("t(a.B@1b6d3586)", "x"), case("t(a.B@4554617c)")], _GRADLE),
+        ([case("t", "x"), case("t")], {"name": "pytest"}),
+        ([_GO, case("T", "x"), case("T"), case("U"), case("U")], {}),
+    ],
+    ids=["unknown runner", "names collide", "display name", "hashes", "pytest", "go -count"],
+)
+def test_a_namesake_that_passes_clears_no_failure(cli, cases, attributes):
+    outcomes = [outcome for _, outcome, _ in _read(cli, *cases, **attributes)]
+    assert (outcomes.count("failed"), len(outcomes)) == (1, len(cases) - (_GO in cases))
+
+
+def test_a_test_that_pytest_counted_twice_was_not_rerun(cli):
+    assert [row[1] for row in _read(cli, case("t"), case("t"), name="pytest", tests=2)] == [
+        "passed"
+    ] * 2
+
+
+def test_a_number_never_takes_a_real_name(cli):
+    assert _read(cli, case("t"), case("t", "x"), case("t #2", "-"), case("t")) == [
+        ("t", "passed", 1), ("t #2", "skipped", 1), ("t #3", "failed", 1), ("t #4", "passed", 1),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("attributes", "children", "suite", "expected"),
+    [
+        ("", '<skipped type="todo" message="true"/><failure/>', {}, ("skipped", 1)),
+        ("", '<skipped message="TEST_CASE tagged with !mayfail"/><error/>', {}, ("skipped", 1)),
+        ("", "<skipped/><failure/>", {}, ("failed", 1)),
+        ("", '<skipped type="pytest.xfail"/><error/>', {"name": "pytest"}, ("failed", 1)),
+        ('expected-failure="true"', "", {}, ("skipped", 1)),
+        ('flaky="true"', "<failure>a</failure><failure>b</failure>", {"flakes": 1}, ("flaky", 3)),
+        ('flaky="true"', "", {}, ("flaky", 2)),
+        ('flaky="true"', "<failure/>", {"failures": 1}, ("failed", 1)),
+        ('status="notrun"', '<skipped message="Fixture dependency failed"/>', {}, ("failed", 1)),
+        ('status="notrun"', '<skipped message="Required Files Missing"/>', {}, ("failed", 1)),
+        ('status="notrun"', '<skipped message="SKIP_REGULAR_EXPRESSION_MATCHED"/>', {}, ("skipped", 1)),
+        ('status="notrun"', "", {}, ("skipped", 1)),
+        ('status="run" result="timeout"', "", {}, ("failed", 1)),
+    ],
+)  # fmt: skip
+def test_runners_own_marks(cli, attributes, children, suite, expected):
+    entry = f'<testcase name="t" classname="t" {attributes}>{children}</testcase>'
+    assert _read(cli, entry, **suite) == [("t", *expected)]
+
+
+def test_testcafes_unstable_test_is_the_same_test_and_flaky(cli):
+    suite = "TestCafe Tests: Chrome 130.0 / Linux"
+    assert _read(cli, case("t (unstable)"), name=suite) == [("t", "flaky", 2)]
+
+
+def _report(*cases, keep_output=False):
+    text = f"<testsuite name='shop'>{''.join(cases)}</testsuite>"
+    return junit_reader.read(io.BytesIO(text.encode()), keep_output)
+
+
+def test_a_failure_outside_any_case_is_the_runs_error():
+    assert _report(case("t"), "<error>browser disconnected</error>").error == "browser disconnected"
+
+
+def test_a_browser_in_the_class_name_is_the_environment():
+    browsers = ("Chrome_130_0_0_0_(Linux_x86_64)", "Edge_130_0_0_0_(Windows_10)")
+    one, other = _report(*(case("t", classname=f"{each}.Cart") for each in browsers)).results
+    assert one.test == other.test
+    assert (one.environment[:3], other.environment[:3]) == (
+        ("chrome", "chromium", "linux"),
+        ("edge", "chromium", "windows"),
+    )
+
+
+def test_order_times_and_seed():
+    dated = (
+        f'<testcase name="{name}" timestamp="2026-03-02T09:00:0{at}Z"/>'
+        for at, name in enumerate("ba")
+    )
+    report = _report('<properties><property name="seed" value="41"/></properties>', *dated)
+    assert (report.in_order, report.parameters) == (True, (("seed", "41"),))
+    assert report.metadata.started_at == START
+    assert [(each.test.title, each.slot.started_at) for each in report.results] == [
+        ("b", START),
+        ("a", START + 1000),
+    ]
+
+
+def test_only_a_failed_attempt_keeps_its_output_and_only_on_request():
+    lines = "x\n" * 10**6
+    cases = (
+        f'<testcase name="a"><system-out>first{lines}last</system-out><failure/>'
+        "<rerunFailure><system-err>again</system-err></rerunFailure></testcase>",
+        '<testcase name="b"><system-out>fine</system-out></testcase>',
+    )
+    assert not any(a.output for each in _report(*cases).results for a in each.attempts)
+    failed, passed = _report(*cases, keep_output=True).results
+    first, second = (attempt.output for attempt in failed.attempts)
+    assert (first[:5], first[-4:], second, passed.detail) == ("first", "last", "again", ())
+    assert len(first) < 300_000
 
 
 def test_mocha_never_repeats_a_name_for_a_retry(cli):

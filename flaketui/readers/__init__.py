@@ -67,12 +67,20 @@ def _one_file(read: Callable[[BinaryIO], Report]) -> Read:
     return read_file
 
 
+def _with_output(read: Callable[[BinaryIO, bool], Report]) -> Read:
+    def read_file(files: Sequence[Path], keep_output: bool) -> Iterable[Report]:
+        with files[0].open("rb") as stream:
+            return [read(stream, keep_output)]
+
+    return read_file
+
+
 _ALLURE = Format(
     "allure", 4, allure.recognises, lambda files, _: allure.read(files),
     gathers=True, grows=True, own_clock=True,
 )  # fmt: skip
 _FORMATS = (
-    Format("junit", 1, junit.recognises, _one_file(junit.read), junit.opening, dated=False),
+    Format("junit", 1, junit.recognises, _with_output(junit.read), junit.opening, dated=False),
     Format("playwright-html", 5, playwright_html.recognises, _one_file(playwright_html.read)),
     Format("playwright-blob", 6, playwright_blob.recognises, _one_file(playwright_blob.read)),
     Format("reporter", 8, reporter_log.recognises, _one_file(reporter_log.read), grows=True),

@@ -23,7 +23,7 @@ from flaketui.model import (
     system_in,
 )
 from flaketui.readers.json_text import Json, shaped_like
-from flaketui.readers.namesakes import numbered
+from flaketui.readers.namesakes import distinct
 from flaketui.readers.playwright_run import errors_text
 from flaketui.readers.values import SOURCE_FILE, browser_named, duration, report_time, slashed
 from flaketui.redaction import clean_name
@@ -96,7 +96,7 @@ def read(files: Sequence[Path]) -> Iterator[Report]:
         yield Report(
             "allure",
             run[0].test.runner,
-            numbered(results),
+            distinct(results),
             RunMetadata(started_at=start),
             start and max(entry.stop for entry in run) - start,
             host=run[0].host,

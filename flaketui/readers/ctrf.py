@@ -20,7 +20,7 @@ from flaketui.model import (
     system_in,
 )
 from flaketui.readers.json_text import Json, shaped_like
-from flaketui.readers.namesakes import numbered
+from flaketui.readers.namesakes import distinct
 from flaketui.readers.playwright_run import (
     UNEXPECTED_PASS,
     attachments_in,
@@ -67,7 +67,7 @@ def read(stream: BinaryIO) -> Report:
         )
         runner = clean_name(str(tool.get("name") or "")).lower() or None
         system = system_in(_text(about, "osPlatform"))
-        results = numbered([_result(test, runner, system) for test in body["tests"] or ()])
+        results = distinct([_result(test, runner, system) for test in body["tests"] or ()])
         (start, warning), (stop, _) = (
             report_time(str(summary.get(name) or "")) for name in ("start", "stop")
         )

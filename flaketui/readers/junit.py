@@ -4,28 +4,32 @@ import re
 from collections import defaultdict
 from functools import lru_cache, partial
 from itertools import chain
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
+from flaketui.identity.names import browser_of
 from flaketui.model import (
     Environment,
+    Pairs,
     Report,
     Result,
     RunMetadata,
+    Slot,
     as_result,
     browser_in,
     system_in,
 )
 from flaketui.readers import junit_elements
-from flaketui.readers.junit_attempts import attempts_of
-from flaketui.readers.junit_elements import Case, Suite
+from flaketui.readers.junit_attempts import attempts_of, message_of
+from flaketui.readers.junit_elements import SEED_NAMES, Case, Suite
 from flaketui.readers.junit_names import runner_of, suite_path, test_of
-from flaketui.readers.namesakes import numbered
+from flaketui.readers.junit_retries import with_retries_joined
+from flaketui.readers.namesakes import distinct, in_browser
 from flaketui.readers.values import duration, report_time
 from flaketui.readers.xml_stream import restore, root_element
 from flaketui.redaction import clean_name
 
-# These never write a retry as a second <testcase>.
-_NEVER_REPEATS_RETRIES = {"playwright", "jest", "vitest", "mocha", "phpunit", "rspec", "nextest"}
+# These list their tests by file or by outcome, whatever order they ran in.
+_SORTS_ITS_TESTS = {"playwright", "jest", "vitest", "go"}
 
 _ONLY_THE_LAST_ATTEMPT = (
     "{}'s JUnit report keeps only a test's last attempt. Turn retries off and run a failed job "
@@ -34,20 +38,25 @@ _ONLY_THE_LAST_ATTEMPT = (
 _RETRY_ADVICE = {
     "playwright": "Playwright's JUnit report shows a pass on retry as a plain pass. Import its "
     "JSON report (--reporter=json), or set includeRetries: true on the junit reporter.",
+    **{runner.lower(): _ONLY_THE_LAST_ATTEMPT.format(runner) for runner in ("RSpec", "Cucumber")},
     **{
-        runner.lower(): _ONLY_THE_LAST_ATTEMPT.format(runner)
-        for runner in ("Jest", "Vitest", "Mocha", "RSpec", "Cucumber")
+        runner.lower(): f"{runner}'s JUnit report shows a pass on retry as a plain pass. Import "
+        f"its JSON report ({flags})."
+        for runner, flags in (
+            ("Jest", "--json --outputFile=FILE"),
+            ("Vitest", "--reporter=json --outputFile=FILE"),
+            ("Mocha", "--reporter json --reporter-option output=FILE"),
+        )
     },
 }
-_STATE_ATTRIBUTES = frozenset(("status", "result", "ignored"))
+_STATE_ATTRIBUTES = frozenset(("status", "result", "ignored", "flaky", "expected-failure"))
 _milliseconds = lru_cache(maxsize=2**14)(partial(duration, unit_ms=1000))
+_browser_in = lru_cache(maxsize=2**10)(browser_in)
 
 
-class _Entry(NamedTuple):
-    """One <testcase>, before repeated names are settled."""
-
-    result: Result
-    suite: Suite
+@lru_cache(maxsize=2**10)
+def _start(stamp: str | None) -> int | None:
+    return report_time(stamp)[0]
 
 
 def recognises(head: str) -> bool:
@@ -64,8 +73,8 @@ def opening(head: str) -> str | None:
     return f"{sorted(names)} {browser_in(project[1]) if project else None}"
 
 
-def read(stream: BinaryIO) -> Report:
-    suites = junit_elements.parse(stream)
+def read(stream: BinaryIO, keep_output: bool) -> Report:
+    suites = junit_elements.parse(stream, keep_output)
     results: list[Result] = []
     homes: list[Suite] = []
     file = ""
@@ -73,10 +82,14 @@ def read(stream: BinaryIO) -> Report:
         if suite.name == "Root Suite":  # Cypress names the file only here
             file = suite.attributes.get("file", "")
         if suite.cases:
-            results += _results(suite, suite.inherited("file") or file)
-            homes += [suite] * len(suite.cases)
+            own = _results(suite, suite.inherited("file") or file)
+            if len({result[0][0] for result in own}) < len(own):
+                own = with_retries_joined(suite, own)
+            results += own
+            homes += [suite] * len(own)
     if len({result[0][0] for result in results}) < len(results):
-        results = _settle_repeats(list(map(_Entry, results, homes)))
+        results = _with_suites_as_projects(results, homes)
+    results = distinct(results)
 
     runner = results[0].test.runner if results else None
     has_retries = any(
@@ -93,6 +106,9 @@ def read(stream: BinaryIO) -> Report:
         metadata=RunMetadata(started_at=started_at),
         duration_ms=span,
         host=homes[0].inherited("hostname") if homes and runner != "playwright" else None,
+        error=message_of([note for suite in suites for note in suite.notes]),
+        in_order=runner not in _SORTS_ITS_TESTS and _is_in_document_order(suites),
+        parameters=_parameters(suites),
         retry_advice=None if has_retries else _RETRY_ADVICE.get(runner or ""),
         warnings=(warning,) if warning else (),
     )
@@ -113,10 +129,17 @@ def _results(suite: Suite, suite_file: str) -> list[Result]:
         for case in suite.cases
     ]  # fmt: skip
     details = suite.details
-    if not _STATE_ATTRIBUTES.isdisjoint(chain.from_iterable(suite.cases)):
-        details = {at: details.get(at) or Case(case, [], []) for at, case in enumerate(suite.cases)}
+    names = set(chain.from_iterable(suite.cases))
+    if runner == "testcafe" or not _STATE_ATTRIBUTES.isdisjoint(names):
+        details = {at: details.get(at) or Case(case) for at, case in enumerate(suite.cases)}
     for at, detail in details.items():
-        results[at] = Result.of(results[at].test, environment, attempts_of(detail, runner))
+        results[at] = Result.of(results[at].test, environment, attempts_of(detail, suite, runner))
+    if "timestamp" in names:
+        starts = (_start(case.get("timestamp")) for case in suite.cases)
+        return [
+            result._replace(slot=Slot(started_at=start)) if start else result
+            for result, start in zip(results, starts, strict=True)
+        ]
     return results
 
 
@@ -125,68 +148,43 @@ def _environment(suite: Suite, runner: str | None) -> Environment:
     project = clean_name(restore(project or "")) or None
     browser = project or suite.inherited("browser") or suite.inherited("browsername")
     system = suite.inherited("os.name") or suite.inherited("go.version")
-    return Environment(project, browser_in(browser), system_in(system))
+    environment = Environment(project, browser_in(browser), system_in(system))
+    # Karma names its suite for the browser.
+    named = browser_of(suite.name)
+    return in_browser(environment, named) if named else environment
 
 
-def _settle_repeats(entries: list[_Entry]) -> list[Result]:
-    by_name: dict[tuple[str, Environment], list[_Entry]] = defaultdict(list)
-    for entry in entries:
-        by_name[entry.result.test.test_id, entry.result.environment].append(entry)
-    results = []
-    for namesakes in by_name.values():
-        if len(namesakes) == 1:
-            results.append(namesakes[0].result)
-            continue
-        by_suite: dict[str, list[_Entry]] = defaultdict(list)
-        for entry in namesakes:
-            by_suite[clean_name(restore(suite_path(entry.suite)))].append(entry)
-        for path, group in by_suite.items():
-            settled = numbered(_join_retries(group))
-            if len(by_suite) > 1:
-                # One test under several suites: each suite is a browser, a device or the like.
-                where = group[0].result.environment
-                where = Environment(path, where.browser or browser_in(path), where.os)
-                settled = [result._replace(environment=where) for result in settled]
-            results += settled
-    return results
+def _with_suites_as_projects(results: list[Result], homes: list[Suite]) -> list[Result]:
+    """One test under several suites: each suite is a browser, a device or the like."""
+    suites = {id(suite): suite for suite in homes}
+    projects = {key: clean_name(restore(suite_path(suite))) for key, suite in suites.items()}
+    seen: dict[tuple[str, Environment], set[str]] = defaultdict(set)
+    for result, suite in zip(results, homes, strict=True):
+        seen[result.test.test_id, result.environment].add(projects[id(suite)])
+    placed = []
+    for result, suite in zip(results, homes, strict=True):
+        where, project = result.environment, projects[id(suite)]
+        if len(seen[result.test.test_id, where]) > 1:
+            where = where._replace(project=project, browser=where.browser or _browser_in(project))
+            result = result._replace(environment=where)
+        placed.append(result)
+    return placed
 
 
-def _join_retries(entries: list[_Entry]) -> list[Result]:
-    results = [entry.result for entry in entries]
-    test, environment = results[0][:2]
-    if test.runner == "pytest":
-        by_session: dict[int, list[Result]] = defaultdict(list)
-        for entry in entries:
-            by_session[id(entry.suite)].append(entry.result)
-        return [_pytest_reruns(session) for session in by_session.values()]
-    # A runner retries only after a failure (TestNG writes it as a skip), and on the same machine.
-    retried = (
-        test.runner not in _NEVER_REPEATS_RETRIES
-        and all(result.outcome in ("failed", "skipped") for result in results[:-1])
-        and any(result.outcome != "skipped" for result in results)
-        and len({entry.suite.attributes.get("hostname") for entry in entries}) == 1
-        and len({result.test.line for result in results}) == 1
+def _is_in_document_order(suites: list[Suite]) -> bool:
+    """A suite's own cases are listed before those of the suites inside it, wherever they stood."""
+    return not any(suite.parent and suite.parent.cases for suite in suites)
+
+
+def _parameters(suites: list[Suite]) -> Pairs:
+    seeds = (
+        holder.get(name)
+        for suite in suites[:2]
+        for holder in (suite.attributes, suite.properties)
+        for name in SEED_NAMES
     )
-    if not retried:
-        return results
-    return [Result.of(test, environment, [each for result in results for each in result.attempts])]
-
-
-def _pytest_reruns(results: list[Result]) -> Result:
-    """pytest's ids are unique, and pytest-rerunfailures writes a failed attempt as a bare case."""
-    attempts = [attempt for result in results for attempt in result.attempts]
-    last = attempts.pop()
-    if attempts and attempts[-1].message and (last.message or "").startswith("failed on teardown"):
-        # A test that fails, and then fails to clean up, is written twice.
-        failure = attempts.pop()
-        last = failure._replace(status="failed", message=f"{failure.message}\n\n{last.message}")
-    reruns = [
-        attempt._replace(status="failed", raw_status="rerun")
-        if attempt.status == "passed"
-        else attempt
-        for attempt in attempts
-    ]
-    return Result.of(results[0].test, results[0].environment, [*reruns, last])
+    seed = next(filter(None, seeds), None)
+    return (("seed", clean_name(restore(seed))),) if seed else ()
 
 
 def _time_span(
@@ -195,6 +193,10 @@ def _time_span(
     """The start, the length, and why there is no start."""
     stamps = dict.fromkeys(suite.attributes.get("timestamp") for suite in suites)
     readings = [report_time(stamp) for stamp in stamps]
+    if not any(time for time, _ in readings):
+        # Converters from Xcode's results date only the cases.
+        stamps = dict.fromkeys(case.get("timestamp") for suite in suites for case in suite.cases)
+        readings += map(report_time, stamps)
     times = [time for time, _ in readings if time is not None]
     span = duration(suites[0].attributes.get("time"), 1000)
     if span is None:

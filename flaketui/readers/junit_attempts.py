@@ -4,14 +4,25 @@ import re
 import textwrap
 from pathlib import PurePosixPath
 
+from flaketui.identity.names import UNSTABLE
 from flaketui.model import Attachment, Attempt
-from flaketui.readers.junit_elements import Case, Note
+from flaketui.readers.junit_elements import Case, Note, Suite
 from flaketui.readers.values import duration, slashed
 from flaketui.readers.xml_stream import restore
 from flaketui.redaction import clean_message, clean_name
 
-_SKIPPED = {"disabled", "notrun", "skipped", "skip", "ignored", "pending", "suppressed"}
-_FAILED = {"failed", "fail", "failure", "error", "errored"}
+_SKIPPED = {
+    "disabled", "notrun", "skipped", "skip", "ignored", "pending", "suppressed", "untested",
+    "filtered", "cancelled", "interrupted", "todo", "inconclusive",
+}  # fmt: skip
+_FAILED = {
+    "failed", "fail", "failure", "error", "errored", "broken", "timeout", "timedout", "panicked",
+    "crashed", "aborted", "hook_error",
+}  # fmt: skip
+# A bare <skipped/> beside a failure allows nothing: the skip has to give one of these reasons.
+_ALLOWED_TO_FAIL = re.compile(
+    r"\b(?:todo|xfail|(?:may|should)_?fail|expected[ _]fail|known issue)", re.IGNORECASE
+)
 _SAYS_NOTHING = {"failed", "failure", "error", "test failure"}
 
 _PLAYWRIGHT_HEADER = re.compile(r"\A\s*(?:\[.*\] › )?\S.*:\d+:\d+ › .*\n")
@@ -19,18 +30,39 @@ _PLAYWRIGHT_RETRY = re.compile(r"^ +Retry #\d+ ─*$", re.MULTILINE)
 _PLAYWRIGHT_FOOTER = re.compile(r"^ *(?:attachment #\d+: |Error Context: )[\s\S]*", re.MULTILINE)
 
 
-def attempts_of(case: Case, runner: str | None) -> list[Attempt]:
+def attempts_of(case: Case, suite: Suite, runner: str | None) -> list[Attempt]:
+    attempts = _attempts(case, suite, runner)
+    if output := restore(case.output).strip():
+        # Surefire gives each retry an output of its own. The case's is that of its <failure>.
+        at = next((at for at, each in enumerate(attempts) if _lacks_output(each)), None)
+        if at is not None and attempts[-1].status == "failed":
+            attempts[at] = attempts[at]._replace(output=output)
+    return attempts
+
+
+def _lacks_output(attempt: Attempt) -> bool:
+    return attempt.status == "failed" and not attempt.output
+
+
+def _attempts(case: Case, suite: Suite, runner: str | None) -> list[Attempt]:
     time = duration(case.attributes.get("time"), 1000)
     attachments = _attachments(case.attachments)
     failures = [note for note in case.notes if note.tag in ("failure", "error")]
+    skips = [note for note in case.notes if note.tag == "skipped"]
     earlier = [_retried(note) for note in case.notes if note.tag.startswith("flaky")]
     later = [_retried(note) for note in case.notes if note.tag.startswith("rerun")]
 
+    if not (earlier or later or skips) and _passed_on_retry(case, suite, runner, bool(failures)):
+        earlier = [_retried(note) for note in failures] or [Attempt("failed")]
     if earlier and not later:
         # nextest adds a <failure> when told to fail flaky tests; the last attempt still passed.
         return [*earlier, Attempt("passed", time, attachments=attachments)]
+    # Beside pytest's xfail, a failure is that of a fixture, and is not allowed.
+    allowed = runner != "pytest" and any(map(_allows_failure, skips))
+    if (failures and allowed) or _is_true(case, "expected-failure"):
+        return [Attempt("skipped", time, message_of(failures), "xfail")]
     if failures:
-        messages = [_message(failures)]
+        messages = [message_of(failures)]
         if runner == "playwright":
             messages = _playwright_messages(failures[0]) or messages
         raw = "error" if failures[0].tag == "error" else None
@@ -45,9 +77,11 @@ def attempts_of(case: Case, runner: str | None) -> list[Attempt]:
     if later:
         return [*earlier, *later]
 
-    for note in case.notes:
+    for note in skips:
         reason = clean_message(restore(note.attributes.get("message", ""))) or None
-        raw = "xfail" if note.attributes.get("type") == "pytest.xfail" else None
+        if _could_not_run(case, reason):
+            return [Attempt("failed", time, reason, "notrun")]
+        raw = "xfail" if note.attributes.get("type", "").lower().endswith("xfail") else None
         return [Attempt("skipped", time, reason, raw)]
     for name in ("status", "result"):
         word = case.attributes.get(name, "").strip().lower()
@@ -55,22 +89,50 @@ def attempts_of(case: Case, runner: str | None) -> list[Attempt]:
             return [Attempt("skipped", time, raw_status=None if word == "skipped" else word)]
         if word in _FAILED:
             return [Attempt("failed", time, raw_status=None if word == "failed" else word)]
-    if case.attributes.get("ignored") == "true":
+    if _is_true(case, "ignored"):
         return [Attempt("skipped", time)]
     return [Attempt("passed", time, attachments=attachments)]
+
+
+def _is_true(case: Case, name: str) -> bool:
+    return case.attributes.get(name, "").strip().lower() == "true"
+
+
+def _allows_failure(skip: Note) -> bool:
+    reasons = (skip.attributes.get(name, "") for name in ("type", "message"))
+    return any(map(_ALLOWED_TO_FAIL.search, reasons))
+
+
+def _passed_on_retry(case: Case, suite: Suite, runner: str | None, failed: bool) -> bool:
+    """Flank's and TestCafe's marks. Flank keeps the failures of the earlier attempts."""
+    if runner == "testcafe":
+        return UNSTABLE in case.attributes.get("name", "") and not failed
+    if not _is_true(case, "flaky"):
+        return False
+    # To other runners the mark may be a mere label, and then the suite counts the failure.
+    counts = {suite.attributes.get(name, "0") for name in ("failures", "errors")}
+    return not failed or "flakes" in suite.attributes or counts == {"0"}
+
+
+def _could_not_run(case: Case, reason: str | None) -> bool:
+    """CTest fails a test that it cannot start, yet writes it as a skip. A real one says SKIP_."""
+    said = case.attributes
+    by_ctest = said.get("status") == "notrun" and said.get("name") == said.get("classname")
+    return by_ctest and bool(reason) and not re.match("SKIP_|Disabled", reason or "")
 
 
 def _retried(note: Note) -> Attempt:
     return Attempt(
         "failed",
         duration(note.attributes.get("time"), 1000),
-        _message([note]),
+        message_of([note]),
         "error" if note.tag.endswith("error") else None,
         _attachments(note.attachments),
+        output=restore(note.output).strip() or None,
     )
 
 
-def _message(notes: list[Note]) -> str | None:
+def message_of(notes: list[Note]) -> str | None:
     texts = dict.fromkeys(_text(note) for note in notes)
     return clean_message("\n\n".join(texts)) or None
 

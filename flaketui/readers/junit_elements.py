@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from flaketui.errors import ReportError
 from flaketui.readers import xml_stream
+from flaketui.readers.values import bounded
 from flaketui.redaction import MAX_MESSAGE
 from flaketui.text import shorten
 
@@ -14,7 +15,10 @@ Attributes = dict[str, str]
 
 _NOTES = {"failure", "error", "skipped", "flakyfailure", "flakyerror", "rerunfailure", "rerunerror"}
 _OUTPUT = {"system-out", "system-err"}
-_KEPT_PROPERTIES = {"os.name", "go.version", "browser", "browsername", "sun.java.command"}
+SEED_NAMES = ("seed", "random_seed", "random-seed", "randomseed")
+_KEPT_PROPERTIES = {
+    "os.name", "go.version", "browser", "browsername", "sun.java.command", *SEED_NAMES
+}  # fmt: skip
 _ATTACHMENT = re.compile(r"\[\[ATTACHMENT\|([^\n]{1,1000}?)\]\]")
 
 
@@ -26,12 +30,15 @@ class Note:
     attributes: Attributes
     text: str = ""
     attachments: list[str] = field(default_factory=list)
+    output: str = ""
 
 
-class Case(NamedTuple):
+@dataclass(slots=True)
+class Case:
     attributes: Attributes
-    notes: list[Note]
-    attachments: list[str]
+    notes: list[Note] = field(default_factory=list)
+    attachments: list[str] = field(default_factory=list)
+    output: str = ""
 
 
 @dataclass(slots=True)
@@ -42,6 +49,8 @@ class Suite:
     details: dict[int, Case] = field(default_factory=dict)
     """By position, for the few cases that have children."""
     properties: Attributes = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    """Failures that stand outside any case."""
 
     @property
     def name(self) -> str:
@@ -57,16 +66,18 @@ class Suite:
         return next(filter(None, found), None)
 
 
-def parse(stream: BinaryIO) -> list[Suite]:
+def parse(stream: BinaryIO, keep_output: bool) -> list[Suite]:
     """Every suite in document order. The first is the root element, whatever its tag."""
-    walker = _Walker()
+    walker = _Walker(keep_output)
     xml_stream.feed(walker.parser, stream)
     del walker.parser  # a cycle, which would keep the whole file for the collector
     return walker.suites
 
 
 class _Walker:
-    def __init__(self) -> None:
+    def __init__(self, keep_output: bool) -> None:
+        self._keep_output = keep_output
+        self._printed = ""
         self.suites: list[Suite] = []
         self.parser = xml_stream.new_parser()
         self.parser.StartElementHandler = self._start
@@ -82,7 +93,7 @@ class _Walker:
     def _case(self) -> Case | None:
         if not (self._in_case and self._suite):
             return None
-        return self._suite.details.setdefault(len(self._cases) - 1, Case(self._cases[-1], [], []))
+        return self._suite.details.setdefault(len(self._cases) - 1, Case(self._cases[-1]))
 
     def _start(self, tag: str, attributes: Attributes) -> None:
         if tag == "testcase" and self._suite and not self._in_case:  # nearly always
@@ -104,6 +115,10 @@ class _Walker:
             self._note = Note(tag, attributes)
             case.notes.append(self._note)
             self.parser.CharacterDataHandler = self._note_text
+        elif tag in ("failure", "error"):
+            self._note = Note(tag, attributes)
+            self._suite.notes.append(self._note)
+            self.parser.CharacterDataHandler = self._note_text
         elif self._in_case and tag in _OUTPUT:
             self.parser.CharacterDataHandler = self._output
         elif not self._in_case and tag == "property":
@@ -117,6 +132,8 @@ class _Walker:
     def _end(self, _: str) -> None:
         tag = self._open.pop()
         if tag == "testcase":
+            if self._printed:
+                self._give_output()
             self._in_case = False
         elif tag == "testsuite" and self._suite:
             self._enter(self._suite.parent)
@@ -127,6 +144,19 @@ class _Walker:
         elif tag in _OUTPUT:
             self._output_tail = ""
             self.parser.CharacterDataHandler = self._note_text if self._note else None
+            self._print("\n")
+
+    def _give_output(self) -> None:
+        """To a case that says how it ended. That of a plain pass is dropped."""
+        if self._suite and (case := self._suite.details.get(len(self._cases) - 1)):
+            case.output = self._printed
+        self._printed = ""
+
+    def _print(self, text: str) -> None:
+        if self._keep_output and self._note:
+            self._note.output = bounded(self._note.output + text)
+        elif self._keep_output and self._in_case:
+            self._printed = bounded(self._printed + text)
 
     def _note_text(self, text: str) -> None:
         if self._note:
@@ -135,7 +165,8 @@ class _Walker:
                 self._note.text = shorten(self._note.text, 4 * MAX_MESSAGE)
 
     def _output(self, text: str) -> None:
-        """Captured output can be huge, and only its attachment markers are kept."""
+        """Captured output can be huge, and by default only its attachment markers are kept."""
+        self._print(text)
         text = self._output_tail + text
         end = 0
         for match in _ATTACHMENT.finditer(text):

@@ -18,6 +18,10 @@ _ROOT_NAMES = {
     "rspec": "rspec",
     "cucumber": "cucumber",
 }
+# Gradle does not sign its reports, but always writes these, in this order.
+_GRADLE_ATTRIBUTES = (
+    "name", "tests", "skipped", "failures", "errors", "timestamp", "hostname", "time"
+)  # fmt: skip
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _ENGINE = re.compile(r"chromium|firefox|webkit|(mobile|desktop|google) (chrome|safari)", re.I)
 
@@ -38,6 +42,10 @@ def runner_of(suite: Suite) -> str | None:
         )
     ):
         return "playwright"
+    if any(each.name.startswith("TestCafe Tests") for each in suite.lineage()):
+        return "testcafe"
+    if root.name in ("All tests", "Selected tests") or root.name.endswith(".xctest"):
+        return "xctest"
     if "go.version" in suite.properties:
         return "go"
     if "assertions" in first and ("class" in first or first.get("file", "").endswith("phpt")):
@@ -46,7 +54,9 @@ def runner_of(suite: Suite) -> str | None:
         "surefire" in value for value in suite.attributes.values()
     ):
         return "maven"
-    if suite.parent is None and first.get("name", "").endswith("()"):
+    if tuple(suite.attributes) == _GRADLE_ATTRIBUTES or (
+        suite.parent is None and any(case.get("name", "").endswith("()") for case in suite.cases)
+    ):
         return "gradle"
     return None
 

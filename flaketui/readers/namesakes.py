@@ -1,27 +1,80 @@
-"""Results with one name that are no retries: repeats of a test, or else different tests."""
+"""Gives each result of a report a name of its own that is the same in every run."""
 
 from collections import Counter
+from operator import itemgetter
 
-from flaketui.model import Environment, Result, Test
+from flaketui.identity.names import NamedBrowser, browser_of, may_change, steady
+from flaketui.model import Environment, Result, Test, system_in
+from flaketui.readers.values import browser_named
 
 # With these a repeated name is the same test executed again (--repeat-each, -count).
 _REPEATS_TESTS = {"playwright", "go"}
 
 
-def numbered(results: list[Result]) -> list[Result]:
-    seen: Counter[tuple[str, Environment]] = Counter()
-    distinct = []
+def distinct(results: list[Result]) -> list[Result]:
+    """The last step of every reader, once retries are joined. It keeps the order."""
+    if _has_namesakes(results):
+        results = _with_repeats(results)
+    tests = list(map(itemgetter(0), results))
+    if may_change({*map(itemgetter(1), tests)}) or may_change({*map(itemgetter(2), tests)}):
+        results = list(map(_steadied, results))
+    return _numbered(results) if _has_namesakes(results) else results
+
+
+def in_browser(environment: Environment, browser: NamedBrowser) -> Environment:
+    project, engine = browser_named(browser.name)
+    return environment._replace(
+        project=environment.project or project,
+        browser=environment.browser or engine,
+        os=environment.os or system_in(browser.system),
+    )
+
+
+def _has_namesakes(results: list[Result]) -> bool:
+    if len({each[0][0] for each in results}) == len(results):
+        return False
+    return len({(each[0][0], each[1], each[5]) for each in results}) < len(results)
+
+
+def _steadied(result: Result) -> Result:
+    test, environment = result[:2]
+    if (steadier := steady(test)) is test:
+        return result
+    if browser := browser_of(test.file, test.title):
+        environment = in_browser(environment, browser)
+    return result._replace(test=steadier, environment=environment)
+
+
+def _with_repeats(results: list[Result]) -> list[Result]:
+    """Two tests of one name on different lines are not repeats."""
+    seen: Counter[tuple[str, int | None, Environment]] = Counter()
+    counted = []
+    for result in results:
+        if result.test.runner in _REPEATS_TESTS:
+            name = result.test.test_id, result.test.line, result.environment
+            if seen[name] != result.repeat:
+                result = result._replace(repeat=seen[name])
+            seen[name] += 1
+        counted.append(result)
+    return counted
+
+
+def _numbered(results: list[Result]) -> list[Result]:
+    real_names = {each.test.test_id for each in results}
+    seen: set[tuple[str, Environment, int]] = set()
+    # By title, because redaction can leave two ids with one title.
+    numbers: Counter[tuple[str, str, Environment, int]] = Counter()
+    numbered = list(results)
     # Files of one name finish in any order, and their tests must keep their numbers.
-    for result in sorted(results, key=lambda each: each.test.path or ""):
-        test = result.test
-        earlier = seen[test.test_id, result.environment]
-        seen[test.test_id, result.environment] += 1
-        if earlier and test.runner in _REPEATS_TESTS:
-            result = result._replace(repeat=earlier)
-        elif earlier:
-            title = f"{test.title} #{earlier + 1}"
-            result = result._replace(
-                test=test._replace(test_id=Test.named(test.file, title).test_id, title=title)
-            )
-        distinct.append(result)
-    return distinct
+    for at in sorted(range(len(results)), key=lambda at: results[at].test.path or ""):
+        test, environment, repeat = results[at].test, results[at].environment, results[at].repeat
+        if (test.test_id, environment, repeat) not in seen:
+            seen.add((test.test_id, environment, repeat))
+            continue
+        name, test_id = (test.file, test.title, environment, repeat), test.test_id
+        while test_id in real_names:
+            numbers[name] += 1
+            title = f"{test.title} #{numbers[name] + 1}"
+            test_id = Test.named(test.file, title).test_id
+        numbered[at] = results[at]._replace(test=test._replace(test_id=test_id, title=title))
+    return numbered

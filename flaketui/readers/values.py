@@ -3,10 +3,14 @@
 import re
 
 from flaketui.model import MAX_DURATION_MS, browser_in
+from flaketui.text import shorten
 from flaketui.times import parse_time
 
 SOURCE_FILE = re.compile(r"\S\.([cm]?[jt]sx?|py|rb|php|feature|bats|dart|exs)$")
 ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+MAX_OUTPUT = 2**18
+UNLOADED = "Test suite failed to run"
+"""The title that stands for a failure of a whole file, as Jest words it."""
 
 # Runners with no clock write 1970 or the year 1.
 _EARLIEST = parse_time("1990-01-01")
@@ -61,3 +65,8 @@ def browser_named(text: str | None) -> tuple[str | None, str | None]:
 
 def slashed(path: str) -> str:
     return path.replace("\\", "/")
+
+
+def bounded(output: str) -> str:
+    """What an attempt printed, with its middle cut if it is very long."""
+    return shorten(output, MAX_OUTPUT)
