@@ -34,10 +34,10 @@ def with_retries_joined(suite: Suite, results: list[Result]) -> list[Result]:
         collide = any(map(_shows_shared_names, repeated.values()))
         joined = {at: None if collide else _retries(suite, each) for at, each in repeated.items()}
     settled: list[Result | None] = list(results)
-    for first, result in joined.items():
-        if result:
-            for at in places[result.test.test_id]:
-                settled[at] = result if at == first else None
+    for first, retried in joined.items():
+        if retried:
+            for at in places[retried.test.test_id]:
+                settled[at] = retried if at == first else None
     return list(filter(None, settled))
 
 
