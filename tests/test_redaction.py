@@ -97,6 +97,12 @@ LEAKS = [
     f"api token ==> expected: <a> but was: <{SECRET}>",
     f'+   "name": "sid",\n+   "path": "/",\n+   "value": "{SECRET}",',
     f"FAILED test_a.py::test_login[admin-{SECRET}]",
+    f"- name: DB_PASSWORD\n  value: {SECRET}",
+    f"keytool -list -storepass {SECRET}",
+    f'<wsse:Password Type="PasswordText">{SECRET}</wsse:Password>',
+    f'- textbox "Password" [ref=e5]: {SECRET}',
+    f"jwt.decode(token, '{SECRET}', algorithms=['HS256'])",
+    f'Expected path: "accessToken"\nReceived value: "{SECRET}"',
     f"https://hooks.slack.com/services/T01/B01/{SECRET}",
 ]
 
@@ -121,6 +127,8 @@ def test_secrets_go(text):
         "authorization: access denied for this role",
         "Invalid password: must contain a digit",
         "password: required",
+        'secret "db-creds" not found',
+        "System.Int32, PublicKeyToken=b03f5f7f11d50a3a",
         "assert {'password': ['Required.']} == {'password': ['Too short']}",
         "{'token': 'This field may not be blank.'}",
         "assert ['password', 'email'] == ['email']",

@@ -1,6 +1,7 @@
 """One import: read each source, then decide and write a batch at a time."""
 
 import gc
+import os
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ from time import monotonic
 from flaketui import archives, collector
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError
-from flaketui.ingest import merging
+from flaketui.ingest import merging, redacting
 from flaketui.ingest.attachments import attach_evidence
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.ingest.keeping import Keeper
@@ -25,6 +26,7 @@ from flaketui.ingest.tally import Tally
 from flaketui.ingest.writing import write_reports
 from flaketui.model import Report, RunMetadata
 from flaketui.readers import FORMATS, Glance, knowledge_graph
+from flaketui.redaction import Secrets
 from flaketui.screens import Images, Screen
 from flaketui.store import files, foreign, screens
 from flaketui.store.database import Store
@@ -65,6 +67,7 @@ class Importer:
     keep: Collection[str] = ()
     """The kinds of evidence to keep, as flaketui.toml names them."""
     tally: Tally = field(default_factory=Tally)
+    secrets: Secrets = field(default_factory=lambda: Secrets(os.environ))
 
     def __post_init__(self) -> None:
         self._batch: list[PendingReport] = []
@@ -129,12 +132,13 @@ class Importer:
                 sources.append(source)
         for each in progress([*(sources[::-1] if newest else sources), *finder.containers]):
             try:
-                if isinstance(each, Source):
-                    self._take_source(each, None if each.named else newest)
-                elif each.is_zip:
-                    self._take_zip(each, finder.place, depth)
-                else:
-                    self._take_database(each, finder.place)
+                with self.secrets.watching():
+                    if isinstance(each, Source):
+                        self._take_source(each, None if each.named else newest)
+                    elif each.is_zip:
+                        self._take_zip(each, finder.place, depth)
+                    else:
+                        self._take_database(each, finder.place)
             except (ReportError, OSError) as error:
                 if isinstance(error, NotAReportError) and not each.named:
                     self.tally.pass_over(each.name, error)
@@ -159,6 +163,7 @@ class Importer:
     def _take_source(self, source: Source, newest: NewestRun | None) -> None:
         if self.attachments and not source.temporary:
             source = replace(source, root=self.attachments)
+        redacting.learn_from_files(source.files, self.secrets)
         reports = source.glance.format.read(source.files, "output" in self.keep)
         self._take_reports(source, list(reports), newest)
 
@@ -186,6 +191,7 @@ class Importer:
     def _add(self, source: Source, pending: PendingReport, report: Report) -> None:
         self.tally.note(*attach_evidence(source, pending.results))
         self._keeper.keep(source, pending.results, pending.record.begins)
+        pending = redacting.redacted(pending, self.secrets)
         if self.rewriter:  # which cannot take a name out of a picture
             pending = merging.rewritten(pending, self.rewriter)
         elif source.root:
@@ -221,7 +227,7 @@ class Importer:
             self._take_reports(source, list(knowledge_graph.reports(rows)), None)
             return
         self._write()
-        for written in merging.merge(database, self._writer, self.rewriter):
+        for written in merging.merge(database, self._writer, self.rewriter, self.secrets):
             self.tally.count(written)
 
     def _write(self) -> None:

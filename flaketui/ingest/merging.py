@@ -8,9 +8,11 @@ from pathlib import Path
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError, StoreError
 from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.redacting import redacted, redacted_test
 from flaketui.ingest.sources import Container
 from flaketui.ingest.writing import Written, write_reports
 from flaketui.model import Conclusion, Test
+from flaketui.redaction import Secrets
 from flaketui.store import copying, files, labels, pulled, queries, renames, screens
 from flaketui.store.database import Store
 from flaketui.store.loading import reports_of
@@ -22,7 +24,7 @@ _Batch = list[tuple[int, PendingReport]]
 
 
 def merge(
-    database: Container, writer: ResultWriter, rewriter: Rewriter | None
+    database: Container, writer: ResultWriter, rewriter: Rewriter | None, secrets: Secrets
 ) -> Iterator[Written]:
     store, own = writer.store, Path(writer.store.name)
     if own.exists() and own.samefile(database.file):
@@ -36,7 +38,7 @@ def merge(
             renamed, kept = renames.recorded(other), files.hashes(other)
             if not database.named and copying.is_shared_copy(other):
                 raise NotAReportError("an anonymized copy, which would count its runs twice")
-        tests = stored_tests
+        tests = {key: redacted_test(test, secrets.hide) for key, test in stored_tests.items()}
         if rewriter:
             rewriter.name_all(tests.values())
             tests, pictured, kept = (
@@ -47,7 +49,7 @@ def merge(
         labelled: dict[int, dict[Test, Conclusion]] = {}
         for (run, test), conclusion in conclusions.items():
             labelled.setdefault(run, {})[tests[test]] = conclusion
-        for batch in _batches(database, other, rewriter):
+        for batch in _batches(database, other, rewriter, secrets):
             with writer.transaction():
                 written = write_reports(writer, [report for _, report in batch])
                 _bring_labels(writer, batch, written, labelled)
@@ -61,7 +63,10 @@ def merge(
         with writer.transaction():
             pulled.record(store, *fetched)
             for screen in pictured:
-                screens.record(store, screen, screens.images_of(other, screen))
+                shown = screen._replace(
+                    source=secrets.hide(screen.source), name=secrets.hide(screen.name)
+                )
+                screens.record(store, shown, screens.images_of(other, screen))
             files.record(store, filter(None, (files.read(other, each) for each in kept)))
             renames.record(
                 store,
@@ -82,7 +87,9 @@ def rewritten(report: PendingReport, rewriter: Rewriter) -> PendingReport:
     )
 
 
-def _batches(database: Container, other: Store, rewriter: Rewriter | None) -> Iterator[_Batch]:
+def _batches(
+    database: Container, other: Store, rewriter: Rewriter | None, secrets: Secrets
+) -> Iterator[_Batch]:
     with _as_a_report(database):
         runs = queries.all_runs(other)
         tests = queries.all_tests(other)
@@ -95,6 +102,7 @@ def _batches(database: Container, other: Store, rewriter: Rewriter | None) -> It
             report = PendingReport(
                 f"{database.name}/{record.source}", record, results, record.metadata
             )
+            report = redacted(report, secrets)
             batch.append((run.key, rewritten(report, rewriter) if rewriter else report))
             size += len(results)
         if size >= _BATCH_RESULTS:

@@ -4,14 +4,24 @@ Rules find a secret by its name, its shape or its place. While a `Secrets` is `w
 are hidden too, and it learns each value that the rules find.
 """
 
+import json
 import re
+from collections.abc import Callable
 
 from flaketui.redaction.rules import find
 from flaketui.redaction.spans import REDACTED, hide
 from flaketui.redaction.values import Secrets, hide_echoes, watcher
 from flaketui.text import ESCAPES, one_line, printable, shorten
 
-__all__ = ["MAX_MESSAGE", "MAX_NAME", "REDACTED", "Secrets", "clean_message", "clean_name"]
+__all__ = [
+    "MAX_MESSAGE",
+    "MAX_NAME",
+    "REDACTED",
+    "Secrets",
+    "clean_message",
+    "clean_name",
+    "in_json",
+]
 
 MAX_MESSAGE = 64_000
 MAX_NAME = 2_000
@@ -33,6 +43,19 @@ def clean_message(text: str) -> str:
     if secrets := watcher.get():
         text = secrets.hide_given(text)
     return shorten(_redact(text, is_name=False).strip(), MAX_MESSAGE)
+
+
+def in_json(document: str, clean: Callable[[str], str]) -> str:
+    """Cleans each string value by itself, so that the document stays valid."""
+
+    def cleaned(value: object) -> object:
+        if isinstance(value, dict):
+            return {name: cleaned(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        return clean(value) if isinstance(value, str) else value
+
+    return json.dumps(cleaned(json.loads(document)), ensure_ascii=False, separators=(",", ":"))
 
 
 def _redact(text: str, is_name: bool) -> str:

@@ -19,10 +19,11 @@ _LINK = re.compile(
     rf"""(?P<record>{_QUOTE},?[\s+E-]{{0,40}}+
         (?:["']?\w+["']?:\ [^\n,]{{1,40}},[\s+E-]{{1,40}}+){{0,6}}?
         \\?["']?value\\?["']?\ ?[:=]\ ?)
+    |(?P<listed>\n[ ]{{1,40}}+value:[ ])
     |(?P<pair>{_QUOTE},[\s+E]{{0,40}}+(?=b?{_QUOTE}))
     |(?:{_QUOTE}[\])]?|\])?(?:(?::\ ?[\w.\[\]|\ ]{{1,30}}?\ (?==\ )|[ \t]{{0,20}}+)
         (?P<sign>=>|:=|[=!]==?|=|:(?!:))(?P<gap>[ \t]{{0,40}}+))
-    |(?P<tag>>)(?=[^<\n]{{1,500}}+</)
+    |(?P<tag>(?:\ [\w:]{{1,40}}+="[^"\n]{{0,200}}+"){{0,4}}+>)(?=[^<\n]{{1,500}}+</)
     |(?P<call>\()(?={_QUOTE})
     |(?P<words>(?:\ (?:is|was|of|to))?\ )""",
     re.VERBOSE,
@@ -91,7 +92,8 @@ def _value(text: str, name: str, kind: Kind, link: re.Match[str], before: str) -
         is_pair = is_flag or kind == "header" or "-" in name
         found = is_secret(kind, value) if is_pair else looks_secret(value)
     elif link["call"] or (link["words"] and not is_flag):
-        is_quoted_password = kind == "password" and not is_bare and not is_common(value)
+        # In 'secret "db-login" not found', the quotation is a name.
+        is_quoted_password = "passw" in name.lower() and not is_bare and not is_common(value)
         found = kind != "maybe" and (
             (looks_secret(value.rstrip(".:)")) and len(value) > 6 and not _CODE.match(value))
             or (is_quoted_password and is_secret(kind, value))

@@ -31,7 +31,7 @@ _OTHER_KEYS = _words(
 )
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _JOINED = re.compile(
-    r"(?:(?P<password>password|passwd|secret|(?:db|pg|user|ssh)pass)"
+    r"(?:(?P<password>password|passwd|secret|(?:db|pg|user|ssh|store|key)pass)"
     r"|(?P<token>token|sessionid|sessid|(?:api|access|secret|private)key))$"
 )
 

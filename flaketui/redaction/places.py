@@ -37,6 +37,7 @@ _TYPING_CALL = re.compile(
 _LOGGED_TYPING = re.compile(rf"- (?:fill|type|pressSequentially)\(({LITERAL})")
 _SENT_KEYS = re.compile(r"sendKeysToElement ?[{\[][^\n]{0,200}?value=\[([^\n]{0,500}?)\][,}]")
 _PASSWORD_WORD = re.compile(r"(?i)passw|passphrase|pwd")
+_PASSWORD_BOX = re.compile(r'(?i)- textbox "[^"\n]{0,60}?passw[^\n:]{0,100}+: (\S[^\n]*+)')
 _INPUT = re.compile(r"<input\b[^<>\n]{0,1000}+")
 _INPUT_VALUE = re.compile(rf"\bvalue=({LITERAL})")
 _PASSWORD_FIELD = re.compile(
@@ -58,13 +59,14 @@ _SUBJECTS = [
         r"(?= [=!]=| (?:not )?in |\.startswith|\)\.(?:not\.)?to(?:Be|\w*Equal|Contain|Match)\()",
         rf"{_FAILING_LINE}assert [^\n]{{0,200}}? [=!]= [^\n]{{0,100}}?\b{_OPERAND}(?=\n)",
         rf"{_FAILING_LINE}self\.assert\w++\([^\n,]{{0,200}}?\b{_OPERAND}(?=, )",
+        r'Expected path: "[^"\n]{0,100}?\b(\w{2,60}+)"',
         r"\b(\w{2,60}+)(?: ==> expected: <| expected:<|\] ?\n?[eE]xpect)",
     )
 ]
 _WHERE = re.compile(rf"(?:where|and) ++({LITERAL}) = [^\n]{{0,300}}?\b{_OPERAND}(?=\n|$)")
 _COMPARED = re.compile(
     rf"(?:assert|Error:) b?({LITERAL})(?: (?:[=!]=|(?:not )?in) b?({LITERAL}))?"
-    rf"|(?i:expected|received|actual|but was)(?: string| substring)?: *+(?:not )?"
+    rf"|(?i:expected|received|actual|but was)(?: string| substring| value)?: *+(?:not )?"
     rf"(?:({LITERAL})|<([^\n<>]{{1,500}}+)>)"
 )
 _DIFF_LINE = re.compile(r"\n(?:E| ) ++[+-] (\S[^\n]*+)")
@@ -102,6 +104,11 @@ def typed_in_log(text: str) -> Iterator[Span]:
 
 def sent_keys(text: str) -> Iterator[Span]:
     return (Span(*match.span(1), sure=False) for match in _SENT_KEYS.finditer(text))
+
+
+def password_boxes(text: str) -> Iterator[Span]:
+    """Playwright's outline of a page shows what each field holds."""
+    return (inside(match, 1) for match in _PASSWORD_BOX.finditer(text))
 
 
 def password_inputs(text: str) -> Iterator[Span]:

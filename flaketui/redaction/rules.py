@@ -24,7 +24,7 @@ _FOR_NAMES: dict[Rule, tuple[str, ...]] = {
 _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
     **_FOR_NAMES,
     shapes.query_values: ("=",),
-    shapes.sign_ins: ("', '", '", "', "','", '","', "identified by"),
+    shapes.sign_ins: ("', '", '", "', "','", '","', "identified by", "jwt."),
     shapes.path_tokens: ("/",),
     places.logged_headers: ("http/", "? "),
     places.header_values: ("headers",),
@@ -32,6 +32,7 @@ _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
     places.typed_in_code: (".fill(", ".type(", "sequentially(", "text(", "keys(", "value("),
     places.typed_in_log: ("- fill(", "- type(", "- presssequentially("),
     places.sent_keys: ("sendkeystoelement",),
+    places.password_boxes: ("- textbox",),
     places.password_inputs: ("<input",),
     places.field_values: ("tohavevalue(expected)", "to have value"),
 }  # fmt: skip

@@ -55,6 +55,7 @@ _COMMANDS = re.compile(
 _USER_AND_PASSWORD = re.compile(
     r"""(?i)(?:auth|credentials?|log_?in|sign_?in|authenticate)\w{0,12}+(?: ?= ?)?\("""
     r"""(["'])[^"'\n]{1,100}+\1, ?(["'])([^"'\n]{1,200}+)\2|\bidentified by (')([^'\n]++)"""
+    r"""|jwt\.(?:sign|verify|encode|decode)\([^\n]{1,200}?, (["'])([^"'\n]{6,200}+)\6(?!:)"""
 )
 _QUERY_VALUE = re.compile(r"[?&#;]([\w.-]{1,40}+)=([\w%.~+/=-]++)")
 _SECRET_PARAMETER = re.compile(

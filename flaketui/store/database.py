@@ -27,6 +27,7 @@ _NEXT_STEPS = {
     "SQLITE_READONLY": "get write access to it and its folder, or choose another with --db",
     "SQLITE_CANTOPEN": "check that you may use it and its folder, or choose another with --db",
 }
+_CANNOT_ROLL_BACK = ("SQLITE_READONLY_ROLLBACK", "SQLITE_CANTOPEN", "SQLITE_IOERR_DELETE")
 
 
 class Store:
@@ -137,9 +138,18 @@ class Store:
 
         db = Database(self._connection, execute_plugins=False)
         with self.writing() as sql:
+            is_upgrade = sql.execute("PRAGMA user_version").fetchone()[0] > 0
             migrations.apply(db)
             sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            sql.execute(f"PRAGMA user_version = {len(migrations.applied(db))}")
+            finish = f"PRAGMA user_version = {len(migrations.applied(db))}"
+            if not is_upgrade:
+                sql.execute(finish)
+                return
+        # Free pages still hold text from before it was redacted. The version is set last, so
+        # that the next command comes back here if this one is stopped.
+        self.compact()
+        with self.writing() as sql:
+            sql.execute(finish)
 
 
 def is_ours(header: bytes) -> bool:
@@ -171,7 +181,10 @@ def _check_header(path: Path, create: bool) -> None:
 
 
 def _connect(uri: str) -> sqlite3.Connection:
-    return sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, check_same_thread=False)
+    connection = sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, check_same_thread=False)
+    # A name that is redacted later must not stay behind in its page.
+    connection.execute("PRAGMA secure_delete = FAST")
+    return connection
 
 
 @contextmanager
@@ -181,6 +194,14 @@ def _explained(name: str) -> Iterator[None]:
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
         raise
     except sqlite3.DatabaseError as error:
-        code = "_".join((getattr(error, "sqlite_errorname", None) or "").split("_")[:2])
+        cause = getattr(error, "sqlite_errorname", None) or ""
+        if cause in _CANNOT_ROLL_BACK and Path(f"{name}-journal").exists():
+            raise StoreError(
+                f"{name}: an import was stopped half-way, and undoing that needs write access to "
+                "the file and its folder: have someone who has it run any flaketui command on it, "
+                f"or copy it together with {Path(name).name}-journal to a folder of your own. "
+                "Do not delete the journal. Earlier imports are safe"
+            ) from error
+        code = "_".join(cause.split("_")[:2])
         step = _NEXT_STEPS.get(code, "restore it from a copy, or import the reports into a new one")
         raise StoreError(f"{name}: {error}: {step}") from error

@@ -5,6 +5,7 @@ from sqlite_utils import Database, Migrations
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
+from flaketui.store.redacting import redact_again
 
 migrations = Migrations("flaketui")
 
@@ -254,6 +255,7 @@ def add_environment_keys_and_evidence(db: Database) -> None:
     )
     _add_to_results_view(db, "coalesce(environments.env, '{}') AS env, runs.kind")
     _steady_names(db)
+    redact_again(db)
 
 
 def _add_to_results_view(db: Database, columns: str) -> None:

@@ -18,6 +18,7 @@ from flaketui.model import (
     Slot,
     Test,
 )
+from flaketui.redaction import REDACTED
 from flaketui.store import queries, rows, timelines
 from flaketui.store.database import Store
 from flaketui.store.loading import reports_of
@@ -199,6 +200,10 @@ class ResultWriter:
             ).lastrowid or 0  # fmt: skip
         else:
             key, stored_at, stored = row[0], row[1], row[2:]
+            if test.title.count(REDACTED) > stored[2].count(REDACTED):
+                # Only a failure, or a job with the variable, may show that a name holds a secret.
+                self._sql.execute("UPDATE tests SET title = ? WHERE id = ?", [test.title, key])
+                self._tests.clear()
             # Where a test lives comes from the newest report that says.
             newer, older = (test, stored) if seen_at >= stored_at else (stored, test)
             merged = [new or old for new, old in zip(newer[3:], older[3:], strict=True)]

@@ -1,0 +1,102 @@
+"""Hides known secret values in everything of a report that is stored."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+
+from flaketui.ingest.decide.pending import PendingReport
+from flaketui.model import Attempt, Pairs, Result, RunMetadata, Test
+from flaketui.redaction import REDACTED, Secrets, in_json
+from flaketui.redaction.looks import is_secret, kind_of
+
+Hide = Callable[[str], str]
+# Properties and settings come first in a report. Reading all of a large one would double the work.
+_HEAD_BYTES = 2**17
+# These are most of a JUnit file, and its reader cleans their names anyway.
+_TEST_TAG = re.compile(rb"<testcase [^<>]*+>")
+
+
+def learn_from_files(files: Iterable[Path], secrets: Secrets) -> None:
+    for path in files:
+        with path.open("rb") as file:
+            head = _TEST_TAG.sub(b"", file.read(_HEAD_BYTES))
+        secrets.learn_from(head.decode(errors="replace"))
+
+
+def redacted(report: PendingReport, secrets: Secrets) -> PendingReport:
+    """Ids, commits and environments stay: with a gap in each, different ones would look alike."""
+    record = report.record
+    secrets.learn(value for pair in record.parameters if _is_secret(*pair) for value in pair[1:])
+    hide = cache(secrets.hide)
+    record = replace(
+        record,
+        source=hide(record.source),
+        error=record.error and hide(record.error),
+        metadata=_metadata(record.metadata, hide),
+        parameters=_pairs(record.parameters, hide),
+    )
+    results = report.results
+    if not secrets.is_empty:
+        # One search of all the names costs far less than one for each, and seldom finds anything.
+        tests = map(attrgetter("test"), results)
+        names = "\n".join(
+            [f"{each.file}\n{each.title}\n{each.path}\n{each.tags}" for each in tests]
+        )
+        in_names = secrets.hide(names) != names
+        results = [_result(each, hide) if in_names or each.detail else each for each in results]
+    return replace(report, record=record, results=results, claims=_metadata(report.claims, hide))
+
+
+def redacted_test(test: Test, hide: Hide) -> Test:
+    return test._replace(
+        file=hide(test.file),
+        title=hide(test.title),
+        path=test.path and hide(test.path),
+        tags=test.tags and hide(test.tags),
+    )
+
+
+def _result(result: Result, hide: Hide) -> Result:
+    detail = tuple(_attempt(each, hide) for each in result.detail)
+    return result._replace(test=redacted_test(result.test, hide), detail=detail)
+
+
+def _attempt(attempt: Attempt, hide: Hide) -> Attempt:
+    attachments = tuple(
+        each._replace(
+            name=hide(each.name),
+            path=each.path and hide(each.path),
+            found=each.found and hide(each.found),
+        )
+        for each in attempt.attachments
+    )
+    return attempt._replace(
+        message=attempt.message and hide(attempt.message),
+        output=attempt.output and hide(attempt.output),
+        digest=attempt.digest and in_json(attempt.digest, hide),
+        attachments=attachments,
+    )
+
+
+def _metadata(metadata: RunMetadata, hide: Hide) -> RunMetadata:
+    return replace(
+        metadata,
+        branch=metadata.branch and hide(metadata.branch),
+        url=metadata.url and hide(metadata.url),
+        subject=metadata.subject and hide(metadata.subject),
+        author=metadata.author and hide(metadata.author),
+        workflow=metadata.workflow and hide(metadata.workflow),
+        extra=_pairs(metadata.extra, hide),
+    )
+
+
+def _pairs(pairs: Pairs, hide: Hide) -> Pairs:
+    return tuple((key, REDACTED if _is_secret(key, value) else hide(value)) for key, value in pairs)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    kind = kind_of(name)
+    return kind is not None and is_secret(kind, value)
