@@ -11,6 +11,7 @@ const path = require('path');
 // The only variables that are recorded.
 const CI_VARIABLES = [/* names */];
 const SOURCE_FILE = /\.([cm]?[jt]sx?|vue|svelte)$/;
+const OUTPUT_END = 100000;
 const HOST = os.hostname().replace(/\W/g, '_');
 
 function gitFacts(cwd) {
@@ -25,6 +26,16 @@ function gitFacts(cwd) {
   const changed = entry => !entry.startsWith('??') || (SOURCE_FILE.test(entry) && !/report|node_modules/.test(entry));
   const dirty = status === null || status.split('\0').filter(Boolean).some(changed);
   return { commit, author, subject, dirty, branch: git('symbolic-ref', '--short', '-q', 'HEAD')?.trim() };
+}
+
+// flaketui stores it only if the project keeps output.
+function outputOf(result) {
+  const text = [...result.stdout, ...result.stderr].join('');
+  if (text.length <= 2 * OUTPUT_END) return text;
+  // Cutting at line ends never parts a secret from the name that gives it away.
+  const head = text.slice(0, OUTPUT_END).split('\n').slice(0, -1);
+  const tail = text.slice(-OUTPUT_END).split('\n').slice(1);
+  return [...head, '[… cut …]', ...tail].join('\n');
 }
 
 function isRunning(pid) {
@@ -78,7 +89,7 @@ class FlaketuiReporter {
         host: os.hostname(),
         git: gitFacts(this.home),
         variables: Object.fromEntries(CI_VARIABLES.map(name => [name, process.env[name]])),
-        config: { rootDir: config.rootDir, configFile: config.configFile },
+        config: { rootDir: config.rootDir, configFile: config.configFile, workers: config.workers, shard: config.shard },
       }) + '\n';
       this.file = path.join(this.folder, `${this.start}-${random}-${HOST}-${process.pid}.jsonl`);
     });
@@ -100,6 +111,9 @@ class FlaketuiReporter {
         expectedStatus: test.expectedStatus,
         status: result.status,
         duration: result.duration,
+        startTime: +result.startTime,
+        workerIndex: result.workerIndex,
+        output: result.status === test.expectedStatus ? undefined : outputOf(result),
         errors: result.errors.map(({ message, value, stack, snippet }) => ({ message, value, stack, snippet })),
         attachments: result.attachments.map(({ name, contentType, path }) => ({ name, contentType, path })),
       });

@@ -14,27 +14,27 @@ from flaketui.model import Report
 from flaketui.readers import (
     allure,
     ctrf,
+    jest,
     junit,
+    mocha,
+    native,
+    nunit,
     playwright,
     playwright_blob,
     playwright_html,
     reporter_log,
+    trx,
 )
 from flaketui.readers.values import report_time
 from flaketui.readers.xml_stream import root_element
 
 HEAD_BYTES = 65_536
-_SUPPORTED = "flaketui reads JUnit XML, CTRF, Allure results and Playwright's reports"
-_OTHER_XML = {
-    "test-run": "an NUnit report: write JUnit XML with `dotnet test --logger junit`",
-    "TestRun": "a TRX report: write JUnit XML with `dotnet test --logger junit`",
-    "assemblies": "an xUnit.net report: write JUnit XML with `dotnet test --logger junit`",
-    "Site": "a CTest dashboard file: write JUnit XML with `ctest --output-junit FILE`",
-    "robot": "Robot Framework's own output: write JUnit XML with `robot --xunit FILE`",
-    "testng-results": "TestNG's own report: import its junitreports folder",
-}
+_SUPPORTED = (
+    "flaketui reads JUnit XML, TRX, NUnit, CTRF, Allure results, and the reports of Playwright, "
+    "Jest, Vitest and Mocha"
+)
 _FIRST_TIME = re.compile(
-    r"""(?:timestamp=|"start(?:Time)?":\s*)["']?([^"',}\s][^"'}]*?(?=["'}]|,\s*"))"""
+    r"""(?:timestamp=|\sstart(?:-time)?=|"start(?:Time)?":\s*)["']?([^"',}\s][^"'}]*?(?=["'}]|,\s*"))"""
 )
 
 Read = Callable[[Sequence[Path], bool], Iterable[Report]]
@@ -59,15 +59,7 @@ class Format(NamedTuple):
     """It times tests by itself, so its durations match no other format's."""
 
 
-def _one_file(read: Callable[[BinaryIO], Report]) -> Read:
-    def read_file(files: Sequence[Path], keep_output: bool) -> Iterable[Report]:
-        with files[0].open("rb") as stream:
-            return [read(stream)]
-
-    return read_file
-
-
-def _with_output(read: Callable[[BinaryIO, bool], Report]) -> Read:
+def _one_file(read: Callable[[BinaryIO, bool], Report]) -> Read:
     def read_file(files: Sequence[Path], keep_output: bool) -> Iterable[Report]:
         with files[0].open("rb") as stream:
             return [read(stream, keep_output)]
@@ -76,11 +68,11 @@ def _with_output(read: Callable[[BinaryIO, bool], Report]) -> Read:
 
 
 _ALLURE = Format(
-    "allure", 4, allure.recognises, lambda files, _: allure.read(files),
+    "allure", 4, allure.recognises, allure.read,
     gathers=True, grows=True, own_clock=True,
 )  # fmt: skip
 _FORMATS = (
-    Format("junit", 1, junit.recognises, _with_output(junit.read), junit.opening, dated=False),
+    Format("junit", 1, junit.recognises, _one_file(junit.read), junit.opening, dated=False),
     Format("playwright-html", 5, playwright_html.recognises, _one_file(playwright_html.read)),
     Format("playwright-blob", 6, playwright_blob.recognises, _one_file(playwright_blob.read)),
     Format("reporter", 8, reporter_log.recognises, _one_file(reporter_log.read), grows=True),
@@ -88,7 +80,13 @@ _FORMATS = (
         "playwright-json", 7, playwright.recognises, _one_file(playwright.read), playwright.opening
     ),
     Format("ctrf", 3, ctrf.recognises, _one_file(ctrf.read)),
+    Format("jest-json", 5, jest.recognises, _one_file(jest.read), jest.opening),
+    Format("mocha-json", 5, mocha.recognises, _one_file(mocha.read), mocha.opening),
+    Format("trx", 2, trx.recognises, _one_file(trx.read), trx.opening),
+    Format("nunit", 3, nunit.recognises, _one_file(nunit.read), nunit.opening),
     _ALLURE,
+    # The Jest reader tells this one apart.
+    Format("vitest-json", 5),
     # The JUnit reader tells these two apart, and the importer opens the database of the third.
     Format("playwright-junit", 1),
     Format("playwright-junit-retries", 2),
@@ -117,14 +115,17 @@ def glance(name: str, first_bytes: bytes) -> Glance:
 
 
 def _refusal(name: str, head: str) -> ReportError:
+    if known := native.refusal(head):
+        return known
     if root := root_element(head):
-        kind = _OTHER_XML.get(root, f"its root element is <{root}>; {_SUPPORTED}")
-        return NotAReportError(f"not JUnit XML: {kind}")
+        return NotAReportError(f"not JUnit XML: its root element is <{root}>; {_SUPPORTED}")
     # With no content to go by, the name says whether this was meant to be a report.
     error = ReportError if name.endswith((".xml", ".json")) else NotAReportError
     if not head.strip("\0"):
         return error("the file is empty: check that the test runner finished writing it")
-    if error is ReportError and re.search(r'<testsuites?\b|"rootDir":[\s\S]*"projects":', head):
+    if error is ReportError and re.search(
+        r'<testsuites?\b|"rootDir":[\s\S]*"projects":|"numTotalTests":|"currentRetry":', head
+    ):
         return ReportError(
             "other output comes before the report: have the runner write it to a file of its own"
         )

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flaketui.errors import ReportError
 from flaketui.model import (
@@ -17,21 +17,34 @@ from flaketui.model import (
     Report,
     Result,
     RunMetadata,
+    Slot,
     Status,
     Test,
     browser_in,
     system_in,
+    system_named,
 )
-from flaketui.readers.json_text import Json, shaped_like
+from flaketui.readers.json_text import Scalar, Shape, misshapen, read_json
 from flaketui.readers.namesakes import distinct
 from flaketui.readers.playwright_run import errors_text
-from flaketui.readers.values import SOURCE_FILE, browser_named, duration, report_time, slashed
+from flaketui.readers.playwright_shapes import Error
+from flaketui.readers.values import (
+    BROWSER_VERSION,
+    SOURCE_FILE,
+    bounded,
+    browser_named,
+    duration,
+    moment,
+    slashed,
+    with_positions,
+)
 from flaketui.redaction import clean_name
 from flaketui.times import MINUTE
 
 RESULT_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}-result\.json$", re.IGNORECASE)
 # Nothing empties the folder between runs, so a pause has to tell them apart.
 ALWAYS_APART, APART_IF_REPEATED = 20 * MINUTE, MINUTE
+_KIND = "an Allure result"
 _STATUSES: dict[str, Status] = {
     "passed": "passed",
     "failed": "failed",
@@ -39,6 +52,44 @@ _STATUSES: dict[str, Status] = {
     "skipped": "skipped",
     "unknown": "skipped",
 }
+
+
+class _Pair(Shape):
+    """A label or a parameter."""
+
+    name: Scalar = None
+    value: Any = None
+    mode: Scalar = None
+    excluded: Scalar = None
+
+
+class _Attached(Shape):
+    name: Scalar = None
+    type: Scalar = None
+    source: Scalar = None
+
+
+class _Step(Shape):
+    attachments: list[_Attached] | None = None
+    steps: list["_Step"] | None = None
+
+
+class _Details(Shape):
+    message: str | None = None
+    trace: str | None = None
+
+
+class _Result(_Step):
+    uuid: Scalar = None
+    history_id: Scalar = None
+    name: Scalar = None
+    full_name: Scalar = None
+    status: str | None = None
+    status_details: _Details | None = None
+    start: Scalar = None
+    stop: Scalar = None
+    labels: list[_Pair] | None = None
+    parameters: list[_Pair] | None = None
 
 
 class _Entry(NamedTuple):
@@ -49,6 +100,7 @@ class _Entry(NamedTuple):
     environment: Environment
     attempt: Attempt
     host: str | None
+    thread: str | None
 
     @property
     def name(self) -> tuple[str, str, Environment]:
@@ -74,36 +126,68 @@ def recognises(head: str) -> bool:
     )
 
 
-def read(files: Sequence[Path]) -> Iterator[Report]:
+def read(files: Sequence[Path], keep_output: bool) -> Iterator[Report]:
     entries = {}
     for file in files:
         try:
-            with shaped_like("an Allure result"):
-                entry = _entry(json.loads(file.read_bytes()), file.name)
-                entries[entry.uuid] = entry
+            with file.open("rb") as stream:
+                entry = _entry(read_json(stream, _Result, _KIND), file, keep_output)
         except ReportError as error:
             raise ReportError(f"{file.name}: {error}") from None
+        # Only a copy of a file says all of this again.
+        entries[entry.uuid, entry.name, entry.start, entry.attempt.status] = entry
     for run in _runs(sorted(entries.values(), key=lambda entry: entry[:2])):
-        attempts: dict[tuple[str, str, Environment], list[_Entry]] = defaultdict(list)
-        for entry in run:
-            attempts[entry.name].append(entry)
-        ordered = sorted(attempts.values(), key=lambda each: each[0].history)
-        results = [
-            Result.of(each[0].test, each[0].environment, [one.attempt for one in each])
-            for each in ordered
-        ]
         start = next((entry.start for entry in run if entry.start), None)
+        said = [
+            [each.uuid, each.history, each.start, each.attempt.status, each.attempt.duration_ms]
+            for each in run
+        ]
         yield Report(
             "allure",
             run[0].test.runner,
-            distinct(results),
+            distinct(with_positions(_results(run))),
             RunMetadata(started_at=start),
             start and max(entry.stop for entry in run) - start,
             host=run[0].host,
-            content_hash=hashlib.sha256(
-                repr([(each.uuid, each.name, each.attempt[:2]) for each in run]).encode()
-            ).hexdigest()[:32],
+            content_hash=hashlib.sha256(json.dumps(said).encode()).hexdigest()[:32],
         )
+
+
+def _results(run: list[_Entry]) -> list[Result]:
+    by_name: dict[tuple[str, str, Environment], list[list[_Entry]]] = defaultdict(list)
+    for entry in run:
+        executions = by_name[entry.name]
+        if not executions or not _may_retry(executions[-1][-1], entry):
+            executions.append([])
+        executions[-1].append(entry)
+    workers: dict[tuple[str | None, str], int] = {}
+    results = []
+    for executions in sorted(by_name.values(), key=lambda each: each[0][0].history):
+        for attempts in executions:
+            first = attempts[0]
+            worker = (
+                workers.setdefault((first.host, first.thread), len(workers))
+                if first.thread
+                else None
+            )
+            slot = Slot(None, worker, first.start or None)
+            results.append(
+                Result.of(
+                    first.test,
+                    first.environment,
+                    [each.attempt for each in attempts],
+                    0,
+                    slot if slot != Slot() else None,
+                )
+            )
+    return results
+
+
+def _may_retry(earlier: _Entry, later: _Entry) -> bool:
+    """A retry follows an attempt that did not pass, on the same machine, once that has ended."""
+    # A millisecond of slack, because adapters round the two times apart.
+    after = not earlier.start or later.start >= earlier.stop - 1
+    return earlier.attempt.status != "passed" and earlier.host == later.host and after
 
 
 def _runs(entries: list[_Entry]) -> list[list[_Entry]]:
@@ -128,14 +212,14 @@ def _runs(entries: list[_Entry]) -> list[list[_Entry]]:
     return runs
 
 
-def _entry(result: Json, file_name: str) -> _Entry:
-    labels = {each.get("name"): str(each.get("value") or "") for each in result.get("labels") or ()}
+def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
+    if not (result.name or result.full_name):
+        raise misshapen(_KIND, "it has no name")
+    labels = {str(each.name): str(each.value or "") for each in result.labels or ()}
     parameters = {
-        str(each.get("name")): "***"
-        if each.get("mode") in ("masked", "hidden")
-        else str(each.get("value"))
-        for each in result.get("parameters") or ()
-        if not each.get("excluded")
+        str(each.name): "***" if each.mode in ("masked", "hidden") else str(each.value)
+        for each in result.parameters or ()
+        if not each.excluded
     }
     places = {
         name.lower(): parameters.pop(name).strip("'\"")
@@ -147,10 +231,12 @@ def _entry(result: Json, file_name: str) -> _Entry:
     if "project" in places and runner != "playwright":
         parameters["project"] = places.pop("project")
     named = clean_name(places.get("browser") or places.get("browsername") or "") or None
-    project = clean_name(places.get("project") or "") or named
-    environment = Environment(
-        project, browser_named(named)[1] or browser_in(project), system_in(places.get("os"))
-    )
+    # A browser's version changes with each upgrade, and the project must not.
+    project = clean_name(places.get("project") or "") or (named and BROWSER_VERSION.sub("", named))
+    given = clean_name(places.get("os", ""))
+    system, own_name = system_named(given) if system_in(given) else (None, ())
+    engine = browser_named(named)[1] or browser_in(project)
+    environment = Environment(project, engine, system, own_name)
 
     file, title = _identity(result, labels)
     # pytest has the parameters in the name already.
@@ -160,47 +246,39 @@ def _entry(result: Json, file_name: str) -> _Entry:
         and not all(value in title for value in parameters.values())
     ):
         title += f" [{', '.join(parameters[name] for name in sorted(parameters))}]"
-    tags = (
-        " ".join(
-            f"@{each['value']}" for each in result.get("labels") or () if each.get("name") == "tag"
-        )
-        or None
-    )
+    tags = " ".join(f"@{each.value}" for each in result.labels or () if each.name == "tag") or None
     test = Test.named(file, title, runner, tags=tags)
 
-    word = (result.get("status") or "unknown").strip().lower()
+    word = (result.status or "unknown").strip().lower()
     if word not in _STATUSES:
         raise ReportError(f"it has the unknown status {word!r}: have the runner write it again")
-    (start, _), (stop, _) = (report_time(str(result.get(name) or "")) for name in ("start", "stop"))
-    details = result.get("statusDetails") or {}
+    start, stop = moment(result.start), moment(result.stop)
+    details = result.status_details or _Details()
     failed = _STATUSES[word] == "failed"
     attempt = Attempt(
         _STATUSES[word],
         duration(stop - start) if start and stop else None,
-        errors_text([{"message": details.get("message"), "stack": details.get("trace")}])
-        if failed
-        else None,
+        errors_text([Error(message=details.message, stack=details.trace)]) if failed else None,
         None if word == _STATUSES[word] else word,
         tuple(_attachments(result)) if failed else (),
+        output=_output(result, path.parent) if failed and keep_output else None,
     )
-    history = f"{result.get('fullName')} {result.get('historyId')} {repeat}"
+    history = f"{result.full_name} {result.history_id} {repeat}"
     return _Entry(
         start or 0,
-        str(result.get("uuid") or file_name),
+        str(result.uuid or path.name),
         history,
         test,
         environment,
         attempt,
         labels.get("host"),
+        labels.get("thread"),
     )
 
 
-def _identity(result: Json, labels: dict[str, str]) -> tuple[str, str]:
+def _identity(result: _Result, labels: dict[str, str]) -> tuple[str, str]:
     """As the same runner's other formats would give it."""
-    name, full_name = (
-        str(result.get("name") or result["fullName"]),
-        str(result.get("fullName") or ""),
-    )
+    name, full_name = str(result.name or result.full_name), str(result.full_name or "")
     if labels.get("framework") == "playwright":
         path = [each.strip() for each in labels.get("titlePath", "").split(" > ") if each.strip()]
         at = next((index for index, each in enumerate(path) if SOURCE_FILE.search(each)), None)
@@ -221,10 +299,21 @@ def _identity(result: Json, labels: dict[str, str]) -> tuple[str, str]:
     return labels.get("testClass") or labels.get("suite") or labels.get("package") or "", name
 
 
-def _attachments(step: Json) -> Iterator[Attachment]:
-    for each in step.get("attachments") or ():
-        yield Attachment(
-            *(clean_name(str(each.get(name) or "")) for name in ("name", "type", "source"))
-        )
-    for inner in step.get("steps") or ():
+def _attachments(step: _Step) -> Iterator[Attachment]:
+    for each in step.attachments or ():
+        name, kind, source = (clean_name(str(x or "")) for x in (each.name, each.type, each.source))
+        yield Attachment(name, kind, source)
+    for inner in step.steps or ():
         yield from _attachments(inner)
+
+
+def _output(result: _Result, folder: Path) -> str | None:
+    """Adapters attach it, as files beside the result."""
+    output = ""
+    for each in _attachments(result):
+        path = folder / Path(each.path or "").name[:100]
+        if each.name in ("stdout", "stderr") and path.is_file() and not path.is_symlink():
+            with path.open(encoding="utf-8", errors="replace") as file:
+                while more := file.read(2**20):
+                    output = bounded(output + more)
+    return output or None

@@ -1,8 +1,8 @@
 """CTRF. Real files often break its schema, so nothing is required but a test's name."""
 
-import json
 import re
-from typing import BinaryIO
+from functools import lru_cache
+from typing import Any, BinaryIO
 
 from flaketui.errors import NotAReportError, ReportError
 from flaketui.model import (
@@ -12,39 +12,83 @@ from flaketui.model import (
     Report,
     Result,
     RunMetadata,
+    Slot,
     Status,
     Test,
+    as_result,
     branch_name,
     browser_in,
     commit_id,
     system_in,
 )
-from flaketui.readers.json_text import Json, shaped_like
+from flaketui.readers.json_text import Scalar, Shape, read_json
 from flaketui.readers.namesakes import distinct
-from flaketui.readers.playwright_run import (
-    UNEXPECTED_PASS,
-    attachments_in,
-    errors_text,
-    github_build,
-)
+from flaketui.readers.playwright_metadata import github_build
+from flaketui.readers.playwright_run import UNEXPECTED_PASS, attachments_in, errors_text
+from flaketui.readers.playwright_shapes import Error, ListedAttachment
 from flaketui.readers.values import (
     ABSOLUTE,
+    MOST_RETRIES,
     SOURCE_FILE,
+    bounded,
     browser_named,
     duration,
     line_number,
+    moment,
     report_time,
     slashed,
+    with_positions,
 )
 from flaketui.redaction import clean_message, clean_name
 
-_MOST_RETRIES = 100
 _PYTEST_NODE = re.compile(r"(.+?)\.py((?:::\w+)*)::(.+)", re.DOTALL)
 _STATUSES: dict[str, Status] = {
     "passed": "passed", "pass": "passed", "failed": "failed", "fail": "failed", "error": "failed",
     "broken": "failed", "timedout": "failed", "skipped": "skipped", "pending": "skipped",
     "other": "skipped", "todo": "skipped", "interrupted": "skipped", "": "skipped",
 }  # fmt: skip
+
+
+class _Attempt(Shape):
+    status: Scalar = None
+    raw_status: Scalar = None
+    duration: Scalar = None
+    message: Any = None
+    trace: Any = None
+    snippet: Any = None
+    attachments: list[ListedAttachment | str | None] | None = None
+    stdout: Any = None
+    stderr: Any = None
+
+
+class _Test(_Attempt, kw_only=True):
+    name: str | int | float
+    suite: tuple[Scalar, ...] | str | int | None = None
+    file_path: Scalar = None
+    line: Scalar = None
+    start: Scalar = None
+    thread_id: Scalar = None
+    browser: Scalar = None
+    device: Scalar = None
+    retries: Scalar = None
+    flaky: Scalar = None
+    retry_attempts: list[_Attempt] | None = None
+    parameters: Any = None
+    tags: Any = None
+    extra: Any = None
+
+
+class _Results(Shape):
+    tests: list[_Test] | None = None
+    tool: Any = None
+    summary: Any = None
+    environment: Any = None
+
+
+class _Document(Shape):
+    results: _Results | None = None
+    run_id: Scalar = None
+    timestamp: Scalar = None
 
 
 def recognises(head: str) -> bool:
@@ -56,161 +100,187 @@ def recognises(head: str) -> bool:
     return bool(shaped or re.search(r'"reportFormat"\s*:\s*"(?i:ctrf)"', head))
 
 
-def read(stream: BinaryIO) -> Report:
-    with shaped_like("a CTRF report"):
-        document = json.loads(stream.read())
-        body = document.get("results")
-        if not isinstance(body, dict) or "tests" not in body:
-            raise NotAReportError("not a CTRF report: it has no results.tests")
-        tool, summary, about = (
-            _object(body.get(name)) for name in ("tool", "summary", "environment")
-        )
-        runner = clean_name(str(tool.get("name") or "")).lower() or None
-        system = system_in(_text(about, "osPlatform"))
-        results = distinct([_result(test, runner, system) for test in body["tests"] or ()])
-        (start, warning), (stop, _) = (
-            report_time(str(summary.get(name) or "")) for name in ("start", "stop")
-        )
-        url = _text(about, "buildUrl")
-        metadata = RunMetadata(
-            build=_text(document, "runId") or github_build(url),
-            commit=commit_id(_text(about, "commit")),
-            dirty=_object(about.get("extra")).get("dirty") or None,
-            branch=branch_name(_text(about, "branchName")),
-            url=url and clean_message(url),
-            started_at=start or report_time(_text(document, "timestamp"))[0],
-        )
-        span = duration(stop - start) if start and stop else None
-        return Report(
-            "ctrf",
-            runner,
-            results,
-            metadata,
-            span,
-            warnings=(warning,) if warning and not metadata.started_at else (),
-        )
+def read(stream: BinaryIO, keep_output: bool) -> Report:
+    document = read_json(stream, _Document, "a CTRF report")
+    body = document.results
+    if body is None or body.tests is None:
+        raise NotAReportError("not a CTRF report: it has no results.tests")
+    summary, about = _object(body.summary), _object(body.environment)
+    runner = (_text(_object(body.tool).get("name")) or "").lower() or None
+    system = system_in(_text(about.get("osPlatform")))
+    workers: dict[Scalar, int] = {}
+    results = [
+        _result(test, runner, system, _slot(test, workers), keep_output) for test in body.tests
+    ]
+    (start, warning), (stop, _) = (
+        report_time(str(summary.get(name) or "")) for name in ("start", "stop")
+    )
+    url = _text(about.get("buildUrl"))
+    metadata = RunMetadata(
+        build=_text(document.run_id) or github_build(url),
+        commit=commit_id(_text(about.get("commit"))),
+        dirty=bool(_object(about.get("extra")).get("dirty")) or None,
+        branch=branch_name(_text(about.get("branchName"))),
+        url=url and clean_message(url),
+        started_at=start or report_time(_text(document.timestamp))[0],
+        kind="ci" if url else None,
+    )
+    return Report(
+        "ctrf",
+        runner,
+        distinct(with_positions(results)),
+        metadata,
+        duration(stop - start) if start and stop else None,
+        warnings=(warning,) if warning and not metadata.started_at else (),
+    )
 
 
-def _object(value: object) -> Json:
+def _object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _text(holder: Json, name: str) -> str | None:
-    return clean_name(str(holder.get(name) or "")) or None
+def _text(value: object) -> str | None:
+    return clean_name(str(value)) or None if value else None
 
 
-def _result(entry: Json, runner: str | None, system: str | None) -> Result:
-    suite = entry.get("suite") or []
-    suites = [str(each) for each in suite] if isinstance(suite, list) else str(suite).split(" > ")
-    suites = [each.strip() for each in suites if each.strip()]
-    path, own = (
-        slashed(str(entry.get("filePath") or "")).removeprefix("./"),
-        _object(_object(entry.get("extra")).get("flaketui")),
-    )
+def _slot(entry: _Test, workers: dict[Scalar, int]) -> Slot | None:
+    worker = None if entry.thread_id is None else workers.setdefault(entry.thread_id, len(workers))
+    start = moment(entry.start)
+    return None if worker is None and start is None else Slot(None, worker, start)
+
+
+@lru_cache(maxsize=2**12)
+def _home(
+    suite: tuple[Scalar, ...] | str | int | None, given_path: Scalar, runner: str | None, ours: bool
+) -> tuple[str, str, tuple[str, ...], str | None]:
+    """The path, the file, the suites inside the file, and the project that stands before it."""
+    names = map(str, suite) if isinstance(suite, tuple) else str(suite or "").split(" > ")
+    suites = tuple(filter(None, map(str.strip, names)))
+    path = slashed(str(given_path or "")).removeprefix("./")
     at = next((index for index, name in enumerate(suites) if SOURCE_FILE.search(name)), None)
-    project, browser = browser_named(_text(entry, "browser"))
-    if own:  # flaketui's own export says it all
-        file, runner, project, system = (
-            path,
-            _text(own, "runner"),
-            _text(own, "project"),
-            _text(own, "os"),
-        )
-    elif at is not None:
+    project = None
+    if ours:
+        return path, path, suites, None
+    if at is not None:
         if runner == "playwright" and at:
             project = clean_name(" > ".join(suites[:at]))
-        file = (
-            slashed(suites[at])
-            if runner == "playwright" or not path or ABSOLUTE.match(path)
-            else path
-        )
-        suites = suites[at + 1 :]
+        by_suite = runner == "playwright" or not path or ABSOLUTE.match(path)
+        file, suites = slashed(suites[at]) if by_suite else path, suites[at + 1 :]
     elif path:
         file = path
     else:
-        file, suites = " > ".join(suites), []
-    if ABSOLUTE.match(file) and not own:
+        file, suites = " > ".join(suites), ()
+    if ABSOLUTE.match(file):
         file = file.rpartition("/")[2]  # the folders above it differ from one checkout to the next
+    return path, file, suites, project
 
-    if entry["name"] is None:
-        raise ReportError("a test has no name: have the runner write the report again")
-    name = str(entry["name"])
+
+@lru_cache(maxsize=2**10)
+def _environment(
+    project: str | None, browser: Scalar, device: Scalar, system: str | None, ours: bool
+) -> Environment:
+    named, engine = browser_named(_text(browser))
+    project = project if ours else project or named
+    return Environment(project or _text(device), engine or browser_in(project), system)
+
+
+_named = lru_cache(maxsize=2**16)(Test.named)
+
+
+def _result(
+    entry: _Test, runner: str | None, system: str | None, slot: Slot | None, keep_output: bool
+) -> Result:
+    own = _object(_object(entry.extra).get("flaketui")) if entry.extra else {}
+    path, file, suites, project = _home(entry.suite, entry.file_path, runner, bool(own))
+    if own:  # flaketui's own export says it all
+        runner, project, system = (_text(own.get(name)) for name in ("runner", "project", "os"))
+
+    name, parameters = str(entry.name), entry.parameters
     if runner == "pytest" and not own and (node := _PYTEST_NODE.fullmatch(name)):
         # As its JUnit and Allure reports name it.
         file, name = f"{node[1]}{node[2]}".replace("/", ".").replace("::", "."), node[3]
-        suites, entry = [], {**entry, "parameters": None}
+        suites, parameters = (), None
     # Some reporters put the whole path in the name too.
-    title = (
-        name
-        if name.startswith(" ".join(suites) + " ") and not own and runner != "playwright"
-        else TITLE_SEPARATOR.join([*suites, name])
-    )
-    if parameters := _object(entry.get("parameters")):
+    whole = not own and runner != "playwright" and name.startswith(" ".join(suites) + " ")
+    title = name if whole else TITLE_SEPARATOR.join((*suites, name))
+    if parameters and isinstance(parameters, dict):
         title += f" [{', '.join(f'{key}={parameters[key]}' for key in sorted(parameters))}]"
-    tags = entry.get("tags") if isinstance(entry.get("tags"), list) else []
-    listed = " ".join(f"@{str(tag).removeprefix('@')}" for tag in tags or ()) or None
-    test = Test.named(
-        file,
-        title,
-        runner,
-        path if path and path != file else None,
-        line_number(entry.get("line")),
-        listed,
-    )
-    environment = Environment(
-        project or _text(entry, "device"), browser or browser_in(project), system
-    )
-    return Result.of(test, environment, _attempts(entry, timed=own.get("timed", True)))
+    tags = None
+    if entry.tags and isinstance(entry.tags, list):
+        tags = " ".join(f"@{str(tag).removeprefix('@')}" for tag in entry.tags)
+    line = line_number(entry.line) if entry.line else None
+    test = _named(file, title, runner, path if path and path != file else None, line, tags)
+    environment = _environment(project, entry.browser, entry.device, system, bool(own))
+    if (
+        entry.status == "passed"
+        and entry.raw_status in (None, "passed")
+        and not (entry.retries or entry.flaky or entry.retry_attempts or entry.attachments or own)
+        and not _is_meant_to_fail(entry)
+    ):
+        return as_result((test, environment, "passed", duration(entry.duration), (), 0, slot))
+    attempts = _attempts(entry, bool(own.get("timed", True)), keep_output)
+    return Result.of(test, environment, attempts, slot=slot)
 
 
-def _attempts(entry: Json, timed: bool) -> list[Attempt]:
-    notes = _object(entry.get("extra")).get("annotations")
-    meant_to_fail = isinstance(notes, list) and any(
-        _object(each).get("type") == "fail" for each in notes
+def _is_meant_to_fail(entry: _Test) -> bool:
+    notes = entry.extra and _object(entry.extra).get("annotations")
+    return isinstance(notes, list) and any(_object(each).get("type") == "fail" for each in notes)
+
+
+def _attempts(entry: _Test, timed: bool, keep_output: bool) -> list[Attempt]:
+    meant_to_fail = _is_meant_to_fail(entry)
+    *earlier, last = (
+        _attempt(each, meant_to_fail, keep_output)
+        for each in (*(entry.retry_attempts or ()), entry)
     )
-    last = _attempt(entry, meant_to_fail)
     if not timed:
         last = last._replace(duration_ms=None)
-    earlier = [_attempt(each, meant_to_fail) for each in entry.get("retryAttempts") or ()]
-    retries = min(line_number(entry.get("retries")) or 0, _MOST_RETRIES)
+    retries = min(line_number(entry.retries) or 0, MOST_RETRIES)
     if earlier:
         # Some files list the last attempt here as well.
         listed_too = len(earlier) > retries > 0 or (
             not retries and earlier[-1].status == last.status == "passed"
         )
         return earlier if listed_too and earlier[-1].status == last.status else [*earlier, last]
-    flaky = str(entry.get("flaky")).lower()
+    flaky = str(entry.flaky).lower()
     if last.status == "skipped" or (last.status == "passed" and flaky == "false"):
         return [last]
     failures = retries or int(flaky == "true" and last.status == "passed")
-    message = _message(entry) if last.status == "passed" else None
+    message = _message(entry) if failures and last.status == "passed" else None
     return [*[Attempt("failed", None, message)] * failures, last]
 
 
-def _attempt(entry: Json, meant_to_fail: bool) -> Attempt:
-    word = str(entry.get("status") or "").strip().lower()
+def _attempt(entry: _Attempt, meant_to_fail: bool, keep_output: bool) -> Attempt:
+    word = str(entry.status or "").strip().lower()
     if word not in _STATUSES:
         raise ReportError(
             f"a test has the unknown status {word!r}: "
             "CTRF has passed, failed, skipped, pending and other"
         )
-    status, raw = _STATUSES[word], _text(entry, "rawStatus") or word
+    status, raw = _STATUSES[word], _text(entry.raw_status) or word
     message = _message(entry) if status == "failed" else None
     # Playwright's reporter calls a test.fail() that passed a pass.
     if meant_to_fail and raw in ("passed", "failed"):
         status, message = ("failed", UNEXPECTED_PASS) if raw == "passed" else ("passed", None)
-    attachments = attachments_in(
-        [each for each in entry.get("attachments") or () if isinstance(each, dict)]
-    )
+    listed = [each for each in entry.attachments or () if isinstance(each, ListedAttachment)]
     return Attempt(
         status,
-        duration(entry.get("duration")),
+        duration(entry.duration),
         message,
         None if raw in (status, "") else raw,
-        attachments,
+        attachments_in(listed),
+        output=_output(entry) if keep_output and status == "failed" else None,
     )
 
 
-def _message(entry: Json) -> str | None:
-    parts = {"message": "message", "stack": "trace", "snippet": "snippet"}
-    return errors_text([{ours: str(entry.get(theirs) or "") for ours, theirs in parts.items()}])
+def _message(entry: _Attempt) -> str | None:
+    message, stack, snippet = (
+        str(each or "") for each in (entry.message, entry.trace, entry.snippet)
+    )
+    return errors_text([Error(message=message, stack=stack, snippet=snippet)])
+
+
+def _output(entry: _Attempt) -> str | None:
+    streams = (each if isinstance(each, list) else [each] for each in (entry.stdout, entry.stderr))
+    lines = (str(line).removesuffix("\n") for each in streams for line in each if line is not None)
+    return bounded("\n".join(lines)) or None

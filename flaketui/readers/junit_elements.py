@@ -4,13 +4,11 @@ import re
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from flaketui.errors import ReportError
 from flaketui.readers import xml_stream
 from flaketui.readers.values import bounded
 from flaketui.redaction import MAX_MESSAGE
 from flaketui.text import shorten
 
-MAX_DEPTH = 200
 Attributes = dict[str, str]
 
 _NOTES = {"failure", "error", "skipped", "flakyfailure", "flakyerror", "rerunfailure", "rerunerror"}
@@ -103,8 +101,7 @@ class _Walker:
             return
         tag = tag.rpartition(":")[2].lower()
         self._open.append(tag)
-        if len(self._open) > MAX_DEPTH:
-            raise ReportError(f"its elements nest over {MAX_DEPTH} deep, which no test runner does")
+        xml_stream.check_depth(len(self._open))
         if tag == "testcase" and self._suite:
             self._cases.append(attributes)
             self._in_case = True

@@ -3,11 +3,10 @@
 import re
 from functools import lru_cache
 
-from flaketui.errors import ReportError
 from flaketui.model import TITLE_SEPARATOR, Test
 from flaketui.readers.junit_elements import Suite
 from flaketui.readers.values import ABSOLUTE, SOURCE_FILE, line_number, slashed
-from flaketui.readers.xml_stream import UNDECODABLE, restore
+from flaketui.readers.xml_stream import name_in, restore
 
 _ROOT_NAMES = {
     "pytest tests": "pytest",
@@ -73,13 +72,8 @@ def suite_path(suite: Suite) -> str:
 def test_of(
     runner: str | None, suite: str, file: str, classname: str, name: str, line: str | None
 ) -> Test:
-    if UNDECODABLE in f"{classname}{name}":
-        raise ReportError(
-            f"the name {restore(name)!r} is not in the file's stated encoding: save it as UTF-8"
-        )
-    suite, file, classname, name = (
-        restore(text).strip() for text in (suite, file, classname, name)
-    )
+    suite, file = restore(suite).strip(), restore(file).strip()
+    classname, name = name_in(classname), name_in(name)
     name = name or "(unnamed)"
     if not file and SOURCE_FILE.search(suite) and TITLE_SEPARATOR not in suite:
         file = suite

@@ -1,10 +1,10 @@
 """What Playwright's JSON, blob and HTML reports and flaketui's reporter have in common."""
 
 import posixpath
-import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
+from itertools import zip_longest
 
 from flaketui.errors import ReportError
 from flaketui.model import (
@@ -14,15 +14,24 @@ from flaketui.model import (
     Report,
     Result,
     RunMetadata,
+    Slot,
     Status,
     Test,
     as_result,
-    branch_name,
     browser_in,
-    commit_id,
 )
-from flaketui.readers.json_text import Json
-from flaketui.readers.values import duration, line_number, report_time, slashed
+from flaketui.readers.namesakes import distinct
+from flaketui.readers.playwright_metadata import metadata_in, parameters_in, test_folder
+from flaketui.readers.playwright_shapes import Config, Error, Execution, ListedAttachment
+from flaketui.readers.values import (
+    bounded,
+    duration,
+    line_number,
+    moment,
+    report_time,
+    slashed,
+    with_positions,
+)
 from flaketui.redaction import clean_message, clean_name
 
 UNEXPECTED_PASS = "Expected to fail, but passed."
@@ -33,54 +42,75 @@ _RAN = {"passed", "failed", "timedout"}
 class PlaywrightRun:
     """Collects one `playwright test`'s results."""
 
-    def __init__(self, config: Json, system: str | None = None) -> None:
+    def __init__(self, config: Config, system: str | None = None) -> None:
         self._config = config
         self._system = system
         self._results: list[Result] = []
-        self._repeats: dict[tuple[str, str | None], int] = {}
+        self._project_ids: dict[str | None, list[str | None]] = defaultdict(list)
         self._environments: dict[str | None, Environment] = {}
-        self._test_folder = _test_folder(config)
+        self._test_folder = test_folder(config)
         self.engines: dict[str | None, str | None] = {
-            project.get("name"): use.get("browserName") or use.get("defaultBrowserType")
-            for project in (
-                *(config.get("projects") or ()),
-                *(config.get("filteredProjects") or ()),
-            )
-            if (use := project.get("use"))
+            project.name: str(project.use.browser_name or project.use.default_browser_type or "")
+            for project in (*(config.projects or ()), *(config.filtered_projects or ()))
+            if project.use
         }
+        for project in config.projects or ():
+            if project.id is not None:
+                self.project(project.name, project.id)
 
-    def test(self, file: str, title: str, location: Json, tags: Sequence[str] | None) -> Test:
-        return _test(
-            file,
-            title,
-            self._test_folder,
-            location.get("file"),
-            location.get("line"),
-            tuple(tags) if tags else (),
-        )
+    def test(
+        self,
+        file: str,
+        title: str,
+        defined_in: str | None,
+        line: int | None,
+        tags: list[str] | None,
+    ) -> Test:
+        return _test(file, title, self._test_folder, defined_in, line, tuple(tags) if tags else ())
+
+    def project(self, name: str | None, project_id: str | None) -> str | None:
+        """Projects may share a name or have none, and their results are no repeats."""
+        if project_id is None:
+            return name
+        known = self._project_ids[name]
+        if project_id not in known:
+            known.append(project_id)
+        earlier = known.index(project_id)
+        return f"{name or 'project'} #{earlier + 1}" if earlier else name
 
     def add(
-        self, test: Test, project: str | None, expected: str | None, results: Sequence[Json]
+        self,
+        test: Test,
+        project: str | None,
+        expected: str | None,
+        executions: Sequence[Execution],
+        outputs: Sequence[str] = (),
     ) -> None:
         environment = self._environments.get(project) or self._environment(project)
-        name = test.test_id, project
-        repeat = self._repeats[name] = self._repeats.get(name, -1) + 1
+        first = executions[0] if executions else Execution()
+        # A test that never began has the worker -1.
+        worker = first.worker_index
+        began = worker is None or 0 <= worker < 2**31
+        start = moment(first.start_time) if began else None
+        slot = (
+            tuple.__new__(Slot, (None, worker, start))
+            if began and (start or worker is not None)
+            else None
+        )
         if (
-            len(results) == 1
+            first.status == "passed"
+            and len(executions) == 1
             and expected in ("passed", None)
-            and (only := results[0]).get("status") == "passed"
-            and not only.get("attachments")
+            and not first.attachments
         ):
-            self._results.append(
-                as_result(
-                    (test, environment, "passed", duration(only.get("duration")), (), repeat, None)
-                )
-            )
+            result = as_result((test, environment, "passed", duration(first.duration), (), 0, slot))
         else:
-            attempts = [attempt_of(result, expected) for result in results]
-            self._results.append(
-                Result.of(test, environment, attempts or [Attempt("skipped")], repeat)
-            )
+            attempts = [
+                _attempt(execution, expected, output)
+                for execution, output in zip_longest(executions, outputs)
+            ]
+            result = Result.of(test, environment, attempts or [Attempt("skipped")], slot=slot)
+        self._results.append(result)
 
     def _environment(self, project: str | None) -> Environment:
         browser = browser_in(self.engines.get(project)) or browser_in(project)
@@ -90,22 +120,24 @@ class PlaywrightRun:
         return self._environments[project]
 
     def report(
-        self, name: str, start: object, length: object, errors: Sequence[Json | str]
+        self, name: str, start: object, length: object, errors: Sequence[Error | str]
     ) -> Report:
         started_at, warning = report_time(None if start is None else str(start))
+        if start is None:
+            starts = (each.slot.started_at for each in self._results if each.slot)
+            started_at = min(filter(None, starts), default=None)
         span = duration(length)
         return Report(
             format=name,
             runner="playwright",
-            results=self._results,
-            metadata=RunMetadata(started_at=started_at).over(
-                _metadata_in(self._config.get("metadata") or {})
-            ),
+            results=distinct(with_positions(self._results)),
+            metadata=RunMetadata(started_at=started_at).over(metadata_in(self._config.metadata)),
             duration_ms=sum(each.duration_ms or 0 for each in self._results)
             if span is None
             else span,
             error=errors_text(errors),
-            folder=self._config.get("rootDir"),
+            folder=self._config.root_dir,
+            parameters=parameters_in(self._config),
             warnings=(warning,) if warning else (),
         )
 
@@ -120,8 +152,8 @@ def _test(
     return Test.named(slashed(file), title, "playwright", path, line_number(line), listed)
 
 
-def attempt_of(result: Json, expected: str | None) -> Attempt:
-    raw = (result.get("status") or "interrupted").strip()
+def _attempt(execution: Execution, expected: str | None, output: str | None) -> Attempt:
+    raw = (execution.status or "interrupted").strip()
     word, expected = raw.lower(), (expected or "passed").strip().lower()
     status: Status
     message = None
@@ -133,37 +165,40 @@ def attempt_of(result: Json, expected: str | None) -> Attempt:
         status = "passed"
     else:
         status = "failed"
-        message = errors_text(result.get("errors") or [result.get("error") or {}])
+        message = errors_text(execution.errors or ())
         if word == "passed":
             message = message or UNEXPECTED_PASS
-    attachments = attachments_in(result.get("attachments"))
     return Attempt(
         status,
-        duration(result.get("duration")),
+        duration(execution.duration),
         message,
         None if word == status else raw,
-        attachments,
+        attachments_in(execution.attachments),
+        output=bounded(output) if output and status == "failed" else None,
     )
 
 
-def attachments_in(listed: Sequence[Json] | None) -> tuple[Attachment, ...]:
+def attachments_in(listed: Sequence[ListedAttachment] | None) -> tuple[Attachment, ...]:
     return tuple(
         Attachment(
-            clean_name(each.get("name") or ""),
-            clean_name(each.get("contentType") or "") or None,
-            clean_name(slashed(each.get("path") or "")) or None,
+            _clean_label(each.name or ""),
+            _clean_label(each.content_type or "") or None,
+            clean_name(slashed(each.path)) or None if each.path else None,
         )
         for each in listed or ()
     )
 
 
-def errors_text(errors: Sequence[Json | str]) -> str | None:
+_clean_label = lru_cache(maxsize=256)(clean_name)
+
+
+def errors_text(errors: Sequence[Error | str]) -> str | None:
     """The message, the source around it and the stack, as Playwright prints them."""
     texts = []
     for error in errors:
-        parts = {"message": error} if isinstance(error, str) else error
-        message, stack = parts.get("message") or parts.get("value") or "", parts.get("stack") or ""
-        snippet = parts.get("snippet") or ""
+        parts = Error(error) if isinstance(error, str) else error
+        message, stack = parts.message or parts.value or "", parts.stack or ""
+        snippet = parts.snippet or ""
         if message and message in stack:
             lead, _, stack = stack.partition(message)
             if "\n" in lead:  # Allure puts the source first
@@ -176,53 +211,3 @@ def errors_text(errors: Sequence[Json | str]) -> str | None:
             else f"{message}\n{stack.lstrip(chr(10))}"
         )
     return clean_message("\n\n".join(text.rstrip() for text in texts)) or None
-
-
-def github_build(url: str | None) -> str | None:
-    match = re.search(r"/actions/runs/(\d+)", url or "")
-    return match[1] if match else None
-
-
-def _metadata_in(metadata: Json) -> RunMetadata:
-    """The metadata is the user's to fill, so any part of it may be something else."""
-
-    def text(*keys: str) -> str | None:
-        value: object = metadata
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return clean_name(value) or None if isinstance(value, str) else None
-
-    # The dotted keys are those of Playwright before 1.51.
-    url = text("ci", "buildHref") or text("ci.link")
-    pull_request = re.search(r"/(pull/\d+)$", text("ci", "prHref") or "")
-    commit = commit_id(text("gitCommit", "hash") or text("ci", "commitHash") or text("revision.id"))
-    branch = branch_name(text("ci", "branch")) or branch_name(text("gitCommit", "branch"))
-    # A pull request is never the trunk, though a fork's branch may be named like it.
-    if pull_request and branch in (None, "main", "master"):
-        branch = pull_request[1]
-    run = RunMetadata(
-        build=github_build(url),
-        branch=branch,
-        url=clean_message(url) if url else None,
-        kind="ci" if url or text("ci", "commitHash") else None,
-    )
-    if pull_request and commit == text("ci", "prBaseHash"):
-        # pull_request_target checks out the base, whatever the tests are pointed at.
-        return replace(run, branch=pull_request[1])
-    return replace(
-        run,
-        commit=commit,
-        subject=text("gitCommit", "subject") or text("revision.subject"),
-        author=text("gitCommit", "author", "name") or text("revision.author"),
-    )
-
-
-def _test_folder(config: Json) -> str:
-    """rootDir as seen from the config file, which is the same in every checkout."""
-    root = slashed(config.get("rootDir") or "")
-    project = posixpath.dirname(
-        posixpath.normpath(posixpath.join(root, slashed(config.get("configFile") or "x")))
-    )
-    if re.match("[A-Za-z]:", config.get("configFile") or ""):
-        project = posixpath.dirname(slashed(config["configFile"]))
-    return root[len(project) + 1 :] if project and root.startswith(f"{project}/") else ""

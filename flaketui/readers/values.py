@@ -1,13 +1,16 @@
 """Times and durations as reports write them. What cannot be read is unknown, never zero."""
 
 import re
+from datetime import datetime
 
-from flaketui.model import MAX_DURATION_MS, browser_in
+from flaketui.model import MAX_DURATION_MS, Result, Slot, as_result, browser_in
 from flaketui.text import shorten
 from flaketui.times import parse_time
 
 SOURCE_FILE = re.compile(r"\S\.([cm]?[jt]sx?|py|rb|php|feature|bats|dart|exs)$")
 ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+BROWSER_VERSION = re.compile(r"[ /_-]v?\d+(\.\d+)*$")
+MOST_RETRIES = 100
 MAX_OUTPUT = 2**18
 UNLOADED = "Test suite failed to run"
 """The title that stands for a failure of a whole file, as Jest words it."""
@@ -26,6 +29,34 @@ def report_time(text: str | None) -> tuple[int | None, str | None]:
     except ValueError as error:
         return None, f"{error}, so the run is undated: give its time with --at"
     return (time if _EARLIEST < time < _LATEST else None), None
+
+
+def moment(value: object) -> int | None:
+    """A test's own time. It is read once a test, so the usual spellings come first."""
+    time: float
+    if type(value) is int or type(value) is float:
+        time = value if value > _EARLIEST else value * 1000
+    elif not isinstance(value, str):
+        return None
+    elif value.endswith("Z"):
+        try:
+            time = datetime.fromisoformat(value).timestamp() * 1000
+        except ValueError:
+            return report_time(value)[0]
+    else:
+        return report_time(value)[0]
+    return round(time) if _EARLIEST < time < _LATEST else None
+
+
+def with_positions(results: list[Result]) -> list[Result]:
+    """Numbers the results that have a start by it. Those that start together keep their order."""
+    starts = [(each[6][2], at) for at, each in enumerate(results) if each[6] and each[6][2]]
+    placed = list(results)
+    for position, (start, at) in enumerate(sorted(starts)):
+        result = results[at]
+        slot = tuple.__new__(Slot, (position, result.slot and result.slot[1], start))
+        placed[at] = as_result((*result[:6], slot))
+    return placed
 
 
 def duration(value: object, unit_ms: int = 1) -> int | None:
@@ -58,7 +89,7 @@ def line_number(value: object) -> int | None:
 
 def browser_named(text: str | None) -> tuple[str | None, str | None]:
     """ "Edge 120.0" is the project edge, on the engine chromium."""
-    name = re.sub(r"[ /_-]v?\d+(\.\d+)*$", "", text or "").strip().lower() or None
+    name = BROWSER_VERSION.sub("", text or "").strip().lower() or None
     engine = browser_in(name) or name
     return None if name == engine else name, engine
 

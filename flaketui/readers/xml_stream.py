@@ -9,6 +9,7 @@ from xml.parsers import expat
 
 from flaketui.errors import ReportError
 
+MAX_DEPTH = 200
 MAX_TAG_BYTES = 32 * 2**20
 _CHUNK = 2**20
 
@@ -44,6 +45,20 @@ def root_element(head: str) -> str | None:
 def restore(text: str) -> str:
     """Parsed text as the file had it, so that whole escape sequences can be stripped."""
     return text if text.isascii() else text.translate(_RESTORED)
+
+
+def name_in(text: str) -> str:
+    """A name is hashed into an id, so one that could not be decoded is refused."""
+    if UNDECODABLE in text:
+        raise ReportError(
+            f"the name {restore(text)!r} is not in the file's stated encoding: save it as UTF-8"
+        )
+    return restore(text).strip()
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise ReportError(f"its elements nest over {MAX_DEPTH} deep, which no test runner does")
 
 
 def new_parser() -> expat.XMLParserType:
