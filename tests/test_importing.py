@@ -47,7 +47,7 @@ def test_bad_files_are_named_and_the_rest_go_in(cli):
     refused = cli.add("in", "notes.txt", "missing.xml", code=1)["refused"]
     reasons = {Path(each["path"]).name: each["reason"] for each in refused}
     expected = {
-        "cut.xml": "cut off", "cut.json": "cut off", "empty.xml": "empty", "odd.json": "wrong type",
+        "cut.xml": "cut off", "cut.json": "cut off", "empty.xml": "empty", "odd.json": "not shaped like",
         "noisy.json": "other output", "notes.txt": "not a test report", "missing.xml": "no such file",
     }  # fmt: skip
     assert reasons.keys() == expected.keys()

@@ -184,7 +184,12 @@ def _results(run: list[_Entry]) -> list[Result]:
 
 
 def _may_retry(earlier: _Entry, later: _Entry) -> bool:
-    """A retry follows an attempt that did not pass, on the same machine, once that has ended."""
+    """A retry follows an attempt that did not pass, on the same machine, once that has ended.
+
+    Allure takes any file of the same history for one. We do too, where no outcome hangs on it.
+    """
+    if earlier.attempt.status == later.attempt.status:
+        return True
     # A millisecond of slack, because adapters round the two times apart.
     after = not earlier.start or later.start >= earlier.stop - 1
     return earlier.attempt.status != "passed" and earlier.host == later.host and after

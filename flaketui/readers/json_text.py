@@ -88,7 +88,7 @@ def convert(value: object, shape: type[T], kind: str) -> T:
     """The same check, for data that came from somewhere other than a JSON file."""
     try:
         return msgspec.convert(value, shape)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise misshapen(kind, str(error)) from None
 
 
