@@ -21,7 +21,7 @@ _WHOLE_FILE = re.compile(
     r"|Test execution failure: .*|An uncaught error was detected outside of a test)",
     re.IGNORECASE,
 )
-_NAMED_IN_BRACKETS = re.compile(r"\((?P<owner>[\w.]+)\)$")
+_NAMED_IN_BRACKETS = re.compile(r" \((?P<owner>[\w.]+)\)$")
 _RAN = (PASSED, FLAKY, FAILED)
 _GROUP_SEPARATORS = (TITLE_SEPARATOR, " > ")
 

@@ -1,0 +1,94 @@
+"""What failed attempts leave behind is kept only on request."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from flaketui.store import files
+from flaketui.store.database import Store
+from flaketui.times import DAY
+from tests.reports import ONE_RUN, START, case, junit, write
+from tests.test_store import sql
+
+_KEEP = 'keep = ["output", "screenshots", "traces"]'
+
+
+def _noisy(at=START):
+    output = "acme starts\npassword=hunter2hunter2\n" + "a line\n" * 9000 + "the end"
+    entries = (
+        f'<testcase classname="shop" name="{name}">{child}<system-out>{output}</system-out></testcase>'
+        for name, child in (("pays", "<failure/>"), ("lists", ""))
+    )
+    return junit("noisy.xml", *entries, at=at)
+
+
+def _outputs(cli, *flags):
+    return {
+        row["title"]: row["attempts"][0]["output"]
+        for row in cli.rows("results", *flags)
+        if row["file"] == "shop"
+    }
+
+
+@pytest.fixture
+def kept(cli):
+    write("flaketui.toml", _KEEP)
+    cli.add(
+        shutil.copytree(
+            ONE_RUN,
+            "run",
+            ignore=shutil.ignore_patterns("allure*", "blob*", "ctrf", "play*", "*.xml"),
+        )
+    )
+    cli.add(_noisy())
+    shutil.rmtree("run")
+
+
+def test_nothing_is_kept_until_the_settings_ask(cli):
+    cli.add(_noisy(), ONE_RUN / "report.json")
+    assert (_outputs(cli), sql("SELECT * FROM files")) == ({"pays": None, "lists": None}, [])
+    assert "flaketui.toml" in cli("evidence", "pays", "--since", "all", code=1).stderr
+    write("flaketui.toml", 'keep = "Output"')
+    assert cli.add("noisy.xml", ONE_RUN / "report.json")["duplicates"] == 2
+    assert _outputs(cli)["pays"]
+    assert sql("SELECT * FROM files") == []
+
+
+@pytest.mark.usefixtures("kept")
+def test_output_is_redacted_and_cut_in_the_middle(cli):
+    output = _outputs(cli)
+    assert output["lists"] is None
+    assert output["pays"].startswith("acme starts\npassword=[redacted]\n")
+    assert output["pays"].endswith("the end")
+    assert len(output["pays"]) <= 16_000
+
+
+@pytest.mark.usefixtures("kept")
+def test_files_outlive_their_folder_and_a_merge(cli):
+    cli.add("flaketui.db", "--db", "merged.db")
+    written = cli("evidence", "waits for the receipt", "--db", "merged.db").stdout.split()
+    originals = {each.read_bytes() for each in ONE_RUN.glob("test-results/*/trace.zip")}
+    traces = [Path(each).read_bytes() for each in written if each.endswith("trace.zip")]
+    assert traces
+    assert set(traces) <= originals
+
+
+@pytest.mark.usefixtures("kept")
+def test_prune_and_anonymize_cover_what_is_kept(cli):
+    cli("anonymize", "--terms", write("terms.txt", "acme"), "-o", "shared.db")
+    assert _outputs(cli, "--db", "shared.db")["pays"].startswith("anonaa starts")
+    assert sql("SELECT * FROM files", "shared.db") == []
+    assert sql("SELECT count(*) > 0 FROM files") == [(1,)]
+    cli.add(junit("later.xml", case("a"), at=START + 3000 * DAY))
+    cli("prune", "--keep", "all")
+    assert sql("SELECT count(*) > 0 FROM files") == [(1,)]
+    cli("prune", "--keep", "2030-01-01")
+    assert sql("SELECT * FROM files") + sql("SELECT * FROM messages") == []
+
+
+def test_the_oldest_files_make_room(monkeypatch):
+    monkeypatch.setattr(files, "MOST_BYTES", 25)
+    with Store.temporary() as store:
+        files.record(store, [files.KeptFile(str(at), at, b"0123456789") for at in (2, 1, 3)])
+        assert files.hashes(store) == ["2", "3"]
