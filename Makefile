@@ -20,14 +20,15 @@ check: $(VENV)/dev-ready
 
 # Needs npm, micromamba, tmux and Chromium.
 test-real: $(VENV)/dev-ready $(NODE) $(TOOLS)/ready
+	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[real]'
 	FLAKETUI_TOOLS=$(TOOLS) $(BIN)/pytest -q -m real
 
 $(NODE): tests/real/package.json
 	cd tests/real && npm install --no-audit --no-fund --no-package-lock
 	@touch $@
 
-$(TOOLS)/ready: | $(VENV)/dev-ready
-	micromamba create --quiet --yes --prefix $(TOOLS)/env -c conda-forge 'ollama=0.24.0=cpu*' actionlint
+$(TOOLS)/ready: Makefile | $(VENV)/dev-ready
+	micromamba create --quiet --yes --prefix $(TOOLS)/env -c conda-forge 'ollama=0.24.0=cpu*' actionlint minio-server
 	for file in config.json model.safetensors tokenizer.json tokenizer_config.json; do \
 	  $(BIN)/hf download HuggingFaceTB/SmolLM2-135M-Instruct $$file --local-dir $(TOOLS)/smol || exit; \
 	done
@@ -53,6 +54,7 @@ triage-accuracy: $(VENV)/run-ready $(NODE)
 bench: $(VENV)/run-ready $(NODE)
 	$(BIN)/pip install --quiet --disable-pip-version-check flakeguard==0.9.0
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.sharing
 	$(BIN)/python -m benchmarks.visual
 
 $(BIN)/pip:

@@ -33,6 +33,10 @@ class GitHubError(FlaketuiError):
         self.status = status
 
 
+class RemoteError(FlaketuiError):
+    """An object store that cannot be reached, read or written."""
+
+
 class ModelError(FlaketuiError):
     """The model is off, out of reach, or did not answer as it should."""
 

@@ -37,7 +37,7 @@ def _assert_real(line):
     words = shlex.split(line, comments=True)[1:]
     path = next((tuple(words[:n]) for n in (2, 1) if tuple(words[:n]) in _COMMANDS), None)
     assert path or not words or not words[0].isalpha(), line
-    command = _COMMANDS[path or ("explore",)]
+    command = _COMMANDS[("pull", "remote") if path == ("pull",) else path or ("explore",)]
     options = {name: each for each in command.params for name in each.opts}
     rest = words[len(path or ()) :]
     for word, value in zip(rest, [*rest[1:], None], strict=False):

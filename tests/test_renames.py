@@ -6,6 +6,7 @@ import pytest
 
 from flaketui.times import DAY
 from tests.reports import START, case, junit, write
+from tests.test_store import sql
 
 STAYS = [("tests.test_misc", "test_ok"), ("tests.test_misc", "test_lists")]
 
@@ -132,7 +133,8 @@ def test_old_ids_labels_and_quarantine_follow_and_outlive_the_old_runs(cli):
         cli.rows("triage", "--filter", f"run:{cli.rows('runs')[-1]['run']}")[0]["concluded"]
         == "test_defect"
     )
-    cli("prune", "--keep", "1d")
+    sql("DELETE FROM labels")  # or prune would keep their run
+    assert "Dropped 1 run" in cli("prune", "--keep", "1d").stderr
     for chosen in (("--test", old), ("--filter", f"id:{old}"), ("--filter", old)):
         [row] = cli.rows("tests", *chosen)
         assert (row["file"], row["former_ids"], row["quarantined"]) == (

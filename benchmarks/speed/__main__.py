@@ -56,9 +56,9 @@ def probe(*arguments: object) -> Job:
     return partial(cost, sys.executable, "-m", "benchmarks.speed.probes", *arguments)
 
 
-def in_turns(*jobs: Job) -> list[list[Cost]]:
+def in_turns(*jobs: Job, turns: int = _TURNS) -> list[list[Cost]]:
     """So that a slow minute on the machine falls on all of them alike."""
-    return list(map(list, zip(*([job() for job in jobs] for _ in range(_TURNS)), strict=True)))
+    return list(map(list, zip(*([job() for job in jobs] for _ in range(turns)), strict=True)))
 
 
 def at(moment: str, costs: list[Cost]) -> list[Cost]:

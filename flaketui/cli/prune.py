@@ -27,7 +27,9 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
     """
     from flaketui.store import labels, pruning, queries, screens
     from flaketui.store.database import Store
+    from flaketui.views.source import Source
     from flaketui.views.window import Since, Window
+    from flaketui.workspace.project import Project
 
     since, path = Since.parse(keep), options.database_path(db)
     with Store.open(path, untouched=dry_run) as store:
@@ -53,6 +55,6 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
             say(f"Would drop {dropped} and keep {kept}.")
             return
         screens.drop_before(store, start)
-        pruning.drop_runs(store, old)
+        pruning.drop_runs(store, old, Source(store, Project.around(Path.cwd())).renames)
     sizes = " to ".join(f"{size / 2**20:,.1f} MB" for size in (before, path.stat().st_size))
     say(f"Dropped {dropped} and kept {kept}. {path} went from {sizes}.")

@@ -15,6 +15,7 @@ from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError
 from flaketui.ingest import merging, redacting
 from flaketui.ingest.attachments import attach_evidence
+from flaketui.ingest.batch import Batch
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.ingest.keeping import Keeper
 from flaketui.ingest.newest import NewestRun
@@ -35,10 +36,6 @@ from flaketui.store.rows import StoredReport
 from flaketui.store.writer import ResultWriter
 from flaketui.text import one_line
 
-# Parsing happens outside the write lock. A batch bounds memory and how long others wait.
-_BATCH_RESULTS = 20_000
-_BATCH_SECONDS = 1.0
-_BATCH_FILE_BYTES = 64 * 2**20
 MAX_NESTED_ZIPS = 3
 
 Progress = Callable[[list[Source | Container]], Iterator[Source | Container]]
@@ -70,10 +67,6 @@ class Importer:
     secrets: Secrets = field(default_factory=lambda: Secrets(os.environ))
 
     def __post_init__(self) -> None:
-        self._batch: list[PendingReport] = []
-        self._screens: list[tuple[Screen, Images]] = []
-        self._batch_results = self._results_loaded = 0
-        self._batch_started = monotonic()
         # No term can be taken out of a picture or a trace.
         self._keeper = Keeper({"output"}.intersection(self.keep) if self.rewriter else self.keep)
 
@@ -82,8 +75,8 @@ class Importer:
         return self.open_store()
 
     @cached_property
-    def _writer(self) -> ResultWriter:
-        return ResultWriter(self.store)
+    def batch(self) -> Batch:
+        return Batch(ResultWriter(self.store), self.tally)
 
     @property
     def _resolver(self) -> MetadataResolver:
@@ -190,25 +183,24 @@ class Importer:
 
     def _add(self, source: Source, pending: PendingReport, report: Report) -> None:
         self.tally.note(*attach_evidence(source, pending.results))
-        self._keeper.keep(source, pending.results, pending.record.begins)
-        pending = redacting.redacted(pending, self.secrets)
-        if self.rewriter:  # which cannot take a name out of a picture
-            pending = merging.rewritten(pending, self.rewriter)
-        elif source.root:
-            self._screens += screenshots_in(source, pending.record, pending.results)
+        kept = self._keeper.keep(source, pending.results, pending.record.begins)
+        pending = self.cleaned(pending)
+        pictured = []
+        if source.root and not self.rewriter:  # which cannot take a name out of a picture
+            pictured = list(screenshots_in(source, pending.record, pending.results))
+
+        def write_files() -> None:
+            files.record(self.store, kept)
+            for screen, images in pictured:
+                screens.record(self.store, screen, images)
+
         self.tally.retry_advice[pending.record.content_hash] = report.retry_advice
-        self._batch.append(pending)
-        self._batch_results += len(pending.results)
-        # A batch outgrows the stored results that the last one had to load, or a run of
-        # many files would be loaded again and again.
-        if self._keeper.size > _BATCH_FILE_BYTES or (
-            self._batch_results >= self._results_loaded
-            and (
-                self._batch_results >= _BATCH_RESULTS
-                or monotonic() - self._batch_started > _BATCH_SECONDS
-            )
-        ):
-            self._write()
+        self.batch.add([pending], write_files, sum(len(each.content) for each in kept))
+
+    def cleaned(self, report: PendingReport) -> PendingReport:
+        """Without this job's secrets, or the terms."""
+        report = redacting.redacted(report, self.secrets)
+        return merging.rewritten(report, self.rewriter) if self.rewriter else report
 
     def _take_zip(self, archive: Container, outer_place: str, depth: int) -> None:
         if depth >= MAX_NESTED_ZIPS:
@@ -227,21 +219,9 @@ class Importer:
             self._take_reports(source, list(knowledge_graph.reports(rows)), None)
             return
         self._write()
-        for written in merging.merge(database, self._writer, self.rewriter, self.secrets):
+        for written in merging.merge(database, self.batch.writer, self.rewriter, self.secrets):
             self.tally.count(written)
 
     def _write(self) -> None:
-        if self._batch:
-            with self._writer.transaction():
-                written = write_reports(self._writer, self._batch)
-                files.record(self.store, self._keeper.take_files())
-                for screen, images in self._screens:
-                    screens.record(self.store, screen, images)
-            self.tally.count(written)
-            self._results_loaded = written.results_loaded
-            del written
-        self._batch.clear()
-        self._screens.clear()
-        self._batch_results = 0
-        gc.collect(0)
-        self._batch_started = monotonic()
+        if "batch" in vars(self):  # else no report was found, and no database is to be made
+            self.batch.write()

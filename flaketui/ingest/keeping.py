@@ -20,21 +20,17 @@ _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 class Keeper:
     def __init__(self, kinds: Collection[str]) -> None:
         self.kinds = kinds
-        self.files: dict[str, KeptFile] = {}
-        """Read, and not yet written."""
-        self.size = 0
         self.too_large: list[str] = []
+        self._files: dict[str, KeptFile] = {}
 
-    def keep(self, source: Source, results: list[Result], at: int) -> None:
-        """Replaces, in the list, each result that has a failed attempt."""
+    def keep(self, source: Source, results: list[Result], at: int) -> list[KeptFile]:
+        """Replaces, in the list, each result that has a failed attempt. Returns their files."""
+        self._files = {}
         for index, result in enumerate(results if self.kinds else ()):
             if result.detail:
                 detail = tuple(self._attempt(source, each, at) for each in result.detail)
                 results[index] = result._replace(detail=detail)
-
-    def take_files(self) -> list[KeptFile]:
-        files, self.files, self.size = self.files, {}, 0
-        return list(files.values())
+        return list(self._files.values())
 
     def _attempt(self, source: Source, attempt: Attempt, at: int) -> Attempt:
         if attempt.status != "failed":
@@ -54,8 +50,7 @@ class Keeper:
                     return attachment
                 content = file.read_bytes()
                 content_hash = hashlib.sha256(content).hexdigest()[:32]
-                self.files[content_hash] = KeptFile(content_hash, at, content)
-                self.size += len(content)
+                self._files[content_hash] = KeptFile(content_hash, at, content)
                 return attachment._replace(kept=content_hash)
         return attachment
 

@@ -79,7 +79,7 @@ def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRun
                     f"the stored {record.source}", record, results, record.metadata,
                     stored=Location(key, run),
                 )
-                for (key, _, record), results in writer.load(run)
+                for (key, _, record), results in writer.loader.load(run)
             ]  # fmt: skip
         plan = decide([*(each for run in stored.values() for each in run), *reports])
         touched = [run for run in plan.runs if _stored_runs(run) and _has_changed(run, stored)]

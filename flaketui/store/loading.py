@@ -5,9 +5,24 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from flaketui.model import OUTCOMES, Attempt, Result, Slot, Test, as_result
-from flaketui.store import rows, timelines
+from flaketui.store import queries, rows, timelines
+from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
 from flaketui.store.rows import StoredReport
+
+
+class RunLoader:
+    """It reads the tests once, and again only when an importer has added some."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._tests: dict[int, Test] = {}
+
+    def load(self, run: int) -> list[tuple[StoredReport, list[Result]]]:
+        with self._store.reading() as sql:
+            if len(self._tests) != sql.execute("SELECT count(*) FROM tests").fetchone()[0]:
+                self._tests = queries.all_tests(self._store)
+            return reports_of(sql, run, self._tests)
 
 
 def reports_of(

@@ -237,6 +237,11 @@ def add_environment_keys_and_evidence(db: Database) -> None:
             at INTEGER NOT NULL,
             content BLOB NOT NULL
         );
+        CREATE TABLE shared (
+            file TEXT NOT NULL,
+            version INTEGER NOT NULL,
+            PRIMARY KEY (file, version)
+        ) WITHOUT ROWID;
         CREATE TABLE renames (
             old INTEGER PRIMARY KEY REFERENCES tests (id),
             new INTEGER NOT NULL REFERENCES tests (id)

@@ -21,7 +21,7 @@ from flaketui.model import (
 from flaketui.redaction import REDACTED
 from flaketui.store import queries, rows, timelines
 from flaketui.store.database import Store
-from flaketui.store.loading import reports_of
+from flaketui.store.loading import RunLoader
 from flaketui.store.reports import ReportTable
 from flaketui.store.rows import StoredReport
 from flaketui.store.summaries import UNKNOWN, Summary
@@ -52,7 +52,7 @@ class ResultWriter:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._test_keys: dict[Test, int] = {}
-        self._tests: dict[int, Test] = {}
+        self.loader = RunLoader(store)
         self._open: dict[tuple[int, ExecutionName], _OpenExecution] = {}
         self._changed_runs: set[int] = set()
         self._sql: sqlite3.Connection
@@ -67,16 +67,11 @@ class ResultWriter:
                 self._finish()
             except BaseException:
                 self._test_keys.clear()
-                self._tests.clear()
+                self.loader = RunLoader(self.store)
                 raise
             finally:
                 self._open.clear()
                 self._changed_runs.clear()
-
-    def load(self, run: int) -> list[tuple[StoredReport, list[Result]]]:
-        if len(self._tests) < self._sql.execute("SELECT count(*) FROM tests").fetchone()[0]:
-            self._tests = queries.all_tests(self.store)
-        return reports_of(self._sql, run, self._tests)
 
     def add_report(self, run: int, record: ReportRecord, key: int | None = None) -> StoredReport:
         """A report that is written again keeps its `key`."""
@@ -203,7 +198,7 @@ class ResultWriter:
             if test.title.count(REDACTED) > stored[2].count(REDACTED):
                 # Only a failure, or a job with the variable, may show that a name holds a secret.
                 self._sql.execute("UPDATE tests SET title = ? WHERE id = ?", [test.title, key])
-                self._tests.clear()
+                self.loader = RunLoader(self.store)
             # Where a test lives comes from the newest report that says.
             newer, older = (test, stored) if seen_at >= stored_at else (stored, test)
             merged = [new or old for new, old in zip(newer[3:], older[3:], strict=True)]

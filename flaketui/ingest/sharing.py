@@ -1,0 +1,140 @@
+"""A team's history in object storage: each side sends or fetches only what the other lacks."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from flaketui import collector
+from flaketui.errors import ReportError
+from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.importer import Importer
+from flaketui.ingest.redacting import redacted
+from flaketui.ingest.sources import Refusal
+from flaketui.model import ReportRecord, Result, Run
+from flaketui.readers import FORMATS
+from flaketui.redaction import Secrets
+from flaketui.remotes import parquet
+from flaketui.remotes.bucket import Bucket, RemoteFile, is_intact, name_for
+from flaketui.store import queries, shared
+from flaketui.store.database import Store
+from flaketui.store.loading import RunLoader
+from flaketui.store.reports import ReportTable
+from flaketui.store.rows import text_key
+
+_AT_ONCE = 8
+"""Transfers in flight. Each mostly waits for the network."""
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Pushed(NamedTuple):
+    files: int
+    results: int
+
+
+def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> Pushed:
+    """A file for each run that has reports which no file of the remote is known to hold."""
+    there = {each.name: each.size for each in bucket.files()}
+    known = shared.versions_by_file(store)
+    sent = {version for name in there.keys() & known.keys() for version in known[name]}
+    evidence, loader = shared.evidence_counts(store), RunLoader(store)
+
+    def unsent() -> Iterator[tuple[str, bytes, list[int], int]]:
+        for run in runs:
+            with store.reading() as sql:
+                versions = {
+                    each.key: version
+                    for each in ReportTable(sql).of_run(run.key)
+                    if (version := _version(each.record, evidence.get(each.key, 0))) not in sent
+                }
+                loaded = loader.load(run.key) if versions else []
+            reports = [(each.record, results) for each, results in loaded if each.key in versions]
+            if reports:
+                reports.sort(key=lambda each: (each[0].begins, each[0].content_hash))
+                # This job may know a secret that the importing one did not.
+                hidden = [redacted(PendingReport("", *each, each[0].metadata), secrets) for each in reports]
+                shown = replace(run, branch=run.branch and secrets.hide(run.branch), url=run.url and secrets.hide(run.url))
+                content = parquet.encode(shown, [(each.record, each.results) for each in hidden])
+                size = sum(len(results) for _, results in reports)
+                yield name_for(content, reports[0][0].begins), content, [*versions.values()], size
+
+    def send(file: tuple[str, bytes, list[int], int]) -> bool:
+        name, content, *_ = file
+        if lacking := there.get(name) != len(content):
+            bucket.put(name, content)
+        return lacking
+
+    files = results = 0
+    for (name, _, versions, size), was_sent in _overlapped(send, unsent()):
+        # Only after the upload, so that a push that is killed in between sends it again.
+        shared.record(store, name, versions)
+        files, results = files + was_sent, results + size * was_sent
+    return Pushed(files, results)
+
+
+def missing(store: Store, listed: list[RemoteFile]) -> list[RemoteFile]:
+    known = shared.versions_by_file(store)
+    return [each for each in listed if each.name not in known]
+
+
+def pull(importer: Importer, bucket: Bucket, files: Iterable[RemoteFile]) -> None:
+    def fetch(file: RemoteFile) -> bytes | None:
+        return bucket.get(file.name) if file.size <= parquet.MAX_BYTES else b""
+
+    with collector.paused():
+        for file, content in _overlapped(fetch, files):
+            name = f"{bucket.name}/{file.name}"
+            try:
+                if content is not None:
+                    _take(importer, file, name, content)
+            except ReportError as error:
+                importer.tally.refused.append(Refusal(name, str(error)))
+        importer.batch.write()
+
+
+def _take(importer: Importer, file: RemoteFile, name: str, content: bytes) -> None:
+    if not is_intact(file.name, content):
+        raise ReportError(
+            "it is damaged, since its content does not match its name: delete it, "
+            "and push again from a database that has its run"
+        )
+    reports = parquet.decode(content)
+    if any(record.format not in FORMATS for record, _ in reports):
+        raise ReportError("a newer flaketui wrote it: upgrade flaketui")
+    pending = [
+        importer.cleaned(
+            PendingReport(
+                f"{file.name}/{record.source}",
+                replace(record, imported_at=importer.surroundings.now),
+                results,
+                record.metadata,
+            )
+        )
+        for record, results in reports
+    ]
+    versions = [_version(each.record, _evidence(each.results)) for each in pending]
+    importer.batch.add(pending, lambda: shared.record(importer.store, file.name, versions))
+
+
+def _version(record: ReportRecord, evidence: int) -> int:
+    return text_key(f"{evidence} {msgspec.json.encode(parquet.shared_form(record)).decode()}")
+
+
+def _evidence(results: list[Result]) -> int:
+    return sum(bool(one.digest) + bool(one.output) for each in results if each.detail for one in each.detail)
+
+
+def _overlapped(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[tuple[Item, Answer]]:
+    """In order. Unlike `Executor.map`, it reads only a few items ahead, which bounds memory."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        going: deque[tuple[Item, Future[Answer]]] = deque()
+        for item in items:
+            going.append((item, pool.submit(work, item)))
+            if len(going) >= _AT_ONCE:
+                done, future = going.popleft()
+                yield done, future.result()
+        yield from ((done, future.result()) for done, future in going)

@@ -1,0 +1,1 @@
+"""Where history is fetched from and sent to."""

@@ -1,0 +1,110 @@
+"""A folder, or a prefix in S3, GCS or Azure, that holds files named by their content."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from flaketui.errors import RemoteError, UsageError
+from flaketui.redaction import clean_message
+from flaketui.text import one_line
+from flaketui.times import as_datetime
+
+_FOLDER = "results"
+_NAME = re.compile(rf"{_FOLDER}/day=\d{{4}}-\d\d-\d\d/(?P<hash>[0-9a-f]{{32}})\.parquet")
+_VARIABLES = {
+    "s3": "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION",
+    "gs": "GOOGLE_APPLICATION_CREDENTIALS",
+    "az": "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY",
+}
+# The library's own patience is three minutes, which a CI job would spend on every run.
+_RETRIES = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
+
+
+class RemoteFile(NamedTuple):
+    name: str
+    size: int
+
+
+def name_for(content: bytes, at: int) -> str:
+    return f"{_day_folder(at)}/{_hash(content)}.parquet"
+
+
+def is_intact(name: str, content: bytes) -> bool:
+    return name.endswith(f"/{_hash(content)}.parquet")
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _day_folder(at: int) -> str:
+    return f"{_FOLDER}/day={as_datetime(at).date().isoformat()}"
+
+
+class Bucket:
+    def __init__(self, url: str, variables: Mapping[str, str], create: bool = False) -> None:
+        parts = urlsplit(url)
+        self.name = one_line(clean_message(url.partition("?")[0])).rstrip("/")
+        self._scheme = parts.scheme.lower()
+        if self._scheme not in ("", "file", *_VARIABLES) or not url:
+            raise UsageError(f"{self.name} is no remote: give an s3://, gs://, az:// or file:// URL")
+        with self._explained():
+            if self._scheme in _VARIABLES:
+                self._store = _object_store(url, self._scheme, variables)
+                return
+            host = parts.netloc.removeprefix("localhost")
+            folder = Path(unquote(host + parts.path) if self._scheme else url).expanduser()
+            if not create and not folder.is_dir():
+                raise RemoteError(f"{self.name} does not exist: check the path, or push to it first")
+            folder.mkdir(parents=True, exist_ok=True)
+            self._store = LocalStore(folder)
+
+    def files(self, since: int | None = None) -> list[RemoteFile]:
+        """Oldest day first, from the day of `since`. Whatever else lies there is left alone."""
+        offset = None if since is None else _day_folder(since)
+        with self._explained():
+            listed = self._store.list(_FOLDER, offset=offset, chunk_size=1000).collect()
+        found = (RemoteFile(each["path"], each["size"]) for each in listed)
+        return sorted(each for each in found if _NAME.fullmatch(each.name))
+
+    def get(self, name: str) -> bytes | None:
+        """None if it has gone since the listing."""
+        with self._explained():
+            try:
+                return bytes(self._store.get(name).bytes())
+            except FileNotFoundError:
+                return None
+
+    def put(self, name: str, content: bytes) -> None:
+        """A file appears whole or not at all, and writing it twice changes nothing."""
+        with self._explained():
+            self._store.put(name, content, use_multipart=False)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (BaseError, OSError, ValueError) as error:
+            reason = one_line(clean_message(str(error).partition("\n\nDebug source")[0]))[:300]
+            check = _VARIABLES.get(self._scheme, "its permissions")
+            raise RemoteError(f"{self.name}: {reason}: check the URL, and {check}") from None
+
+
+def _object_store(url: str, scheme: str, variables: Mapping[str, str]) -> ObjectStore:
+    """The library reads each store's credentials from its usual variables."""
+    options: dict[str, Any] = {"retry_config": _RETRIES}
+    names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT") if scheme == "s3" else ()
+    if endpoint := next(filter(None, map(variables.get, names)), None):
+        # Naming an http:// endpoint is consent to it, as it is with AWS's own tools.
+        options["client_options"] = {"allow_http": endpoint.startswith("http://")}
+        options["endpoint"] = endpoint
+    store: ObjectStore = from_url(url, **options)
+    return store
