@@ -8,7 +8,7 @@ import pytest
 from flaketui.store import files
 from flaketui.store.database import Store
 from flaketui.times import DAY
-from tests.reports import ONE_RUN, START, case, junit, write
+from tests.reports import ONE_RUN, START, case, junit, now, write
 from tests.test_store import sql
 
 _KEEP = 'keep = ["output", "screenshots", "traces"]'
@@ -80,10 +80,10 @@ def test_prune_and_anonymize_cover_what_is_kept(cli):
     assert _outputs(cli, "--db", "shared.db")["pays"].startswith("anonaa starts")
     assert sql("SELECT * FROM files", "shared.db") == []
     assert sql("SELECT count(*) > 0 FROM files") == [(1,)]
-    cli.add(junit("later.xml", case("a"), at=START + 3000 * DAY))
+    cli.add(junit("later.xml", case("a"), at=now() + DAY // 2))
     cli("prune", "--keep", "all")
     assert sql("SELECT count(*) > 0 FROM files") == [(1,)]
-    cli("prune", "--keep", "2030-01-01")
+    cli("prune", "--keep", "1h")
     assert sql("SELECT * FROM files") + sql("SELECT * FROM messages") == []
 
 

@@ -30,7 +30,10 @@ def _files():
 
 def views(cli, db):
     """Less where a file lay on the machine that imported it."""
-    exports = (cli("export", view, "--db", db, *ALL, "--format", "json") for view in ("summary", "results", "triage"))
+    exports = (
+        cli("export", view, "--db", db, *ALL, "--format", "json")
+        for view in ("summary", "results", "triage")
+    )
     return [re.sub(r'"(found|trace)": (null|"[^"]*")', "", each.stdout) for each in exports]
 
 
@@ -79,7 +82,9 @@ def test_what_a_later_import_adds_is_pushed_too(cli, remote):
         cli.add(path, *flags, "--db", "first.db")
         cli("push", remote, "--db", "first.db")
     cli("pull", remote, *ALL)
-    assert [(row["commit"], row["outcome"]) for row in cli.rows("results")] == [("a" * 12, "passed")]
+    assert [(row["commit"], row["outcome"]) for row in cli.rows("results")] == [
+        ("a" * 12, "passed")
+    ]
 
 
 def test_a_push_that_was_cut_short_or_lost_is_made_good(cli, remote, monkeypatch):
@@ -99,7 +104,9 @@ def test_a_push_that_was_cut_short_or_lost_is_made_good(cli, remote, monkeypatch
     cli("push", remote, "--since", "7d")
     cli("pull", remote, *ALL, "--db", "other.db")
     assert len(cli.rows("runs", "--db", "other.db")) == len(_files()) > 5
-    assert len(_files()) == len(cli.json("export", "runs", "--since", "7d", "--format", "json")["rows"])
+    assert len(_files()) == len(
+        cli.json("export", "runs", "--since", "7d", "--format", "json")["rows"]
+    )
 
 
 def test_a_damaged_file_is_named_and_passed_over(cli, remote):
@@ -113,7 +120,9 @@ def test_a_damaged_file_is_named_and_passed_over(cli, remote):
         cut.with_stem(hashlib.sha256(content).hexdigest()[:32]).write_bytes(content)
     counts = cli.json("pull", remote, "--json", code=None)
     assert (counts["results"], len(counts["refused"])) == (2, 3)
-    assert [each["path"].endswith(cut.name) for each in counts["refused"] if "damaged" in each["reason"]] == [True]
+    assert [
+        each["path"].endswith(cut.name) for each in counts["refused"] if "damaged" in each["reason"]
+    ] == [True]
 
 
 def test_only_redacted_text_leaves_the_machine(cli, remote, monkeypatch):
@@ -142,7 +151,11 @@ def test_a_bad_remote_is_explained_and_makes_no_database(cli, arguments, code, w
 
 
 def test_the_documented_columns_and_duckdb_query_are_real(cli):
-    assert set(re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\| `[^|]*", PAGE.partition("## Columns")[2])))) == set(parquet.COLUMNS)
+    assert set(
+        re.findall(
+            r"`(\w+)`", "".join(re.findall(r"(?m)^\| `[^|]*", PAGE.partition("## Columns")[2]))
+        )
+    ) == set(parquet.COLUMNS)
     for repository, marks in (("shop", "~~.."), ("billing", "~...")):
         for day, mark in enumerate(marks):
             path = junit("a.xml", case("pays", mark), case("lists"), at=now() - day * DAY)
@@ -151,4 +164,7 @@ def test_the_documented_columns_and_duckdb_query_are_real(cli):
                 cli.add(path, "--db", f"{repository}.db", *flags)
                 cli("push", f"flaketui/{repository}", "--db", f"{repository}.db")
     rows = duckdb.sql(documented_query("DuckDB").replace("s3://acme-ci/", "./")).fetchall()
-    assert [row[:5] for row in rows] == [("shop", "shop.Test", "pays", 2, 4), ("billing", "shop.Test", "pays", 1, 4)]
+    assert [row[:5] for row in rows] == [
+        ("shop", "shop.Test", "pays", 2, 4),
+        ("billing", "shop.Test", "pays", 1, 4),
+    ]

@@ -142,11 +142,7 @@ def github(
     """
     from flaketui.github import client
     from flaketui.github.actions import Actions
-    from flaketui.ingest.importer import Importer
     from flaketui.ingest.pull import Pull
-    from flaketui.ingest.surroundings import Surroundings
-    from flaketui.model import RunMetadata
-    from flaketui.store.database import Store
     from flaketui.views.window import Since
 
     window, now, path = Since.parse(since), options.now(), options.database_path(db)

@@ -43,7 +43,9 @@ def command(url: str | None, db: Path | None, since: str, as_json: bool) -> None
         bucket = open_bucket(url, create=True)
         from flaketui.ingest.sharing import push
 
-        pushed = push(store, bucket, Window.over(queries.all_runs(store), window).runs, Secrets(os.environ))
+        pushed = push(
+            store, bucket, Window.over(queries.all_runs(store), window).runs, Secrets(os.environ)
+        )
     what = f"{count(pushed.results, 'result')} in {count(pushed.files, 'file')}"
     say(f"Pushed {what} to {bucket.name}." if pushed.files else f"Nothing new for {bucket.name}.")
     if as_json:

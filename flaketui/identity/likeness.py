@@ -65,7 +65,9 @@ def _moves(
         ]
         telling = len(set(own)) > 1 or any(len(_words(each)) >= TELLING_WORDS for each in own)
         if old_test.file == new_test.file:  # so only the describe block differs
-            one_name = _alike(_group(old_test)[1], _group(new_test)[1]) or any(len(_words(each)) > 1 for each in own)
+            one_name = _alike(_group(old_test)[1], _group(new_test)[1]) or any(
+                len(_words(each)) > 1 for each in own
+            )
         else:
             one_name = (
                 _stem(old_test.file) == _stem(new_test.file) and old_test.title == new_test.title

@@ -26,7 +26,9 @@ class Batch:
         self._results = self._file_bytes = self._results_loaded = 0
         self._started = monotonic()
 
-    def add(self, reports: Iterable[PendingReport], also: Callable[[], None], file_bytes: int = 0) -> None:
+    def add(
+        self, reports: Iterable[PendingReport], also: Callable[[], None], file_bytes: int = 0
+    ) -> None:
         """`also` writes what belongs with the reports, in the same transaction."""
         for report in reports:
             self._reports.append(report)

@@ -1,6 +1,5 @@
 """One import: read each source, then decide and write a batch at a time."""
 
-import gc
 import os
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -8,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from time import monotonic
 
 from flaketui import archives, collector
 from flaketui.anonymity.rewriter import Rewriter
@@ -24,11 +22,9 @@ from flaketui.ingest.screenshots import screenshots_in
 from flaketui.ingest.sources import Container, Finder, Refusal, Source, unreadable_reason
 from flaketui.ingest.surroundings import Surroundings
 from flaketui.ingest.tally import Tally
-from flaketui.ingest.writing import write_reports
 from flaketui.model import Report, RunMetadata
 from flaketui.readers import FORMATS, Glance, knowledge_graph
 from flaketui.redaction import Secrets
-from flaketui.screens import Images, Screen
 from flaketui.store import files, foreign, screens
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable

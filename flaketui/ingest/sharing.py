@@ -19,7 +19,7 @@ from flaketui.readers import FORMATS
 from flaketui.redaction import Secrets
 from flaketui.remotes import parquet
 from flaketui.remotes.bucket import Bucket, RemoteFile, is_intact, name_for
-from flaketui.store import queries, shared
+from flaketui.store import shared
 from flaketui.store.database import Store
 from flaketui.store.loading import RunLoader
 from flaketui.store.reports import ReportTable
@@ -56,8 +56,15 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
             if reports:
                 reports.sort(key=lambda each: (each[0].begins, each[0].content_hash))
                 # This job may know a secret that the importing one did not.
-                hidden = [redacted(PendingReport("", *each, each[0].metadata), secrets) for each in reports]
-                shown = replace(run, branch=run.branch and secrets.hide(run.branch), url=run.url and secrets.hide(run.url))
+                hidden = [
+                    redacted(PendingReport("", *each, each[0].metadata), secrets)
+                    for each in reports
+                ]
+                shown = replace(
+                    run,
+                    branch=run.branch and secrets.hide(run.branch),
+                    url=run.url and secrets.hide(run.url),
+                )
                 content = parquet.encode(shown, [(each.record, each.results) for each in hidden])
                 size = sum(len(results) for _, results in reports)
                 yield name_for(content, reports[0][0].begins), content, [*versions.values()], size
@@ -125,10 +132,17 @@ def _version(record: ReportRecord, evidence: int) -> int:
 
 
 def _evidence(results: list[Result]) -> int:
-    return sum(bool(one.digest) + bool(one.output) for each in results if each.detail for one in each.detail)
+    return sum(
+        bool(one.digest) + bool(one.output)
+        for each in results
+        if each.detail
+        for one in each.detail
+    )
 
 
-def _overlapped(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[tuple[Item, Answer]]:
+def _overlapped(
+    work: Callable[[Item], Answer], items: Iterable[Item]
+) -> Iterator[tuple[Item, Answer]]:
     """In order. Unlike `Executor.map`, it reads only a few items ahead, which bounds memory."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         going: deque[tuple[Item, Future[Answer]]] = deque()

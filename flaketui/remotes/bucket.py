@@ -55,7 +55,9 @@ class Bucket:
         self.name = one_line(clean_message(url.partition("?")[0])).rstrip("/")
         self._scheme = parts.scheme.lower()
         if self._scheme not in ("", "file", *_VARIABLES) or not url:
-            raise UsageError(f"{self.name} is no remote: give an s3://, gs://, az:// or file:// URL")
+            raise UsageError(
+                f"{self.name} is no remote: give an s3://, gs://, az:// or file:// URL"
+            )
         with self._explained():
             if self._scheme in _VARIABLES:
                 self._store = _object_store(url, self._scheme, variables)
@@ -63,7 +65,9 @@ class Bucket:
             host = parts.netloc.removeprefix("localhost")
             folder = Path(unquote(host + parts.path) if self._scheme else url).expanduser()
             if not create and not folder.is_dir():
-                raise RemoteError(f"{self.name} does not exist: check the path, or push to it first")
+                raise RemoteError(
+                    f"{self.name} does not exist: check the path, or push to it first"
+                )
             folder.mkdir(parents=True, exist_ok=True)
             self._store = LocalStore(folder)
 
@@ -93,7 +97,10 @@ class Bucket:
         try:
             yield
         except (BaseError, OSError, ValueError) as error:
-            reason = one_line(clean_message(str(error).partition("\n\nDebug source")[0]))[:300]
+            said = str(error).partition("\n\nDebug source")[0]
+            # The server's own words come last, in XML, after the library's account of the request.
+            answer = re.findall(r"<(?:Code|Message)>([^<]*)", said)
+            reason = one_line(clean_message(": ".join(answer) or said))[-300:].rstrip(".")
             check = _VARIABLES.get(self._scheme, "its permissions")
             raise RemoteError(f"{self.name}: {reason}: check the URL, and {check}") from None
 

@@ -113,7 +113,9 @@ def encode(run: Run, reports: Reports) -> bytes:
         "report": [*chain(*(repeat(record.content_hash, len(each)) for record, each in reports))],
         "detail": [_detail_json(detail) if detail else None for detail in details],
     }
-    listed = msgspec.json.encode([_Report(shared_form(record), len(each)) for record, each in reports])
+    listed = msgspec.json.encode(
+        [_Report(shared_form(record), len(each)) for record, each in reports]
+    )
     header = msgspec.json.encode(_Header(VERSION, msgspec.Raw(listed)))
     table = Table.from_pydict({name: _array(values[name], kind) for name, kind in COLUMNS.items()})
     file = io.BytesIO()
@@ -168,7 +170,9 @@ def _results(table: Table) -> list[Result]:
     if min(known) < 0 or max(known) > MAX_DURATION_MS:
         raise _foreign("a duration is out of range")
     environments: list[Environment] = []
-    for (project, browser, system, extra), rows in groupby(zip(*map(column, _ENVIRONMENT), strict=True)):
+    for (project, browser, system, extra), rows in groupby(
+        zip(*map(column, _ENVIRONMENT), strict=True)
+    ):
         pairs = tuple(sorted(msgspec.json.decode(extra or "{}", type=dict[str, str]).items()))
         environments += [Environment(project, browser, system, pairs)] * len(list(rows))
     tests = map(partial(tuple.__new__, Test), zip(*names, strict=True))
@@ -182,7 +186,9 @@ def _detail_json(attempts: Sequence[Attempt]) -> str:
     """Where a file lay on this machine, and any kept copy of it, stay here."""
     return msgspec.json.encode(
         [
-            _Attempt(*each[:4], [_File(*file[:3]) for file in each.attachments], each.digest, each.output)
+            _Attempt(
+                *each[:4], [_File(*file[:3]) for file in each.attachments], each.digest, each.output
+            )
             for each in attempts
         ]
     ).decode()

@@ -17,10 +17,14 @@ def versions_by_file(store: Store) -> dict[str, list[int]]:
 
 def record(store: Store, file: str, versions: Iterable[int]) -> None:
     with store.writing() as sql:
-        sql.executemany("INSERT OR IGNORE INTO shared VALUES (?, ?)", ((file, each) for each in versions))
+        sql.executemany(
+            "INSERT OR IGNORE INTO shared VALUES (?, ?)", ((file, each) for each in versions)
+        )
 
 
 def evidence_counts(store: Store) -> dict[int, int]:
     """How many trace digests and outputs each report has, by its key."""
     with store.reading() as sql:
-        return dict(sql.execute("SELECT report, count(digest) + count(output) FROM attempts GROUP BY 1"))
+        return dict(
+            sql.execute("SELECT report, count(digest) + count(output) FROM attempts GROUP BY 1")
+        )

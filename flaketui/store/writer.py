@@ -19,7 +19,7 @@ from flaketui.model import (
     Test,
 )
 from flaketui.redaction import REDACTED
-from flaketui.store import queries, rows, timelines
+from flaketui.store import rows, timelines
 from flaketui.store.database import Store
 from flaketui.store.loading import RunLoader
 from flaketui.store.reports import ReportTable

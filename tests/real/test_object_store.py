@@ -32,7 +32,13 @@ def s3(monkeypatch, tmp_path):
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     Path("drive/acme-ci").mkdir(parents=True)
-    command = [Path(os.environ["FLAKETUI_TOOLS"], "env/bin/minio"), "server", "drive", "--address", host]
+    command = [
+        Path(os.environ["FLAKETUI_TOOLS"], "env/bin/minio"),
+        "server",
+        "drive",
+        "--address",
+        host,
+    ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             with httpx.Client(transport=httpx.HTTPTransport(retries=8)) as client:
@@ -57,7 +63,10 @@ def test_jobs_push_at_once_and_a_fresh_one_pulls_the_same_views(cli, monkeypatch
     assert [_end(each)[0] for each in (killed, *pushes)] == [-9, 0, 0]
     cli("pull", remote, "--since", "all")
     assert views(cli, "flaketui.db") == views(cli, "0.db")
-    assert f"Fetched 0 of {len(cli.rows('runs'))} files" in cli("pull", remote, "--since", "all").stderr
+    assert (
+        f"Fetched 0 of {len(cli.rows('runs'))} files"
+        in cli("pull", remote, "--since", "all").stderr
+    )
 
     assert "NoSuchBucket" in cli("pull", "s3://no-such-bucket/x", code=1).stderr
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret")
@@ -73,7 +82,9 @@ def test_the_documented_clickhouse_query_ranks_flakes_in_place(cli, s3):
             for flags in ([], ["--branch", "main"]):
                 cli.add(path, "--db", f"{repository}.db", *flags)
                 cli("push", f"s3://acme-ci/flaketui/{repository}", "--db", f"{repository}.db")
-    query = documented_query("ClickHouse").replace("https://acme-ci.s3.amazonaws.com", f"{s3}/acme-ci")
+    query = documented_query("ClickHouse").replace(
+        "https://acme-ci.s3.amazonaws.com", f"{s3}/acme-ci"
+    )
     query = query.replace(".parquet')", f".parquet', '{_KEY}', '{_SECRET}')")
     rows = json.loads(chdb.query(query, "JSON").bytes())["data"]
     assert [(row["repository"], int(row["flakes"]), int(row["results"]), row["seconds_lost"]) for row in rows] == [

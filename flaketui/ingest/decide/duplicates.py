@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from flaketui.identity.names import steady
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.ingest.decide.twins import with_evidence_of
 from flaketui.model import ReportRecord, RunMetadata, agree
@@ -54,7 +55,7 @@ def claims_differ(claims: RunMetadata, record: ReportRecord) -> bool:
 
 
 def _outline(report: PendingReport) -> Counter[tuple[str, str, int | None]]:
-    return Counter((each.test.test_id, each.outcome, each.duration_ms) for each in report.results)
+    return Counter((steady(each.test).test_id, each.outcome, each.duration_ms) for each in report.results)
 
 
 def _completed(original: PendingReport, again: PendingReport) -> PendingReport:
