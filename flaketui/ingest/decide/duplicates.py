@@ -55,7 +55,9 @@ def claims_differ(claims: RunMetadata, record: ReportRecord) -> bool:
 
 
 def _outline(report: PendingReport) -> Counter[tuple[str, str, int | None]]:
-    return Counter((steady(each.test).test_id, each.outcome, each.duration_ms) for each in report.results)
+    return Counter(
+        (steady(each.test).test_id, each.outcome, each.duration_ms) for each in report.results
+    )
 
 
 def _completed(original: PendingReport, again: PendingReport) -> PendingReport:
