@@ -175,3 +175,10 @@ def test_kept_output_is_redacted_and_teaches_the_rest_of_the_report(cli, monkeyp
     cli.add(junit("a.xml", case("pays", "x", message="refused heron88quartz")))
     assert "sent [redacted]" in stored()
     assert "refused [redacted]" in stored()
+
+
+@pytest.mark.parametrize("title", ["test_account[happy-path]", "test_account[user0]"])
+def test_the_upgrade_keeps_a_cases_own_name(cli, old, title):
+    with closing(sqlite3.connect(old)) as sql, sql:
+        sql.execute("UPDATE tests SET title = ? WHERE title LIKE 'test_account[%'", [title])
+    assert title in cli.by_title("tests", "--db", old)

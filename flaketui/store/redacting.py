@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Callable
+from string import digits
 
 from sqlite_utils import Database
 
 from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, in_json
+from flaketui.redaction.looks import looks_secret
 from flaketui.store.rows import text_key
 
 Clean = Callable[[str], str]
@@ -83,4 +85,9 @@ def _learn_parameters(db: Database, secrets: Secrets) -> None:
         if _HIDDEN_ARGUMENT.search(text):
             parts = title[:-1].partition("[")[2].split("-")
             shown = set(re.split(r"[-\s,'\"]+", " ".join(re.findall(r"(?m)^\w+ = .*", text))))
-            secrets.learn(["-".join(each for each in parts if each not in shown)])
+            # pytest names an object by its argument and a number, as in settings0.
+            rest = "-".join(
+                each for each in parts if not {each, each.rstrip(digits) or each} & shown
+            )
+            # A case may also have a name of its author's, such as happy-path.
+            secrets.learn(filter(looks_secret, [rest]))
