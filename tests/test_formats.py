@@ -200,6 +200,7 @@ def test_playwrights_formats_agree_on_order_workers_and_output():
     in_order = sorted(slots[0].values())
     assert [each.started_at for each in in_order] == sorted(each.started_at for each in in_order)
     assert len({each.worker for each in in_order}) > 1
+    assert reports[1].results[0].environment.pairs["os_name"] == "debian-12"
     assert reports[0].parameters == (("workers", "1"),)
 
 

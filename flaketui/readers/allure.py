@@ -21,8 +21,6 @@ from flaketui.model import (
     Status,
     Test,
     browser_in,
-    system_in,
-    system_named,
 )
 from flaketui.readers.json_text import Scalar, Shape, misshapen, read_json
 from flaketui.readers.namesakes import distinct
@@ -36,6 +34,7 @@ from flaketui.readers.values import (
     duration,
     moment,
     slashed,
+    system_of,
     with_positions,
 )
 from flaketui.redaction import clean_name
@@ -238,10 +237,8 @@ def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
     named = clean_name(places.get("browser") or places.get("browsername") or "") or None
     # A browser's version changes with each upgrade, and the project must not.
     project = clean_name(places.get("project") or "") or (named and BROWSER_VERSION.sub("", named))
-    given = clean_name(places.get("os", ""))
-    system, own_name = system_named(given) if system_in(given) else (None, ())
     engine = browser_named(named)[1] or browser_in(project)
-    environment = Environment(project, engine, system, own_name)
+    environment = Environment(project, engine, *system_of(places.get("os")))
 
     file, title = _identity(result, labels)
     # pytest has the parameters in the name already.

@@ -19,7 +19,6 @@ from flaketui.model import (
     branch_name,
     browser_in,
     commit_id,
-    system_in,
 )
 from flaketui.readers.json_text import Scalar, Shape, read_json
 from flaketui.readers.namesakes import distinct
@@ -37,6 +36,7 @@ from flaketui.readers.values import (
     moment,
     report_time,
     slashed,
+    system_of,
     with_positions,
 )
 from flaketui.redaction import clean_message, clean_name
@@ -107,7 +107,7 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         raise NotAReportError("not a CTRF report: it has no results.tests")
     summary, about = _object(body.summary), _object(body.environment)
     runner = (_text(_object(body.tool).get("name")) or "").lower() or None
-    system = system_in(_text(about.get("osPlatform")))
+    system = _text(about.get("osPlatform"))
     workers: dict[Scalar, int] = {}
     results = [
         _result(test, runner, system, _slot(test, workers), keep_output) for test in body.tests
@@ -181,7 +181,8 @@ def _environment(
 ) -> Environment:
     named, engine = browser_named(_text(browser))
     project = project if ours else project or named
-    return Environment(project or _text(device), engine or browser_in(project), system)
+    named_system = (system, ()) if ours else system_of(system)
+    return Environment(project or _text(device), engine or browser_in(project), *named_system)
 
 
 _named = lru_cache(maxsize=2**16)(Test.named)

@@ -30,11 +30,11 @@ class Shape(msgspec.Struct, rename="camel", gc=False):
 
 
 def read_json(stream: BinaryIO, shape: type[T], kind: str) -> T:
-    check_size(stream.seek(0, io.SEEK_END))
+    check_size(size := stream.seek(0, io.SEEK_END))
     stream.seek(0)
     encoding = json.detect_encoding(stream.read(4))
     stream.seek(3 if encoding == "utf-8-sig" else 0)
-    data = stream.read()
+    data = stream.read(size)  # With no size, a buffered file holds its bytes twice for a moment.
     if not encoding.startswith("utf-8"):
         try:
             data = data.decode(encoding).encode()

@@ -24,7 +24,7 @@ from flaketui.readers.junit_elements import SEED_NAMES, Case, Suite
 from flaketui.readers.junit_names import runner_of, suite_path, test_of
 from flaketui.readers.junit_retries import with_retries_joined
 from flaketui.readers.namesakes import distinct, in_browser
-from flaketui.readers.values import duration, report_time
+from flaketui.readers.values import duration, report_time, system_of
 from flaketui.readers.xml_stream import restore, root_element
 from flaketui.redaction import clean_name
 
@@ -147,8 +147,9 @@ def _environment(suite: Suite, runner: str | None) -> Environment:
     project = suite.attributes.get("hostname") if runner == "playwright" else None
     project = clean_name(restore(project or "")) or None
     browser = project or suite.inherited("browser") or suite.inherited("browsername")
-    system = suite.inherited("os.name") or suite.inherited("go.version")
-    environment = Environment(project, browser_in(browser), system_in(system))
+    system, own_name = system_of(suite.inherited("os.name"))
+    system = system or system_in(suite.inherited("go.version"))
+    environment = Environment(project, _browser_in(browser), system, own_name)
     # Karma names its suite for the browser.
     named = browser_of(suite.name)
     return in_browser(environment, named) if named else environment

@@ -154,5 +154,8 @@ def _tests(suite: _Entry, titles: list[str]) -> Iterator[tuple[list[str], _Entry
 
 def _system(user_agent: str) -> str | None:
     """As in "Playwright/1.66.1 (x64; debian 12)". Only Linux gives a distribution's name."""
-    match = re.search(r"; (\S+)", user_agent)
-    return None if not match or match[1] == "unknown" else system_in(match[1]) or "linux"
+    match = re.search(r"; ([^\s)]+)(?: (\d+(?:\.\d+)?))?", user_agent)
+    if not match or match[1] == "unknown":
+        return None
+    system = system_in(match[1])
+    return "-".join(filter(None, match.groups())) if system == "linux" else system or "linux"

@@ -30,6 +30,7 @@ from flaketui.readers.values import (
     moment,
     report_time,
     slashed,
+    system_of,
     with_positions,
 )
 from flaketui.redaction import clean_message, clean_name
@@ -115,7 +116,7 @@ class PlaywrightRun:
     def _environment(self, project: str | None) -> Environment:
         browser = browser_in(self.engines.get(project)) or browser_in(project)
         self._environments[project] = Environment(
-            clean_name(project or "") or None, browser, self._system
+            clean_name(project or "") or None, browser, *system_of(self._system)
         )
         return self._environments[project]
 

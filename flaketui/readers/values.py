@@ -2,8 +2,19 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 
-from flaketui.model import MAX_DURATION_MS, Result, Slot, as_result, browser_in
+from flaketui.model import (
+    MAX_DURATION_MS,
+    Pairs,
+    Result,
+    Slot,
+    as_result,
+    browser_in,
+    system_in,
+    system_named,
+)
+from flaketui.redaction import clean_name
 from flaketui.text import shorten
 from flaketui.times import parse_time
 
@@ -92,6 +103,12 @@ def browser_named(text: str | None) -> tuple[str | None, str | None]:
     name = BROWSER_VERSION.sub("", text or "").strip().lower() or None
     engine = browser_in(name) or name
     return None if name == engine else name, engine
+
+
+@lru_cache(maxsize=256)
+def system_of(text: str | None) -> tuple[str | None, Pairs]:
+    """The `os` and the system's own name. A report's word for no known system stays unknown."""
+    return system_named(clean_name(text)) if text and system_in(text) else (None, ())
 
 
 def slashed(path: str) -> str:
