@@ -5,10 +5,11 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
-from itertools import pairwise
 from pathlib import Path
 
-from benchmarks import real_history, simulator
+from benchmarks import backtest, real_history, simulator
+from benchmarks.baselines import baselines
+from flaketui.analysis.grid import only
 from flaketui.analysis.signatures import signature_of
 from flaketui.store.database import Store
 from flaketui.views.changes import changes
@@ -16,7 +17,14 @@ from flaketui.views.selection import Selection, TestRow
 from flaketui.views.source import Source
 from flaketui.workspace.project import Project
 
-RULES = ("flaketui", "failure rate", "flip rate")
+RULES = ("flaketui", "retry or two streaks", "failure rate", "flip rate")
+SIMULATIONS = {
+    "2 retries": (2, True, False),
+    "no retries": (0, True, False),
+    "no retries, no commit ids": (0, False, False),
+    "ten pull requests to a trunk run, 2 retries": (2, True, True),
+    "ten pull requests to a trunk run, no retries": (0, True, True),
+}
 
 
 def everything(store: Store, folder: Path, terms: str = "") -> Selection:
@@ -24,28 +32,27 @@ def everything(store: Store, folder: Path, terms: str = "") -> Selection:
 
 
 def called_flaky(row: TestRow) -> dict[str, bool]:
-    """The usual rules: 2% to 98% of results not clean; 2% of results unlike the one before."""
-    series: dict[object, list[bool]] = {}
-    for execution in row.snapshot.executions:
-        series.setdefault(execution.environment, []).append(execution.marks[row.key] != ord("."))
-    results = sum(map(len, series.values()))
-    bad = sum(map(sum, series.values()))
-    flips = sum(one != other for each in series.values() for one, other in pairwise(each))
-    verdicts = row.found.verdict == "flaky", 0.02 <= bad / results <= 0.98, flips / results >= 0.02
-    return dict(zip(RULES, verdicts, strict=True))
+    """Beside the usual rules, which get the same results, with the same outages left out."""
+    rows = list(row.snapshot.grid.rows(row.key))
+    trunk = [only(marks, history.on_trunk).translate(None, b" -") for history, marks in rows]
+    verdicts = baselines([marks.translate(None, b" -") for _, marks in rows], trunk)
+    return {"flaketui": row.assessment.verdict == "flaky", **verdicts}
 
 
-def score_simulation(seed: int, retries: int, commits: bool) -> Counter[str]:
-    score: Counter[str] = Counter()
+def score_simulation(seed: int, retries: int, commits: bool, busy: bool = False) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder, Store.temporary() as store:
-        history = simulator.simulate(seed, store, Path(folder), retries, commits)
-        selection = everything(store, Path(folder))
-        found = changes(selection)
-        suspects = {
-            each.test.title: [commit.id for commit in each.suspects]
-            for each in found
-            if each.change.kind == "broke"
-        }
+        history = simulator.simulate(seed, store, Path(folder), retries, commits, busy)
+        return score_history(history, everything(store, Path(folder)), commits)
+
+
+def score_history(history: simulator.History, selection: Selection, commits: bool) -> Counter[str]:
+    score: Counter[str] = Counter()
+    found = changes(selection)
+    suspects = {
+        each.test.title: [commit.id for commit in each.suspects]
+        for each in found
+        if each.change.kind == "broke"
+    }
     outages = {
         int(run.label) for run in selection.snapshot.runs if run.key in selection.snapshot.outages
     }
@@ -56,46 +63,49 @@ def score_simulation(seed: int, retries: int, commits: bool) -> Counter[str]:
     changed = {each.test.title for each in found}
     for test in history.tests:
         flaky = test.kind in simulator.FLAKY_KINDS
-        score["to find"] += test.flaked >= 3
-        for rule, called in called_flaky(rows[test.name]).items():
-            score[f"{rule} called"] += called
-            score[f"{rule} right"] += called and flaky
-            score[f"{rule} found"] += called and test.flaked >= 3
+        if not flaky or test.flaked >= 3:
+            _count(score, rows[test.name], flaky)
         if test.kind == "regression" and commits:
             named = suspects.get(test.name, [])
             score["regressions"] += 1
             score["culprits"] += (
                 len(named) <= 3 and simulator.main_commit(test.broken.start) in named
             )
-        elif test.kind not in simulator.CHANGED_KINDS:
+        elif test.kind not in (*simulator.CHANGED_KINDS, "flaky in bursts"):
             score["unchanged"] += 1
             score["false changes"] += test.name in changed
     return score
 
 
+def _count(score: Counter[str], row: TestRow, flaky: bool) -> None:
+    """Precision and recall are of one verdict, on one set of tests."""
+    score["flaky" if flaky else "not flaky"] += 1
+    for rule, called in called_flaky(row).items():
+        score[f"{rule} called"] += called
+        score[f"{rule} right"] += called and flaky
+
+
 def score_puppeteer(history: Path, hide_retries: bool) -> Counter[str]:
-    folder = history / "puppeteer-nightly"
+    with tempfile.TemporaryDirectory() as scratch, Store.temporary() as store:
+        real_history.import_puppeteer(history, store, Path(scratch), hide_retries)
+        return score_labels(history / "puppeteer-nightly", store, Path(scratch))
+
+
+def score_labels(folder: Path, store: Store, scratch: Path) -> Counter[str]:
     names = {
         row["test_id"]: (row["file"], row["title"].strip())
         for row in real_history.table(folder / "tests.csv.xz")
     }
     labels = list(real_history.table(folder / "labels.csv.xz"))
     score: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as scratch, Store.temporary() as store:
-        real_history.import_puppeteer(history, store, Path(scratch), hide_retries)
-        for config in sorted({label["config"] for label in labels}):
-            selection = everything(store, Path(scratch), f"project:{config}")
-            rows = {row.test[1:3]: row.found for row in selection.tests}
-            for label in labels:
-                found = rows.get(names[label["test_id"]]) if label["config"] == config else None
-                if found and label["label"] == "flaky":
-                    score["labelled flaky"] += 1
-                    score["show flakes"] += bool(found.flakes)
-                    score[f"verdict {found.verdict}"] += 1
-                elif found and label["label"] in ("always_fails", "always_passes", "changed_once"):
-                    score["labelled not flaky"] += 1
-                    score["wrongly flaky"] += found.verdict == "flaky"
-        score["outages"] = len(selection.snapshot.outages)
+    for config in sorted({label["config"] for label in labels}):
+        rows = {row.test[1:3]: row for row in everything(store, scratch, f"project:{config}").tests}
+        for label in labels:
+            row = rows.get(names[label["test_id"]]) if label["config"] == config else None
+            if row and label["label"] not in ("unclear", "never_ran"):
+                _count(score, row, label["label"] == "flaky")
+                if label["label"] == "flaky":
+                    score[f"labelled flaky, called {row.assessment.verdict}"] += 1
     return score
 
 
@@ -126,16 +136,21 @@ def score_signatures(history: Path) -> dict[str, tuple[float, float]]:
 
 def _print(score: Counter[str]) -> None:
     for rule in RULES:
-        precision = score[f"{rule} right"] / score[f"{rule} called"]
-        recall = score[f"{rule} found"] / score["to find"]
-        print(f"  {rule:<13} precision {precision:.3f}  recall {recall:.3f}")
+        right, called, flaky = score[f"{rule} right"], score[f"{rule} called"], score["flaky"]
+        print(
+            f"  {rule:<21} precision {right / max(called, 1):.3f} ({right}/{called})"
+            f"  recall {right / flaky:.3f} ({right}/{flaky})"
+        )
     for part, whole in (
         ("outages found", "outages"),
         ("false outages", "runs"),
         ("culprits", "regressions"),
         ("false changes", "unchanged"),
     ):
-        print(f"  {part}: {score[part]} of {score[whole]} {whole}")
+        if score[whole]:
+            print(f"  {part}: {score[part]} of {score[whole]} {whole}")
+    for name in sorted(name for name in score if name.startswith("labelled")):
+        print(f"  {name}: {score[name]}")
 
 
 def main() -> None:
@@ -144,19 +159,18 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=100)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    for retries, commits in ((2, True), (0, True), (0, False)) if seeds else ():
-        ids = "with commit ids" if commits else "no commit ids"
-        print(f"\nSimulated, {len(seeds)} seeds, {retries} retries, {ids}")
-        _print(sum((score_simulation(seed, retries, commits) for seed in seeds), Counter[str]()))
+    for name, options in SIMULATIONS.items() if seeds else ():
+        print(f"\nSimulated, {len(seeds)} seeds: {name}")
+        _print(sum((score_simulation(seed, *options) for seed in seeds), Counter[str]()))
     if corpus := os.environ.get("FLAKETUI_CORPUS"):
         history = Path(corpus, "history")
         print("\nAgainst model-labelled proxies")
         for name, (precision, recall) in score_signatures(history).items():
             print(f"  signatures, {name}: precision {precision:.3f}  recall {recall:.3f}")
         for hidden in (False, True):
-            print(
-                f"  Puppeteer{', retries hidden' * hidden}:", dict(score_puppeteer(history, hidden))
-            )
+            print(f"\nPuppeteer{', retries hidden' * hidden}")
+            _print(score_puppeteer(history, hidden))
+        backtest.report(history)
     else:
         print("\nSet FLAKETUI_CORPUS to score the real histories too.")
 

@@ -100,7 +100,7 @@ def _add_finding(facts: Facts, text: str, label: str | None, confidence: float) 
 
 
 def about_test(selection: Selection, row: TestRow) -> Facts:
-    found, only = row.found, selection.whole.only([row.key])
+    found, only = row.assessment, selection.whole.only([row.key])
     facts = Facts(full_name(row.test))
     name = f'The test "{row.test.title}"{f" in {row.test.file}" if row.test.file else ""}'
     if flakes := len(found.flakes):
@@ -120,8 +120,8 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         facts.add(
             f"It failed {count(kinds['same-commit'], 'time')} on code that also passed.", "timing"
         )
-    if failing := found.still_failing:
-        runs = len({run for streak in failing for run in streak.runs})
+    breakages = [each.breakage for each in found.having("broken") if each.breakage]
+    if runs := max((len(each.runs) for each in breakages if not each.passes_after), default=0):
         facts.add(
             f"It has failed its last {count(runs, 'run')} in a row.", "actual_bug", "test_defect"
         )
@@ -133,9 +133,9 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
             others = len(row.snapshot.tests_by_family[family.name]) - 1
             shared = f" The same error struck {count(others, 'other test')}." if others else ""
             _add_error(facts, family, shared, "shared_cause" if others else None)
-    if companions := row.snapshot.together.companions(row.key):
+    if companions := row.snapshot.together.companions(row.key).total:
         facts.add(
-            f"It flakes in the same runs as {count(len(companions), 'other test')}.", "shared_cause"
+            f"It flakes in the same runs as {count(companions, 'other test')}.", "shared_cause"
         )
     if (run := latest_failure(only)) and run.key not in row.snapshot.outages:
         for finding in triage(only, run)[0].findings[:2]:
@@ -154,7 +154,7 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
 
 
 def _add_places(facts: Facts, only: Selection, row: TestRow) -> None:
-    where = row.found.where
+    where = row.assessment.where
     for part in ("browser", "os"):
         counted = count_by(only, only.snapshot.grid.executions, attrgetter(f"environment.{part}"))
         for name, counts in sorted(
@@ -217,7 +217,7 @@ def about_group(selection: Selection, group: Group) -> Facts:
     for name, failures in sorted(places.items()):
         facts.add(f"On {name} it had {count(failures, 'failure')}.")
     for key, failures in list(tests.items())[:5]:
-        found = selection.whole.by_key[key].found
+        found = selection.whole.by_key[key].assessment
         cause = {"flaky": "timing", "broken": "actual_bug"}.get(found.verdict)
         facts.add(
             f'The test "{found.test.title}" in {found.test.file} had it '

@@ -1,26 +1,28 @@
 """When a test's failure rate or duration really changed, and between which runs."""
 
-from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, compress, count
-from math import sqrt
-from operator import itemgetter, ne
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise
+from math import log, sqrt
 from statistics import median
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.grid import RAN, TRUNK, Track
-from flaketui.analysis.stats import log_likelihood
-from flaketui.analysis.streaks import Streak, episodes_of
-from flaketui.analysis.verdicts import Assessment
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED
+import numpy as np
 
-MIN_LOG_LIKELIHOOD = 7.5
-SUSPECT_WITHIN = 2.5
-MIN_SIDE = 3
+from flaketui.analysis.evidence import LASTING_RUNS, Evidence, results_of
+from flaketui.analysis.grid import EnvironmentHistory, only, positions, ran
+from flaketui.analysis.rates import Fit, cut_chances
+from flaketui.analysis.stats import chance_of_at_least
+from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
+from flaketui.model import ABSENT, PASSED, Environment, Run
+
+SURE = 0.8
+"""The least probability at which a change in a test that flakes is reported."""
+BEYOND_DOUBT = 0.999
+"""At this probability a change is reported even if it is too small to see."""
+NEARBY, VISIBLE = 14, 0.4
+"""A change shows in the results around it: this many on each side differ by this share."""
 SLOWER_FACTOR, SLOWER_BY_MS, SLOWER_SIDE = 2, 250, 5
-_BAD = bytes(mark in (FAILED, FLAKY) for mark in range(256))
 
 ChangeKind = Literal["broke", "worse", "slower", "better", "fixed"]
 
@@ -28,155 +30,170 @@ ChangeKind = Literal["broke", "worse", "slower", "better", "fixed"]
 @dataclass(frozen=True, slots=True)
 class Change:
     kind: ChangeKind
-    at: int
-    """The first run after the change, as a position in the grid, like the two below."""
-    last_before: int
-    first_after: int
+    at: Run
+    """The likeliest first run after the change."""
+    last_before: Run
+    first_after: Run
     """The change lies after the one and no later than the other."""
     before: tuple[int, int]
     after: tuple[int, int]
     """Bad results, of all results."""
+    probability: float
+    environments: tuple[Environment, ...]
     durations_ms: tuple[int, int] | None = None
 
 
-class _Trial(NamedTuple):
-    run: int
-    bad: int
-    results: int
+class _Jump(NamedTuple):
+    """Its places are indexes among the trunk's results."""
+
+    at: int
+    earliest: int
+    latest: int
+    rise: bool
+    chance: float
 
 
-def rate_changes(found: Assessment) -> list[Change]:
-    """Oldest first."""
-    changes = [
-        change for episode in episodes_of(found.breakages) for change in _breakage(found, episode)
-    ]
-    if len(found.flakes) >= MIN_SIDE:
-        broken = {(streak.track, column) for streak in found.breakages for column in streak.columns}
-        trials = _trials(found, {flake.track for flake in found.flakes}, broken)
-        cuts = sorted(_cuts(trials, 0, len(trials)))
-        edges = [0, *cuts, len(trials)]
-        for start, cut, end in zip(edges, cuts, edges[2:], strict=False):
-            changes.append(_shift(trials[start:end], cut - start))
-    return sorted(changes, key=lambda change: change.at)
-
-
-def _trials(
-    found: Assessment, tracks: set[Track], left_out: set[tuple[Track, int]] | None = None
-) -> list[_Trial]:
-    """The trunk's runs, and each repeat within them, with these environments pooled."""
-    results: Counter[tuple[int, int]] = Counter()
-    bad: Counter[tuple[int, int]] = Counter()
-    for track in tracks:
-        row = bytearray(track.row(found.key))
-        for column in (column for home, column in left_out or () if home is track):
-            row[column] = ABSENT
-        marks = track.lines[TRUNK].pick(bytes(row))
-        results.update(compress(track.trunk_trials, marks.translate(RAN)))
-        bad.update(compress(track.trunk_trials, marks.translate(_BAD)))
-    return [_Trial(name[0], bad.get(name, 0), results[name]) for name in sorted(results)]
-
-
-def _total(trials: Sequence[_Trial]) -> tuple[int, int]:
-    return sum(trial.bad for trial in trials), sum(trial.results for trial in trials)
-
-
-def _breakage(found: Assessment, episode: list[Streak]) -> Iterator[Change]:
-    first, last = min(each.runs[0] for each in episode), max(each.runs[-1] for each in episode)
-    mended = all(streak.after is not None for streak in episode)
-    if not episode[0].on_trunk or (mended and first == last):
-        return
-    others = [each for each in found.breakages if each not in episode]
-    trials = _trials(
-        found,
-        {streak.track for streak in episode},
-        {(streak.track, column) for streak in others for column in streak.columns},
-    )
-    before = [trial for trial in trials if trial.run < first]
-    after = [trial for trial in trials if trial.run > last]
-    during = _total([trial for trial in trials if first <= trial.run <= last])
-    if before:
-        yield Change("broke", first, before[-1].run, first, _total(before), during)
-    if mended and after:
-        yield Change("fixed", after[0].run, last, after[0].run, during, _total(after))
-
-
-def _gains(trials: Sequence[_Trial], best_only: bool = False) -> dict[int, float]:
-    """For each place to cut between two runs, how much better two rates fit than one."""
-    bad = [0, *accumulate(map(itemgetter(1), trials))]
-    results = [0, *accumulate(map(itemgetter(2), trials))]
-    runs = list(map(itemgetter(0), trials))
-    cuts = list(compress(count(1), map(ne, runs, runs[1:])))
-    if best_only:
-        cuts = cuts[bisect_left(cuts, MIN_SIDE) : bisect_right(cuts, len(trials) - MIN_SIDE)]
-        # The gain is convex along a stretch of passes, so it is greatest at one of its ends.
-        seen = [-1, *map(bad.__getitem__, cuts), -2]
-        cuts = list(compress(cuts, map(ne, seen, seen[2:])))
-    whole = log_likelihood(bad[-1], results[-1])
-    return {
-        cut: log_likelihood(bad[cut], results[cut])
-        + log_likelihood(bad[-1] - bad[cut], results[-1] - results[cut])
-        - whole
-        for cut in cuts
-    }
-
-
-def _cuts(trials: list[_Trial], start: int, end: int) -> Iterator[int]:
-    part = trials[start:end]
-    gains = _gains(part, best_only=True)
-    if not gains:
-        return
-    cut = max(gains, key=gains.__getitem__)
-    if gains[cut] < MIN_LOG_LIKELIHOOD:
-        return
-    sides = part[:cut], part[cut:]
-    bad_runs = max(sum(trial.bad > 0 for trial in side) for side in sides)
-    if bad_runs >= MIN_SIDE and gains[cut] / _dispersion(sides) >= MIN_LOG_LIKELIHOOD:
-        yield start + cut
-        yield from _cuts(trials, start, start + cut)
-        yield from _cuts(trials, start + cut, end)
-
-
-def _dispersion(sides: Sequence[Sequence[_Trial]]) -> float:
-    """Above 1 when environments fail together, which makes their results weaker evidence."""
-    surprise, counted = 0.0, 0
-    for side in sides:
-        bad, results = _total(side)
-        if 0 < bad < results:
-            rate = bad / results
-            counted += len(side)
-            surprise += sum(
-                (trial.bad - rate * trial.results) ** 2 / (trial.results * rate * (1 - rate))
-                for trial in side
+def rate_changes(assessment: Assessment) -> list[Change]:
+    """Those in the window, oldest first. One change seen in several environments is one."""
+    found = [each for place in assessment.environments for each in _changes_in(place)]
+    merged: list[Change] = []
+    for change in sorted(found, key=lambda each: (each.kind, each.at.ordered_at)):
+        last = merged[-1] if merged else None
+        if (
+            last
+            and last.kind == change.kind
+            and change.environments[0] not in last.environments
+            and change.last_before.ordered_at < last.first_after.ordered_at
+        ):
+            merged[-1] = replace(
+                max(last, change, key=lambda each: each.last_before.ordered_at),
+                before=(last.before[0] + change.before[0], last.before[1] + change.before[1]),
+                after=(last.after[0] + change.after[0], last.after[1] + change.after[1]),
+                probability=max(last.probability, change.probability),
+                environments=last.environments + change.environments,
             )
-    return max(surprise / counted, 1) if counted else 1
+        else:
+            merged.append(change)
+    order = assessment.grid.order
+    shown = (each for each in merged if each.at.key in order)
+    return sorted(shown, key=lambda each: order[each.at.key])
 
 
-def _shift(trials: list[_Trial], cut: int) -> Change:
-    gains = _gains(trials)
-    likely = [each for each, gain in gains.items() if gain >= gains[cut] - SUSPECT_WITHIN]
-    before, after = _total(trials[:cut]), _total(trials[cut:])
-    worse = after[0] * before[1] > before[0] * after[1]
-    runs = trials[cut].run, trials[min(likely) - 1].run, trials[max(likely)].run
-    return Change("worse" if worse else "better", *runs, before, after)
+def _changes_in(place: EnvironmentVerdict) -> Iterator[Change]:
+    evidence = place.evidence
+    if not evidence or not evidence.trunk_fit or not (evidence.breakages or evidence.flakes):
+        return
+    results = results_of(evidence.trunk)
+    if PASSED not in results or not results.strip(b"."):
+        return
+    columns = np.flatnonzero(np.frombuffer(evidence.trunk, np.uint8) != ABSENT)
+    broken = {column for each in evidence.breakages for column in each.columns}
+
+    def real(jump: _Jump) -> bool:
+        return columns[jump.at if jump.rise else jump.at - 1] in broken
+
+    jumps = [
+        each
+        for each in _sudden(results, evidence.trunk_fit)
+        if _is_plain(results, each, real(each), bool(evidence.flakes))
+        and (each.rise or place.verdict != "broken" or results[each.at :].strip(b"."))
+    ]
+    if len(evidence.flakes) >= 3:
+        edges = [0, *(jump.at for jump in jumps), len(results)]
+        jumps = sorted([*jumps, *chain(*(_gradual(results, *each) for each in pairwise(edges)))])
+    edges = [0, *(jump.at for jump in jumps), len(results)]
+    for start, jump, end in zip(edges, jumps, edges[2:], strict=False):
+        before, after = _tally(results[start : jump.at]), _tally(results[jump.at : end])
+        kind: ChangeKind = "broke" if real(jump) else "worse"
+        if not jump.rise:
+            kind = "fixed" if real(jump) and 4 * after[0] <= after[1] else "better"
+        # Where results may fall either way, the change can lie some way into a stretch of them.
+        low, high = sorted((bad + 0.01) / (total + 0.02) for bad, total in (before, after))
+        reach = 0 if real(jump) else _reach((1 - high) / (1 - low)), _reach(low / high)
+        back, on = (reach if jump.rise else reach[::-1]) if evidence.flakes else (0, 0)
+        bounds = jump.at, max(jump.earliest - back - 1, start), min(jump.latest + on, end - 1)
+        at, last_before, first_after = (place.history.runs[columns[each]] for each in bounds)
+        if last_before is not first_after:
+            where = (place.environment,)
+            yield Change(kind, at, last_before, first_after, before, after, jump.chance, where)
 
 
-def slowdown(found: Assessment, durations: Mapping[Track, Sequence[int]]) -> Change | None:
-    """`durations` has one for each of a track's columns, negative if unknown."""
+def _sudden(results: bytes, fit: Fit) -> Iterator[_Jump]:
+    """A rise is placed where failures begin, and a fall where passes do."""
+    rises, falls = fit.jumps
+    likely = np.maximum(rises[1:] + rises[:-1], falls[1:] + falls[:-1]) >= 0.1
+    for step in (np.flatnonzero(likely) + 1).tolist():
+        at = int(fit.starts[step])
+        if (rise := results[at] != PASSED) == (results[at - 1] == PASSED):
+            chances = rises if rise else falls
+            yield _Jump(at, at, at, rise, min(float(chances[step] + chances[step - 1]), 1))
+
+
+def _is_plain(results: bytes, jump: _Jump, real: bool, flakes: bool) -> bool:
+    """Someone who looks at the results around it would agree."""
+    before, after = results[max(jump.at - NEARBY, 0) : jump.at], results[jump.at : jump.at + NEARBY]
+    if len(after) < (3 if flakes else 1 + jump.rise) or (flakes and jump.chance < SURE):
+        return False
+    if not real:
+        return flakes and _moved(results, jump) >= VISIBLE
+    # A breakage counts however short the history, unless other failures crowd it.
+    around = results[max(jump.at - NEARBY - 4, 0) : jump.at + NEARBY + 4]
+    sides = before[-LASTING_RUNS:], after[:LASTING_RUNS]
+    clear_cut = all(side.count(PASSED) in (0, LASTING_RUNS) for side in sides)
+    return clear_cut or PASSED not in around.strip(b".") or _moved(results, jump) >= VISIBLE
+
+
+def _gradual(results: bytes, start: int, end: int) -> Iterator[_Jump]:
+    cuts, chances = cut_chances(results[start:end])
+    if (chance := float(chances.sum())) < SURE:
+        return
+    at, likely = start + int(cuts[chances.argmax()]), cuts[chances >= chances.max() / 10] + start
+    jump = _Jump(at, int(likely[0]), int(likely[-1]), results[at] != PASSED, min(chance, 1))
+    seen = _moved(results, jump) >= VISIBLE or chance >= BEYOND_DOUBT
+    if seen and min(at - start, end - at) >= NEARBY // 2:
+        yield from (*_gradual(results, start, at), jump, *_gradual(results, at, end))
+
+
+def _moved(results: bytes, jump: _Jump) -> float:
+    was, before = _tally(results[max(jump.at - NEARBY, 0) : jump.at])
+    now, after = _tally(results[jump.at : jump.at + NEARBY])
+    return (now / after - was / before) * (1 if jump.rise else -1)
+
+
+def _reach(ratio: float) -> int:
+    """How many results it takes to make a place ten times less likely, at this ratio for each."""
+    return int(log(0.1) / log(min(ratio, 0.99)))
+
+
+def _tally(results: bytes) -> tuple[int, int]:
+    total = ran(results)
+    return total - results.count(PASSED), total
+
+
+def slowdown(
+    assessment: Assessment, durations: Mapping[EnvironmentHistory, Sequence[int]]
+) -> Change | None:
+    """`durations` has one for each of a history's columns, negative if unknown."""
     changes = []
-    for track, times in durations.items():
-        row = track.row(found.key)
-        columns = [c for c in track.lines[TRUNK].columns if row[c] == PASSED and times[c] >= 0]
+    for history, times in durations.items():
+        if max(times) < SLOWER_BY_MS:
+            continue
+        row = only(history.row(assessment.key), history.on_trunk)
+        columns = [column for column in positions(row, PASSED) if times[column] >= 0]
         passes = [times[column] for column in columns]
         if cut := _slower_from(passes):
-            run = track.order[columns[cut]]
-            trials = _trials(found, {track})
-            before = _total([trial for trial in trials if trial.run < run])
-            after = _total([trial for trial in trials if trial.run >= run])
+            last_fast, run = history.runs[columns[cut - 1]], history.runs[columns[cut]]
+            tallies = _tally(row[: columns[cut]]), _tally(row[columns[cut] :])
             medians = round(median(passes[:cut])), round(median(passes[cut:]))
-            last_fast = track.order[columns[cut - 1]]
-            if last_fast < run:
-                changes.append(Change("slower", run, last_fast, run, before, after, medians))
-    return min(changes, key=lambda change: change.at, default=None)
+            # A sign test: without a change, each later pass beats the old median half the time.
+            later = passes[cut:][: 2 * NEARBY]
+            chance = chance_of_at_least(sum(time > medians[0] for time in later), len(later), 0.5)
+            if last_fast is not run:
+                where = (history.environment,)
+                changes.append(
+                    Change("slower", run, last_fast, run, *tallies, 1 - chance, where, medians)
+                )
+    return min(changes, key=lambda change: change.at.ordered_at, default=None)
 
 
 def _slower_from(times: list[int]) -> int | None:

@@ -1,243 +1,329 @@
-"""Sorts a test's failures into flakes and real breakages."""
+"""Puts a test's results to the model, and sorts its failures into flakes and breakages.
 
-from collections import Counter
-from collections.abc import Callable
+The model is asked twice. The trunk's results alone say when the test was broken. Then everything
+that those breakages do not explain, on any branch, says whether it is flaky.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.grid import TRUNK, Track, positions, ran
-from flaketui.analysis.streaks import Rows, Streak, episodes_of, streaks_in
-from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
-from flaketui.times import DAY
+import numpy as np
+
+from flaketui.analysis.grid import EnvironmentHistory, only, positions, ran
+from flaketui.analysis.rates import (
+    BREAKAGE,
+    EXPLAINED,
+    FLAKE,
+    ON_BRANCH,
+    REPEATED,
+    RETRIED,
+    Fit,
+    chance_flaky,
+    fit_all,
+)
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Run, SuiteExecution
+from flaketui.times import DAY, HOUR
 
 Kind = Literal["retry", "same-commit", "pattern"]
 
-BLIP_RUNS = 2
-SUSPICION_NEEDED = 2.0
-BRANCH_WEIGHT = 0.7
-UNLIKELY = 0.01
+LASTING_RUNS = 5
+"""A breakage of this many runs stands, whatever pull requests or an earlier pass suggest."""
+OVERNIGHT = 12 * HOUR
+"""In this time something outside the repository may change, such as a browser or a service."""
 INHERITED_FOR = 14 * DAY
-# Red for this long, on a commit that was once green, is a change outside the repository.
-STUCK_RUNS, STUCK_TIME, SURELY_STUCK_RUNS = 5, DAY, 8
-# Failing every retry, or again on the same commit, is what a real bug does.
-PERSISTENT_WEIGHT = 0.4
-_NEARBY = 20
-_STALE_RUNS = 10
+"""How long after a fix a branch may still lack it."""
+UNLIKELY = 0.02
+
+_SKIPS_BLANK = bytes.maketrans(b"-", b" ")
+_RED = re.compile(rb"[xX](?: *[xX])*")
+_BROKEN = re.compile(rb"k(?: *k)*")
+_EPISODE = re.compile(rb"[xbB]+")
 
 
 class Flake(NamedTuple):
-    run: int
-    """Its position in the grid."""
-    track: Track
-    column: int
+    execution: SuiteExecution
     kind: Kind
-
-    @property
-    def execution(self) -> SuiteExecution:
-        return self.track.executions[self.column]
 
 
 @dataclass(slots=True)
+class Breakage:
+    """Failures in a row on the trunk, in one environment, that are no flakes."""
+
+    columns: list[int]
+    runs: list[Run]
+    passes_after: int
+    """How many of the trunk's results have passed since."""
+
+
 class Evidence:
-    flakes: list[Flake]
-    """Oldest first."""
-    others: list[Streak]
-    """Failures that are no flakes."""
-    breakages: list[Streak]
-    """Of those, the ones that the test's flakiness cannot explain."""
+    """One test in one environment, over all that is known. Marks are aligned with its columns."""
 
+    def __init__(self, history: EnvironmentHistory, row: bytes, retried: Collection[int]) -> None:
+        """`retried` are the executions, by key, in which more than one attempt failed."""
+        self.history, self.row = history, row
+        self.failed = positions(row, FAILED)
+        self._retried = retried and {
+            column for column in self.failed if history.executions[column].key in retried
+        }
+        self._passed_too, self._failed_again = self._reruns()
+        self.trunk = self._trunk_results()
+        self.breakages: list[Breakage] = []
+        self.flakes: dict[int, Kind] = {}
+        """By column, oldest first."""
+        self.unexplained = b""
+        self.trunk_fit: Fit | None = None
+        self.flake_fit: Fit | None = None
 
-def evidence_of(rows: Rows, retried: Callable[[SuiteExecution], bool]) -> Evidence:
-    """`retried` says whether the test failed more than one attempt in an execution."""
-    flakes = [
-        Flake(track.order[column], track, column, "retry")
-        for track, row in rows
-        for column in positions(row, FLAKY)
-    ]
-    streaks = [streak for track, row in rows if FAILED in row for streak in streaks_in(track, row)]
-    too_long = _too_long(rows, streaks)
-    for streak in streaks:
-        lasted = streak.last.run.ordered_at - streak.first.run.ordered_at
-        if streak in too_long and len(streak.runs) >= (
-            STUCK_RUNS if lasted > STUCK_TIME else SURELY_STUCK_RUNS
-        ):
-            streak.proven = []
-    too_long |= _newly_red(rows, streaks, too_long, retried)
-    excused = too_long | _inherited(rows, streaks, too_long)
-    candidates = [each for each in streaks if each not in excused and not each.first.run.dirty]
+    def _reruns(self) -> tuple[dict[int, int], set[int]]:
+        """The failures whose very code also passed, each with its last pass; and failed again."""
+        history, row = self.history, self.row
+        passed_too, again = {}, set()
+        for group in {history.group_of.get(column) for column in self.failed} - {None}:
+            columns = history.same_code[group or 0]
+            failures = [column for column in columns if row[column] == FAILED]
+            passes = [column for column in columns if row[column] in b".~"]
+            for column in failures:
+                alike = None if history.uniform else history.comparable(row, column)
+                clearing = (each for each in reversed(passes) if alike is None or alike[each])
+                if (last := next(clearing, None)) is not None:
+                    passed_too[column] = last
+                elif len(failures) > 1:
+                    again.add(column)
+        return passed_too, again
 
-    proven = bool(flakes) or any(streak.proven for streak in streaks)
-    suspected = _suspicion(rows, candidates, retried) >= SUSPICION_NEEDED
-    blips = {each for each in candidates if suspected or (proven and each.enclosed)}
-    others = []
-    for streak in streaks:
-        for column in streak.columns:
-            if column in streak.proven or streak in blips:
-                kind: Kind = "same-commit" if column in streak.proven else "pattern"
-                flakes.append(Flake(streak.track.order[column], streak.track, column, kind))
-        if streak not in blips and streak.columns[-1] not in streak.proven:
-            others.append(streak)
-    flakes.sort(key=lambda flake: (flake.run, flake.column))
-    return Evidence(flakes, others, [each for each in others if not flakes or each in too_long])
-
-
-def _too_long(rows: Rows, streaks: list[Streak]) -> set[Streak]:
-    """Streaks that the test's own failure rate makes unlikely.
-
-    The rate starts from the blips alone, and grows with each longer streak that it explains.
-    """
-    waiting = [streak for streak in streaks if len(streak.runs) > BLIP_RUNS]
-    if not waiting:
-        return set()
-    passes = {track: ran(row) - row.count(FAILED) for track, row in rows}
-    accepted = [streak for streak in streaks if len(streak.runs) <= BLIP_RUNS]
-    failures: Counter[Track] = Counter()
-    habitual = sum(streak.on_trunk for streak in accepted) >= 3
-    for streak in accepted:
-        if habitual or streak.on_trunk or streak.enclosed or streak.proven:
-            failures[streak.track] += len(streak.columns)
-    unlikely = set()
-    for streak in sorted(waiting, key=lambda each: len(each.runs)):
-        own = failures[streak.track]
-        rate = max(
-            own / (own + passes[streak.track] + 1),
-            failures.total() / (failures.total() + sum(passes.values()) + 1),
-            _rate_nearby(streak, accepted),
-        )
-        if (len(accepted) + 1) * rate ** (len(streak.runs) - 1) < UNLIKELY / (
-            10 if len(accepted) >= 5 else 1
-        ):
-            unlikely.add(streak)
-        else:
-            accepted.append(streak)
-            failures[streak.track] += len(streak.columns)
-    return unlikely
-
-
-def _newly_red(
-    rows: Rows,
-    streaks: list[Streak],
-    too_long: set[Streak],
-    retried: Callable[[SuiteExecution], bool],
-) -> set[Streak]:
-    """Short streaks that are still going, and that the test's flakes so far cannot explain."""
-    found = set()
-    for streak in streaks:
-        if streak.on_trunk and streak.after is None and not streak.proven:
-            row = next(row for track, row in rows if track is streak.track)
-            own = (each for each in streaks if each.track is streak.track and each is not streak)
-            flakes = row.count(FLAKY) + sum(
-                len(each.columns) for each in own if each not in too_long
+    def _trunk_results(self) -> bytes:
+        history = self.history
+        marks = self.row.translate(_SKIPS_BLANK)
+        marks = marks if history.all_on_trunk else only(marks, history.on_trunk)
+        if not history.uniform and FAILED in marks:
+            # A pass counts only beside the failure before it, or beside the first if there is none.
+            failed = np.frombuffer(marks, np.uint8) == FAILED
+            latest = np.maximum.accumulate(
+                np.where(failed, np.arange(len(marks)), marks.find(FAILED))
             )
-            attempts = len(streak.runs) * (2 if retried(streak.last) else 1)
-            if attempts > 1 and ((flakes + 1) / (ran(row) + 1)) ** attempts < UNLIKELY:
-                found.add(streak)
-    return found
+            marks = only(marks, failed | history.comparable(self.row, latest))
+        symbols = bytearray(marks)
+        # Where a retry has saved it, retries are on, even if the report does not list them all.
+        for column in self.failed if FLAKY in self.row else self._retried:
+            symbols[column] = RETRIED if marks[column] == FAILED else ABSENT
+        for column, passed in self._passed_too.items():
+            if marks[column] == FAILED and history.order[passed] == history.order[column]:
+                symbols[column] = FLAKY
+        return bytes(symbols)
 
+    def find_breakages(self, fit: Fit | None) -> None:
+        self.trunk_fit = fit
+        if not fit:
+            return
+        causes, results = fit.causes, results_of(self.trunk)
+        red_for = len(results) - len(results.rstrip(b"xX"))
+        # Until it passes again, a rate that has just leapt cannot be told from a breakage.
+        if red_for >= LASTING_RUNS and causes[-1] != BREAKAGE and fit.jumps[0][-2:].sum() >= 0.5:
+            causes = causes[:-red_for] + bytes([BREAKAGE]) * red_for
+        if BREAKAGE in causes:
+            found = _BROKEN.finditer(_aligned(causes, self.trunk))
+            self.breakages = list(filter(self._stands, map(self._breakage, found)))
 
-def _rate_nearby(streak: Streak, accepted: list[Streak]) -> float:
-    """A flake that has just got worse is judged by its recent rate."""
-    columns = streak.track.lines[streak.line].columns
-    start, end = columns.index(streak.columns[0]), columns.index(streak.columns[-1]) + 1
-    neighbours = [
-        each for each in accepted if each.track is streak.track and each.line == streak.line
-    ]
-    rate = 0.0
-    for side in (set(columns[max(start - _NEARBY, 0) : start]), set(columns[end : end + _NEARBY])):
-        hits = [len(side.intersection(each.columns)) for each in neighbours]
-        if sum(map(bool, hits)) >= 3:
-            rate = max(rate, sum(hits) / len(side))
-    return rate
+    def _breakage(self, match: re.Match[bytes]) -> Breakage:
+        columns = [each for each in range(*match.span()) if self.trunk[each] != ABSENT]
+        runs = {self.history.order[each]: self.history.runs[each] for each in columns}
+        after = self.trunk[match.end() :]
+        return Breakage(columns, list(runs.values()), after.count(PASSED) + after.count(FLAKY))
 
+    def _stands(self, breakage: Breakage) -> bool:
+        """One failure is weighed with the rest, and so are a few on code that also passed."""
+        runs = breakage.runs
+        if all(map(self._proven, breakage.columns)):
+            lasted = runs[-1].ordered_at - runs[0].ordered_at
+            return len(runs) >= LASTING_RUNS * (1 if lasted > DAY else 2)
+        return len(runs) > 1 and self._shared(runs)
 
-def _inherited(rows: Rows, streaks: list[Streak], too_long: set[Streak]) -> set[Streak]:
-    """Failures on a branch that left the trunk while the test was failing there."""
-    on_branches = [streak for streak in streaks if not streak.on_trunk]
-    # With no branch names, a stale pull request is a blip just before or after the breakage.
-    inherited = {
-        streak
-        for source in too_long
-        if not source.first.run.branch
-        for streak in streaks
-        if streak.track is source.track
-        and not streak.first.run.branch
-        and source.columns[0] - _STALE_RUNS <= streak.columns[0] <= source.columns[-1] + _STALE_RUNS
-    }
-    for source in streaks if on_branches else ():
-        if not source.on_trunk or source.proven:
-            continue
-        executions = source.track.executions
-        lasting = source in too_long or _elsewhere(rows, source) == "failed"
-        for streak in on_branches:
-            if streak.track is not source.track or streak.runs[0] < source.runs[0]:
+    def _shared(self, runs: list[Run]) -> bool:
+        """Where pull requests stand for the trunk, one of them failing does not break it."""
+        trunk = self.history.trunk
+        branches = {run.branch for run in runs}
+        return not trunk.stand_in or len(branches) > 1 or branches <= {None, trunk.name}
+
+    def _proven(self, column: int) -> bool:
+        if (passed := self._passed_too.get(column)) is None:
+            return False
+        runs = self.history.runs
+        stale = runs[column].ordered_at - runs[passed].ordered_at > OVERNIGHT
+        return not stale or self.trunk.rfind(PASSED) > column
+
+    def gather(self, others: list["Evidence"]) -> None:
+        """Sets `unexplained`, in which each failure has the symbol of its weight as evidence."""
+        history, trunk = self.history, self.trunk
+        symbols = bytearray(trunk)
+        if not history.all_on_trunk:
+            beside = only(self.row.translate(_SKIPS_BLANK), history.informative & ~history.on_trunk)
+            symbols[:] = np.maximum(
+                *(np.frombuffer(each, np.uint8) for each in (trunk, beside))
+            ).data
+        steady = [each for each in others if each is not self and each.usually_passes]
+        broken = {column for each in self.breakages for column in each.columns}
+        plain = history.all_on_trunk and not history.trunk.stand_in
+        special = steady or broken or self._retried or self._passed_too or self._failed_again
+        branches: set[str | None] = set()
+        stale_until = -1
+        for column in self.failed if special or not plain else ():
+            run = history.runs[column]
+            if column in broken:
+                symbols[column], stale_until = ABSENT, run.ordered_at + INHERITED_FOR
+            elif self._proven(column):
+                symbols[column] = FLAKY
+            elif symbols[column] != ABSENT:
+                repeated = column in self._retried or column in self._failed_again
+                repeated = repeated or _fails_elsewhere(steady, history.order[column])
+                if history.on_trunk[column] and not history.trunk.stand_in:
+                    symbols[column] = REPEATED if repeated else FAILED
+                    stale_until = run.ordered_at + INHERITED_FOR if repeated else stale_until
+                elif self._trunk_failure_before(column) in broken:
+                    symbols[column] = ABSENT
+                elif repeated or run.branch in branches or run.ordered_at <= stale_until:
+                    symbols[column] = EXPLAINED
+                else:
+                    symbols[column] = ON_BRANCH
+                    # A bad push explains all of one branch's failures. Edits at a desk come and go.
+                    branches.update(() if run.dirty else (run.branch,))
+        self.unexplained = bytes(symbols)
+
+    def _trunk_failure_before(self, column: int) -> int | None:
+        """The trunk's latest result at that time, if it was a failure."""
+        at = bisect_right(self._trunk_failures, column) - 1
+        latest = self._trunk_failures[at] if at >= 0 else None
+        return None if latest is None or PASSED in self.trunk[latest:column] else latest
+
+    @cached_property
+    def _trunk_failures(self) -> list[int]:
+        return [column for column in self.failed if self.trunk[column] != ABSENT]
+
+    @cached_property
+    def usually_passes(self) -> bool:
+        """Breakages aside, so that its failing together with another environment is news."""
+        broken = sum(len(each.columns) for each in self.breakages)
+        passes = self.row.count(PASSED)
+        return passes > 0 and passes >= 3 * (ran(self.row) - passes - broken)
+
+    @property
+    def red_now(self) -> bool:
+        return self.trunk.rstrip().endswith((b"x", b"X"))
+
+    def pass_after(self, breakage: Breakage) -> int:
+        """The column of the trunk's next result."""
+        return len(self.trunk) - len(self.trunk[breakage.columns[-1] + 1 :].lstrip())
+
+    @property
+    def spares_the_trunk(self) -> bool:
+        """A flake strikes anywhere, so failures on so many branches alone are their own doing."""
+        on_branches = self.unexplained.count(ON_BRANCH)
+        if not on_branches or self.history.trunk.stand_in or self.trunk.strip(b". "):
+            return False
+        return bool((1 - ran(self.trunk) / ran(self.unexplained)) ** on_branches < UNLIKELY)
+
+    def find_flakes(self, fit: Fit | None, suspected: bool, flaky_overall: bool) -> None:
+        self.flake_fit = fit
+        symbols = self.unexplained
+        flakes: dict[int, Kind] = {}
+        if fit and suspected:
+            flakes = dict.fromkeys(positions(_aligned(fit.causes, symbols), FLAKE), "pattern")
+        if flaky_overall:
+            lone = (each.start() for each in _EPISODE.finditer(symbols) if each[0] in (b"x", b"b"))
+            flakes.update(dict.fromkeys(lone, "pattern"))
+        for column in self._passed_too:
+            if symbols[column] == FLAKY or column in flakes:
+                flakes[column] = "same-commit"
+        flakes.update(dict.fromkeys(positions(self.row, FLAKY), "retry"))
+        self.flakes = dict(sorted(flakes.items()))
+        if not flakes.keys() >= set(self.failed):
+            self._add_remaining_breakages()
+            self._absorb_short_breakages()
+
+    def _absorb_short_breakages(self) -> None:
+        """The trunk alone may have too few results to show how often the test flakes."""
+        flakes = self.flakes
+        rate = len(flakes) / max(ran(self.unexplained), len(flakes), 1)
+        standing = []
+        for each in self.breakages:
+            attempts = sum(3 if self.trunk[column] == RETRIED else 1 for column in each.columns)
+            if len(each.runs) < LASTING_RUNS and rate**attempts >= UNLIKELY / 4:
+                flakes.update(dict.fromkeys(each.columns, "pattern"))
+            else:
+                standing.append(each)
+        self.breakages, self.flakes = standing, dict(sorted(flakes.items()))
+
+    def _add_remaining_breakages(self) -> None:
+        """With no flake to explain them, two red runs are a breakage, and so is being red now."""
+        known = {column for each in self.breakages for column in each.columns}
+        for match in _RED.finditer(self.trunk):
+            if any(each in known or each in self.flakes for each in range(*match.span())):
                 continue
-            if source.after is None or streak.columns[0] < source.after:
-                inherited.add(streak)
-            elif lasting and streak.before is None:
-                since_fix = streak.first.run.ordered_at - executions[source.after].run.ordered_at
-                if since_fix <= INHERITED_FOR:
-                    inherited.add(streak)
-    return inherited
+            found = self._breakage(match)
+            red_now = not found.passes_after and not self._may_be_a_flake(found)
+            if (len(found.runs) > 1 or red_now) and self._shared(found.runs):
+                self.breakages.append(found)
+        self.breakages.sort(key=lambda each: each.columns[0])
 
-
-def _elsewhere(rows: Rows, streak: Streak) -> Literal["passed", "failed"] | None:
-    """How the test did in the other environments of the streak's first run."""
-    marks = {
-        row[column]
-        for track, row in rows
-        if track is not streak.track
-        for column in track.run_columns.get(streak.runs[0], ())
-    }
-    if PASSED in marks or FLAKY in marks:
-        return "passed"
-    return "failed" if FAILED in marks else None
-
-
-def _suspicion(
-    rows: Rows, candidates: list[Streak], retried: Callable[[SuiteExecution], bool]
-) -> float:
-    """Points for short failures. A bad push explains any one branch, so each counts once."""
-    blips = [streak for streak in candidates if len(streak.runs) <= BLIP_RUNS + 1]
-    if len(blips) < 2:
-        return 0
-    on_trunk = 0.0
-    on_branches: dict[str, float] = {}
-    for episode in episodes_of(blips):
-        weight = max(_weight(rows, streak) for streak in episode)
-        if all(each.failed_when_run_again or retried(each.first) for each in episode):
-            weight *= PERSISTENT_WEIGHT
-        line = (
-            (episode[0].first.run.branch or TRUNK) if episode[0].track.pooled else episode[0].line
+    def _may_be_a_flake(self, breakage: Breakage) -> bool:
+        """It has flaked lately, and the trunk's results do not yet point to a breakage."""
+        lately = (
+            self.flakes and ran(self.row[max(self.flakes) : breakage.columns[0]]) < 1 / UNLIKELY
         )
-        if line == TRUNK:
-            on_trunk += weight
-            if on_trunk >= SUSPICION_NEEDED:
-                return on_trunk
-        else:
-            on_branches[line] = max(on_branches.get(line, 0), weight)
-    if not on_trunk and not rows[0][0].pooled:
-        # A flake strikes anywhere. One that spares the trunk this often is pull requests' doing.
-        trunk_results = sum(ran(track.lines[TRUNK].pick(row)) for track, row in rows)
-        share_elsewhere = 1 - trunk_results / sum(ran(row) for _, row in rows)
-        if share_elsewhere ** len(on_branches) < 0.05:
-            return 0
-    return on_trunk + sum(on_branches.values())
+        return bool(lately and self.trunk_fit and self.trunk_fit.causes[-1] != BREAKAGE)
 
 
-def _weight(rows: Rows, streak: Streak) -> float:
-    elsewhere = _elsewhere(rows, streak) if len(rows) > 1 else None
-    length = len(streak.runs)
-    if streak.track.pooled:
-        return 0.25 if length > 1 or elsewhere == "failed" else BRANCH_WEIGHT
-    if streak.on_trunk:
-        if elsewhere == "failed" and not streak.first.run.branch:
-            return 0.25  # it may well be a pull request
-        if streak.before is None and streak.after is None:
-            return 0
-        if length > BLIP_RUNS or not streak.enclosed:
-            return BRANCH_WEIGHT if length == 1 else 0.5
-        # A bad commit breaks every environment, and is seldom mended by the very next run.
-        return 1 if length == 1 and elsewhere != "failed" else BRANCH_WEIGHT
-    if length > 1 or elsewhere == "failed":
-        return 0.25 if streak.enclosed else 0
-    return BRANCH_WEIGHT if streak.enclosed or elsewhere == "passed" else 0.5
+def weigh(tests: Collection[list[Evidence]]) -> None:
+    """Fills in each test's evidence, which has an entry for each of its environments."""
+    everything = [each for test in tests for each in test]
+    fits = fit_all(results_of(each.trunk) for each in everything)
+    for each in everything:
+        each.find_breakages(fits.get(results_of(each.trunk)))
+    for test in tests:
+        for each in test:
+            each.gather(test)
+    fits |= fit_all({results_of(each.unexplained): 0 for each in everything}.keys() - fits.keys())
+    for test in tests:
+        troubled = [each for each in test if each.unexplained.strip(b". ")]
+        pooled = b".".join(results_of(each.unexplained) for each in troubled)
+        # One failure is never a flake, since a bad commit explains it as well.
+        suspected = FLAKY in pooled or (
+            _recurs(troubled) and not all(each.spares_the_trunk for each in troubled)
+        )
+        overall = suspected and len(troubled) > 1 and chance_flaky(pooled) >= 1 - 5 * UNLIKELY
+        for each in test:
+            each.find_flakes(fits.get(results_of(each.unexplained)), suspected, overall)
+
+
+def results_of(symbols: bytes) -> bytes:
+    return symbols.replace(b" ", b"")
+
+
+def _recurs(test: Iterable[Evidence]) -> bool:
+    """It began to fail in two different runs."""
+    began = set()
+    for each in test:
+        for match in re.finditer(rb"[xbB](?: *[xbB?])*", each.unexplained):
+            began.add(each.history.order[match.start()])
+            if len(began) > 1:
+                return True
+    return False
+
+
+def _fails_elsewhere(others: list[Evidence], run: int) -> bool:
+    marks = {
+        each.row[column] for each in others for column in each.history.run_columns.get(run, ())
+    }
+    return FAILED in marks and PASSED not in marks
+
+
+def _aligned(values: bytes, symbols: bytes) -> bytes:
+    """A value a result, spread out over the columns that have one."""
+    if len(values) == len(symbols):
+        return values
+    spread = np.frombuffer(symbols, np.uint8).copy()
+    spread[spread != ABSENT] = np.frombuffer(values, np.uint8)
+    return spread.tobytes()

@@ -1,43 +1,24 @@
 """Results as a grid: for each environment, a column an execution and a row of marks a test."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 
-from flaketui.model import (
-    ABSENT,
-    FAILED,
-    FLAKY,
-    PASSED,
-    Environment,
-    Run,
-    SuiteExecution,
-    same_commit,
-)
+import numpy as np
+from numpy.typing import NDArray
 
-USUAL_TRUNKS = ("main", "master", "trunk", "develop")
-TRUNK = ""
-"""The name of the default branch's line. Runs with no branch are on it too."""
+from flaketui.analysis.runs import Trunk, code_names, suite_numbers
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Environment, Run, SuiteExecution
+
 RAN = bytes(mark in (PASSED, FLAKY, FAILED) for mark in range(256))
 """Translates marks into whether each is a result."""
-
-
-def trunk_of(runs: Sequence[Run]) -> str | None:
-    branches = Counter(run.branch for run in runs)
-    usual = [name for name in USUAL_TRUNKS if name in branches]
-    if usual:
-        return usual[0]
-    # With pull requests alone, none of them is the default branch.
-    commonest = branches.most_common(2)
-    if len(commonest) == 1 or (commonest and commonest[0][1] >= 2 * commonest[1][1]):
-        return commonest[0][0]
-    return None
+Mask = NDArray[np.bool_]
 
 
 def ran(marks: bytes) -> int:
     """How many of the marks are results: a skip is none."""
-    return marks.count(PASSED) + marks.count(FAILED) + marks.count(FLAKY)
+    return len(marks.translate(None, b" -"))
 
 
 def positions(marks: bytes, mark: int) -> list[int]:
@@ -56,16 +37,12 @@ def picker(indexes: Sequence[int]) -> Callable[[bytes], bytes]:
     return lambda marks: bytes(pick(marks))
 
 
-class Line:
-    """The columns of one branch."""
-
-    def __init__(self, name: str, columns: list[int]) -> None:
-        self.name = name
-        self.columns = columns
-        self.pick = picker(columns)
+def only(marks: bytes, kept: Mask) -> bytes:
+    """The marks, blank wherever they are not kept."""
+    return np.where(kept, np.frombuffer(marks, np.uint8), np.uint8(ABSENT)).tobytes()
 
 
-class Track:
+class EnvironmentHistory:
     """One environment's executions, oldest first."""
 
     def __init__(
@@ -73,12 +50,10 @@ class Track:
     ) -> None:
         self.environment = environment
         self.executions = executions
-        self.order = [grid.order[execution.run.key] for execution in executions]
+        self.runs = [execution.run for execution in executions]
+        self.order = [grid.order[run.key] for run in self.runs]
         """Each column's run, as its position among the grid's runs."""
-        self._trunk = grid.trunk
-        on_trunk = sum(execution.run.branch in (None, grid.trunk) for execution in executions)
-        self.pooled = on_trunk * 10 < len(executions)
-        """CI runs on pull requests alone, so all of them together stand for the trunk."""
+        self.trunk = grid.trunk
         self._width = max(len(execution.marks) for execution in executions)
         self._cells = b"".join(execution.marks.ljust(self._width) for execution in executions)
 
@@ -88,27 +63,27 @@ class Track:
         return self._cells[test :: self._width]
 
     @cached_property
-    def lines(self) -> dict[str, Line]:
-        columns: dict[str, list[int]] = defaultdict(list, {TRUNK: []})
-        for column, name in enumerate(self.line_names):
-            columns[name].append(column)
-        return {name: Line(name, each) for name, each in columns.items()}
+    def on_trunk(self) -> Mask:
+        """Of a test's namesakes, the first copy holds the worst outcome and speaks for all."""
+        return np.array([self.trunk.holds(each.run) and not each.copy for each in self.executions])
 
     @cached_property
-    def line_names(self) -> list[str]:
-        return [
-            TRUNK
-            if self.pooled or execution.run.branch == self._trunk
-            else execution.run.branch or TRUNK
-            for execution in self.executions
-        ]
+    def all_on_trunk(self) -> bool:
+        return bool(self.on_trunk.all())
 
     @cached_property
-    def trunk_trials(self) -> list[tuple[int, int]]:
-        """The run and the repeat of each of the trunk's columns."""
-        return [
-            (self.order[each], self.executions[each].repeat) for each in self.lines[TRUNK].columns
-        ]
+    def informative(self) -> Mask:
+        """The columns whose failures can be a sign of flakiness."""
+        return np.array([self.trunk.heeds(each.run) and not each.copy for each in self.executions])
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.array([ran(execution.marks) for execution in self.executions])
+
+    @cached_property
+    def even(self) -> bool:
+        """No execution is much smaller than another."""
+        return bool(self.sizes.min() * 2 > self.sizes.max())
 
     @cached_property
     def run_columns(self) -> dict[int, list[int]]:
@@ -119,62 +94,70 @@ class Track:
 
     @cached_property
     def same_code(self) -> list[list[int]]:
-        """For each column, the columns known to have tested the very same code."""
+        """The groups of two or more columns that are known to have tested the very same code."""
         groups: dict[object, list[int]] = defaultdict(list)
-        full_ids = _full_ids(
-            {execution.run.commit for execution in self.executions if execution.run.commit}
+        for column, name in enumerate(code_names(self.runs)):
+            if not self.executions[column].copy:
+                groups[name].append(column)
+        return [group for group in groups.values() if len(group) > 1]
+
+    @cached_property
+    def group_of(self) -> dict[int, int]:
+        """By column, its place in `same_code`."""
+        return {column: at for at, group in enumerate(self.same_code) for column in group}
+
+    def comparable(self, row: bytes, failed: NDArray[np.intp] | int) -> Mask:
+        """Whether a pass in each column may clear the failure in `failed`, or in its own of them.
+
+        One test id may stand for several tests: in two suites, two workflows or two packages.
+        """
+        suites, workflows, namesakes = self._settings
+        alike: Mask = suites == suites[failed]
+        alike &= (workflows == workflows[failed]) | (workflows == 0) | (workflows[failed] == 0)
+        if len(namesakes):
+            order = np.array(self.order)
+            present = namesakes[np.frombuffer(row, np.uint8)[namesakes] != ABSENT]
+            copies = np.bincount(order[present], minlength=order[-1] + 1)[order]
+            alike &= copies >= copies[failed]
+        return alike
+
+    @cached_property
+    def uniform(self) -> bool:
+        """Every column is comparable with every other."""
+        suites, workflows, namesakes = self._settings
+        return not (suites.any() or workflows.max() > 1 or len(namesakes))
+
+    @cached_property
+    def _settings(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+        numbers: dict[str | None, int] = {None: 0}
+        return (
+            np.array(suite_numbers(self.executions)),
+            np.array([numbers.setdefault(run.workflow, len(numbers)) for run in self.runs]),
+            np.flatnonzero([each.copy > 0 and not each.repeat for each in self.executions]),
         )
-        names = [_code_of(execution.run, full_ids) for execution in self.executions]
-        for column, name in enumerate(names):
-            groups[name].append(column)
-        return [groups[name] for name in names]
-
-    @cached_property
-    def repeats_code(self) -> bool:
-        return any(len(group) > 1 for group in self.same_code)
-
-    @cached_property
-    def has_copies(self) -> bool:
-        return any(execution.copy for execution in self.executions)
-
-
-def _code_of(run: Run, full_ids: dict[str, str]) -> object:
-    if not run.commit or run.dirty:
-        return run.key
-    # Running a pull request's job again keeps its merge commit. Another build may merge anew.
-    return (run.label.partition(".")[0], run.commit) if run.merged else full_ids[run.commit]
-
-
-def _full_ids(commits: set[str]) -> dict[str, str]:
-    """One commit may be written both in full and abbreviated."""
-    full_ids, longest = {}, ""
-    for commit in sorted(commits, reverse=True):
-        if not longest or not same_commit(commit, longest):
-            longest = commit
-        full_ids[commit] = longest
-    return full_ids
 
 
 class Grid:
-    def __init__(
-        self, runs: list[Run], executions: list[SuiteExecution], trunk: str | None
-    ) -> None:
+    def __init__(self, runs: list[Run], executions: list[SuiteExecution], trunk: Trunk) -> None:
         self.runs = runs
         self.executions = executions
         self.trunk = trunk
         self.order = {run.key: position for position, run in enumerate(runs)}
+
+    @cached_property
+    def histories(self) -> list[EnvironmentHistory]:
         by_environment: dict[Environment, list[SuiteExecution]] = defaultdict(list)
-        for execution in executions:
+        for execution in self.executions:
             by_environment[execution.environment].append(execution)
         names = sorted(by_environment, key=lambda each: each.order)
-        self.tracks = [Track(name, by_environment[name], self) for name in names]
+        return [EnvironmentHistory(name, by_environment[name], self) for name in names]
 
-    def rows(self, test: int) -> Iterator[tuple[Track, bytes]]:
+    def rows(self, test: int) -> Iterator[tuple[EnvironmentHistory, bytes]]:
         """The test's marks in each environment that has any."""
-        for track in self.tracks:
-            row = track.row(test)
+        for history in self.histories:
+            row = history.row(test)
             if not row.isspace():
-                yield track, row
+                yield history, row
 
     @cached_property
     def run_sizes(self) -> list[int]:

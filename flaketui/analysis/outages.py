@@ -1,14 +1,17 @@
 """Runs that say more about the CI than about any test."""
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 from math import sqrt
 
-from flaketui.analysis.grid import TRUNK, Grid, Track, positions, ran
-from flaketui.analysis.signatures import Signature, blames_surroundings
+from flaketui.analysis.grid import EnvironmentHistory, Grid, only, positions, ran
+from flaketui.analysis.runs import code_names
+from flaketui.analysis.signatures import Signature, blames_surroundings, signature_of
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SuiteExecution
 from flaketui.times import DAY, HOUR
 
@@ -24,6 +27,8 @@ LONGEST_RUNS = 5
 LONGEST_TIME = 6 * HOUR
 # Unless its error is a refused connection or the like.
 LONGEST_TIME_CUT_OFF = 3 * DAY
+SAME_TESTS = 0.8
+"""Two runs that share this much of their failures failed in the same way."""
 Errors = Callable[[SuiteExecution], dict[int, Signature]]
 
 _BAD_STREAK = re.compile(rb"[x~](?:[ -]*[x~])*")
@@ -40,9 +45,9 @@ def find_outages(grid: Grid, errors_in: Errors) -> dict[int, Outage]:
     """By the run's key."""
     errors_in = cache(errors_in)
     outages: dict[int, Outage] = defaultdict(Outage)
-    for track in grid.tracks:
-        for column, tests in _collapses(track, errors_in).items():
-            outages[track.executions[column].run.key].tests.update(tests)
+    for history in grid.histories:
+        for column, tests in _collapses(history, errors_in).items():
+            outages[history.executions[column].run.key].tests.update(tests)
     for key in _runner_failures(grid):
         outages.setdefault(key, Outage())
     return dict(outages)
@@ -60,15 +65,29 @@ def _runner_failures(grid: Grid) -> list[int]:
         if execution.run.key in failed:
             listed = len(execution.marks) - execution.marks.count(ABSENT)
             failed[execution.run.key] += 2 * ran(execution.marks) - listed
-    return [key for key, majority in failed.items() if majority <= 0]
+    spoilt = {key for key, majority in failed.items() if majority <= 0}
+    if not spoilt:
+        return []
+    codes = dict(zip(grid.order, code_names(grid.runs), strict=True))
+    ran_well = {code for key, code in codes.items() if key not in spoilt}
+    return [
+        run.key
+        for run in grid.runs
+        if run.key in spoilt
+        and (
+            grid.trunk.owns(run)
+            or codes[run.key] in ran_well
+            or blames_surroundings(signature_of(run.error))
+        )
+    ]
 
 
-def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
+def _collapses(history: EnvironmentHistory, errors_in: Errors) -> dict[int, list[int]]:
     bad = [
         execution.marks.count(FAILED) + execution.marks.count(FLAKY)
-        for execution in track.executions
+        for execution in history.executions
     ]
-    sizes = [ran(execution.marks) for execution in track.executions]
+    sizes = history.sizes.tolist()
     # Most histories have no execution bad enough to look at closely.
     if not any(
         count >= _SMALLEST and count >= size * MIN_EXCESS_OF_MANY / 2
@@ -76,33 +95,33 @@ def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
     ):
         return {}
 
-    victims: list[list[int]] = [[] for _ in track.executions]
+    victims: list[list[int]] = [[] for _ in history.executions]
     tests = {
         test
-        for execution in track.executions
+        for execution in history.executions
         for mark in (FAILED, FLAKY)
         for test in positions(execution.marks, mark)
     }
     for test in tests:
-        for column in _sudden_failures(track, test, errors_in):
+        for column in _sudden_failures(history, test, errors_in):
             victims[column].append(test)
     healthy = [
         size - count + len(each) for size, count, each in zip(sizes, bad, victims, strict=True)
     ]
     weights = [
         sum(1 if execution.marks[test] == FAILED else RETRIED_WEIGHT for test in each)
-        for execution, each in zip(track.executions, victims, strict=True)
+        for execution, each in zip(history.executions, victims, strict=True)
     ]
     shares = [each / total if total else 0 for each, total in zip(weights, healthy, strict=True)]
     ordered = sorted(share for share, total in zip(shares, healthy, strict=True) if total)
     usual = ordered[len(ordered) // 3] if ordered else 0
 
-    collapses = {}
+    collapses, largest = {}, max(sizes)
     for column, share in enumerate(shares):
         if share - usual < MIN_EXCESS_OF_MANY:
             continue
-        count = sum(_surprise(track, column, test) for test in victims[column])
-        errors = (errors_in(track.executions[column])[test] for test in victims[column])
+        count = sum(_surprise(history, column, test) for test in victims[column])
+        errors = (errors_in(history.executions[column])[test] for test in victims[column])
         if count < MIN_TESTS and not (
             len(victims[column]) >= _SMALLEST
             and share == 1
@@ -110,7 +129,7 @@ def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
         ):
             continue
         # A burn-in, or a re-run of what failed, holds the worst tests by design.
-        if sizes[column] * 4 < max(sizes) and len(track.run_columns[track.order[column]]) > 1:
+        if sizes[column] * 4 < largest and len(history.run_columns[history.order[column]]) > 1:
             continue
         noise = sqrt(usual * (1 - usual) / healthy[column])
         needed = MIN_EXCESS_OF_MANY if count >= MANY_TESTS else MIN_EXCESS
@@ -119,34 +138,36 @@ def _collapses(track: Track, errors_in: Errors) -> dict[int, list[int]]:
     return {
         column: found
         for column, found in collapses.items()
-        if not _is_the_branch_at_fault(track, column, collapses)
-        and not _is_the_code_at_fault(track, column, collapses, sizes[column], errors_in)
+        if not _is_the_code_at_fault(history, column, collapses, errors_in)
     }
 
 
-def _surprise(track: Track, column: int, test: int) -> float:
+def _surprise(history: EnvironmentHistory, column: int, test: int) -> float:
     """A few flaky tests failing at once is no news, so each counts for as often as it passes."""
-    row = track.row(test)
+    row = history.row(test)
     passing = row.count(PASSED) / (ran(row) - 1)
     return (1 if passing > 0.8 else passing) * (1 if row[column] == FAILED else RETRIED_WEIGHT)
 
 
-def _sudden_failures(track: Track, test: int, errors_in: Errors) -> list[int]:
+def _sudden_failures(history: EnvironmentHistory, test: int, errors_in: Errors) -> list[int]:
     """Where a test that mostly passes failed, and not for long."""
-    row = track.row(test)
+    row = history.row(test)
     if row.count(PASSED) * 2 < ran(row):
         return []
     columns = []
-    for streak in _BAD_STREAK.finditer(row):
+    # Passes on pull requests do not end a streak on the trunk.
+    masks = () if history.all_on_trunk else (history.on_trunk, ~history.on_trunk)
+    lines = [only(row, mask) for mask in masks] or [row]
+    for streak in (each for line in lines for each in _BAD_STREAK.finditer(line)):
         first, last = streak.start(), streak.end() - 1
-        members = [column for column in range(first, last + 1) if row[column] in b"x~"]
-        lasted = track.executions[last].run.ordered_at - track.executions[first].run.ordered_at
+        members = [column for column in range(first, last + 1) if streak.string[column] in b"x~"]
+        lasted = history.executions[last].run.ordered_at - history.executions[first].run.ordered_at
         if (
-            len({track.order[column] for column in members}) <= LONGEST_RUNS
+            len({history.order[column] for column in members}) <= LONGEST_RUNS
             or (lasted <= LONGEST_TIME and PASSED in row[last:])
             or (
                 lasted <= LONGEST_TIME_CUT_OFF
-                and blames_surroundings(errors_in(track.executions[first])[test])
+                and blames_surroundings(errors_in(history.executions[first])[test])
             )
         ):
             columns += members
@@ -154,32 +175,52 @@ def _sudden_failures(track: Track, test: int, errors_in: Errors) -> list[int]:
 
 
 def _is_the_code_at_fault(
-    track: Track, column: int, collapses: dict[int, list[int]], size: int, errors_in: Errors
+    history: EnvironmentHistory, column: int, collapses: dict[int, list[int]], errors_in: Errors
 ) -> bool:
-    """Errors with nothing in common, on a pull request or in run after run up to the newest."""
-    tests, errors = collapses[column], errors_in(track.executions[column])
-    commonest = Counter(errors[test].family for test in tests).most_common(1)[0][1]
-    if commonest * 2 >= len(tests) or any(blames_surroundings(errors[test]) for test in tests):
-        return False
-    if track.line_names[column] != TRUNK:
-        return len(tests) * 2 < size
-    trunk = track.lines[TRUNK].columns
-    since = [each for each in trunk if each >= column] if column != trunk[-1] else trunk[-2:]
-    return len(since) > 1 and all(
-        len(set(tests).intersection(collapses.get(each, ()))) >= 0.8 * len(tests) for each in since
+    """The trunk's code was good when it was merged. A branch's must be shown to be."""
+    tests, execution, runs = collapses[column], history.executions[column], history.runs
+    run, errors = execution.run, errors_in(execution)
+
+    def most(hits: Iterable[bool]) -> bool:
+        return sum(hits) >= SAME_TESTS * len(tests)
+
+    def passed_in(marks: bytes) -> bool:
+        return most(marks[test : test + 1] in (b".", b"~") for test in tests)
+
+    def again_in(other: int) -> bool:
+        return most(map(set(collapses.get(other, ())).__contains__, tests))
+
+    same_code = (
+        history.same_code[history.group_of[column]] if column in history.group_of else [column]
     )
-
-
-def _is_the_branch_at_fault(track: Track, column: int, collapses: dict[int, list[int]]) -> bool:
-    """The same tests fail twice on one branch, and are fine elsewhere in between."""
-    name = track.line_names[column]
-    if name == TRUNK:
+    if any(passed_in(history.executions[each].marks) for each in same_code):
         return False
-    tests = set(collapses[column])
-    for other in track.lines[name].columns:
-        if other != column and other in collapses:
-            between = range(min(column, other) + 1, max(column, other))
-            again = len(tests.intersection(collapses[other])) >= 0.8 * len(tests)
-            if again and any(each not in collapses for each in between):
-                return True
-    return False
+    cut_off = 2 * sum(blames_surroundings(errors[test]) for test in tests) >= len(tests)
+    if history.trunk.owns(run):
+        # The same tests fail in the next run too, and are still failing hours later or now.
+        trunk = history.on_trunk.nonzero()[0].tolist()
+        at = bisect_left(trunk, column)
+        earlier = list(takewhile(again_in, reversed(trunk[:at])))
+        spell = [*reversed(earlier), *takewhile(again_in, trunk[at:])]
+        if cut_off or len({history.order[each] for each in spell}) < 2:
+            return False
+        lasted = runs[spell[-1]].ordered_at - runs[spell[0]].ordered_at
+        return spell[-1] == trunk[-1] or lasted > LONGEST_TIME
+    nearby = range(max(column - LONGEST_RUNS, 0), min(column + LONGEST_RUNS + 1, len(runs)))
+    family = Counter(errors[test].family for test in tests).most_common(1)[0][0]
+    for other in nearby:
+        # Other code met the same error at about the same time.
+        if (
+            other in collapses
+            and (runs[other].branch != run.branch or history.trunk.owns(runs[other]))
+            and abs(runs[other].ordered_at - run.ordered_at) <= LONGEST_TIME
+        ):
+            theirs = errors_in(history.executions[other])
+            if 2 * sum(theirs[test].family == family for test in collapses[other]) >= len(tests):
+                return False
+    # A change can stop its own server from starting, and then does so on every push.
+    twins = [each for each in collapses if runs[each].branch == run.branch and each != column]
+    return not cut_off or any(
+        again_in(twin) and not all(map(collapses.__contains__, range(*sorted((column, twin)))))
+        for twin in twins
+    )

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.reasons import progress, reason_for
+from flaketui.analysis.reasons import named_places, progress, reason_for
 from flaketui.analysis.stats import lower_bound
 from flaketui.analysis.verdicts import Assessment
 from flaketui.text import count
@@ -25,50 +25,54 @@ class Advice(NamedTuple):
     reason: str
 
 
-def advise(found: Assessment, quarantined: bool) -> Advice | None:
-    if found.verdict == "broken":
-        if found.gone and not quarantined:
+def advise(assessment: Assessment, quarantined: bool) -> Advice | None:
+    if assessment.verdict == "broken":
+        if assessment.gone and not quarantined:
             return None
-        return Advice("fix", f"Broken, so quarantine would only hide it. {reason_for(found)}")
+        return Advice("fix", f"Broken, so quarantine would only hide it. {reason_for(assessment)}")
+    if assessment.mostly_fails and not assessment.gone:
+        return Advice("fix", f"{reason_for(assessment)} Quarantine would only hide it.")
     if quarantined:
-        return _for_quarantined(found)
-    if found.verdict != "flaky" or found.gone or not found.recovery:
+        return _for_quarantined(assessment)
+    if assessment.verdict != "flaky" or assessment.gone or not assessment.recovery:
         return None
-    numbers, recovery = _numbers(found), found.recovery
-    if len(found.flakes) < FIX_FLAKES:
+    numbers, recovery = _numbers(assessment), assessment.recovery
+    if len(assessment.flakes) < FIX_FLAKES:
         return Advice("watch", f"Too few flakes to act on: {numbers}.")
     if recovery.clean >= max(recovery.needed * NEARLY_RECOVERED, 10):
         return Advice("watch", f"It may be fixed: {progress(recovery)}. Before that, {numbers}.")
-    red = sum(flake.kind != "retry" for flake in found.flakes)
-    if red >= QUARANTINE_RED_RESULTS and red / found.results >= QUARANTINE_RED_RATE:
+    red = sum(flake.kind != "retry" for each in assessment.affected for flake in each.flakes)
+    if red >= QUARANTINE_RED_RESULTS and red / assessment.fraction[1] >= QUARANTINE_RED_RATE:
         return Advice("quarantine", f"It fails builds: {numbers}.")
-    if lower_bound(len(found.flakes), found.results) >= QUARANTINE_FLAKE_RATE:
+    if lower_bound(*assessment.fraction) >= QUARANTINE_FLAKE_RATE:
         return Advice("quarantine", f"It flakes too often to trust: {numbers}.")
     lead = "It seldom fails a build" if red else "Retries hide it"
     return Advice("fix", f"{lead}: {numbers}.")
 
 
-def _for_quarantined(found: Assessment) -> Advice:
-    if found.gone or found.verdict == "skipped":
+def _for_quarantined(assessment: Assessment) -> Advice:
+    if assessment.gone or assessment.verdict == "skipped":
         return Advice("watch", "Quarantined, and not running: run it in a job of its own.")
-    if found.verdict == "flaky" and found.recovery:
-        waiting = found.recovery.clean >= found.recovery.needed * NEARLY_RECOVERED
-        reason = f"Quarantined: {progress(found.recovery)}. So far, {_numbers(found)}."
+    if assessment.verdict == "flaky" and assessment.recovery:
+        waiting = assessment.recovery.clean >= assessment.recovery.needed * NEARLY_RECOVERED
+        reason = f"Quarantined: {progress(assessment.recovery)}. So far, {_numbers(assessment)}."
         return Advice("watch" if waiting else "fix", reason)
-    if not found.recovery and found.results - found.failures < RELEASE_CLEAN:
-        clean = found.results - found.failures
+    if not assessment.recovery and assessment.results - assessment.failures < RELEASE_CLEAN:
+        clean = assessment.results - assessment.failures
         return Advice(
             "watch", f"Quarantined: {clean} clean of the {RELEASE_CLEAN} needed to release it."
         )
-    return Advice("release", reason_for(found))
+    return Advice("release", reason_for(assessment))
 
 
-def _numbers(found: Assessment) -> str:
-    parts = [f"{count(len(found.flakes), 'flake')} in {count(found.results, 'result')}"]
-    if found.red_runs:
-        parts.append(f"{count(len(found.red_runs), 'run')} turned red")
-    elif red := sum(flake.kind != "retry" for flake in found.flakes):
+def _numbers(assessment: Assessment) -> str:
+    flakes, results = assessment.fraction
+    where = named_places(assessment, assessment.affected) if flakes else ""
+    parts = [f"{count(flakes, 'flake')} in {count(results, 'result')}{where}"]
+    if assessment.red_runs:
+        parts.append(f"{count(len(assessment.red_runs), 'run')} turned red")
+    elif red := sum(flake.kind != "retry" for flake in assessment.flakes):
         parts.append(f"{red:,} ended red")
-    if found.wasted_ms:
-        parts.append(f"{span(found.wasted_ms)} lost")
+    if assessment.wasted_ms:
+        parts.append(f"{span(assessment.wasted_ms)} lost")
     return ", ".join(parts)

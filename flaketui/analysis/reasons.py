@@ -2,106 +2,158 @@
 
 from collections import Counter
 
-from flaketui.analysis.streaks import Streak
-from flaketui.analysis.verdicts import CONFIDENCE, Assessment, Recovery
+from flaketui.analysis.evidence import Kind
+from flaketui.analysis.rates import CONFIDENCE
+from flaketui.analysis.recovery import Recovery
+from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.model import Run
 from flaketui.text import count
 from flaketui.times import day
 
-_EVENTS = {
+_EVENTS: dict[Kind, tuple[str, str]] = {
     "retry": ("pass on retry", "passes on retry"),
     "same-commit": ("failure on code that also passed", "failures on code that also passed"),
     "pattern": ("brief failure", "brief failures"),
 }
 
 
-def reason_for(found: Assessment) -> str:
-    if found.verdict == "broken":
-        sentence = _broken(found)
-    elif found.verdict == "flaky":
-        sentence = _flaky(found)
-    elif found.verdict == "recovered":
-        sentence = _recovered(found)
-    elif found.verdict == "skipped":
-        sentence = (
-            "Skipped in every run" if found.results_by_environment else "Seen only in outages"
+def reason_for(assessment: Assessment) -> str:
+    sentence = {
+        "broken": _broken,
+        "flaky": _flaky,
+        "recovered": _recovered,
+        "stable": _stable,
+        "skipped": _skipped,
+    }[assessment.verdict](assessment)
+    if assessment.verdict == "broken" and (flaky := assessment.having("flaky")):
+        flakes, results = sum(len(each.flakes) for each in flaky), sum(e.results for e in flaky)
+        sentence += (
+            f"; flaky{named_places(assessment, flaky)}, in {flakes:,} of {count(results, 'result')}"
         )
-    else:
-        sentence = _stable(found)
-    return f"{sentence}{'; it no longer runs' if found.gone else ''}."
+    return f"{sentence}{'; it no longer runs' if assessment.gone else ''}."
 
 
 def progress(recovery: Recovery) -> str:
     more = f"{recovery.missing:,} more for" if recovery.missing else "enough for"
-    return f"{recovery.clean:,} clean in a row; {more} {CONFIDENCE:.0%} confidence"
+    aside = (
+        f" ({count(recovery.uncounted, 'pass', 'passes')} away from where it flaked did not count)"
+        if recovery.uncounted and recovery.missing
+        else ""
+    )
+    return f"{recovery.clean:,} clean in a row; {more} {CONFIDENCE:.0%} confidence{aside}"
 
 
-def _flaky(found: Assessment) -> str:
-    kinds = Counter(flake.kind for flake in found.flakes)
-    clauses = [count(kinds[kind], *_EVENTS[kind]) for kind in found.evidence]
+def _flaky(assessment: Assessment) -> str:
+    lead, places = "Proven" if assessment.proven else "Suspected", assessment.affected
+    if not places and (recovery := assessment.recovery):
+        return f"{lead} before this window, last on {day(recovery.at)}: {progress(recovery)}"
+    kinds = Counter(flake.kind for each in places for flake in each.flakes)
+    flakes, results = assessment.fraction
+    where = f", {assessment.where}" if assessment.where and assessment.where.only else ""
+    where = where or named_places(assessment, places)
+    if assessment.mostly_fails:
+        worst = max(assessment.having("flaky"), key=lambda each: each.failures / each.results)
+        share = f"{worst.failures:,} of {count(worst.results, 'result')}"
+        percent = min(round(100 * worst.failures / worst.results), 99)
+        where = named_places(assessment, [worst])
+        return f"Mostly fails: {share} ({percent}%){where}, but passes at times"
+    clauses = [count(kinds[kind], *words) for kind, words in _EVENTS.items() if kinds[kind]]
     listed = " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
-    lead = "Proven" if found.proven else "Suspected"
-    red = any(each.on_trunk and each.after is None for each in found.other_failures)
+    others = len(assessment.flakes) - flakes
+    elsewhere = f", and {others:,} elsewhere" if others else ""
+    red = any(each.evidence and each.evidence.red_now for each in assessment.environments)
     now = "; it failed its latest run" if red else ""
-    return f"{lead}: {listed} in {count(found.results, 'result')}{_place(found)}{now}"
+    return f"{lead}: {listed} in {count(results, 'result')}{where}{elsewhere}{now}"
 
 
-def _broken(found: Assessment) -> str:
-    failing = found.still_failing
-    runs = len({run for streak in failing for run in streak.runs})
-    place = _place(found) or _named_places(found, failing)
-    if all(streak.line for streak in failing):
-        place += f" on {failing[0].line}" if len({each.line for each in failing}) == 1 else ""
-    if found.verdict_class == "always-failing":
-        if runs == 1:
-            return f"Failed in its only run{place}"
-        return f"Failed in all {runs:,} runs{place}"
-    first = min(failing, key=lambda streak: streak.runs[0]).first.run
+def _broken(assessment: Assessment) -> str:
+    places = assessment.having("broken")
+    only = assessment.where and assessment.where.only
+    where = f", {assessment.where}" if only else named_places(assessment, places)
+    breakages = [each.breakage for each in places if each.breakage]
+    if not breakages:
+        return f"Has never passed, and has run only {_off_the_trunk(assessment)}"
+    # The shortest, so that the count is true of every environment that is named.
+    breakage = min(breakages, key=lambda each: (each.passes_after, len(each.runs)))
+    runs, first = len(breakage.runs), breakage.runs[0]
+    if breakage.passes_after:
+        passed = f"passed {_times(breakage.passes_after)}, which does not yet show a fix"
+        return f"Failed {runs:,} runs in a row{_since(first, ' from ')}{where}, and then {passed}"
+    if assessment.verdict_class == "always-failing":
+        alike = all(len(each.runs) == runs for each in breakages)
+        every = "its only run" if runs == 1 else f"all {runs:,} runs"
+        return f"Failed in {every if alike else 'every run'}{where}"
     if runs == 1:
-        return f"Failed in the latest run{_since(first, ' of ')}{place}; the next will confirm it"
-    return f"Has failed {runs:,} runs in a row{_since(first, ' since ')}{place}"
+        return f"Failed in the latest run{_since(first, ' of ')}{where}; the next will confirm it"
+    return f"Has failed {runs:,} runs in a row{_since(first, ' since ')}{where}"
 
 
-def _recovered(found: Assessment) -> str:
-    if recovery := found.recovery:
+def _recovered(assessment: Assessment) -> str:
+    place = assessment.environments[0]
+    where = named_places(assessment, [place])
+    if recovery := place.recovery:
         earlier = f"{recovery.flakes:,} of {count(recovery.results_before, 'result')}"
-        return f"Flaked in {earlier}, then {progress(recovery)}"
-    streak = max(found.breakages, key=lambda each: (len(each.runs) > 1, each.runs[-1]))
-    mended = streak.track.executions[streak.after or 0].run
-    return f"Failed {len(streak.runs):,} runs in a row, and was fixed{_since(mended, ' on ')}"
+        return f"Flaked in {earlier}{where}, then {progress(recovery)}"
+    assert place.breakage and place.evidence
+    mended = place.history.runs[place.evidence.pass_after(place.breakage)]
+    failed = f"Failed {len(place.breakage.runs):,} runs in a row{where}"
+    return f"{failed}, and was fixed{_since(mended, ' on ')}"
 
 
-def _stable(found: Assessment) -> str:
-    if not found.failures and found.outage_failures:
-        return f"Failed only in outages, and passed {count(found.results, 'other result')}"
-    if not found.failures:
-        return (
-            "Passed its only run" if found.results == 1 else f"Passed all {found.results:,} results"
-        )
-    branches = sorted({name or "" for streak in found.other_failures for name in streak.branches})
-    if not any(streak.on_mainline for streak in found.other_failures):
-        named = f"branch {branches[0]}" if len(branches) == 1 else f"{len(branches)} branches"
-        return f"Failed {_times(found.failures)}, on {named} alone, which is no sign of a flake"
+def _stable(assessment: Assessment) -> str:
+    failures, results = assessment.failures, assessment.results
+    if not failures and assessment.outage_failures:
+        return f"Failed only in outages, and passed {count(results, 'other result')}"
+    if not failures:
+        return "Passed its only run" if results == 1 else f"Passed all {results:,} results"
+    if where := _off_the_trunk(assessment):
+        return f"Failed {_times(failures)}, only {where}, which is no sign of a flake"
     return (
-        f"Failed {_times(found.failures)} in {count(found.results, 'result')}, "
+        f"Failed {_times(failures)} in {count(results, 'result')}, "
         "which a bad commit explains as well as a flake"
     )
 
 
-def _place(found: Assessment) -> str:
-    return f", {found.where}" if found.where else ""
+def _skipped(assessment: Assessment) -> str:
+    if assessment.environments:
+        return "Skipped in every run"
+    return "Seen only in outages" if assessment.outage_failures else "Seen only in runs set aside"
 
 
-def _named_places(found: Assessment, streaks: list[Streak]) -> str:
-    """Where it fails, without the claim that it fails nowhere else."""
-    places = dict.fromkeys(streak.track.environment.label for streak in streaks)
-    if len(places) == len(+found.results_by_environment) or not all(places):
+def _off_the_trunk(assessment: Assessment) -> str:
+    """Where the window's failures were, if none of them was on the trunk."""
+    grid = assessment.grid
+    runs = [
+        run
+        for each in assessment.environments
+        for column in (each.evidence.failed if each.evidence else ())
+        if (run := each.history.runs[column]).key in grid.order
+    ]
+    if any(grid.trunk.owns(run) and grid.trunk.holds(run) for run in runs):
         return ""
-    return f" on {', '.join(places)}" if len(places) <= 2 else f" in {len(places)} environments"
+    branches = {run.branch for run in runs if not run.dirty and not grid.trunk.owns(run)}
+    named = (
+        f"branch {min(map(str, branches))}" if len(branches) == 1 else f"{len(branches)} branches"
+    )
+    places = {
+        f"on {named}": branches,
+        "with uncommitted changes": any(run.dirty for run in runs),
+        "in burn-ins": any(map(grid.trunk.owns, runs)),
+    }
+    return " and ".join(name for name, happened in places.items() if happened)
+
+
+def named_places(assessment: Assessment, places: list[EnvironmentVerdict]) -> str:
+    """Names some environments, without the claim that nothing happens elsewhere."""
+    labels = sorted(each.environment.label for each in places)
+    if len(labels) == sum(each.results > 0 for each in assessment.environments):
+        return ""
+    named = len(labels) <= 2 and all(labels)
+    return f" on {' and '.join(labels)}" if named else f" in {count(len(labels), 'environment')}"
 
 
 def _since(run: Run, lead: str) -> str:
-    commit = f" ({run.commit[:7]})" if run.commit else ""
+    commit = f" ({run.commit[:7]})" if run.commit and not run.dirty else ""
     return f"{lead}{day(run.started_at)}{commit}" if run.started_at else commit
 
 

@@ -29,11 +29,6 @@ def chance_of_at_least(hits: int, trials: int, rate: float) -> float:
     )  # fmt: skip
 
 
-def log_likelihood(hits: int, trials: int) -> float:
-    """Of the counts, at their own rate."""
-    return sum(part * log(part / trials) for part in (hits, trials - hits) if part)
-
-
 def quantile(ordered: Sequence[int], share: float) -> int:
     """By nearest rank, so always a value that occurred."""
     return ordered[max(ceil(share * len(ordered)) - 1, 0)]

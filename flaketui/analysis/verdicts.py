@@ -1,18 +1,17 @@
-"""A verdict for each test, with what it cost and whether it has stopped."""
+"""A verdict for each test in each environment, with what it cost and whether it has stopped."""
 
 import re
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import ceil, log
 from typing import NamedTuple
 
-from flaketui.analysis.evidence import Flake, Kind, evidence_of
-from flaketui.analysis.grid import TRUNK, Grid, ran
+from flaketui.analysis.evidence import Breakage, Evidence, Flake, Kind, weigh
+from flaketui.analysis.grid import EnvironmentHistory, Grid, only, ran
+from flaketui.analysis.rates import fail_chance_after
+from flaketui.analysis.recovery import MIN_CLEAN, Recovery, recovery_of
 from flaketui.analysis.stats import ONE_SIDED_99_5, lower_bound
-from flaketui.analysis.streaks import Rows, Streak
 from flaketui.analysis.where import Where, where_of
 from flaketui.model import (
     FAILED,
@@ -25,25 +24,64 @@ from flaketui.model import (
     Verdict,
     VerdictClass,
 )
+from flaketui.times import DAY
 
 CHRONIC_RATE, CHRONIC_FLAKES = 0.10, 5
-CONFIDENCE = 0.95
-MIN_CLEAN = 20
+STILL_FAILING = 0.04
+"""A breakage is over once the chance that the test still mostly fails is below this."""
+REMEMBERED = 30 * DAY
+"""However short the window, trouble this recent decides the verdict."""
 GONE_AFTER_RUNS = 5
 _KINDS: tuple[Kind, ...] = ("retry", "same-commit", "pattern")
+_NEED = {"broken": 0, "flaky": 1, "recovered": 2, "stable": 3, "skipped": 4}
 _RANK = {"flaky": 0, "broken": 1, "recovered": 3, "stable": 4, "skipped": 5}
 
 
-class Recovery(NamedTuple):
-    clean: int
-    """Passes since the last flake, where it used to flake."""
-    needed: int
-    flakes: int
-    results_before: int
+class Knowledge(NamedTuple):
+    """What verdicts rest on, whatever the window."""
+
+    grid: Grid
+    retried: Mapping[int, Collection[int]]
+    """By test, the executions in which more than one attempt failed."""
+    horizon: int
+    """Trouble that ended before this time is no longer shown."""
+    experiments: Sequence[SuiteExecution] = ()
+
+
+@dataclass(eq=False, slots=True)
+class EnvironmentVerdict:
+    """The counts are the window's. The rest comes from the whole history."""
+
+    history: EnvironmentHistory
+    row: bytes
+    results: int
+    failures: int
+    verdict: Verdict = "stable"
+    evidence: Evidence | None = None
+    """None if the test has never failed anywhere."""
+    flakes: list[Flake] = field(default_factory=list)
+    breakage: Breakage | None = None
+    """The latest, mended or not."""
+    recovery: Recovery | None = None
 
     @property
-    def missing(self) -> int:
-        return max(self.needed - self.clean, 0)
+    def environment(self) -> Environment:
+        return self.history.environment
+
+    @property
+    def never_passed(self) -> bool:
+        return PASSED not in self.row and FLAKY not in self.row
+
+    @property
+    def fail_chance(self) -> float | None:
+        """That its next result on the trunk ends failed. None if it has none there."""
+        if not self.evidence:
+            passes = only(self.row, self.history.on_trunk).count(PASSED)
+            return fail_chance_after(passes) if passes else None
+        # With retries, few flakes end red. With none on record, the next is taken to.
+        red = sum(kind != "retry" for kind in self.evidence.flakes.values())
+        fit = self.evidence.trunk_fit
+        return fit.fail_chance((red + 0.5) / (len(self.evidence.flakes) + 0.5)) if fit else None
 
 
 @dataclass(eq=False)
@@ -51,63 +89,125 @@ class Assessment:
     key: int
     test: Test
     grid: Grid
-    results: int
-    failures: int
-    """Results that ended failed, flakes or not."""
-    gone: bool
-    verdict: Verdict = "stable"
-    verdict_class: VerdictClass | None = None
-    flakes: list[Flake] = field(default_factory=list)
-    other_failures: list[Streak] = field(default_factory=list)
-    breakages: list[Streak] = field(default_factory=list)
-    """Real failures on the trunk, mended or not."""
-    recovery: Recovery | None = None
+    """The window's."""
+    environments: list[EnvironmentVerdict]
+    """Those that most need action come first."""
+    gone: bool = False
     outage_failures: int = 0
     wasted_ms: int | None = 0
     red_runs: list[int] = field(default_factory=list)
-    """The runs, by position, that flakes alone turned red and in which this was one."""
-    bound: float = 0
-    """A rate that its flake rate is surely above."""
-    last_trouble: int = -1
-    """The last run, by position, in which it failed or flaked."""
+    """The runs, by key, that flakes alone turned red and in which this was one."""
+
+    def __post_init__(self) -> None:
+        each = self.environments
+        each.sort(key=lambda place: (_NEED[place.verdict], -len(place.flakes)))
+        self.verdict: Verdict = each[0].verdict if each else "skipped"
+        self.results = sum(place.results for place in each)
+        self.failures = sum(place.failures for place in each)
+        """Results that ended failed, flakes or not."""
+        self.flakes = [flake for place in each for flake in place.flakes]
+
+    def having(self, verdict: Verdict) -> list[EnvironmentVerdict]:
+        return [each for each in self.environments if each.verdict == verdict]
+
+    @cached_property
+    def affected(self) -> list[EnvironmentVerdict]:
+        """Where it flakes: every environment with at least a third of the worst one's rate."""
+        flaking = [each for each in self.environments if each.flakes]
+        worst = max((lower_bound(len(each.flakes), each.results) for each in flaking), default=0)
+        return [each for each in flaking if 3 * len(each.flakes) / each.results >= worst]
+
+    @cached_property
+    def fraction(self) -> tuple[int, int]:
+        """Its flakes and results where it flakes, so that other environments do not dilute them."""
+        places = self.affected or self.environments
+        return sum(len(each.flakes) for each in places), sum(each.results for each in places)
 
     @property
     def rate(self) -> float | None:
-        return len(self.flakes) / self.results if self.results else None
+        flakes, results = self.fraction
+        return flakes / results if results else None
+
+    @cached_property
+    def bound(self) -> float:
+        """A rate that its flake rate is surely above."""
+        return lower_bound(*self.fraction, ONE_SIDED_99_5) if self.flakes else 0
+
+    @property
+    def mostly_fails(self) -> bool:
+        return any(2 * each.failures > each.results >= 5 for each in self.having("flaky"))
+
+    @property
+    def fail_chance(self) -> float | None:
+        chances = [each.fail_chance for each in self.environments]
+        return max((each for each in chances if each is not None), default=None)
+
+    @cached_property
+    def verdict_class(self) -> VerdictClass | None:
+        if self.verdict == "broken":
+            never = all(each.never_passed for each in self.having("broken"))
+            return "always-failing" if never else "regressed"
+        if self.verdict != "flaky":
+            return None
+        if len(self.flakes) >= CHRONIC_FLAKES and (self.rate or 0) >= CHRONIC_RATE:
+            return "chronic"
+        occasions = {
+            (each.history.order[column], each.history.executions[column].repeat)
+            for each in self.having("flaky")
+            for column in list(each.evidence.flakes if each.evidence else ())[-2:]
+        }
+        return "isolated" if len(occasions) == 1 else "intermittent"
+
+    @property
+    def never_passed(self) -> bool:
+        return all(each.never_passed for each in self.environments)
 
     @property
     def evidence(self) -> list[Kind]:
-        kinds = {flake.kind for flake in self.flakes}
+        """Of the window's flakes, or of earlier ones if the verdict rests on those."""
+        kinds = {flake.kind for flake in self.flakes} or {
+            kind
+            for each in self.having("flaky")
+            for kind in (each.evidence.flakes.values() if each.evidence else ())
+        }
         return [kind for kind in _KINDS if kind in kinds]
 
     @property
     def proven(self) -> bool:
-        return any(flake.kind != "pattern" for flake in self.flakes)
+        return self.evidence not in ([], ["pattern"])
 
     @property
-    def still_failing(self) -> list[Streak]:
-        return [streak for streak in self.breakages if streak.after is None]
+    def recovery(self) -> Recovery | None:
+        """In the environment that has furthest to go."""
+        shown = (each for each in self.environments if each.verdict != "stable")
+        found = (each.recovery for each in shown if each.recovery)
+        return max(found, key=lambda each: (each.missing, each.flakes), default=None)
 
     @cached_property
-    def results_by_environment(self) -> Counter[Environment]:
-        return Counter({track.environment: ran(row) for track, row in self.grid.rows(self.key)})
+    def last_trouble(self) -> int:
+        """When it last failed or flaked."""
+        return max(
+            (
+                each.history.runs[len(each.row.rstrip(b". -")) - 1].ordered_at
+                for each in self.environments
+                if each.failures or each.flakes
+            ),
+            default=-1,
+        )
 
     @cached_property
     def where(self) -> Where | None:
-        bad = Counter(flake.track.environment for flake in self.flakes)
-        if self.verdict == "broken":
-            rows = self.grid.rows(self.key)
-            red = {streak.track for streak in self.still_failing}
-            bad = Counter(
-                {
-                    track.environment: row.count(FAILED)
-                    for track, row in rows
-                    if track in red or track.lines[TRUNK].pick(row).rstrip(b" -").endswith(b"x")
-                }
-            )
-        elif not bad:
-            bad = Counter(each.track.environment for each in self.breakages for _ in each.columns)
-        return where_of(+self.results_by_environment, bad)
+        """Every failure counts, so that "only" is true of the places that it leaves out."""
+        if self.verdict in ("stable", "skipped"):
+            return None
+        results = Counter({each.environment: each.results for each in self.environments})
+        bad = Counter(
+            {
+                each.environment: each.failures + sum(one.kind == "retry" for one in each.flakes)
+                for each in self.environments
+            }
+        )
+        return where_of(+results, +bad)
 
     @property
     def rank(self) -> tuple[object, ...]:
@@ -120,114 +220,120 @@ class Assessment:
 
 
 def assess(
-    grid: Grid,
+    shown: Grid,
+    known: Knowledge,
     tests: Mapping[int, Test],
-    failures: Iterable[Failure],
+    failures: Iterable[Failure] = (),
     set_aside: Sequence[SuiteExecution] = (),
 ) -> list[Assessment]:
     """Worst first. A test seen only in the executions `set_aside` is listed, with no results."""
-    failed_ms: dict[tuple[int, int], int] = {}
-    attempts: dict[tuple[int, int], int] = {}
-    for execution, key, duration, _ in failures:
-        attempts[execution, key] = attempts.get((execution, key), 0) + 1
-        if duration is not None:
-            failed_ms[execution, key] = failed_ms.get((execution, key), 0) + duration
-    assessments = []
-    for key, test in tests.items():
-        if rows := list(grid.rows(key)):
-            assessments.append(_assess(grid, key, test, rows, attempts))
-        elif any(execution.marks[key : key + 1].strip() for execution in set_aside):
-            assessments.append(Assessment(key, test, grid, 0, 0, gone=False, verdict="skipped"))
-    for each in assessments:
-        times = [
-            failed_ms.get((flake.track.executions[flake.column].key, each.key))
-            for flake in each.flakes
+    places: dict[int, list[EnvironmentVerdict]] = {}
+    troubled: list[list[Evidence]] = []
+    for key in tests:
+        visible = {history.environment: row for history, row in shown.rows(key)}
+        if not visible and not any(each.marks[key : key + 1].strip() for each in set_aside):
+            continue
+        rows = list(known.grid.rows(key))
+        evidence: Sequence[Evidence | None] = [None] * len(rows)
+        if any(FAILED in row or FLAKY in row for _, row in rows):
+            troubled.append([Evidence(*each, known.retried.get(key, ())) for each in rows])
+            evidence = troubled[-1]
+        places[key] = [
+            EnvironmentVerdict(history, row, ran(marks), marks.count(FAILED), evidence=found)
+            for (history, row), found in zip(rows, evidence, strict=True)
+            if (marks := visible.get(history.environment))
         ]
-        known = [time for time in times if time is not None]
-        each.outage_failures = sum(
-            execution.marks[each.key : each.key + 1] == b"x" for execution in set_aside
-        )
-        each.wasted_ms = sum(known) if known or not times else None
-    _blame_red_runs(grid, assessments)
+    weigh(troubled)
+    assessments = []
+    for key, environments in places.items():
+        for each in environments:
+            _judge(each, key, shown, known)
+            each.verdict = each.verdict if each.results else "skipped"
+        _judge_off_the_trunk(environments)
+        assessments.append(Assessment(key, tests[key], shown, environments))
+        assessments[-1].gone = _is_gone(known.grid, environments)
+    _count_costs(shown, assessments, failures, set_aside)
     return sorted(assessments, key=lambda each: each.rank)
 
 
-def _assess(
-    grid: Grid, key: int, test: Test, rows: Rows, attempts: Mapping[tuple[int, int], int]
-) -> Assessment:
-    marks = b"".join(row for _, row in rows)
-    found = Assessment(key, test, grid, ran(marks), marks.count(FAILED), _is_gone(grid, rows))
-    if not found.results:
-        found.verdict = "skipped"
-    if not found.failures and FLAKY not in marks:
-        return found
-
-    evidence = evidence_of(rows, lambda execution: attempts.get((execution.key, key), 0) > 1)
-    found.flakes, found.other_failures = evidence.flakes, evidence.others
-    never_passed = found.failures == found.results
-    found.breakages = [each for each in evidence.breakages if each.on_mainline or never_passed]
-    found.last_trouble = max([streak.runs[-1] for streak in evidence.others], default=-1)
-    if found.flakes:
-        found.recovery = _recovery(found.flakes, rows)
-        found.bound = lower_bound(len(found.flakes), found.results, ONE_SIDED_99_5)
-        found.last_trouble = max(found.last_trouble, found.flakes[-1].run)
-    if failing := found.still_failing:
-        found.verdict = "broken"
-        passed_once = any(streak.before is not None for streak in failing)
-        found.verdict_class = "regressed" if passed_once else "always-failing"
-    elif found.recovery and found.recovery.missing:
-        found.verdict, found.verdict_class = "flaky", _flaky_class(found)
-    elif found.flakes or any(len(streak.runs) > 1 for streak in found.breakages):
-        found.verdict = "recovered"
-    return found
+def _judge(place: EnvironmentVerdict, key: int, shown: Grid, known: Knowledge) -> None:
+    evidence, executions = place.evidence, place.history.executions
+    if evidence and evidence.flakes:
+        place.flakes = [
+            Flake(executions[column], kind)
+            for column, kind in evidence.flakes.items()
+            if executions[column].run.key in shown.order
+        ]
+        place.recovery = recovery = recovery_of(evidence, key, known.experiments)
+        if recovery.missing and (recovery.at >= known.horizon or recovery.clean < MIN_CLEAN):
+            place.verdict = "flaky"
+        elif not recovery.missing and recovery.at >= known.horizon:
+            place.verdict = "recovered"
+    if evidence and evidence.breakages and evidence.trunk_fit:
+        place.breakage = breakage = evidence.breakages[-1]
+        recent = breakage.runs[-1].ordered_at >= known.horizon
+        if not breakage.passes_after:
+            # Passes in another workflow clear nothing, but they do show that this one is retired.
+            if recent or place.row.count(PASSED, breakage.columns[-1]) < MIN_CLEAN:
+                place.verdict = "broken"
+        elif evidence.trunk[breakage.columns[-1] + 1 :].strip(b". "):
+            return  # It has failed since, so the breakage no longer decides.
+        elif place.verdict != "flaky" and evidence.trunk_fit.still_failing >= STILL_FAILING:
+            place.verdict = "broken"
+        elif place.verdict == "stable" and recent:
+            place.verdict, place.recovery = "recovered", None
 
 
-def _flaky_class(found: Assessment) -> VerdictClass:
-    if len({(flake.run, flake.execution.repeat) for flake in found.flakes}) == 1:
-        return "isolated"
-    rate = len(found.flakes) / found.results
-    chronic = rate >= CHRONIC_RATE and len(found.flakes) >= CHRONIC_FLAKES
-    return "chronic" if chronic else "intermittent"
+def _judge_off_the_trunk(environments: list[EnvironmentVerdict]) -> None:
+    """A test that exists only on a branch, and has never passed, is broken there."""
+    if all(
+        each.evidence and each.never_passed and each.evidence.trunk.isspace()
+        for each in environments
+    ):
+        for each in environments:
+            if each.failures and FAILED in only(each.row, each.history.informative):
+                each.verdict = "broken"
 
 
-def _recovery(flakes: list[Flake], rows: Rows) -> Recovery:
-    affected = {flake.track for flake in flakes}
-    before = clean = 0
-    for track, row in rows:
-        if track in affected:
-            split = bisect_right(track.order, flakes[-1].run)
-            before += ran(row[:split])
-            clean += row.count(PASSED, split)
-    # Flakes in several environments of one run may share a cause, so they count once.
-    events = len({(flake.run, flake.track.executions[flake.column].repeat) for flake in flakes})
-    # One or two flakes early in the window say little about a rate.
-    rate = lower_bound(events, before) if events >= 3 else events / max(before, 40) / 2
-    needed = max(ceil(log(1 - CONFIDENCE) / log(1 - rate)), MIN_CLEAN)
-    return Recovery(clean, needed, len(flakes), before)
-
-
-def _is_gone(grid: Grid, rows: Rows) -> bool:
+def _is_gone(grid: Grid, environments: list[EnvironmentVerdict]) -> bool:
     """Missing from the trunk's latest full runs, for far longer than it ever was before."""
-    last = max(track.order[len(row.rstrip()) - 1] for track, row in rows)
+    ends = (each.history.order[len(each.row.rstrip()) - 1] for each in environments)
+    last = max(ends, default=len(grid.runs))
     if last + GONE_AFTER_RUNS >= len(grid.runs):
         return False
     sizes = grid.run_sizes
-    for track, row in rows:
-        line = track.lines[TRUNK]
-        later = {track.order[column] for column in line.columns if track.order[column] > last}
+    for each in environments:
+        history = each.history
+        columns = history.on_trunk.nonzero()[0].tolist()
+        later = {history.order[column] for column in columns if history.order[column] > last}
         missed = sum(sizes[run] * 2 >= sizes[last] for run in later)
-        gaps = re.findall(rb" +", line.pick(row).strip())
+        gaps = re.findall(rb" +", bytes(map(each.row.__getitem__, columns)).strip())
         if missed >= max(GONE_AFTER_RUNS, 2 * max(map(len, gaps), default=0)):
             return True
     return False
 
 
-def _blame_red_runs(grid: Grid, assessments: list[Assessment]) -> None:
+def _count_costs(
+    grid: Grid,
+    assessments: list[Assessment],
+    failures: Iterable[Failure],
+    set_aside: Sequence[SuiteExecution],
+) -> None:
+    failed_ms: dict[tuple[int, int], int] = defaultdict(int)
+    for execution_key, test, duration, _ in failures:
+        if duration is not None:
+            failed_ms[execution_key, test] += duration
     unexplained: Counter[int] = Counter()
     for execution in grid.executions:
-        unexplained[grid.order[execution.run.key]] += execution.marks.count(FAILED)
+        unexplained[execution.run.key] += execution.marks.count(FAILED)
+    outages = [each.marks for each in set_aside if each.run.kind != "experiment"]
     for each in assessments:
-        each.red_runs = [flake.run for flake in each.flakes if flake.kind != "retry"]
-        unexplained.subtract(each.red_runs)
+        each.outage_failures = sum(marks[each.key : each.key + 1] == b"x" for marks in outages)
+        if each.flakes:
+            times = [failed_ms.get((flake.execution.key, each.key)) for flake in each.flakes]
+            each.wasted_ms = None if set(times) == {None} else sum(filter(None, times))
+            each.red_runs = [one.execution.run.key for one in each.flakes if one.kind != "retry"]
+            for run in each.red_runs:
+                unexplained[run] -= 1
     for each in assessments:
         each.red_runs = [run for run in dict.fromkeys(each.red_runs) if not unexplained[run]]

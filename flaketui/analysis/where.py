@@ -1,13 +1,15 @@
-"""Whether a test's trouble belongs to one browser, system or project."""
+"""Whether a test's trouble belongs to one browser, system, project or other key."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from flaketui.analysis.stats import chance_of_at_least
-from flaketui.model import Environment
+from flaketui.model import OS_NAME, Environment
 
 BY_CHANCE = 0.01
 MOSTLY = 0.75
+_PLAIN_KEYS = ("browser", "os", "project", OS_NAME)
+"""Their values speak for themselves, unlike a bare 3.12."""
 
 
 class Where(NamedTuple):
@@ -24,13 +26,11 @@ def where_of(results: Counter[Environment], bad: Counter[Environment]) -> Where 
     if not total or len(results) < 2:
         return None
     found: list[tuple[bool, float, int, Where]] = []
-    for parts in (("browser",), ("os",), ("project",), ("browser", "os")):
+    keys = dict.fromkeys(key for environment in bad for key in environment.pairs)
+    # All the keys at once name one environment, where no single key does.
+    for parts in (*((key,) for key in sorted(keys, key=_order)), ("browser", "os"), ()):
         # An unknown system could be any, so it can neither be blamed nor cleared.
-        names = {
-            environment: " ".join(values)
-            for environment in results
-            if all(values := [getattr(environment, part) for part in parts])
-        }
+        names = {each: name for each in results if (name := _name(each, parts))}
         if any(environment not in names for environment in bad):
             continue
         by_name: Counter[str] = Counter()
@@ -45,3 +45,15 @@ def where_of(results: Counter[Environment], bad: Counter[Environment]) -> Where 
             if chance < (BY_CHANCE if only else BY_CHANCE / 10):
                 found.append((not only, share, len(found), Where(name, only)))
     return min(found)[-1] if found else None
+
+
+def _name(environment: Environment, keys: tuple[str, ...]) -> str | None:
+    pairs = environment.pairs
+    if not pairs.keys() >= set(keys):
+        return None
+    words = (pairs[key] if key in _PLAIN_KEYS else f"{key}={pairs[key]}" for key in keys)
+    return " ".join(words) or environment.label
+
+
+def _order(key: str) -> tuple[int, str]:
+    return _PLAIN_KEYS.index(key) if key in _PLAIN_KEYS else len(_PLAIN_KEYS), key

@@ -13,9 +13,8 @@ from flaketui.views.view import Json
 
 def write(request: Request) -> Iterator[str]:
     snapshot = request.selection.snapshot
-    if not snapshot.runs:
+    if not (run := snapshot.newest_run):
         raise FlaketuiError("CTRF holds one run, and none is in view: widen --since or --filter")
-    run = snapshot.runs[-1]
     rows = results_in(
         request.selection,
         [execution for execution in snapshot.executions if execution.run.key == run.key],

@@ -36,26 +36,30 @@ def _number(value: int, style: str = "") -> Text:
 
 
 def _flakes(row: TestRow) -> Text:
-    flakes = len(row.found.flakes)
-    return Text(fraction(flakes, row.found.results), "" if flakes else "quiet")
+    flakes, results = row.assessment.fraction
+    return Text(fraction(flakes, results), "" if flakes else "quiet")
 
 
 def _rate(row: TestRow) -> Text:
-    return Text(percent(row.found.rate)) if row.found.flakes else Text(NOTHING, "quiet")
+    return Text(percent(row.assessment.rate)) if row.assessment.flakes else Text(NOTHING, "quiet")
 
 
 def _lost(row: TestRow) -> Text:
-    return Text(duration(row.found.wasted_ms)) if row.found.wasted_ms else Text(NOTHING, "quiet")
+    return (
+        Text(duration(row.assessment.wasted_ms))
+        if row.assessment.wasted_ms
+        else Text(NOTHING, "quiet")
+    )
 
 
 NAME: Column[Any] = Column(
     "Test", _name, 30, grow=3, keep_end=True, exported=lambda row: full_name(row.test)
 )
 ID: Column[Any] = Column("Id", lambda row: Text(row.test.test_id, "quiet"), 12, on_screen=False)
-VERDICT: Column[TestRow] = Column("Verdict", lambda row: wording.verdict(row.found), 14)
+VERDICT: Column[TestRow] = Column("Verdict", lambda row: wording.verdict(row.assessment), 14)
 FLAKES: Column[TestRow] = Column("Flakes", _flakes, 8, align="right", drop=1)
 TREND: Column[TestRow] = Column(
-    "Trend", lambda row: wording.sparkline(spark(row.found, _SPARK)), _SPARK, drop=3
+    "Trend", lambda row: wording.sparkline(spark(row.assessment, _SPARK)), _SPARK, drop=3
 )
 OWNER: Column[TestRow] = Column(
     "Owner", lambda row: Text(" ".join(row.owners), "quiet"), 18, grow=1, drop=7
@@ -68,8 +72,8 @@ TESTS: list[Column[TestRow]] = [
     Column("Rate", _rate, 4, align="right", drop=2),
     TREND,
     Column("Lost", _lost, 5, align="right", drop=4),
-    Column("Red runs", lambda row: _number(len(row.found.red_runs)), 8, align="right", drop=6),
-    Column("Where", lambda row: wording.where(row.found), 15, drop=5),
+    Column("Red runs", lambda row: _number(len(row.assessment.red_runs)), 8, align="right", drop=6),
+    Column("Where", lambda row: wording.where(row.assessment), 15, drop=5),
     OWNER,
     ID,
 ]

@@ -29,12 +29,17 @@ def labelled(label: str, value: Text | str) -> Text:
 
 
 def verdict_lines(row: TestRow) -> list[Text]:
-    found = row.found
+    found, recovery = row.assessment, row.assessment.recovery
     word = Text(found.verdict.capitalize(), wording.VERDICT_STYLES.get(found.verdict, "heading"))
     lines = [Text.assemble(word, ". ", reason_for(found))]
     lines += [Text(wording.change(change), "heading") for change in changes_of(row)[-2:]]
-    if found.verdict == "flaky" and found.recovery and found.recovery.clean:
-        lines.append(Text(f"Fixed? {progress(found.recovery)}."))
+    if (
+        found.verdict == "flaky"
+        and found.flakes
+        and recovery
+        and recovery.clean + recovery.uncounted
+    ):
+        lines.append(Text(f"Fixed? {progress(recovery)}."))
     if entry := row.quarantine:
         lines.append(
             Text(f"Quarantined{f' until {entry.expires}' if entry.expires else ''}.", "key")
@@ -50,12 +55,18 @@ def identity_line(row: TestRow) -> Text:
 def strips(row: TestRow, width: int) -> list[Text]:
     """A line an environment with the newest result on the right, the worst environment first."""
     snapshot = row.snapshot
-    changes = sorted(change.at for change in row.changes)
+    order = snapshot.grid.order
+    changes: dict[Environment, list[int]] = defaultdict(list)
+    for change in row.changes:
+        for environment in change.environments:
+            changes[environment].append(order[change.at.key])
     symbols: dict[Environment, list[str]] = defaultdict(list)
     crossed: dict[Environment, int] = {}
     for execution in snapshot.executions:
+        if execution.run.kind == "experiment":
+            continue
         if row.key < len(execution.marks) and (mark := execution.marks[row.key]) != ABSENT:
-            behind = bisect_right(changes, snapshot.grid.order[execution.run.key])
+            behind = bisect_right(changes[execution.environment], order[execution.run.key])
             if crossed.setdefault(execution.environment, behind) < behind:
                 symbols[execution.environment].append("|")
                 crossed[execution.environment] = behind
@@ -97,15 +108,11 @@ def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
                 Text.assemble((f"{group.failures:>3}× ", "flaky"), text, quiet(f" · {note}"))
             )
     tests = row.snapshot.tests
-    companions = sorted(
-        (-runs, wording.short_name(tests[test]))
-        for test, runs in row.snapshot.together.companions(row.key)
-    )
-    if companions:
-        lines.append(
-            Text(f"Fails in the same runs as {count(len(companions), 'other test')}:", "heading")
-        )
-        lines += [fit(Text(f"{-runs:>3}× {name}"), width) for runs, name in companions]
+    total, closest = row.snapshot.together.companions(row.key)
+    if total:
+        lines.append(Text(f"Fails in the same runs as {count(total, 'other test')}:", "heading"))
+        named = sorted((-runs, wording.short_name(tests[test])) for test, runs in closest)
+        lines += [fit(Text(f"{-runs:>3}× {name}"), width) for runs, name in named]
     if found and len(lines) + 3 <= height:
         example = [
             fit(quiet(line.plain), width) for line in message_lines(found[0].example) if line
@@ -207,7 +214,9 @@ def message_lines(message: str | None) -> list[Text]:
 
 def change_lines(row: ChangeRow) -> list[Text]:
     change = row.change
-    lines = [Text(f"{wording.shift(row)} since {wording.moment(row.run.started_at)}", "heading")]
+    since = f"{wording.changed_where(row)} since {wording.moment(row.run.started_at)}"
+    likely = f" · {wording.percent(min(change.probability, 0.99))} likely"
+    lines = [Text.assemble((f"{wording.shift(row)}{since}", "heading"), quiet(likely))]
     if not change.durations_ms:
         before, after = wording.fraction(*change.before), wording.fraction(*change.after)
         lines.append(Text(f"Failed or flaked in {before} results before, and {after} after."))
@@ -223,6 +232,8 @@ def change_lines(row: ChangeRow) -> list[Text]:
 def about_test(row: TestRow, width: int) -> list[Text]:
     """Everything that the text export says of one test."""
     lines = [Text(full_name(row.test), "heading"), identity_line(row), *verdict_lines(row)]
-    if row.found.verdict == "flaky" and row.burn_in:
+    if row.assessment.verdict == "flaky" and row.burn_in:
         lines.append(labelled("Burn in", row.burn_in))
+    if row.troubled and (chance := row.assessment.fail_chance) is not None:
+        lines.append(labelled("Forecast", f"{wording.percent(chance)} to fail its next trunk run"))
     return lines + strips(row, width)

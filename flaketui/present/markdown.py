@@ -36,14 +36,13 @@ def table(columns: Sequence[tuple[str, str]], rows: Iterable[Sequence[str]]) -> 
 
 
 def test_summary(row: TestRow) -> str:
-    found = row.found
-    points = [
-        f"{' '.join(filter(None, (found.verdict_class, found.verdict)))}: {reason_for(found)}"
-    ]
+    assessment = row.assessment
+    verdict = " ".join(filter(None, (assessment.verdict_class, assessment.verdict)))
+    points = [f"{verdict}: {reason_for(assessment)}"]
     points += map(wording.change, changes_of(row))
-    if found.wasted_ms:
-        red = count(len(found.red_runs), "run")
-        points.append(f"{wording.duration(found.wasted_ms)} of CI lost, and {red} turned red")
+    if assessment.wasted_ms:
+        red = count(len(assessment.red_runs), "run")
+        points.append(f"{wording.duration(assessment.wasted_ms)} of CI lost, and {red} turned red")
     if row.owners:
         points.append(f"Owned by {' '.join(row.owners)}")
     points.append(f"Test {row.test.test_id}, {wording.window(row.snapshot)}")

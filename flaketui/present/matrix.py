@@ -82,7 +82,7 @@ def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
             Text(f"{counts.bad:,} of {count(counts.results, 'result')} failed or flaked."),
             _quiet(NO_MATRIX),
         ]
-    if len(selection.tests) == 1 and (where := selection.tests[0].found.where):
+    if len(selection.tests) == 1 and (where := selection.tests[0].assessment.where):
         lines.append(Text(f"{str(where)[0].upper()}{str(where)[1:]}.", "heading"))
     bars = _bars(found, width)
     return [*lines, Text(), *bars] if len(lines) + len(bars) < height and bars else lines

@@ -6,6 +6,7 @@ from math import ceil, sqrt
 
 from rich.text import Text
 
+from flaketui.analysis.reasons import named_places
 from flaketui.analysis.verdicts import Assessment
 from flaketui.model import OUTCOMES, TITLE_SEPARATOR, Run, Test
 from flaketui.present.palette import BLOCKS
@@ -63,17 +64,24 @@ def short_name(test: Test) -> str:
     return f"{home}{TITLE_SEPARATOR}{test.title}"
 
 
-def verdict(found: Assessment) -> Text:
-    if found.gone:
+def verdict(assessment: Assessment) -> Text:
+    if assessment.gone:
         return Text("no longer runs", "quiet")
-    word = found.verdict_class or found.verdict
-    suspected = found.verdict == "flaky" and not found.proven
-    return Text(f"{word}{'?' if suspected else ''}", VERDICT_STYLES.get(found.verdict, "quiet"))
+    word = assessment.verdict_class or assessment.verdict
+    suspected = assessment.verdict == "flaky" and not assessment.proven
+    if assessment.verdict == "broken" and assessment.having("flaky"):
+        return Text.assemble(("broken", "failed"), " + ", ("flaky", "flaky"))
+    return Text(
+        f"{word}{'?' if suspected else ''}", VERDICT_STYLES.get(assessment.verdict, "quiet")
+    )
 
 
-def where(found: Assessment) -> str:
-    if found.where:
-        return found.where.name if found.where.only else f"mostly {found.where.name}"
+def where(assessment: Assessment) -> str:
+    if assessment.where:
+        return assessment.where.name if assessment.where.only else f"mostly {assessment.where.name}"
+    if 0 < len(assessment.affected) < sum(each.results > 0 for each in assessment.environments):
+        # The rate beside it is that of these environments.
+        return ", ".join(each.environment.label for each in assessment.affected)
     return ""
 
 
@@ -130,8 +138,9 @@ def _age(milliseconds: int) -> str:
 
 def older_breakages(selection: Selection) -> str:
     """They are no change, and yet the first thing to look for among the changes."""
-    older = sum(row.found.verdict_class == "always-failing" for row in selection.troubled)
-    return f" · {count(older, 'broken test')} never passed in this window" if older else ""
+    broken = [row.assessment for row in selection.troubled if row.assessment.verdict == "broken"]
+    never = sum(each.never_passed for each in broken)
+    return f" · {count(never, 'broken test')} never passed anywhere" if never else ""
 
 
 def shift(row: ChangeRow) -> str:
@@ -143,6 +152,8 @@ def shift(row: ChangeRow) -> str:
 def suspects(row: ChangeRow) -> str:
     commits = row.suspects
     if not commits:
+        if row.run.dirty:
+            return "uncommitted changes"
         return "no new commit" if row.run.commit else "commit unknown"
     if len(commits) == 1:
         return f"{commits[0].id[:7]} {commits[0].subject or ''}".strip()
@@ -153,4 +164,11 @@ def change(row: ChangeRow) -> str:
     when = (
         f"since {day(row.run.started_at)}" if row.run.started_at else f"since run {row.run.label}"
     )
-    return f"{shift(row)} {when}: {suspects(row)}"
+    return f"{shift(row)}{changed_where(row)} {when}: {suspects(row)}"
+
+
+def changed_where(row: ChangeRow) -> str:
+    assessment, changed = row.row.assessment, row.change.environments
+    return named_places(
+        assessment, [e for e in assessment.environments if e.environment in changed]
+    )

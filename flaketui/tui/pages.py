@@ -181,7 +181,7 @@ class MatrixPage(_AboutOneOrAll):
         for bad, results, row in sorted(
             self._counted(spot.selection, cell), key=lambda each: -each[0]
         )[:500]:
-            where = f"  {row.found.where}" if row.found.where else ""
+            where = f"  {row.assessment.where}" if row.assessment.where else ""
             name = fit(
                 Text(wording.short_name(row.test)), max(width - 17 - len(where), 8), keep_end=True
             )
@@ -196,13 +196,13 @@ class MatrixPage(_AboutOneOrAll):
     def _counted(
         self, selection: Selection, cell: heatmap.Cell
     ) -> Iterable[tuple[int, int, TestRow]]:
-        tracks = [
+        histories = [
             each
-            for each in selection.snapshot.grid.tracks
+            for each in selection.snapshot.grid.histories
             if heatmap.values_of(each.environment, cell.axes) == cell.values
         ]
         for row in self._narrow(selection).tests:
-            marks = b"".join(track.row(row.key) for track in tracks)
+            marks = b"".join(history.row(row.key) for history in histories)
             if bad := ran(marks) - marks.count(PASSED):
                 yield bad, ran(marks), row
 
@@ -231,7 +231,7 @@ def _advice(spot: Spot, *_: int) -> Drawing:
         )
     if row.action in ("quarantine", "release"):
         lines.append(details.quiet(f"Press space to {row.action} it."))
-    if row.row and row.row.found.verdict == "flaky" and row.row.burn_in:
+    if row.row and row.row.assessment.verdict == "flaky" and row.row.burn_in:
         lines.append(details.labelled("Burn in", row.row.burn_in))
     owners = " ".join(row.row.owners) if row.row else ""
     return Drawing(lines, wording.short_name(row.test), owners)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flaketui.analysis.changes import Change, slowdown
-from flaketui.model import Run, Test
+from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
 from flaketui.views.selection import Selection, TestRow
 from flaketui.views.tests import IDENTITY
@@ -23,29 +23,24 @@ class ChangeRow:
 
     @property
     def run(self) -> Run:
-        return self.row.snapshot.runs[self.change.at]
+        return self.change.at
 
     @cached_property
     def suspects(self) -> list[Commit]:
         """Oldest first. Git adds the commits that no run tested."""
         snapshot, change = self.row.snapshot, self.change
-        # From the whole window, since a run that the filter hides still names its commit.
-        runs = snapshot.window.runs
-        first, last = (
-            runs.index(snapshot.runs[each]) for each in (change.last_before, change.first_after)
-        )
-        good = runs[first]
-        later = [
-            run for run in runs[first + 1 : last + 1] if run.branch in (None, snapshot.grid.trunk)
-        ]
+        # From all runs, since one that the filter or the window hides still names its commit.
+        whole, trunk, good = snapshot.unfiltered, snapshot.grid.trunk, change.last_before
+        between = whole.runs[whole.order[good.key] + 1 : whole.order[change.first_after.key] + 1]
+        later = [run for run in between if trunk.holds(run) and not run.dirty]
         tested = {
             run.commit: Commit(run.commit, run.subject, run.author)
             for run in later
-            if run.commit and run.commit != good.commit
+            if run.commit and not (good.commit and same_commit(run.commit, good.commit))
         }
         if tested and good.commit and later[-1].commit:
-            between = snapshot.source.project.commits_between(good.commit, later[-1].commit)
-            return between or list(tested.values())
+            commits = snapshot.source.project.commits_between(good.commit, later[-1].commit)
+            return commits or list(tested.values())
         return list(tested.values())
 
 
@@ -57,9 +52,9 @@ def changes(selection: Selection) -> list[ChangeRow]:
     found = []
     for row in selection.tests:
         found += changes_of(row)
-        if slower := slowdown(row.found, row.snapshot.durations_of(row.key)):
+        if slower := slowdown(row.assessment, row.snapshot.durations_of(row.key)):
             found.append(ChangeRow(row, slower))
-    return sorted(found, key=lambda each: -each.change.at)
+    return sorted(found, key=lambda each: -selection.snapshot.grid.order[each.run.key])
 
 
 VIEW: View[ChangeRow] = View(
@@ -76,6 +71,8 @@ VIEW: View[ChangeRow] = View(
             {"commit": commit.id, "subject": commit.subject, "author": commit.author}
             for commit in row.suspects
         ],
+        "probability": lambda row: round(row.change.probability, 3),
+        "environments": lambda row: [each.label for each in row.change.environments if each.label],
         "results_before": lambda row: row.change.before[1],
         "results_after": lambda row: row.change.after[1],
         "duration_before_ms": lambda row: row.change.durations_ms and row.change.durations_ms[0],

@@ -53,6 +53,6 @@ def count_by(
             counts.failed += marks.count(FAILED)
             counts.skipped += marks.count(SKIPPED)
     for row in selection.tests:
-        for flake in row.found.flakes:
+        for flake in row.assessment.flakes:
             totals[key_of(flake.execution)].flakes += 1
     return dict(totals)

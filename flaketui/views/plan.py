@@ -44,12 +44,12 @@ def plan(selection: Selection) -> list[PlanRow]:
 
 
 def quarantine(row: TestRow, reason: str | None, expires: date | None, force: bool = False) -> None:
-    if row.found.verdict == "broken" and not force:
+    if row.assessment.verdict == "broken" and not force:
         raise FlaketuiError(
             f"{row.test.title} is broken, not flaky, and quarantine would hide that: fix it, "
             "or insist with `flaketui quarantine add --force`"
         )
-    reason = reason or (row.quarantine and row.quarantine.reason) or reason_for(row.found)
+    reason = reason or (row.quarantine and row.quarantine.reason) or reason_for(row.assessment)
     row.snapshot.source.quarantine.add(Quarantined(row.test, reason, expires))
 
 

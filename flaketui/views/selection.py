@@ -19,18 +19,21 @@ from flaketui.workspace.quarantine import Quarantined
 from flaketui.workspace.runners import burn_in, pytest_node
 
 _BURN_IN_AT_LEAST, _BURN_IN_AT_MOST = 20, 300
+_TROUBLED = ("broken", "flaky", "recovered")
 _TEST_ID = re.compile("[0-9a-f]{12}")
 
 
 class TestRow:
     """A test's assessment, with what the project knows about it."""
 
-    def __init__(self, snapshot: Snapshot, found: Assessment) -> None:
+    def __init__(self, snapshot: Snapshot, assessment: Assessment) -> None:
         self.snapshot = snapshot
-        self.found = found
-        self.key = found.key
-        self.test = test = found.test
-        self.troubled = bool(found.flakes or found.failures)
+        self.assessment = assessment
+        self.key = assessment.key
+        self.test = test = assessment.test
+        self.troubled = (
+            bool(assessment.flakes or assessment.failures) or assessment.verdict in _TROUBLED
+        )
         self.owners = snapshot.source.project.owners_of(test)
         self.searchable = f"{test.file}{TITLE_SEPARATOR}{test.title} {test.tags or ''}".casefold()
 
@@ -44,18 +47,18 @@ class TestRow:
 
     @property
     def advice(self) -> Advice | None:
-        return advise(self.found, quarantined=self.quarantine is not None)
+        return advise(self.assessment, quarantined=self.quarantine is not None)
 
     @cached_property
     def changes(self) -> list[Change]:
-        return rate_changes(self.found)
+        return rate_changes(self.assessment)
 
     @property
     def burn_in(self) -> str | None:
-        recovery = self.found.recovery
+        recovery = self.assessment.recovery
         times = min(max(recovery.missing if recovery else 0, _BURN_IN_AT_LEAST), _BURN_IN_AT_MOST)
-        projects = {flake.track.environment.project for flake in self.found.flakes}
-        everywhere = {environment.project for environment in self.found.results_by_environment}
+        projects = {flake.execution.environment.project for flake in self.assessment.flakes}
+        everywhere = {each.environment.project for each in self.assessment.environments}
         chosen = sorted(filter(None, projects)) if projects < everywhere else []
         return burn_in(self.test, times, [name.rpartition("/")[2] for name in chosen])
 
@@ -64,12 +67,13 @@ class TestRow:
         return " ".join(test.test_id for test in (self.test, *self.former_tests))
 
     def matches(self, term: Term) -> bool:
-        found = self.found
+        found = self.assessment
         if not term.key:
             hit = term.values[0] in self.searchable or term.values[0] in self._ids.split()
         elif term.key in ("verdict", "class"):
             words = (
                 found.verdict,
+                *(each.verdict for each in found.environments if each.verdict in _TROUBLED),
                 found.verdict_class,
                 found.gone and "gone",
                 self.quarantine and "quarantined",
@@ -116,7 +120,7 @@ class Selection:
 
     @cached_property
     def troubled(self) -> list[TestRow]:
-        """Those that failed or flaked."""
+        """Those that failed or flaked, in the window or shortly before it."""
         return [row for row in self.tests if row.troubled]
 
     @cached_property

@@ -33,7 +33,7 @@ def slowest(selection: Selection) -> list[SlowRow]:
 def _timed(row: TestRow) -> SlowRow | None:
     durations = row.snapshot.durations_of(row.key).items()
     times = sorted(
-        chain(*(compress(each, track.row(row.key).translate(RAN)) for track, each in durations))
+        chain(*(compress(each, history.row(row.key).translate(RAN)) for history, each in durations))
     )
     del times[: bisect_left(times, 0)]
     if not times:

@@ -1,4 +1,7 @@
-"""A window of the database, read and analysed once. Each part is loaded when first needed."""
+"""A window of the database, read and analysed once. Each part is loaded when first needed.
+
+The window chooses what is shown. Verdicts and outages rest on everything up to its end.
+"""
 
 from array import array
 from collections import defaultdict
@@ -6,13 +9,14 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 
-from flaketui.analysis.grid import Grid, Track, trunk_of
+from flaketui.analysis.grid import EnvironmentHistory, Grid
 from flaketui.analysis.outages import Outage, find_outages
+from flaketui.analysis.runs import Trunk, burn_ins, trunk_name
 from flaketui.analysis.signatures import Signature, signature_of
 from flaketui.analysis.together import Together
-from flaketui.analysis.verdicts import Assessment, assess
-from flaketui.model import Failure, Run, SuiteExecution
-from flaketui.store import queries
+from flaketui.analysis.verdicts import REMEMBERED, Assessment, Knowledge, assess
+from flaketui.model import FAILED, Failure, Run, SuiteExecution
+from flaketui.store import queries, retries
 from flaketui.store.summaries import UNKNOWN
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
@@ -30,43 +34,71 @@ class Snapshot:
         self._signatures: dict[int | None, Signature] = {None: signature_of(None)}
         store = source.store
         with store.reading():
-            runs = queries.all_runs(store)
-            self.window = Window.over(runs, since, reach)
-            self.tests = source.tests
-            executions = source.executions_of(self.window.runs)
-            admitted = {run.key for run in self.window.runs if scope.admits_run(run)}
-            environments = set(
-                filter(
-                    scope.admits_environment, {execution.environment for execution in executions}
-                )
-            )
-            self.executions = [
-                execution
-                for execution in executions
-                if execution.run.key in admitted and execution.environment in environments
+            stored = queries.all_runs(store)
+            self.window = Window.over(stored, since, reach)
+            shown = {run.key for run in self.window.runs}
+            runs = [
+                run
+                for run in stored
+                if run.key in shown or (run.started_at or 0) < (self.window.start or 0)
             ]
-            """In scope, outages included."""
+            self.tests = source.tests
+            everything = source.executions_of(runs)
+        project = source.project
+        name = project.settings.trunk or trunk_name(stored, project.default_branch)
+        trunk = Trunk.among(runs, name, burn_ins(runs, everything))
 
         # An outage is judged on the whole run, whatever the filter shows of it.
-        whole = Grid(self.window.runs, executions, trunk_of(runs))
-        self.unfiltered = whole
-        self.outages: dict[int, Outage] = find_outages(whole, self._errors_in)
-        left_out = {execution.run.key for execution in executions} - {
-            execution.run.key for execution in self.executions
-        }
-        self.runs = [run for run in self.window.runs if run.key in admitted - left_out]
-        sound = [
-            execution for execution in self.executions if execution.run.key not in self.outages
+        real = [each for each in everything if each.run.kind != "experiment"]
+        self.unfiltered = Grid(runs, real, trunk)
+        """All that is known, outages included and experiments left out."""
+        self.outages: dict[int, Outage] = find_outages(self.unfiltered, self._errors_in)
+
+        admitted = {run.key for run in runs if scope.admits_run(run)}
+        environments = set(filter(scope.admits_environment, {e.environment for e in everything}))
+        self._in_scope = [
+            each
+            for each in everything
+            if each.run.key in admitted and each.environment in environments
         ]
-        branches = {run.branch for run in self.runs}
-        trunk = branches.pop() if scope.terms and len(branches) == 1 else whole.trunk
-        same = (
-            len(sound) == len(executions)
-            and len(self.runs) == len(whole.runs)
-            and trunk == whole.trunk
-        )
-        self.grid = whole if same else Grid(self.runs, sound, trunk)
-        """In scope, without outages: what every rate is counted on."""
+        branches = {run.branch for run in runs if run.key in admitted}
+        if len(admitted) < len(runs):
+            # A filter that picks one branch asks about that branch.
+            name = branches.pop() if len(branches) == 1 else name
+            trunk = Trunk.among([run for run in runs if run.key in admitted], name, trunk.burn_ins)
+        admitted -= {each.run.key for each in everything} - {e.run.key for e in self._in_scope}
+        self._known = self._sound([run for run in runs if run.key in admitted], trunk)
+        self.runs = [run for run in self._known.runs if run.key in shown]
+        self.executions = [each for each in self._in_scope if each.run.key in shown]
+        """In scope and in the window, outages and experiments included."""
+        whole = len(self.runs) == len(self._known.runs)
+        self.grid = self._known if whole else self._sound(self.runs, trunk)
+        """The same without outages and experiments: what every rate is counted on."""
+
+    def _sound(self, runs: list[Run], trunk: Trunk) -> Grid:
+        keys = {run.key for run in runs if run.kind != "experiment"} - self.outages.keys()
+        executions = [each for each in self._in_scope if each.run.key in keys]
+        whole = self.unfiltered
+        same = len(runs) == len(whole.runs) and len(executions) == len(whole.executions)
+        return whole if same and trunk == whole.trunk else Grid(runs, executions, trunk)
+
+    @property
+    def newest_run(self) -> Run | None:
+        return self.newest_among([run for run in self.runs if not run.future] or self.runs)
+
+    def newest_among(self, runs: list[Run]) -> Run | None:
+        """A burn-in is no run of the suite. One test that was run once and failed is shown."""
+        real = [run for run in runs if run.kind != "experiment"] or runs
+        full = [run for run in real if run.key not in self.grid.trunk.burn_ins] or real
+        if len(real) > 1 and real[-2] is full[-1]:
+            newest = [each for each in self.executions if each.run.key == real[-1].key]
+            if not any(each.repeat for each in newest) and any(FAILED in e.marks for e in newest):
+                return real[-1]
+        return full[-1] if full else None
+
+    @cached_property
+    def failed_twice(self) -> dict[int, set[int]]:
+        return retries.failed_twice(self.source.store)
 
     def _errors_in(self, execution: SuiteExecution) -> dict[int, Signature]:
         failures = queries.failures_in(self.source.store, [execution])
@@ -79,10 +111,15 @@ class Snapshot:
 
     @cached_property
     def assessments(self) -> list[Assessment]:
+        experiments = [each for each in self._in_scope if each.run.kind == "experiment"]
         set_aside = [
-            execution for execution in self.executions if execution.run.key in self.outages
+            each
+            for each in self.executions
+            if each.run.key in self.outages or each.run.kind == "experiment"
         ]
-        return assess(self.grid, self.tests, self.failures, set_aside)
+        horizon = min(self.window.start or 0, (self.window.end or 0) - REMEMBERED)
+        known = Knowledge(self._known, self.failed_twice, horizon, experiments)
+        return assess(self.grid, known, self.tests, self.failures, set_aside)
 
     @property
     def quarantined(self) -> dict[str, Quarantined]:
@@ -119,23 +156,30 @@ class Snapshot:
 
     @cached_property
     def together(self) -> Together:
-        bad_runs = {each.key: {flake.run for flake in each.flakes} for each in self.assessments}
+        bad_runs = {
+            each.key: frozenset(flake.execution.run.key for flake in each.flakes)
+            for each in sorted(self.assessments, key=lambda each: each.test.test_id)
+        }
         return Together(bad_runs, len({execution.run.key for execution in self.grid.executions}))
 
-    def durations_of(self, test: int) -> dict[Track, Sequence[int]]:
-        """For each column of each track that the test is in; negative if unknown."""
-        width = max(self.tests) + 1
-        return {track: self._durations[track][test::width] for track, _ in self.grid.rows(test)}
+    def durations_of(self, test: int) -> dict[EnvironmentHistory, Sequence[int]]:
+        """For each column of each history that the test is in; negative if unknown."""
+        rows = self.grid.rows(test)
+        return {history: self._durations[history][test :: self._width] for history, _ in rows}
 
     @cached_property
-    def _durations(self) -> dict[Track, "array[int]"]:
-        width = max(self.tests) + 1
+    def _width(self) -> int:
+        return max(self.tests) + 1
+
+    @cached_property
+    def _durations(self) -> dict[EnvironmentHistory, "array[int]"]:
+        width = self._width
         unknown = array("i", [UNKNOWN]) * width
         grids = {}
-        for track in self.grid.tracks:
-            by_execution = queries.durations_in(self.source.store, track.executions)
-            grids[track] = cells = array("i")
-            for execution in track.executions:
+        for history in self.grid.histories:
+            by_execution = queries.durations_in(self.source.store, history.executions)
+            grids[history] = cells = array("i")
+            for execution in history.executions:
                 known = by_execution.pop(execution.key, unknown)[:width]
                 cells += known + unknown[len(known) :]
         return grids

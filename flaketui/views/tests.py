@@ -13,9 +13,9 @@ from flaketui.views.view import Json, View, share
 # Worst or first at the top. Tests come in order of cost, and keep it where they tie.
 SORTS: dict[str, Callable[[list[TestRow]], list[TestRow]]] = {
     "cost": lambda rows: rows,
-    "rate": partial(sorted, key=attrgetter("found.bound"), reverse=True),
-    "failures": partial(sorted, key=attrgetter("found.failures"), reverse=True),
-    "recent": partial(sorted, key=attrgetter("found.last_trouble"), reverse=True),
+    "rate": partial(sorted, key=attrgetter("assessment.bound"), reverse=True),
+    "failures": partial(sorted, key=attrgetter("assessment.failures"), reverse=True),
+    "recent": partial(sorted, key=attrgetter("assessment.last_trouble"), reverse=True),
     "name": partial(sorted, key=attrgetter("searchable")),
 }
 
@@ -33,7 +33,7 @@ class Totals(NamedTuple):
 
 @lru_cache(maxsize=1)
 def totals(selection: Selection) -> Totals:
-    found = [row.found for row in selection.troubled]
+    found = [row.assessment for row in selection.troubled]
     verdicts = Counter(map(attrgetter("verdict"), found))
     snapshot = selection.snapshot
     return Totals(
@@ -54,9 +54,30 @@ def sorted_by(selection: Selection, name: str) -> Selection:
 
 def companions(row: TestRow) -> list[Json]:
     tests = row.snapshot.tests
-    found = row.snapshot.together.companions(row.key) if len(row.found.flakes) > 2 else []
-    found.sort(key=lambda each: (-each.shared_runs, tests[each.test].test_id))
-    return [{"test_id": tests[test].test_id, "runs": runs} for test, runs in found]
+    closest = row.snapshot.together.companions(row.key).closest if row.assessment.flakes else []
+    return [{"test_id": tests[test].test_id, "runs": runs} for test, runs in closest]
+
+
+def environments(row: TestRow) -> list[Json]:
+    return [
+        {
+            "project": each.environment.project,
+            "browser": each.environment.browser,
+            "os": each.environment.os,
+            "env": dict(each.environment.extra),
+            "verdict": each.verdict,
+            "results": each.results,
+            "flakes": len(each.flakes),
+            "failures": each.failures,
+            "rate": share(len(each.flakes), each.results),
+            "fail_chance": _rounded(each.fail_chance),
+        }
+        for each in row.assessment.environments
+    ]
+
+
+def _rounded(chance: float | None) -> float | None:
+    return chance and round(chance, 4)
 
 
 IDENTITY: dict[str, Callable[[Any], object]] = {
@@ -70,25 +91,27 @@ VIEW: View[TestRow] = View(
     lambda selection: selection.tests,
     {
         **IDENTITY,
-        "verdict": lambda row: row.found.verdict,
-        "class": lambda row: row.found.verdict_class,
-        "evidence": lambda row: row.found.evidence,
-        "results": lambda row: row.found.results,
-        "flakes": lambda row: len(row.found.flakes),
-        "failures": lambda row: row.found.failures,
-        "rate": lambda row: share(len(row.found.flakes), row.found.results),
-        "wasted_ms": lambda row: row.found.wasted_ms,
-        "red_runs": lambda row: len(row.found.red_runs),
-        "proven": lambda row: row.found.proven,
-        "reason": lambda row: reason_for(row.found),
-        "where": lambda row: row.found.where and str(row.found.where),
-        "clean_streak": lambda row: row.found.recovery and row.found.recovery.clean,
-        "clean_needed": lambda row: row.found.recovery and row.found.recovery.needed,
-        "burn_in": lambda row: row.burn_in if row.found.verdict == "flaky" else None,
+        "verdict": lambda row: row.assessment.verdict,
+        "class": lambda row: row.assessment.verdict_class,
+        "evidence": lambda row: row.assessment.evidence,
+        "results": lambda row: row.assessment.results,
+        "flakes": lambda row: len(row.assessment.flakes),
+        "failures": lambda row: row.assessment.failures,
+        "rate": lambda row: share(*row.assessment.fraction),
+        "wasted_ms": lambda row: row.assessment.wasted_ms,
+        "red_runs": lambda row: len(row.assessment.red_runs),
+        "proven": lambda row: row.assessment.proven,
+        "reason": lambda row: reason_for(row.assessment),
+        "where": lambda row: row.assessment.where and str(row.assessment.where),
+        "clean_streak": lambda row: row.assessment.recovery and row.assessment.recovery.clean,
+        "clean_needed": lambda row: row.assessment.recovery and row.assessment.recovery.needed,
+        "burn_in": lambda row: row.burn_in if row.assessment.verdict == "flaky" else None,
         "fails_with": companions,
         "owners": lambda row: list(row.owners),
         "quarantined": lambda row: row.quarantine is not None,
-        "gone": lambda row: row.found.gone,
+        "gone": lambda row: row.assessment.gone,
+        "fail_chance": lambda row: _rounded(row.assessment.fail_chance),
+        "environments": environments,
         "former_ids": lambda row: [test.test_id for test in row.former_tests],
     },
 )

@@ -54,15 +54,15 @@ def series(selection: Selection, most: int) -> Series:
     return Series(unit if size == 1 else f"{size} {unit}s", labels[::size], rates)
 
 
-def spark(found: Assessment, steps: int) -> list[float | None]:
+def spark(assessment: Assessment, steps: int) -> list[float | None]:
     """The window's runs in equal parts, so that every test's line spans the same runs."""
-    runs = len(found.grid.runs)
+    runs = len(assessment.grid.runs)
     steps = min(steps, runs)
     edges = [runs * step // steps for step in range(steps + 1)] if steps else []
     results, passes = [0] * steps, [0] * steps
-    for track, row in found.grid.rows(found.key):
+    for history, row in assessment.grid.rows(assessment.key):
         for step, (start, end) in enumerate(
-            pairwise(bisect_left(track.order, edge) for edge in edges)
+            pairwise(bisect_left(history.order, edge) for edge in edges)
         ):
             results[step] += ran(row[start:end])
             passes[step] += row.count(PASSED, start, end)

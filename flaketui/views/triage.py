@@ -1,14 +1,10 @@
 """Why is this run red? Each failure against the history before it, with its likely cause."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 from flaketui.analysis.causes import Case, Finding, findings
-from flaketui.analysis.grid import Grid, positions
+from flaketui.analysis.grid import positions
 from flaketui.analysis.signatures import Signature, headline_of, signature_of
-from flaketui.analysis.verdicts import Assessment, assess
 from flaketui.digest import Digest
 from flaketui.errors import FlaketuiError
 from flaketui.model import (
@@ -22,9 +18,9 @@ from flaketui.model import (
     same_commit,
 )
 from flaketui.store import labels, queries
-from flaketui.text import count
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
+from flaketui.views.past import Past, Status
 from flaketui.views.results import ResultRow, results_in
 from flaketui.views.selection import Selection
 from flaketui.views.snapshot import Snapshot
@@ -32,8 +28,7 @@ from flaketui.views.source import Source
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View
 
-Status = Literal["new", "known-flaky", "already-broken", "outage"]
-STATUSES: tuple[Status, ...] = get_args(Status)
+STATUSES: tuple[Status, ...] = ("new", "known-flaky", "already-broken", "outage")
 NEEDS_REVIEW = "needs_review"
 THRESHOLD = 0.6
 TEAMS = {
@@ -117,8 +112,15 @@ def select_run(
             f"{store.name} has no run{asked}: import it first, "
             "or see `flaketui export runs --since all`"
         )
-    run = ([run for run in runs if not run.future] or runs)[-1]
-    return Selection.read(source, since, terms, reach=run), run
+    runs = [run for run in runs if not run.future] or runs
+    runs = [run for run in runs if run.kind != "experiment"] or runs
+    selection = Selection.read(source, since, terms, reach=runs[-1])
+    snapshot = selection.snapshot
+    if not (run := snapshot.newest_among(runs)):
+        return selection, runs[-1]
+    if run.key not in snapshot.grid.order:
+        selection = Selection.read(source, since, terms, reach=run)
+    return selection, run
 
 
 def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list[TriageRow]:
@@ -136,14 +138,13 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
         for row in results_in(selection.only(bad), executions)
         if row.result.outcome in ("failed", "flaky")
     ]
-    past = _Past(snapshot, run, {row.key for row in failures})
+    past = Past(snapshot, run, failures)
     concluded = labels.conclusions(snapshot.source.store)
     rows = []
     for row in failures:
         failed = [each for each in row.result.attempts if each.status == "failed"]
         attempt = max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
         status, history = past.status(row)
-        before = past.assessments.get(row.key)
         digest = Digest.loads(attempt.digest) if attempt.digest else None
         case = Case(
             attempt.message or (digest and digest.error) or "",
@@ -152,7 +153,9 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
             row.test.title,
             retry_passed=row.result.outcome == "flaky",
             failed_again=len(failed) > 1,
-            passed_before=bool(before and before.results > before.failures and not before.flakes),
+            passed_before=past.passed_without_flakes(row),
+            red_for=past.red_for(row),
+            passes_on=past.always_passes_on(row),
             in_outage=status == "outage",
             today=f"{as_datetime(run.started_at):%Y-%m-%d}" if run.started_at else None,
         )
@@ -164,92 +167,6 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
     return sorted(rows, key=lambda each: (STATUSES.index(each.status), each.row.result.outcome))
 
 
-class _Past:
-    """What was known of some tests before a run, on every branch and in every environment."""
-
-    def __init__(self, snapshot: Snapshot, run: Run, tests: set[int]) -> None:
-        whole = snapshot.unfiltered
-        runs = whole.runs[: whole.order[run.key]]
-        sound = {each.key for each in runs} - snapshot.outages.keys()
-        grid = Grid(
-            runs,
-            [execution for execution in whole.executions if execution.run.key in sound and tests],
-            whole.trunk,
-        )
-        self._outage = run.key in snapshot.outages
-        self._victims = snapshot.outages[run.key].tests if self._outage else set()
-        self._trunk = whole.trunk or "the default branch"
-        failures = queries.failures_in(snapshot.source.store, grid.executions, tests)
-        self.assessments: dict[int, Assessment] = {
-            each.key: each
-            for each in assess(grid, {key: snapshot.tests[key] for key in tests}, failures)
-        }
-        flaked = {
-            (flake.execution.key, key): flake.execution
-            for key, each in self.assessments.items()
-            for flake in each.flakes
-        }
-        self._errors: dict[int, set[str]] = defaultdict(set)
-        for each in queries.results_in(
-            snapshot.source.store, list(flaked.values()), snapshot.tests, tests
-        ):
-            if (each.execution.key, each.test) in flaked:
-                self._errors[each.test].update(_signatures(each.result.attempts))
-
-    def status(self, row: ResultRow) -> tuple[Status, str]:
-        before = self.assessments.get(row.key)
-        if before and (runs := _broken_for(before, row)):
-            return "already-broken", f"It failed the last {count(runs, 'run')} on {self._trunk}."
-        if self._outage and (row.key in self._victims or not before or not before.flakes):
-            return "outage", "It failed in an outage."
-        if before is None or not before.results:
-            return "new", "It has no earlier result."
-        if not before.recovery:
-            if not (passes := before.results - before.failures):
-                return "new", f"It has never passed, in {count(before.results, 'earlier result')}."
-            return (
-                "new",
-                f"It passed {passes:,} of {count(before.results, 'earlier result')}, "
-                "with no flake.",
-            )
-        flaked = f"{len(before.flakes):,} of {count(before.results, 'earlier result')}"
-        if not before.recovery.missing:
-            return "new", f"It flaked in {flaked}, but had recovered."
-        known = self._errors[row.key]
-        # Where no earlier flake kept its message, nothing shows that this error is another.
-        if known and not known.issuperset(_signatures(row.result.attempts)):
-            return (
-                "outage" if self._outage else "new",
-                f"It flaked in {flaked}, but never with this error.",
-            )
-        return "known-flaky", f"It flaked in {flaked}{', with this error' if known else ''}."
-
-
-def _broken_for(before: Assessment, row: ResultRow) -> int:
-    """In the same environment, as far as both say what theirs is."""
-    return max(
-        (
-            len(streak.runs)
-            for streak in before.still_failing
-            if streak.on_trunk
-            and streak.on_mainline
-            and all(
-                not a or not b or a == b
-                for a, b in zip(streak.track.environment, row.execution.environment, strict=True)
-            )
-        ),
-        default=0,
-    )
-
-
-def _signatures(attempts: tuple[Attempt, ...]) -> Iterator[str]:
-    return (
-        signature_of(each.message).text
-        for each in attempts
-        if each.status == "failed" and each.message
-    )
-
-
 def conclude(snapshot: Snapshot, row: TriageRow, label: str, now: int) -> None:
     conclusion = Conclusion(label, row.label, row.confidence, now)
     labels.conclude(snapshot.source.store, row.execution.run.key, row.row.key, conclusion)
@@ -257,6 +174,8 @@ def conclude(snapshot: Snapshot, row: TriageRow, label: str, now: int) -> None:
 
 def latest_failure(selection: Selection) -> Run | None:
     for execution in reversed(selection.snapshot.executions):
+        if execution.run.kind == "experiment":
+            continue
         marks = selection.marks_in(execution)
         if FAILED in marks or FLAKY in marks:
             return execution.run
@@ -264,8 +183,8 @@ def latest_failure(selection: Selection) -> Run | None:
 
 
 def _newest(selection: Selection) -> list[TriageRow]:
-    runs = selection.snapshot.runs
-    return triage(selection, runs[-1]) if runs else []
+    run = selection.snapshot.newest_run
+    return triage(selection, run) if run else []
 
 
 VIEW: View[TriageRow] = View(

@@ -52,16 +52,23 @@ class Window:
 
         With `reach`, the window also holds that run and the history before it.
         """
-        times = [run.started_at for run in runs if run.started_at is not None]
-        sound = [run.started_at for run in runs if run.started_at is not None and not run.future]
-        end = max(times if since.text == "all" else sound or times, default=None)
-        if end is None:
+        dated = [(run, run.started_at) for run in runs if run.started_at is not None]
+        if not dated:
             return cls(since, None, None, runs, 0)
+        times = [time for _, time in dated]
+        sound = [time for run, time in dated if not run.future and run.kind != "experiment"]
+        end = max(times if since.text == "all" else sound or times)
         start = min(times) if since.start is None else since.start
         if since.length is not None:
             start = max(end - since.length, 0)
         if reach and reach.started_at is not None:
             start = min(start, max(reach.started_at - (since.length or 0), 0))
             end = max(end, reach.started_at)
-        inside = [run for run in runs if run.started_at is None or start <= run.started_at <= end]
+        inside = [
+            run
+            for run in runs
+            if run.started_at is None
+            or start <= run.started_at <= end
+            or (run.started_at > end and not run.future and run.kind == "experiment")
+        ]
         return cls(since, start, end, inside, len(runs) - len(inside))

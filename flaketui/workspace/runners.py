@@ -11,6 +11,7 @@ from flaketui.workspace.project import Project, pytest_parts
 
 # Playwright matches against "project file describe @tag title @tag".
 _TAGS = r"(?: @\S+)*"
+_IMPORT = "flaketui import --kind experiment"
 _MATCHES_NOTHING = "/(?!)/"
 
 
@@ -105,12 +106,12 @@ def burn_in(test: Test, times: int, projects: Sequence[str] = ()) -> str | None:
         words += [*(f"--project={name}" for name in projects), f"--repeat-each={times}"]
         return (
             f"PLAYWRIGHT_JSON_OUTPUT_NAME=burn-in.json {shlex.join(words)} --retries=0"
-            " --reporter=dot,json; flaketui import burn-in.json"
+            f" --reporter=dot,json; {_IMPORT} burn-in.json"
         )
     if test.runner == "go":
         name = "/".join(f"^{_escaped(part)}$" for part in test.title.split("/"))
         words = ["gotestsum", "--junitfile", "burn-in.xml", "--", test.file, "-run", name]
-        return f"{shlex.join(words)} -count={times}; flaketui import burn-in.xml"
+        return f"{shlex.join(words)} -count={times}; {_IMPORT} burn-in.xml"
     once = _single_run(test)
     return once and f"for i in $(seq {times}); do {once}; done"
 
@@ -147,4 +148,4 @@ def _single_run(test: Test) -> str | None:
             report = f"build/test-results/test/TEST-{test.file}.xml"
         case _:
             return None
-    return f"{setting}{shlex.join(words)}; flaketui import {shlex.quote(report)}"
+    return f"{setting}{shlex.join(words)}; {_IMPORT} {shlex.quote(report)}"

@@ -79,6 +79,10 @@ class Case:
     """A retry failed too."""
     passed_before: bool = False
     """It has a history, and no flakes in it."""
+    red_for: int = 0
+    """How many of the trunk's runs in a row it had failed in this environment."""
+    passes_on: str | None = None
+    """Another environment, in which it has passed every time."""
     in_outage: bool = False
     today: str | None = None
     """The run's day, as 2026-03-01."""

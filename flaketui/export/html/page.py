@@ -111,7 +111,7 @@ class Page:
 
     def _spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""
-        rates = spark(row.found, _SPARK_STEPS)
+        rates = spark(row.assessment, _SPARK_STEPS)
         bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
         return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 

@@ -1,0 +1,143 @@
+"""What was known of a run's failing tests before it: is this failure new?"""
+
+from collections import Counter, defaultdict
+from typing import Literal
+
+from flaketui.analysis.grid import Grid, ran
+from flaketui.analysis.signatures import signature_of
+from flaketui.analysis.verdicts import REMEMBERED, EnvironmentVerdict, Knowledge, assess
+from flaketui.model import ABSENT, PASSED, Environment, Run, SuiteExecution
+from flaketui.store import queries
+from flaketui.text import count
+from flaketui.views.results import ResultRow
+from flaketui.views.snapshot import Snapshot
+
+Status = Literal["new", "known-flaky", "already-broken", "outage"]
+
+RECENT = 30
+"""How many of a test's latest trunk results, and of its flakes, are read for their errors."""
+HABIT = 3
+"""An error seen this often among those results is an old one."""
+
+
+class Past:
+    """On every branch and in every environment, whatever the filter and the window."""
+
+    def __init__(self, snapshot: Snapshot, run: Run, failures: list[ResultRow]) -> None:
+        whole, tests = snapshot.unfiltered, {row.key: row.test for row in failures}
+        runs = whole.runs[: whole.order[run.key]]
+        sound = {each.key for each in runs} - snapshot.outages.keys() if tests else set()
+        grid = Grid(runs, [each for each in whole.executions if each.run.key in sound], whole.trunk)
+        known = Knowledge(grid, snapshot.failed_twice, run.ordered_at - REMEMBERED)
+        self._before = {each.key: each for each in assess(grid, known, tests)}
+        self._snapshot = snapshot
+        self._outage = snapshot.outages.get(run.key)
+        self._on_trunk = whole.trunk.holds(run)
+        self._trunk = whole.trunk.name or "the default branch"
+        self._errors = self._read_errors([row for row in failures if not self.red_for(row)])
+
+    def status(self, row: ResultRow) -> tuple[Status, str]:
+        if runs := self.red_for(row):
+            return "already-broken", f"It failed the last {count(runs, 'run')} on {self._trunk}."
+        places = self._here(row)
+        flaky = [each for each in places if each.verdict == "flaky"]
+        if self._outage and (row.key in self._outage.tests or not flaky):
+            return "outage", "It failed in an outage."
+        errors = {
+            signature_of(each.message).text
+            for each in row.result.attempts
+            if each.status == "failed" and each.message
+        }
+        results, flakes = sum(e.results for e in places), sum(len(e.flakes) for e in places)
+        earlier = count(results, "earlier result")
+        flaked = f"It flaked in {flakes:,} of {earlier}"
+        known = self._errors_of(row, [one for each in flaky for one in _latest_flakes(each)])
+        # Where no earlier flake kept its message, nothing shows that this error is another.
+        if flaky and (not known or known.keys() >= errors):
+            return "known-flaky", f"{flaked}{', with this error' if known else ''}."
+        lately = self._errors_of(row, [one for each in places for one in _latest_failures(each)])
+        if (times := min((lately[error] for error in errors), default=0)) >= HABIT:
+            habit = f"It failed this way in {count(times, 'recent run')} on {self._trunk}"
+            if self._on_trunk or any(each.verdict == "broken" for each in places):
+                return "already-broken", f"{habit}, and has passed only briefly since."
+            return "new", f"{habit}, where it now passes: this branch may lack the fix."
+        if flaky:
+            return "outage" if self._outage else "new", f"{flaked}, but never with this error."
+        if flakes:
+            return "new", f"{flaked}, but had stopped."
+        if not results:
+            return "new", f"It has no earlier result{' here' if self._elsewhere(row) else ''}."
+        here = (
+            f" on {label}"
+            if self._elsewhere(row) and (label := places[0].environment.label)
+            else ""
+        )
+        if passes := results - sum(each.failures for each in places):
+            return "new", f"It passed {passes:,} of {earlier}{here}, with no flake."
+        return "new", f"It has never passed{here}, in {earlier}."
+
+    def red_for(self, row: ResultRow) -> int:
+        """How many of the trunk's runs it has failed in a row, with no flake to explain them."""
+        breakages = (each.breakage for each in self._here(row) if each.verdict == "broken")
+        return max(
+            (len(each.runs) for each in breakages if each and not each.passes_after), default=0
+        )
+
+    def passed_without_flakes(self, row: ResultRow) -> bool:
+        before = self._before.get(row.key)
+        return bool(before and before.results > before.failures and not before.flakes)
+
+    def always_passes_on(self, row: ResultRow) -> str | None:
+        """An environment in which it has lately passed every time."""
+        for each in self._elsewhere(row):
+            latest = each.row.translate(None, b" -")[-RECENT:]
+            if ran(latest) == latest.count(PASSED) >= HABIT:
+                return each.environment.label or "another environment"
+        return None
+
+    def _here(self, row: ResultRow) -> list[EnvironmentVerdict]:
+        """In the same environment, or else in those that nothing tells from it."""
+        before, wanted = self._before.get(row.key), row.execution.environment
+        places = before.environments if before else []
+        same = [each for each in places if each.environment == wanted]
+        return same or [each for each in places if _may_be_one(each.environment, wanted)]
+
+    def _elsewhere(self, row: ResultRow) -> list[EnvironmentVerdict]:
+        before, here = self._before.get(row.key), self._here(row)
+        return [each for each in before.environments if each not in here] if before else []
+
+    def _read_errors(self, rows: list[ResultRow]) -> dict[tuple[int, int], set[str]]:
+        """By execution and test."""
+        wanted = {
+            (execution.key, row.key): execution
+            for row in rows
+            for place in self._here(row)
+            for execution in (*_latest_flakes(place), *_latest_failures(place))
+        }
+        executions = {each.key: each for each in wanted.values()}.values()
+        store, tests = self._snapshot.source.store, {row.key for row in rows}
+        found = queries.failures_in(store, executions, tests)
+        failures = [each for each in found if each[:2] in wanted and each.message is not None]
+        signatures, errors = self._snapshot.signatures(failures), defaultdict(set)
+        for each in failures:
+            errors[each.execution, each.test].add(signatures[each.message].text)
+        return errors
+
+    def _errors_of(self, row: ResultRow, executions: list[SuiteExecution]) -> Counter[str]:
+        return Counter(
+            error for each in executions for error in self._errors.get((each.key, row.key), ())
+        )
+
+
+def _latest_flakes(place: EnvironmentVerdict) -> list[SuiteExecution]:
+    return [flake.execution for flake in place.flakes[-RECENT:]]
+
+
+def _latest_failures(place: EnvironmentVerdict) -> list[SuiteExecution]:
+    marks = place.evidence.trunk if place.evidence else b""
+    columns = [column for column, mark in enumerate(marks) if mark != ABSENT][-RECENT:]
+    return [place.history.executions[column] for column in columns if marks[column] != PASSED]
+
+
+def _may_be_one(one: Environment, other: Environment) -> bool:
+    return all(other.pairs.get(key, value) == value for key, value in one.pairs.items())
