@@ -139,7 +139,7 @@ def test_real_pytest_takes_the_arguments(cli):
     assert _pytest(cli, without, "without.db").keys() == everything.keys() - chosen
 
 
-def test_the_pytest_burn_in_command_adds_a_result_each_time(cli, monkeypatch):
+def test_the_pytest_burn_in_command_imports_experiments(cli, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     write(
         "test_a.py",
@@ -152,7 +152,8 @@ def test_the_pytest_burn_in_command_adds_a_result_each_time(cli, monkeypatch):
     subprocess.run(
         row["burn_in"].replace(f"seq {times}", "seq 2"), shell=True, check=True, capture_output=True
     )
-    assert cli.rows("tests")[0]["clean_streak"] == 2
+    assert [run["kind"] for run in cli.rows("runs")] == ["experiment", "experiment", "local"]
+    assert cli.rows("tests")[0]["results"] == 1
 
 
 @pytest.mark.parametrize("start", ["", "test = []\n", 'test = [{file = "a", title = "b"}]\n'])

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from flaketui.analysis.evidence import LASTING_RUNS, Evidence, results_of
+from flaketui.analysis.evidence import LASTING_RUNS, results_of
 from flaketui.analysis.grid import EnvironmentHistory, only, positions, ran
 from flaketui.analysis.rates import Fit, cut_chances
 from flaketui.analysis.stats import chance_of_at_least

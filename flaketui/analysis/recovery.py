@@ -1,12 +1,15 @@
 """Whether a flake has stopped where it used to happen."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
+from math import ceil
+from operator import truediv
 from typing import NamedTuple
 
 import numpy as np
 
-from flaketui.analysis.evidence import Evidence, results_of
+from flaketui.analysis.evidence import Evidence
 from flaketui.analysis.grid import only, positions, ran
 from flaketui.analysis.runs import MUCH_SMALLER, code_names
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
@@ -15,6 +18,8 @@ MIN_CLEAN = 30
 """Real flakes come in bursts, with quiet stretches of up to about this many results between."""
 LONGEST_PAUSE = 200
 """A flake that has paused before must stay away twice as long, up to this many results."""
+OVERLAP = 2
+"""Environments often flake together, so their joint evidence must be this many times enough."""
 
 
 class Recovery(NamedTuple):
@@ -33,22 +38,52 @@ class Recovery(NamedTuple):
         return max(self.needed - self.clean, 0)
 
 
-def recovery_of(evidence: Evidence, test: int, experiments: Sequence[SuiteExecution]) -> Recovery:
+def recoveries(
+    flaking: list[Evidence], test: int, experiments: Sequence[SuiteExecution]
+) -> list[Recovery]:
+    """For each environment in which a test has flaked. Clean results in one help the others."""
+    counted = list(map(_counted, flaking))
+    needs = list(map(_needed, flaking))
+    if len(flaking) > OVERLAP:
+        latest = max(each.history.order[max(each.flakes)] for each in flaking)
+        starts = [bisect_right(each.history.order, latest) for each in flaking]
+        since = [marks.count(PASSED, start) for marks, start in zip(counted, starts, strict=True)]
+        if progress := sum(map(truediv, since, needs)) / OVERLAP:
+            for at, each in enumerate(flaking):
+                earlier = counted[at].count(PASSED, max(each.flakes), starts[at])
+                share = max(ceil(since[at] / progress), MIN_CLEAN // 3)
+                needs[at] = min(needs[at], earlier + share)
+    return [
+        _recovery(*each, test, experiments) for each in zip(flaking, counted, needs, strict=True)
+    ]
+
+
+def _needed(evidence: Evidence) -> int:
+    flakes, fit = list(evidence.flakes)[-MIN_CLEAN:], evidence.flake_fit
+    last = ran(evidence.unexplained[: flakes[-1] + 1]) - 1
+    pause = max((ran(evidence.row[one + 1 : other]) for one, other in pairwise(flakes)), default=0)
+    return max(fit.clean_needed(last) if fit else 0, min(2 * pause, LONGEST_PAUSE), MIN_CLEAN)
+
+
+def _counted(evidence: Evidence) -> bytes:
+    """The results that would have shown the flake. A test may need its neighbours to fail."""
     history, row, flakes = evidence.history, evidence.row, list(evidence.flakes)
-    last, fit = flakes[-1], evidence.flake_fit
-    result = len(results_of(evidence.unexplained[: last + 1])) - 1
-    needed = max(fit.clean_needed(result) if fit else 0, MIN_CLEAN)
-    if len(flakes) > 1:
-        pause = max(ran(row[one + 1 : other]) for one, other in pairwise(flakes[-MIN_CLEAN:]))
-        needed = max(needed, min(2 * pause, LONGEST_PAUSE))
-    since = history.run_columns[history.order[last]][-1] + 1
-    counted = row
-    if not (history.all_on_trunk and history.uniform and history.even):
-        # A test that fails beside its neighbours may pass for ever without them.
-        company = history.sizes * MUCH_SMALLER > history.sizes[flakes].min()
-        if history.sizes[flakes].min() > 1:
-            company &= history.sizes > 1
-        counted = only(row, company & history.informative & history.comparable(row, last))
+    if history.all_on_trunk and history.uniform and history.even:
+        return row
+    smallest = history.sizes[flakes].min()
+    company = (history.sizes * MUCH_SMALLER > smallest) & (history.sizes >= min(smallest, 2))
+    return only(row, company & history.informative & history.comparable(row, flakes[-1]))
+
+
+def _recovery(
+    evidence: Evidence,
+    counted: bytes,
+    needed: int,
+    test: int,
+    experiments: Sequence[SuiteExecution],
+) -> Recovery:
+    history, row, last = evidence.history, evidence.row, max(evidence.flakes)
+    since = bisect_right(history.order, history.order[last])
     clean, at = counted.count(PASSED, since), history.runs[last].ordered_at
     uncounted = row.count(PASSED, since) - clean
     if clean >= needed:
@@ -57,7 +92,7 @@ def recovery_of(evidence: Evidence, test: int, experiments: Sequence[SuiteExecut
     elif experiments:
         more, others = _burn_in_passes(evidence, test, at, experiments)
         clean, uncounted = clean + more, uncounted + others
-    return Recovery(clean, needed, len(flakes), ran(row[:since]), at, uncounted)
+    return Recovery(clean, needed, len(evidence.flakes), ran(row[:since]), at, uncounted)
 
 
 def _burn_in_passes(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flaketui.analysis.evidence import Breakage, Evidence, Flake, Kind, weigh
 from flaketui.analysis.grid import EnvironmentHistory, Grid, only, ran
 from flaketui.analysis.rates import fail_chance_after
-from flaketui.analysis.recovery import MIN_CLEAN, Recovery, recovery_of
+from flaketui.analysis.recovery import MIN_CLEAN, Recovery, recoveries
 from flaketui.analysis.stats import ONE_SIDED_99_5, lower_bound
 from flaketui.analysis.where import Where, where_of
 from flaketui.model import (
@@ -112,10 +112,16 @@ class Assessment:
 
     @cached_property
     def affected(self) -> list[EnvironmentVerdict]:
-        """Where it flakes: every environment with at least a third of the worst one's rate."""
-        flaking = [each for each in self.environments if each.flakes]
-        worst = max((lower_bound(len(each.flakes), each.results) for each in flaking), default=0)
-        return [each for each in flaking if 3 * len(each.flakes) / each.results >= worst]
+        """Where it flakes: the environments whose rate is not clearly below the worst one's."""
+        places = [e for e in self.environments if e.flakes or (e.results and e.verdict != "broken")]
+        if len(places) < 2 or not self.flakes:
+            return places if self.flakes else []
+        worst = max(lower_bound(len(each.flakes), each.results) for each in places)
+        return [
+            each
+            for each in places
+            if 1 - lower_bound(each.results - len(each.flakes), each.results) >= worst
+        ]
 
     @cached_property
     def fraction(self) -> tuple[int, int]:
@@ -239,15 +245,21 @@ def assess(
             troubled.append([Evidence(*each, known.retried.get(key, ())) for each in rows])
             evidence = troubled[-1]
         places[key] = [
-            EnvironmentVerdict(history, row, ran(marks), marks.count(FAILED), evidence=found)
-            for (history, row), found in zip(rows, evidence, strict=True)
+            EnvironmentVerdict(history, row, ran(marks), marks.count(FAILED), evidence=known_of)
+            for (history, row), known_of in zip(rows, evidence, strict=True)
             if (marks := visible.get(history.environment))
         ]
     weigh(troubled)
     assessments = []
     for key, environments in places.items():
+        flaking = {
+            each: each.evidence for each in environments if each.evidence and each.evidence.flakes
+        }
+        found = recoveries(list(flaking.values()), key, known.experiments) if flaking else []
+        for each, recovery in zip(flaking, found, strict=True):
+            each.recovery = recovery
         for each in environments:
-            _judge(each, key, shown, known)
+            _judge(each, shown, known.horizon)
             each.verdict = each.verdict if each.results else "skipped"
         _judge_off_the_trunk(environments)
         assessments.append(Assessment(key, tests[key], shown, environments))
@@ -256,22 +268,21 @@ def assess(
     return sorted(assessments, key=lambda each: each.rank)
 
 
-def _judge(place: EnvironmentVerdict, key: int, shown: Grid, known: Knowledge) -> None:
+def _judge(place: EnvironmentVerdict, shown: Grid, horizon: int) -> None:
     evidence, executions = place.evidence, place.history.executions
-    if evidence and evidence.flakes:
+    if evidence and (recovery := place.recovery):
         place.flakes = [
             Flake(executions[column], kind)
             for column, kind in evidence.flakes.items()
             if executions[column].run.key in shown.order
         ]
-        place.recovery = recovery = recovery_of(evidence, key, known.experiments)
-        if recovery.missing and (recovery.at >= known.horizon or recovery.clean < MIN_CLEAN):
+        if recovery.missing and (recovery.at >= horizon or recovery.clean < MIN_CLEAN):
             place.verdict = "flaky"
-        elif not recovery.missing and recovery.at >= known.horizon:
+        elif not recovery.missing and recovery.at >= horizon:
             place.verdict = "recovered"
     if evidence and evidence.breakages and evidence.trunk_fit:
         place.breakage = breakage = evidence.breakages[-1]
-        recent = breakage.runs[-1].ordered_at >= known.horizon
+        recent = breakage.runs[-1].ordered_at >= horizon
         if not breakage.passes_after:
             # Passes in another workflow clear nothing, but they do show that this one is retired.
             if recent or place.row.count(PASSED, breakage.columns[-1]) < MIN_CLEAN:

@@ -79,10 +79,9 @@ def verdict(assessment: Assessment) -> Text:
 def where(assessment: Assessment) -> str:
     if assessment.where:
         return assessment.where.name if assessment.where.only else f"mostly {assessment.where.name}"
-    if 0 < len(assessment.affected) < sum(each.results > 0 for each in assessment.environments):
-        # The rate beside it is that of these environments.
-        return ", ".join(each.environment.label for each in assessment.affected)
-    return ""
+    # The rate beside it is that of these environments.
+    named = named_places(assessment, assessment.affected) if assessment.flakes else ""
+    return named.removeprefix(" on ").removeprefix(" in ")
 
 
 def sparkline(rates: Iterable[float | None]) -> Text:

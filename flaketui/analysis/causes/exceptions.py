@@ -25,7 +25,11 @@ _MAYBE_SURROUNDINGS = re.compile(
     r"(?i)(?:target|page) crashed|browser has (?:been closed|disconnected)|browser closed"
     r"|ECONNRESET|connection reset|socket hang up|SIGKILL|SocketTimeout|ReadTimeout"
     r"|ERR_(?:CONNECTION_(?:RESET|CLOSED)|EMPTY_RESPONSE)"
-    r"|EADDRINUSE|address already in use|worker process exited"
+    r"|worker process exited"
+)
+_PORT_TAKEN = re.compile(
+    r"(?i)EADDRINUSE|address already in use|port \S+ is already (?:in use|allocated)"
+    r"|only one usage of each socket address"
 )
 _MEMORY = re.compile(r"(?i)OutOfMemory|out of memory|\bMemoryError|exceeds VM limit")
 _IMPOSSIBLE_SIZE = re.compile(r"(?i)array size|array length|length limit|dimensions exceeded")
@@ -74,6 +78,12 @@ def findings(case: Case) -> Iterator[Finding]:
             0.7,
             f"The code under test let through an error that the test staged: {said}",
         )
+    elif _PORT_TAKEN.search(lead):
+        yield Finding(
+            "test_defect",
+            0.7,
+            f"The test needs a fixed port, which another test or worker holds: {said}",
+        )
     elif _MEMORY.search(lead):
         yield _out_of_memory(case, said)
     elif SURROUNDINGS.search(lead):
@@ -89,9 +99,7 @@ def findings(case: Case) -> Iterator[Finding]:
         else:
             doubtful = case.failed_again or _thrown_by_the_product(case)
             confidence = 0.85 if case.retry_passed or case.in_outage else 0.5 if doubtful else 0.62
-            yield Finding(
-                "flaky_infrastructure", confidence, f"The browser or a connection died: {said}"
-            )
+            yield Finding("flaky_infrastructure", confidence, f"{_what_died(lead)} died: {said}")
     elif "ERR_TOO_MANY_REDIRECTS" in lead:
         yield Finding("actual_bug", 0.85, f"The application redirects in a loop: {said}")
     elif "Element is not a <select>" in lead and re.search(
@@ -105,7 +113,10 @@ def findings(case: Case) -> Iterator[Finding]:
         and case.retry_passed
     ):
         yield Finding(
-            "test_defect", 0.65, f"The test waits for an event that may already have passed: {said}"
+            "test_defect",
+            # Without a trace, the response may as well never have come.
+            0.65 if case.digest else 0.55,
+            f"The test waits for an event that may already have passed: {said}",
         )
     elif re.search("strict mode violation: .", case.text):
         # If it used to be unique, the page has gained a twin.
@@ -122,6 +133,12 @@ def findings(case: Case) -> Iterator[Finding]:
         )
     if case.in_outage:
         yield Finding("flaky_infrastructure", 0.5, "Many healthy tests failed in this run.")
+
+
+def _what_died(error: str) -> str:
+    if re.search(r"(?i)crashed|browser", error):
+        return "The browser"
+    return "A process" if re.search(r"(?i)SIGKILL|worker process", error) else "A connection"
 
 
 def _stack(case: Case) -> list[str | None]:

@@ -31,6 +31,8 @@ _ECHO_OF_A_REQUEST = re.compile(
 _A_MIDDLEMAN = re.compile(
     r"(?i)proxy|squid|could not be retrieved|cloudflare|cloudfront|firewall|\bWAF\b|captcha"
 )
+_RAN_OUT = re.compile(r"(?i)\btime(?:d )?out\b")
+_LONG_POLL = re.compile(r"(?i)poll|subscri|stream|socket|events?\b|updates|notifications|live")
 _STORM = 15
 _COMMON_WORDS = {
     "api",
@@ -67,6 +69,25 @@ def findings(case: Case) -> Iterator[Finding]:
     for error in case.digest.console_errors:
         if finding := _thrown(case, error, causes):
             yield finding
+
+
+def unanswered(case: Case) -> list[Finding]:
+    """If the test ran out of time while a request that it needed still hung."""
+    digest = case.digest
+    if not digest or not _RAN_OUT.search(case.text) or case.one_shot_read:
+        return []
+    if digest.lookalike and digest.lookalike.likeness >= 0.7:
+        return []
+    needed = [
+        request
+        for request in digest.bad_requests
+        if request.failure == "no answer"
+        and (weight := _relatedness(case, request))
+        and (weight > 0.6 or (request.own and not _LONG_POLL.search(request.url)))
+    ]
+    blamed = [finding for request in needed if (finding := _blame(case, request))]
+    thrown = [each for error in digest.console_errors if (each := _thrown(case, error, needed))]
+    return blamed and [*blamed, *thrown]
 
 
 def _relatedness(case: Case, request: BadRequest) -> float:
