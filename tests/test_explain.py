@@ -220,7 +220,7 @@ def test_removing_the_advisory_block_gives_the_plain_output(cli, flaky, model, c
 async def test_the_key_shows_the_facts_when_the_model_is_off():
     async with explorer(SAMPLE) as ui:
         for keys, words in (
-            (["a"], "98 of 342"),
+            (["a"], "101 of 342"),
             (["2", "a"], "first seen"),
             (["4", "enter", "a"], "failed on chromium"),
         ):

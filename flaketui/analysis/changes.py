@@ -1,18 +1,17 @@
-"""When a test's failure rate or duration really changed, and between which runs."""
+"""When a test's failure rate really changed, and between which runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import accumulate, chain, pairwise
-from math import log, sqrt
-from statistics import median
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from math import log
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from flaketui.analysis.evidence import LASTING_RUNS, results_of
-from flaketui.analysis.grid import EnvironmentHistory, only, positions, ran
-from flaketui.analysis.rates import Fit, cut_chances
-from flaketui.analysis.stats import chance_of_at_least
+from flaketui.analysis.evidence import LASTING_RUNS, Evidence, results_of
+from flaketui.analysis.grid import ran
+from flaketui.analysis.rates import Fit, Integers, cut_chances
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.model import ABSENT, PASSED, Environment, Run
 
@@ -22,7 +21,6 @@ BEYOND_DOUBT = 0.999
 """At this probability a change is reported even if it is too small to see."""
 NEARBY, VISIBLE = 14, 0.4
 """A change shows in the results around it: this many on each side differ by this share."""
-SLOWER_FACTOR, SLOWER_BY_MS, SLOWER_SIDE = 2, 250, 5
 
 ChangeKind = Literal["broke", "worse", "slower", "better", "fixed"]
 
@@ -44,18 +42,21 @@ class Change:
 
 
 class _Jump(NamedTuple):
-    """Its places are indexes among the trunk's results."""
+    """`at` is an index among the trunk's results."""
 
     at: int
-    earliest: int
-    latest: int
     rise: bool
     chance: float
 
 
 def rate_changes(assessment: Assessment) -> list[Change]:
     """Those in the window, oldest first. One change seen in several environments is one."""
-    found = [each for place in assessment.environments for each in _changes_in(place)]
+    found = [each for place in assessment.environments for each in _sudden_changes(place)]
+    flaking = [each.evidence for each in assessment.affected if each.evidence]
+    if sum(len(each.flakes) for each in flaking) >= 3:
+        if len(flaking) > 1:
+            found = [each for each in found if each.kind in ("broke", "fixed")]
+        found += _gradual_changes(flaking, {each.at.key for each in found})
     merged: list[Change] = []
     for change in sorted(found, key=lambda each: (each.kind, each.at.ordered_at)):
         last = merged[-1] if merged else None
@@ -64,14 +65,9 @@ def rate_changes(assessment: Assessment) -> list[Change]:
             and last.kind == change.kind
             and change.environments[0] not in last.environments
             and change.last_before.ordered_at < last.first_after.ordered_at
+            and last.last_before.ordered_at < change.first_after.ordered_at
         ):
-            merged[-1] = replace(
-                max(last, change, key=lambda each: each.last_before.ordered_at),
-                before=(last.before[0] + change.before[0], last.before[1] + change.before[1]),
-                after=(last.after[0] + change.after[0], last.after[1] + change.after[1]),
-                probability=max(last.probability, change.probability),
-                environments=last.environments + change.environments,
-            )
+            merged[-1] = _joined(last, change)
         else:
             merged.append(change)
     order = assessment.grid.order
@@ -79,7 +75,25 @@ def rate_changes(assessment: Assessment) -> list[Change]:
     return sorted(shown, key=lambda each: order[each.at.key])
 
 
-def _changes_in(place: EnvironmentVerdict) -> Iterator[Change]:
+def _joined(one: Change, other: Change) -> Change:
+    """The change lies where both ranges meet."""
+    time = attrgetter("ordered_at")
+    last_before = max(one.last_before, other.last_before, key=time)
+    first_after = min(one.first_after, other.first_after, key=time)
+    inside = (at for at in (one.at, other.at) if time(last_before) < time(at) <= time(first_after))
+    return Change(
+        one.kind,
+        next(inside, first_after),
+        last_before,
+        first_after,
+        (one.before[0] + other.before[0], one.before[1] + other.before[1]),
+        (one.after[0] + other.after[0], one.after[1] + other.after[1]),
+        max(one.probability, other.probability),
+        one.environments + other.environments,
+    )
+
+
+def _sudden_changes(place: EnvironmentVerdict) -> Iterator[Change]:
     evidence = place.evidence
     if not evidence or not evidence.trunk_fit or not (evidence.breakages or evidence.flakes):
         return
@@ -98,24 +112,55 @@ def _changes_in(place: EnvironmentVerdict) -> Iterator[Change]:
         if _is_plain(results, each, real(each), bool(evidence.flakes))
         and (each.rise or place.verdict != "broken" or results[each.at :].strip(b"."))
     ]
-    if len(evidence.flakes) >= 3:
-        edges = [0, *(jump.at for jump in jumps), len(results)]
-        jumps = sorted([*jumps, *chain(*(_gradual(results, *each) for each in pairwise(edges)))])
     edges = [0, *(jump.at for jump in jumps), len(results)]
     for start, jump, end in zip(edges, jumps, edges[2:], strict=False):
-        before, after = _tally(results[start : jump.at]), _tally(results[jump.at : end])
+        before, after = tally(results[start : jump.at]), tally(results[jump.at : end])
         kind: ChangeKind = "broke" if real(jump) else "worse"
         if not jump.rise:
             kind = "fixed" if real(jump) and 4 * after[0] <= after[1] else "better"
-        # Where results may fall either way, the change can lie some way into a stretch of them.
-        low, high = sorted((bad + 0.01) / (total + 0.02) for bad, total in (before, after))
-        reach = 0 if real(jump) else _reach((1 - high) / (1 - low)), _reach(low / high)
-        back, on = (reach if jump.rise else reach[::-1]) if evidence.flakes else (0, 0)
-        bounds = jump.at, max(jump.earliest - back - 1, start), min(jump.latest + on, end - 1)
+        back = on = 0
+        if evidence.flakes:
+            # Where results may fall either way, the change can lie a little way off.
+            low, high = sorted((bad + 0.01) / (total + 0.02) for bad, total in (before, after))
+            reach = 0 if real(jump) else _reach((1 - high) / (1 - low)), _reach(low / high)
+            back, on = reach if jump.rise else reach[::-1]
+        bounds = jump.at, max(jump.at - back - 1, start), min(jump.at + on, end - 1)
         at, last_before, first_after = (place.history.runs[columns[each]] for each in bounds)
         if last_before is not first_after:
             where = (place.environment,)
             yield Change(kind, at, last_before, first_after, before, after, jump.chance, where)
+
+
+def _gradual_changes(flaking: list[Evidence], taken: set[int]) -> Iterator[Change]:
+    """In these environments together, breakages aside. `taken` are runs with a sudden change."""
+    symbols = np.frombuffer(b"".join(map(_without_breakages, flaking)), np.uint8)
+    order = np.concatenate([each.history.order for each in flaking])
+    kept = np.flatnonzero(symbols != ABSENT)
+    kept = kept[np.argsort(order[kept], kind="stable")]
+    results, cuts = symbols[kept].tobytes(), np.flatnonzero(np.diff(order[kept])) + 1
+    runs = list(chain.from_iterable(each.history.runs for each in flaking))
+    fixed = [cut for cut in cuts.tolist() if runs[kept[cut]].key in taken] if taken else []
+    for start, end in pairwise([0, *fixed, len(results)]):
+        jumps = list(_gradual(results, cuts, start, end, NEARBY * len(flaking)))
+        edges = [start, *(jump.at for jump, _ in jumps), end]
+        for first, (jump, likely), last in zip(edges, jumps, edges[2:], strict=False):
+            yield Change(
+                "worse" if jump.rise else "better",
+                runs[kept[jump.at]],
+                runs[kept[likely[0] - 1]],
+                runs[kept[likely[-1]]],
+                tally(results[first : jump.at]),
+                tally(results[jump.at : last]),
+                jump.chance,
+                tuple(each.history.environment for each in flaking),
+            )
+
+
+def _without_breakages(evidence: Evidence) -> bytes:
+    symbols = bytearray(evidence.trunk)
+    for column in (column for each in evidence.breakages for column in each.columns):
+        symbols[column] = ABSENT
+    return bytes(symbols)
 
 
 def _sudden(results: bytes, fit: Fit) -> Iterator[_Jump]:
@@ -126,7 +171,7 @@ def _sudden(results: bytes, fit: Fit) -> Iterator[_Jump]:
         at = int(fit.starts[step])
         if (rise := results[at] != PASSED) == (results[at - 1] == PASSED):
             chances = rises if rise else falls
-            yield _Jump(at, at, at, rise, min(float(chances[step] + chances[step - 1]), 1))
+            yield _Jump(at, rise, min(float(chances[step] + chances[step - 1]), 1))
 
 
 def _is_plain(results: bytes, jump: _Jump, real: bool, flakes: bool) -> bool:
@@ -143,20 +188,27 @@ def _is_plain(results: bytes, jump: _Jump, real: bool, flakes: bool) -> bool:
     return clear_cut or PASSED not in around.strip(b".") or _moved(results, jump) >= VISIBLE
 
 
-def _gradual(results: bytes, start: int, end: int) -> Iterator[_Jump]:
-    cuts, chances = cut_chances(results[start:end])
-    if (chance := float(chances.sum())) < SURE:
+def _gradual(
+    results: bytes, all_cuts: Integers, start: int, end: int, nearby: int
+) -> Iterator[tuple[_Jump, Integers]]:
+    """Each with the places that are at least a tenth as likely as the best."""
+    cuts = all_cuts[(all_cuts > start) & (all_cuts < end)]
+    chances = cut_chances(results[start:end], cuts - start) if len(cuts) else np.zeros(1)
+    if (chance := min(float(chances.sum()), 1)) < SURE:
         return
-    at, likely = start + int(cuts[chances.argmax()]), cuts[chances >= chances.max() / 10] + start
-    jump = _Jump(at, int(likely[0]), int(likely[-1]), results[at] != PASSED, min(chance, 1))
-    seen = _moved(results, jump) >= VISIBLE or chance >= BEYOND_DOUBT
-    if seen and min(at - start, end - at) >= NEARBY // 2:
-        yield from (*_gradual(results, start, at), jump, *_gradual(results, at, end))
+    at = int(cuts[chances.argmax()])
+    was, now = tally(results[start:at]), tally(results[at:end])
+    jump = _Jump(at, now[0] * was[1] > was[0] * now[1], chance)
+    seen = _moved(results, jump, nearby) >= VISIBLE or chance >= BEYOND_DOUBT
+    if seen and min(was[1], now[1]) >= NEARBY // 2:
+        yield from _gradual(results, all_cuts, start, at, nearby)
+        yield jump, cuts[chances >= chances.max() / 10]
+        yield from _gradual(results, all_cuts, at, end, nearby)
 
 
-def _moved(results: bytes, jump: _Jump) -> float:
-    was, before = _tally(results[max(jump.at - NEARBY, 0) : jump.at])
-    now, after = _tally(results[jump.at : jump.at + NEARBY])
+def _moved(results: bytes, jump: _Jump, nearby: int = NEARBY) -> float:
+    was, before = tally(results[max(jump.at - nearby, 0) : jump.at])
+    now, after = tally(results[jump.at : jump.at + nearby])
     return (now / after - was / before) * (1 if jump.rise else -1)
 
 
@@ -165,54 +217,6 @@ def _reach(ratio: float) -> int:
     return int(log(0.1) / log(min(ratio, 0.99)))
 
 
-def _tally(results: bytes) -> tuple[int, int]:
+def tally(results: bytes) -> tuple[int, int]:
     total = ran(results)
     return total - results.count(PASSED), total
-
-
-def slowdown(
-    assessment: Assessment, durations: Mapping[EnvironmentHistory, Sequence[int]]
-) -> Change | None:
-    """`durations` has one for each of a history's columns, negative if unknown."""
-    changes = []
-    for history, times in durations.items():
-        if max(times) < SLOWER_BY_MS:
-            continue
-        row = only(history.row(assessment.key), history.on_trunk)
-        columns = [column for column in positions(row, PASSED) if times[column] >= 0]
-        passes = [times[column] for column in columns]
-        if cut := _slower_from(passes):
-            last_fast, run = history.runs[columns[cut - 1]], history.runs[columns[cut]]
-            tallies = _tally(row[: columns[cut]]), _tally(row[columns[cut] :])
-            medians = round(median(passes[:cut])), round(median(passes[cut:]))
-            # A sign test: without a change, each later pass beats the old median half the time.
-            later = passes[cut:][: 2 * NEARBY]
-            chance = chance_of_at_least(sum(time > medians[0] for time in later), len(later), 0.5)
-            if last_fast is not run:
-                where = (history.environment,)
-                changes.append(
-                    Change("slower", run, last_fast, run, *tallies, 1 - chance, where, medians)
-                )
-    return min(changes, key=lambda change: change.at.ordered_at, default=None)
-
-
-def _slower_from(times: list[int]) -> int | None:
-    if len(times) < 2 * SLOWER_SIDE:
-        return None
-    if not _much_slower(
-        old := median(times[: 2 * SLOWER_SIDE - 1]), new := median(times[-SLOWER_SIDE:]), 0.8
-    ):
-        return None
-    boundary = sqrt(max(old, 1) * new)
-    slow = [0, *accumulate(time > boundary for time in times)]
-
-    def misplaced(cut: int) -> int:
-        return slow[cut] + len(times) - cut - (slow[-1] - slow[cut])
-
-    cut = min(range(SLOWER_SIDE, len(times) - SLOWER_SIDE + 1), key=misplaced)
-    clean_cut = slow[cut] <= 0.1 * cut and slow[-1] - slow[cut] >= 0.9 * (len(times) - cut)
-    return cut if clean_cut and _much_slower(median(times[:cut]), median(times[cut:])) else None
-
-
-def _much_slower(old: float, new: float, leeway: float = 1) -> bool:
-    return new >= old * SLOWER_FACTOR * leeway and new - old >= SLOWER_BY_MS * leeway

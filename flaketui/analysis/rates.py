@@ -215,20 +215,21 @@ def chance_flaky(history: bytes) -> float:
     return float(1 - _scaled(np.exp(logs - logs.max()))[_HEALTHY])
 
 
-def cut_chances(history: bytes) -> tuple[Integers, Floats]:
-    """The places at which one steady rate may have given way to another, each with its chance.
+def cut_chances(history: bytes, cuts: Integers) -> Floats:
+    """For each of these places, the chance that one steady rate gave way to another there.
 
     A rate that climbs through several states makes no single jump, and is found this way.
     """
     bad = np.frombuffer(history, np.uint8) != PASSED
-    cuts = np.flatnonzero(bad[1:] != bad[:-1]) + 1
     failed, total = np.cumsum(bad)[cuts - 1], bad.sum()
     hits = np.concatenate((failed, total - failed, [total]))[:, None]
     results = np.concatenate((cuts, len(bad) - cuts, [len(bad)]))[:, None]
     logs = hits * np.log(RATES) + (results - hits) * np.log1p(-RATES) - np.log(len(RATES))
-    fits = np.logaddexp.reduce(logs, axis=1)
+    best = logs.max(axis=1)
+    fits = best + np.log(np.exp(logs - best[:, None]).sum(axis=1))
     odds = fits[: len(cuts)] + fits[len(cuts) : -1] - fits[-1] + np.log(LEAPS)
-    return cuts, np.exp(odds - np.logaddexp.reduce(odds, initial=0))
+    chances: Floats = np.exp(odds - np.logaddexp.reduce(odds, initial=0))
+    return chances
 
 
 def _powers(symbols: NDArray[np.uint8], lengths: Integers) -> tuple[Floats, Integers]:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from flaketui.analysis.changes import Change, slowdown
+from flaketui.analysis.changes import Change
+from flaketui.analysis.slowdowns import slowdown
 from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
 from flaketui.views.selection import Selection, TestRow
