@@ -156,6 +156,14 @@ def test_json_with_a_byte_order_mark_or_half_an_emoji(encoding):
     assert list(marks(read("a.json"))) == ["cut \ufffd", "🛒 \\ud83d"]
 
 
+@pytest.mark.parametrize("count", ["3.0", '"3"'])
+def test_a_count_may_be_spelled_loosely(count):
+    text = (JAVASCRIPT / "jest" / "report.json").read_text("utf-8")
+    loose = write("a.json", text.replace('"invocations":3', f'"invocations":{count}'))
+    assert count in loose.read_text("utf-8")
+    assert marks(read(loose)) == EXPECTED["jest"]
+
+
 def test_json_past_the_size_limit_is_refused(monkeypatch):
     monkeypatch.setattr(json_text, "MAX_JSON_BYTES", 100)
     with pytest.raises(ReportError, match="each shard's own report"):

@@ -61,9 +61,10 @@ def test_the_whole_folder_is_one_run_with_the_richest_facts(cli):
 
 
 def test_exported_ctrf_reads_back_the_same(cli):
-    cli.add(ONE_RUN / "report.json")
+    cli.add(ONE_RUN / "report.json", "--env", "node=20")
     cli("export", "--format", "ctrf", "-o", "out.json")
     cli.add("out.json", "--db", "back.db")
+    assert {row["env"]["node"] for row in cli.rows("results", "--db", "back.db")} == {"20"}
     assert outcomes(cli, "--db", "back.db") == outcomes(cli)
     assert _results(cli, "back.db") == _results(cli, "flaketui.db")
 

@@ -62,6 +62,7 @@ def _test(row: ResultRow) -> Json:
     own = {
         "project": environment.project,
         "os": environment.os,
+        "env": dict(environment.extra),
         "runner": test.runner,
         "timed": last.duration_ms is not None,
     }

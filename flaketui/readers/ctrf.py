@@ -212,6 +212,9 @@ def _result(
     line = line_number(entry.line) if entry.line else None
     test = _named(file, title, runner, path if path and path != file else None, line, tags)
     environment = _environment(project, entry.browser, entry.device, system, bool(own))
+    if own and (keys := _object(own.get("env"))):
+        extra = sorted((clean_name(key), clean_name(str(value))) for key, value in keys.items())
+        environment = environment._replace(extra=tuple(extra))
     if (
         entry.status == "passed"
         and entry.raw_status in (None, "passed")

@@ -105,7 +105,8 @@ def text_at(value: object, *keys: str) -> str | None:
 
 @cache
 def _decoder(shape: type[Any]) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(shape)
+    # Not strict, so that a count may be written 2.0 or "2".
+    return msgspec.json.Decoder(shape, strict=False)
 
 
 def _damaged(data: bytes, fault: str, line: int | None) -> ReportError:
