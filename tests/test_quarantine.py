@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.model import Test
 from tests.reports import history, write
 
 LIST = Path("flaketui-quarantine.toml")
@@ -93,7 +94,7 @@ def test_pay(): pass
 def test_payment(): pass
 def test_refund(): pass
 
-@pytest.mark.parametrize("x", ["a b", "it's \\"so\\"", "/api[0]", "größe", "a::b", "$(x) and y", "token=abc12345", "a"])
+@pytest.mark.parametrize("x", ["a b", "it's \\"so\\"", "/api[0]", "größe", "a::b", "$(x) and y", "token=abc12345", "token=xyz67890", "a"])
 def test_route(x): pass
 
 class TestCart:
@@ -103,11 +104,12 @@ class TestCart:
 """
 
 
-def _pytest(cli, arguments, db):
+def _pytest(cli, arguments, db, code=None):
     command = (
         f"xargs {shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider --junitxml={db}.xml"
     )
-    subprocess.run(command, shell=True, input=arguments.encode(), capture_output=True, check=False)
+    done = subprocess.run(command, shell=True, input=arguments.encode(), capture_output=True, check=False)
+    assert code in (None, done.returncode)
     cli.add(f"{db}.xml", "--db", db)
     return {row["test_id"]: row for row in cli.rows("tests", "--db", db)}
 
@@ -115,17 +117,18 @@ def _pytest(cli, arguments, db):
 def test_real_pytest_takes_the_arguments(cli):
     write("tests/test_pay.py", SUITE)
     everything = _pytest(cli, "", "flaketui.db")
-    assert (
-        _pytest(cli, cli("quarantine", "list", "--format", "pytest", "--only").stdout, "none.db")
-        == {}
-    )
+    # With no argument, macOS's xargs would run nothing and exit 0.
+    nothing, none = (cli("quarantine", "list", "--format", "pytest", *flag).stdout for flag in ([], ["--only"]))
+    assert nothing.strip()
+    assert _pytest(cli, nothing, "all.db", code=0).keys() == everything.keys()
+    assert _pytest(cli, none, "none.db", code=0) == {}
     chosen = {
         test_id
         for test_id, row in everything.items()
         if row["title"] == "test_add"
         or (row["title"], row["file"]) == ("test_pay", "tests.test_pay")
         or (row["title"].startswith("test_route") and row["title"] != "test_route[a]")
-    }
+    } - {Test.named("tests.test_pay", "test_route[token=xyz67890]").test_id}
     assert len(chosen) == 9
     for test_id in chosen:
         cli("quarantine", "add", test_id)
@@ -133,9 +136,7 @@ def test_real_pytest_takes_the_arguments(cli):
     without, only = (
         cli("quarantine", "list", "--format", "pytest", *flag).stdout for flag in ([], ["--only"])
     )
-    # A redacted parameter cannot be named, so its whole function runs.
-    route_a = {key for key, row in everything.items() if row["title"] == "test_route[a]"}
-    assert _pytest(cli, only, "only.db").keys() == chosen | route_a
+    assert _pytest(cli, only, "only.db").keys() == chosen
     assert _pytest(cli, without, "without.db").keys() == everything.keys() - chosen
 
 
@@ -163,3 +164,34 @@ def test_the_list_survives_being_emptied_and_filled_again(cli, start):
     for verb, name in (("add", "pays"), ("remove", "pays"), ("add", "pays"), ("add", "lists")):
         cli("quarantine", verb, name)
     assert [row["quarantined"] for row in cli.rows("tests")] == [True, True]
+
+
+def test_arguments_come_with_a_word_on_each_test_that_they_cannot_select(cli, git):
+    write("e2e/auth.setup.ts", "")
+    entries = [
+        ("pytest", "tests.test_moved", "test_pay"),
+        ("pytest", "app", "test_login[token=abc12345]"),
+        ("playwright", "auth.setup.ts", "signs in"),
+    ]
+    write(
+        "flaketui-quarantine.toml",
+        "".join(f'[[test]]\nrunner = "{r}"\nfile = "{f}"\ntitle = "{t}"\n' for r, f, t in entries),
+    )
+    without, only = (cli("quarantine", "list", "--format", "pytest", *flag) for flag in ([], ["--only"]))
+    assert "test_pay is in no file here" in without.stderr
+    assert "test_login[token=[redacted]] still runs" in without.stderr
+    assert "test_login" not in without.stdout
+    assert only.stdout == "app.py::test_login\n"
+    assert "signs in still runs" in cli("quarantine", "list", "--format", "playwright").stderr
+
+
+def test_triage_and_the_comment_say_which_failures_were_quarantined(cli):
+    history({"pays": ".~.~x", "lists": "....x"})
+    cli("quarantine", "add", "pays", "--ticket", "SHOP-12", "--force")
+    cli("quarantine", "add", "pays", "--expires", "never", "--force")
+    assert cli.json("quarantine", "list", "--format", "json")["rows"][0]["ticket"] == "SHOP-12"
+    assert {row["title"]: row["quarantined"] for row in cli.rows("triage")} == {"pays": True, "lists": False}
+    for name in ("txt", "md"):
+        said = cli("triage", "--format", name).stdout
+        assert "1 quarantined" in said
+        assert said.count("SHOP-12") == 1

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,11 +11,9 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from flaketui.cli import options, say
-from flaketui.errors import UsageError
-from flaketui.model import RunKind, RunMetadata, branch_name, browser_in, commit_id, system_named
-from flaketui.redaction import clean_message, clean_name
+from flaketui.cli.flags import environment_options, flags_of
+from flaketui.model import RunKind, RunMetadata
 from flaketui.text import count
-from flaketui.times import parse_time
 
 if TYPE_CHECKING:
     from flaketui.ingest.sources import Container, Source
@@ -34,18 +31,8 @@ _NOTES_SHOWN = 8
 @options.database
 @click.option("--commit", metavar="SHA", help="The commit that was tested.")
 @click.option("--branch", metavar="NAME", help="The branch that was tested.")
-@click.option("--run-id", metavar="ID", help="Reports with one id are one run.")
 @click.option("--url", metavar="URL", help="A link to the CI job.")
-@click.option("--os", metavar="NAME", help="The system that the tests ran on.")
-@click.option("--browser", metavar="NAME", help="The browser that the tests ran in.")
-@click.option("--project", metavar="NAME", help="Keeps apart packages whose tests share names.")
-@click.option(
-    "--env",
-    "pairs",
-    metavar="KEY=VALUE",
-    multiple=True,
-    help="Anything else that tells environments apart: python=3.12. Repeatable.",
-)
+@environment_options
 @click.option(
     "--kind",
     type=click.Choice(get_args(RunKind), case_sensitive=False),
@@ -93,7 +80,7 @@ def command(
     def open_store() -> Store:
         return keep(Store.scratch_copy(path) if dry_run else Store.open(path, create=True))
 
-    tally = run_import(open_store, paths, _flags(given, pairs, kind), attachments, terms)
+    tally = run_import(open_store, paths, flags_of(given, pairs, kind), attachments, terms)
     conclude(tally, path, as_json, dry_run)
 
 
@@ -120,11 +107,7 @@ def kinds_to_keep() -> frozenset[str]:
     return Project.around(Path.cwd()).settings.keep
 
 
-def conclude(tally: "Tally", path: Path, as_json: bool, dry_run: bool = False) -> None:
-    decisions = sorted(tally.decisions, key=lambda each: (each.run, each.path)) if dry_run else []
-    for each in () if as_json else decisions:
-        outcome = "already counted" if each.duplicate else count(each.results, "result")
-        options.emit([f"{each.path}: {outcome} in run {each.run}: {each.reason}.\n"])
+def say_notes(tally: "Tally") -> None:
     for name, reason in tally.refused:
         say(f"Refused {name}: {reason}")
     notes = list(tally.notes)
@@ -132,6 +115,14 @@ def conclude(tally: "Tally", path: Path, as_json: bool, dry_run: bool = False) -
         notes[3:-3] = [f"… and {len(notes) - 6} more like these."]
     for note in notes:
         say(f"Note: {note}")
+
+
+def conclude(tally: "Tally", path: Path, as_json: bool, dry_run: bool = False) -> None:
+    decisions = sorted(tally.decisions, key=lambda each: (each.run, each.path)) if dry_run else []
+    for each in () if as_json else decisions:
+        outcome = "already counted" if each.duplicate else count(each.results, "result")
+        options.emit([f"{each.path}: {outcome} in run {each.run}: {each.reason}.\n"])
+    say_notes(tally)
     say(_closing_line(tally, path, dry_run))
     if as_json:
         refused = [refusal._asdict() for refusal in tally.refused]
@@ -145,42 +136,6 @@ def conclude(tally: "Tally", path: Path, as_json: bool, dry_run: bool = False) -
         click.echo(json.dumps(counts))
     if tally.refused:
         raise click.exceptions.Exit(1)
-
-
-def _flags(given: dict[str, str | None], pairs: Sequence[str], kind: RunKind | None) -> RunMetadata:
-    text = {name: clean_name(value or "") or None for name, value in given.items()}
-    try:
-        started_at = parse_time(text["at"]) if text["at"] else None
-    except ValueError as error:
-        raise UsageError(f"--at: {error}: write it as 2026-03-01T09:00:00Z") from None
-    extra: dict[str, str | None] = {}
-    for key, value in map(_pair, pairs):
-        named = text if key in ("project", "browser", "os") else extra
-        if named.get(key) not in (None, value):
-            raise UsageError(f"{key} is given as both {named[key]} and {value}: give one")
-        named[key] = value
-    (system, own_name), browser = system_named(text["os"]), text["browser"]
-    return RunMetadata(
-        run_id=text["run_id"],
-        commit=commit_id(text["commit"]),
-        branch=branch_name(text["branch"]),
-        url=text["url"] and clean_message(text["url"]),
-        started_at=started_at,
-        project=text["project"],
-        browser=browser and (browser_in(browser) or browser.lower()),
-        os=system,
-        kind=kind,
-        extra=tuple(
-            sorted((dict(own_name) | {key: str(each) for key, each in extra.items()}).items())
-        ),
-    )
-
-
-def _pair(text: str) -> tuple[str, str]:
-    key, _, value = (each.strip() for each in clean_name(text).partition("="))
-    if not re.fullmatch(r"\w[\w.-]{0,39}", key) or not value:
-        raise UsageError(f"--env {clean_name(text)}: write a key and its value, as in python=3.12")
-    return key.lower(), value
 
 
 def _with_progress(sources: list["Source | Container"]) -> Iterator["Source | Container"]:

@@ -1,16 +1,16 @@
 """flaketui init"""
 
-import json
-import textwrap
-from importlib.resources import files
 from pathlib import Path
 
 import click
 
 from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError
+from flaketui.runners import plugins
 
-REPORTER = "flaketui-reporter.cjs"
+_force = click.option(
+    "--force", is_flag=True, help="Replace a file that has been edited, or is older."
+)
 
 
 @click.group("init")
@@ -24,7 +24,7 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--force", is_flag=True, help="Replace a reporter that has been edited, or is older.")
+@_force
 def playwright(force: bool) -> None:
     """Write a small reporter here, and print the line for playwright.config.
 
@@ -32,23 +32,31 @@ def playwright(force: bool) -> None:
     Example:
       flaketui init playwright
     """
+    _write(plugins.PLAYWRIGHT_REPORTER, force, "playwright.config")
+    click.echo(f"reporter: [['list'], ['./{plugins.PLAYWRIGHT_REPORTER}']],")
+
+
+@command.command()
+@_force
+def pytest(force: bool) -> None:
+    """Write a small plugin here, and print the line for conftest.py.
+
+    \b
+    Example:
+      flaketui init pytest
+    """
+    _write(plugins.PYTEST_PLUGIN, force, "a conftest.py beside it")
+    click.echo(f'pytest_plugins = ["{Path(plugins.PYTEST_PLUGIN).stem}"]')
+
+
+def _write(name: str, force: bool, config: str) -> None:
     from flaketui.ingest.ci import variable_names
 
-    names = textwrap.fill(
-        json.dumps(variable_names())[1:-1], 100, initial_indent="  ", subsequent_indent="  "
-    )
-    text = (
-        files("flaketui.cli")
-        .joinpath(REPORTER)
-        .read_text("utf-8")
-        .replace("[/* names */]", f"[\n{names},\n]")
-    )
-    path = Path(REPORTER)
+    path, text = Path(name), plugins.source_of(name, variable_names())
     if path.exists() and path.read_bytes() != text.encode() and not force:
         raise FlaketuiError(f"{path} is there already, and differs: replace it with --force")
     options.emit([text], path)
     say(
         f"Wrote {path}. Commit it, ignore flaketui-results/ and flaketui.db, "
-        "and put this in playwright.config:"
+        f"and put this in {config}:"
     )
-    click.echo(f"reporter: [['list'], ['./{REPORTER}']],")

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterable
 from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from flaketui.redaction import clean_name
 from flaketui.times import as_datetime, parse_time
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList
+from flaketui.workspace.selecting import selectable
 
 if TYPE_CHECKING:
     from flaketui.model import Test
@@ -46,9 +48,16 @@ def command() -> None:
     metavar="30d|DATE|never",
     help="Its last day in quarantine.",
 )
+@click.option("--ticket", metavar="ID|URL", help="Where its fix is tracked.")
 @click.option("--force", is_flag=True, help="Add it even if it is broken, not flaky.")
 def add(
-    test: str, db: Path | None, since: str, reason: str | None, expires: str, force: bool
+    test: str,
+    db: Path | None,
+    since: str,
+    reason: str | None,
+    expires: str,
+    ticket: str | None,
+    force: bool,
 ) -> None:
     """Put TEST (an id or a name) on the list, or renew it.
 
@@ -61,7 +70,7 @@ def add(
 
     last_day = _last_day(expires)
     row = options.select(db, since).one(test)
-    quarantine(row, reason and clean_name(reason), last_day, force)
+    quarantine(row, reason and clean_name(reason), last_day, force, ticket and clean_name(ticket))
     until = f" until {last_day}" if last_day else ""
     say(f"Quarantined {full_name(row.test)}{until}. Commit {_list().path.name} to share it.")
 
@@ -126,34 +135,43 @@ def list_(db: Path | None, format_name: str, only: bool) -> None:
                 if entry.expires
                 else "no end"
             )
-            options.emit(
-                [f"{entry.test.test_id}  {until:<18}  {full_name(entry.test)}: {entry.reason}\n"]
-            )
+            why = entry.reason + (f" ({entry.ticket})" if entry.ticket else "")
+            options.emit([f"{entry.test.test_id}  {until:<18}  {full_name(entry.test)}: {why}\n"])
         if not entries:
             say("No test is quarantined. `flaketui export plan` names the candidates.")
     else:
         for entry in entries:
             if entry.expired(today):
                 say(f"{full_name(entry.test)} runs again: its quarantine ended on {entry.expires}.")
-        # A branch from before a move still has the test under the name that the list gives.
+        project = Project.around(Path.cwd())
+
+        def active(entries: Iterable[Quarantined]) -> list["Test"]:
+            return [
+                each.test
+                for each in entries
+                if not each.expired(today) and each.test.runner in (format_name, None)
+            ]
+
+        tests, notes = selectable(active(entries), only, project)
         if not only:
-            entries = list(
-                {each.test.test_id: each for each in (*listed.values(), *entries)}.values()
-            )
-        active = [
-            each.test
-            for each in entries
-            if not each.expired(today) and each.test.runner in (format_name, None)
-        ]
-        options.emit([shlex.join(_arguments(format_name, active, only)), "\n"])
+            # A branch from before a move still has the test under the name that the list gives.
+            former = selectable(active(listed.values()), only, project).tests
+            tests = list({test.test_id: test for test in (*former, *tests)}.values())
+        for note in notes:
+            say(note)
+        options.emit([shlex.join(_arguments(format_name, tests, only, project)), "\n"])
 
 
-def _arguments(runner: str, tests: list["Test"], only: bool) -> list[str]:
+def _arguments(runner: str, tests: list["Test"], only: bool, project: Project) -> list[str]:
     from flaketui.workspace import runners
 
+    # Given no argument, macOS's xargs runs nothing and exits 0.
     if runner == "playwright":
-        return runners.playwright_arguments(tests, only)
-    return runners.pytest_arguments(tests, only, Project.around(Path.cwd()))
+        return runners.playwright_arguments(tests, only) or ["--grep-invert", "/(?!)/"]
+    if not tests:
+        # Selecting no test would make pytest exit 5.
+        return ["--collect-only", "-qq"] if only else ["--deselect=nothing-is-quarantined"]
+    return runners.pytest_arguments(tests, only, project)
 
 
 def _json(entry: Quarantined) -> dict[str, object]:
@@ -163,6 +181,7 @@ def _json(entry: Quarantined) -> dict[str, object]:
         "title": entry.test.title,
         "reason": entry.reason,
         "expires": entry.expires and entry.expires.isoformat(),
+        "ticket": entry.ticket,
         "expired": entry.expired(_today()),
     }
 

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +22,7 @@ from flaketui.store.database import SQLITE_MAGIC
 from flaketui.text import one_line
 from flaketui.workspace.git import root_of
 
-_NOT_SEARCHED = {".git", ".hg", "node_modules", ".venv", "venv", "__pycache__", ".tox"}
+NOT_SEARCHED = {".git", ".hg", "node_modules", ".venv", "venv", "__pycache__", ".tox"}
 # A report's attachments are the test's output, whatever they look like. They are told by the
 # exact names and folders that Allure and Playwright give them.
 _ATTACHED = re.compile(
@@ -106,6 +106,13 @@ class Finder:
                 self._consider(given, path, path.parent, named=True, temporary=False)
         self._arrange()
 
+    def consider_each(self, files: Iterable[Path]) -> None:
+        """Like the files of a folder, they need not be reports."""
+        for path in files:
+            if not _ATTACHED.search(path.as_posix()):
+                self._consider(str(path), path, path.parent, named=False, temporary=False)
+        self._arrange()
+
     def find_unpacked(self, folder: Path, archive: Container, place: str) -> None:
         if not self._search(folder, archive.name, temporary=True) and archive.named:
             self.refuse(archive.name, _NO_REPORT)
@@ -140,7 +147,7 @@ class Finder:
 
         top, searched = folder.resolve(), set()
         for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
-            real, folders[:] = Path(parent).resolve(), sorted(set(folders) - _NOT_SEARCHED)
+            real, folders[:] = Path(parent).resolve(), sorted(set(folders) - NOT_SEARCHED)
             if real in searched or real in top.parents:
                 if real not in searched:
                     self._note(parent, "it links to a folder above the one being imported")

@@ -9,6 +9,7 @@ from flaketui.ingest.decide.layout import Placement, lay_out
 from flaketui.ingest.decide.pending import Location, PendingReport
 from flaketui.ingest.decide.twins import SAME_MOMENT
 from flaketui.model import ReportRecord, same_commit
+from flaketui.readers import FORMATS
 from flaketui.store.reports import ReportTable
 from flaketui.store.writer import ResultWriter
 
@@ -102,7 +103,8 @@ def _runs_near(table: ReportTable, records: list[ReportRecord]) -> set[int]:
         for _, run, other in table.during(begins - CLOSE_IN_TIME, ends + CLOSE_IN_TIME):
             distance = max(begins - other.ends, other.begins - ends)
             may_be_twin = distance <= SAME_MOMENT and (
-                formats != {other.format} or (other.fingerprint and other.begins in starts)
+                formats != {other.format}
+                or (other.fingerprint and (other.begins in starts or FORMATS[other.format].grows))
             )
             if may_be_twin and any(same_commit(each, other.metadata.commit) for each in commits):
                 runs.add(run)

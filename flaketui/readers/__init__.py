@@ -22,6 +22,7 @@ from flaketui.readers import (
     playwright,
     playwright_blob,
     playwright_html,
+    pytest_log,
     reporter_log,
     trx,
 )
@@ -75,6 +76,7 @@ _FORMATS = (
     Format("junit", 1, junit.recognises, _one_file(junit.read), junit.opening, dated=False),
     Format("playwright-html", 5, playwright_html.recognises, _one_file(playwright_html.read)),
     Format("playwright-blob", 6, playwright_blob.recognises, _one_file(playwright_blob.read)),
+    Format("pytest-plugin", 8, pytest_log.recognises, _one_file(pytest_log.read), grows=True),
     Format("reporter", 8, reporter_log.recognises, _one_file(reporter_log.read), grows=True),
     Format(
         "playwright-json", 7, playwright.recognises, _one_file(playwright.read), playwright.opening

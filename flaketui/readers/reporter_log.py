@@ -6,37 +6,14 @@ from typing import BinaryIO
 
 from msgspec import field
 
-from flaketui.errors import ReportError
-from flaketui.model import TITLE_SEPARATOR, Report, RunMetadata, branch_name, commit_id, system_in
-from flaketui.readers.json_text import Scalar, Shape, decode, json_lines
+from flaketui.model import TITLE_SEPARATOR, Report, system_in
+from flaketui.readers.log_header import Header, read_log
 from flaketui.readers.playwright_run import PlaywrightRun
 from flaketui.readers.playwright_shapes import Config, Error, Execution, Location
-from flaketui.redaction import clean_name
-
-VERSION = 1
-_KIND = "the log of flaketui's reporter"
 
 
-class _Version(Shape):
-    flaketui_reporter: Scalar
-
-
-class _Git(Shape):
-    commit: str | None = None
-    branch: str | None = None
-    subject: str | None = None
-    author: str | None = None
-    dirty: bool = False
-
-
-class _Header(Shape):
-    start: int
-    os: str
-    host: str
-    git: _Git
-    variables: dict[str, str]
+class _Header(Header, kw_only=True):
     config: Config
-    run_id: str | None = None
 
 
 class _Line(Execution, kw_only=True):
@@ -61,18 +38,7 @@ def recognises(head: str) -> bool:
 
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
-    (_, first), *rest = json_lines(stream)
-    if decode(first, _Version, _KIND, 1).flaketui_reporter != VERSION:
-        raise ReportError("a newer reporter wrote it: upgrade flaketui")
-    header = decode(first, _Header, _KIND, 1)
-    lines = []
-    for number, text in rest:
-        try:
-            lines.append(decode(text, _Line, _KIND, number))
-        except ReportError:
-            if text.endswith(b"\n"):  # A killed run may leave half of its last line.
-                raise
-
+    header, lines = read_log(stream, _Header, _Line, "the log of flaketui's reporter")
     run = PlaywrightRun(header.config, system_in(header.os))
     attempts: dict[str, list[_Line]] = defaultdict(list)
     for line in lines:
@@ -89,18 +55,9 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
     errors = [line.runner_error for line in lines if line.runner_error]
     report = run.report("reporter", header.start, length, errors)
 
-    git = header.git
-    metadata = RunMetadata(
-        run_id=clean_name(header.run_id or "") or None,
-        commit=commit_id(git.commit),
-        dirty=git.dirty,
-        branch=branch_name(git.branch),
-        subject=clean_name(git.subject or "") or None,
-        author=clean_name(git.author or "") or None,
-    )
     return replace(
         report,
-        metadata=metadata.over(report.metadata),
+        metadata=header.metadata.over(report.metadata),
         variables=header.variables,
         host=header.host,
     )

@@ -45,14 +45,25 @@ class Store:
         return store
 
     @classmethod
-    def open(cls, path: Path, *, create: bool = False, untouched: bool = False) -> Self:
-        """With `untouched`, even an older schema is left as it is, and a copy is migrated."""
+    def open(
+        cls,
+        path: Path,
+        *,
+        create: bool = False,
+        untouched: bool = False,
+        patience_s: int = BUSY_TIMEOUT_S,
+    ) -> Self:
+        """With `untouched`, even an older schema is left as it is, and a copy is migrated.
+
+        `patience_s` is how long to wait for a lock.
+        """
         _check_header(path, create)
         with _explained(str(path)):
             # Even a reader asks for write access, to roll back after an importer that was killed.
             uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
             store = cls(_connect(uri), str(path))
             try:
+                store._connection.execute(f"PRAGMA busy_timeout = {patience_s * 1000}")
                 if store._is_behind():
                     writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
                     if not create and (untouched or not writable or not path.stat().st_size):

@@ -43,14 +43,21 @@ def plan(selection: Selection) -> list[PlanRow]:
     return sorted(rows, key=lambda each: ACTIONS.index(each.action))
 
 
-def quarantine(row: TestRow, reason: str | None, expires: date | None, force: bool = False) -> None:
+def quarantine(
+    row: TestRow,
+    reason: str | None,
+    expires: date | None,
+    force: bool = False,
+    ticket: str | None = None,
+) -> None:
     if row.assessment.verdict == "broken" and not force:
         raise FlaketuiError(
             f"{row.test.title} is broken, not flaky, and quarantine would hide that: fix it, "
             "or insist with `flaketui quarantine add --force`"
         )
     reason = reason or (row.quarantine and row.quarantine.reason) or reason_for(row.assessment)
-    row.snapshot.source.quarantine.add(Quarantined(row.test, reason, expires))
+    ticket = ticket or (row.quarantine.ticket if row.quarantine else None)
+    row.snapshot.source.quarantine.add(Quarantined(row.test, reason, expires, ticket))
 
 
 VIEW: View[PlanRow] = View(

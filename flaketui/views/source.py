@@ -56,6 +56,9 @@ class Source:
             name: entry for name, entry in entries.items() if name not in self._present
         }
 
+    def present_test(self, former_id: str) -> Test | None:
+        return self._present.get(former_id)
+
     def ids_of(self, test: Test) -> list[str]:
         """Its present id, and every former one."""
         return [

@@ -24,6 +24,7 @@ class Quarantined:
     test: Test
     reason: str
     expires: date | None
+    ticket: str | None = None
 
     def expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today
@@ -53,7 +54,7 @@ class QuarantineList:
         fields = {
             "id": test.test_id, "file": test.file, "title": test.title, "runner": test.runner,
             "path": test.path if test.runner == "pytest" else None,
-            "reason": entry.reason, "expires": entry.expires,
+            "reason": entry.reason, "expires": entry.expires, "ticket": entry.ticket,
         }  # fmt: skip
         listed = (each for each in tables if self._entry(each).test.test_id == test.test_id)
         table = next(listed, None)
@@ -107,6 +108,7 @@ class QuarantineList:
                 "path",
                 "reason",
                 "expires",
+                "ticket",
             }:
                 raise ValueError(f"has the unknown key {min(unknown)!r}")
             text = {name: one_line(str(value)) for name, value in table.items()}
@@ -119,7 +121,7 @@ class QuarantineList:
         except (ValueError, TypeError, AttributeError) as error:
             raise self._error(f"has a bad entry: {error}") from None
         test = test._replace(test_id=text.get("id", "").lower() or test.test_id)
-        return Quarantined(test, text.get("reason", ""), expires)
+        return Quarantined(test, text.get("reason", ""), expires, text.get("ticket") or None)
 
     def _save(self, document: Any) -> None:
         tomllib.loads(document.as_string())  # never replace the list with what cannot be read

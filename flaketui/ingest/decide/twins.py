@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from flaketui.ingest.decide.pending import PendingReport
-from flaketui.model import TITLE_SEPARATOR, Attempt, Result, RunMetadata, agree
+from flaketui.model import TITLE_SEPARATOR, Attempt, ReportRecord, Result, RunMetadata, agree
 from flaketui.readers import FORMATS
 from flaketui.times import SECOND
 
@@ -93,7 +93,7 @@ class _Joiner:
         mine, theirs = richer.record, poorer.record
         same_format = mine.format == theirs.format
         if (
-            (same_format and not (FORMATS[mine.format].grows and mine.begins == theirs.begins))
+            (same_format and not (FORMATS[mine.format].grows and _began_together(mine, theirs)))
             or min(mine.ends, theirs.ends) + SAME_MOMENT < max(mine.begins, theirs.begins)
             or not agree(mine.runner, theirs.runner)
             or _stated(richer).contradicts(_stated(poorer))
@@ -103,7 +103,11 @@ class _Joiner:
         if not pairs or len(pairs) < min(len(richer.results), len(poorer.results)) * _MOSTLY:
             return 0
         if same_format:  # the same report at two stages, so a result may have gained attempts
-            return 2 * all(a.attempts[0][:2] == b.attempts[0][:2] for a, b in pairs)
+            return 2 * all(
+                a.attempts[0][:2] == b.attempts[0][:2]
+                and agree(a.slot and a.slot.started_at, b.slot and b.slot.started_at)
+                for a, b in pairs
+            )
         agreeing = sum((a.outcome == "failed") == (b.outcome == "failed") for a, b in pairs)
         if agreeing < len(pairs) * _MOSTLY:
             return 0
@@ -164,6 +168,12 @@ class _Joiner:
         return [sorted(each, key=_richest_first) if each[1:] else each for each in groups.values()]
 
 
+def _began_together(one: ReportRecord, other: ReportRecord) -> bool:
+    """Two copies of a reporter in one run read the clock a moment apart."""
+    first, second = sorted((one, other), key=lambda each: each.begins)
+    return second.begins - first.begins <= min(SAME_MOMENT, (first.ends - first.begins) // 2)
+
+
 def _stated(report: PendingReport) -> RunMetadata:
     """Without the run id and the OS that only the importing job gave it."""
     return replace(report.metadata, run_id=report.claims.run_id, os=report.claims.os)
@@ -179,6 +189,8 @@ def _words(result: Result) -> str:
     test = result.test
     if test.runner not in _LOOSELY_NAMED:
         return test.test_id
+    if test.title in (test.file, "Test suite failed to run"):  # the file did not load
+        return test.file.rpartition("/")[2]
     return re.sub(r" #\d+$", "", test.title).replace(TITLE_SEPARATOR, " ").replace(" > ", " ")
 
 

@@ -4,12 +4,13 @@
 // finished tests. At the end the file is imported and deleted, or stays if flaketui is not installed.
 // Options: { db, outputDir, command }. FLAKETUI_RUN_ID joins shards and reruns into one run.
 const { spawnSync } = require('child_process');
+const { createHash } = require('crypto');
 const fs = require('fs');
 const os = require('os');
 const path = require('path');
 
 // The only variables that are recorded.
-const CI_VARIABLES = [/* names */];
+const CI_VARIABLES = ["NAMES"];
 const SOURCE_FILE = /\.([cm]?[jt]sx?|vue|svelte)$/;
 const OUTPUT_END = 100000;
 const HOST = os.hostname().replace(/\W/g, '_');
@@ -46,6 +47,21 @@ function isRunning(pid) {
   }
 }
 
+function idOf(test) {
+  const [, , file, ...titles] = test.titlePath();
+  const parts = [file.replace(/\\/g, '/'), titles.filter(Boolean).join(' › ')];
+  const text = parts.map(part => part.replace(/[\n\t]/g, ' ').trim()).join('\0');
+  return createHash('sha256').update(text.normalize('NFC')).digest('hex').slice(0, 12);
+}
+
+// A crashed worker or a failed afterAll is reported as the failure of whichever test came last.
+function failedForOthers(result) {
+  const inAfterAll = (step, inside) =>
+    (inside && step.error) || step.steps.some(each => inAfterAll(each, inside || /^afterAll|^Worker Cleanup/.test(each.title)));
+  return result.steps.some(step => inAfterAll(step, step.title === 'Worker Cleanup')) ||
+    result.errors.some(error => /worker process exited unexpectedly/i.test(error.message));
+}
+
 class FlaketuiReporter {
   constructor(options = {}) {
     this.options = options;
@@ -75,11 +91,18 @@ class FlaketuiReporter {
     this.begun = true;
   }
 
-  onBegin(config) {
+  onBegin(config, suite) {
     this.safely(() => {
+      // `flaketui run` adds this reporter, and the config may list it as well.
+      if (globalThis.flaketuiReporter && process.env.FLAKETUI_RESULTS) return;
+      globalThis.flaketuiReporter = this;
+      // A test may start Playwright itself, and that run is not ours to record.
+      if (process.env.PW_TEST_REPORTER?.endsWith(path.basename(__filename))) delete process.env.PW_TEST_REPORTER;
+      this.managed = process.env.FLAKETUI_RESULTS;
+      if (process.env.FLAKETUI_EXCUSED) this.prepareToExcuse(config, suite);
       this.home = config.configFile ? path.dirname(config.configFile) : process.cwd();
       this.rootDir = config.rootDir;
-      this.folder = path.resolve(this.home, this.options.outputDir || 'flaketui-results');
+      this.folder = path.resolve(this.home, this.managed || this.options.outputDir || 'flaketui-results');
       const random = Math.random().toString(36).slice(2, 8);
       this.header = JSON.stringify({
         flaketuiReporter: 1,
@@ -93,6 +116,36 @@ class FlaketuiReporter {
       }) + '\n';
       this.file = path.join(this.folder, `${this.start}-${random}-${HOST}-${process.pid}.jsonl`);
     });
+  }
+
+  prepareToExcuse(config, suite) {
+    this.excused = new Set(JSON.parse(fs.readFileSync(process.env.FLAKETUI_EXCUSED, 'utf8')));
+    this.suite = suite;
+    this.failsOnFlaky = config.failOnFlakyTests || process.argv.includes('--fail-on-flaky-tests');
+    // Another reporter may fail the run, for coverage say, and its verdict would not show
+    // behind that of the failed tests.
+    for (const [file] of this.excused.size ? config.reporter : []) {
+      const loaded = path.isAbsolute(file) && !/flaketui-reporter/.test(file) && require.cache[file]?.exports;
+      const prototype = loaded && (loaded.default || loaded).prototype;
+      const { onEnd } = prototype || {};
+      const self = this;
+      if (!onEnd) continue;
+      prototype.onEnd = async function (result) {
+        const answer = await onEnd.call(this, result);
+        self.faulted ||= Boolean(answer?.status) && answer.status !== 'passed';
+        return answer;
+      };
+    }
+  }
+
+  // True if quarantined tests alone failed the run, and every other test had its turn.
+  isExcused(result) {
+    if (!this.excused?.size || this.faulted || result?.status !== 'failed') return false;
+    const tests = this.suite.allTests();
+    const unrun = test => test.outcome() === 'skipped' && test.expectedStatus !== 'skipped';
+    const failed = tests.filter(test => test.outcome() === 'unexpected' || (this.failsOnFlaky && test.outcome() === 'flaky'));
+    return failed.length > 0 && !tests.some(unrun) &&
+      failed.every(test => this.excused.has(idOf(test)) && !test.results.some(failedForOthers));
   }
 
   onTestEnd(test, result) {
@@ -121,13 +174,22 @@ class FlaketuiReporter {
   }
 
   onError({ message, value, stack }) {
+    this.faulted = true;
     this.safely(() => this.write({ runnerError: { message, value, stack } }));
   }
 
-  onEnd() {
+  onEnd(result) {
+    let excused = false;
+    this.safely(() => (excused = this.isExcused(result)));
+    this.finish();
+    return excused ? { status: 'passed' } : undefined;
+  }
+
+  finish() {
     this.safely(() => {
       if (!this.file || !(this.begun || this.waiting.length)) return;
       this.write({ end: true });
+      if (this.managed) return;
       if (!this.importFile(this.file, '--attachments', this.home)) {
         console.error(`flaketui: the results are kept for \`flaketui import ${path.relative('.', this.folder)}\``);
         return;
