@@ -108,7 +108,9 @@ def _pytest(cli, arguments, db, code=None):
     command = (
         f"xargs {shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider --junitxml={db}.xml"
     )
-    done = subprocess.run(command, shell=True, input=arguments.encode(), capture_output=True, check=False)
+    done = subprocess.run(
+        command, shell=True, input=arguments.encode(), capture_output=True, check=False
+    )
     assert code in (None, done.returncode)
     cli.add(f"{db}.xml", "--db", db)
     return {row["test_id"]: row for row in cli.rows("tests", "--db", db)}
@@ -118,7 +120,9 @@ def test_real_pytest_takes_the_arguments(cli):
     write("tests/test_pay.py", SUITE)
     everything = _pytest(cli, "", "flaketui.db")
     # With no argument, macOS's xargs would run nothing and exit 0.
-    nothing, none = (cli("quarantine", "list", "--format", "pytest", *flag).stdout for flag in ([], ["--only"]))
+    nothing, none = (
+        cli("quarantine", "list", "--format", "pytest", *flag).stdout for flag in ([], ["--only"])
+    )
     assert nothing.strip()
     assert _pytest(cli, nothing, "all.db", code=0).keys() == everything.keys()
     assert _pytest(cli, none, "none.db", code=0) == {}
@@ -177,7 +181,9 @@ def test_arguments_come_with_a_word_on_each_test_that_they_cannot_select(cli, gi
         "flaketui-quarantine.toml",
         "".join(f'[[test]]\nrunner = "{r}"\nfile = "{f}"\ntitle = "{t}"\n' for r, f, t in entries),
     )
-    without, only = (cli("quarantine", "list", "--format", "pytest", *flag) for flag in ([], ["--only"]))
+    without, only = (
+        cli("quarantine", "list", "--format", "pytest", *flag) for flag in ([], ["--only"])
+    )
     assert "test_pay is in no file here" in without.stderr
     assert "test_login[token=[redacted]] still runs" in without.stderr
     assert "test_login" not in without.stdout
@@ -190,7 +196,10 @@ def test_triage_and_the_comment_say_which_failures_were_quarantined(cli):
     cli("quarantine", "add", "pays", "--ticket", "SHOP-12", "--force")
     cli("quarantine", "add", "pays", "--expires", "never", "--force")
     assert cli.json("quarantine", "list", "--format", "json")["rows"][0]["ticket"] == "SHOP-12"
-    assert {row["title"]: row["quarantined"] for row in cli.rows("triage")} == {"pays": True, "lists": False}
+    assert {row["title"]: row["quarantined"] for row in cli.rows("triage")} == {
+        "pays": True,
+        "lists": False,
+    }
     for name in ("txt", "md"):
         said = cli("triage", "--format", name).stdout
         assert "1 quarantined" in said

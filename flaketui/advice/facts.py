@@ -14,6 +14,7 @@ from flaketui.model import Environment
 from flaketui.text import count
 from flaketui.times import as_datetime, span
 from flaketui.views.changes import ChangeRow, changes_of
+from flaketui.views.conditions import conditions_of
 from flaketui.views.counts import count_by
 from flaketui.views.errors import Group, families
 from flaketui.views.selection import Selection, TestRow, full_name
@@ -126,6 +127,9 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
             f"It has failed its last {count(runs, 'run')} in a row.", "actual_bug", "test_defect"
         )
     _add_places(facts, only, row)
+    for condition in conditions_of(row):
+        cause = {"env": "environment", "after": "test_defect", "without": "test_defect"}
+        facts.add(str(condition), cause.get(condition.kind, "timing"))
     for change in changes_of(row)[-2:]:
         facts.add(_change(change), "code_change")
     for family in families(only)[:_MOST_ERRORS]:

@@ -179,7 +179,7 @@ def _record(
                 _share(importer(RunMetadata()))
         for label in dict.fromkeys(each.run for each in own.finish().decisions):
             selection, run = select_run(Source(store, project), "30d", "", label)
-            say("\n".join(["", *brief_lines(triage(selection, run), excused)]))
+            say("\n".join(["", *brief_lines(triage(selection, run))]))
             for warning in history_warnings(selection, excused):
                 say(f"flaketui: {warning}")
 

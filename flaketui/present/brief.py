@@ -1,7 +1,5 @@
 """A run's triage in a few lines, to follow the runner's own output."""
 
-from collections.abc import Container
-
 from flaketui.present.triage import headline
 from flaketui.views.selection import full_name
 from flaketui.views.triage import TriageRow
@@ -9,13 +7,13 @@ from flaketui.views.triage import TriageRow
 MOST_TESTS = 10
 
 
-def brief_lines(rows: list[TriageRow], quarantined: Container[str]) -> list[str]:
+def brief_lines(rows: list[TriageRow]) -> list[str]:
     # A test's rows come worst first, and one line a test is enough here.
     tests = list({row.test: row for row in reversed(rows)}.values())[::-1]
     lines = [f"flaketui: {headline(rows)}"]
     for row in tests[:MOST_TESTS]:
         mark = "~" if row.row.result.outcome == "flaky" else "x"
-        listed = " [quarantined]" if row.test.test_id in quarantined else ""
+        listed = " [quarantined]" if row.quarantine else ""
         lines.append(f"  {mark} {row.status:<14} {full_name(row.test)}{listed}. {row.history}")
     if len(tests) > MOST_TESTS:
         lines.append(f"  … and {len(tests) - MOST_TESTS:,} more.")

@@ -98,6 +98,8 @@ def headline(rows: list[TriageRow]) -> str:
         f"{red[status]:,} {words[status]}" for status in STATUSES if red[status] or status == "new"
     ]
     sentence = f"{count(red.total(), 'failure')}: {', '.join(parts)}" if red else "No failures"
+    if listed := sum(bool(row.quarantine) for row in rows if row.row.result.outcome == "failed"):
+        sentence += f" · {listed:,} quarantined"
     retried = len(rows) - red.total()
     return f"{sentence} · {retried:,} passed on retry" if retried else sentence
 
@@ -108,6 +110,8 @@ def finding_lines(row: TriageRow) -> list[Text]:
         Text.assemble(_status(row), f"  {row.history}"),
         Text.assemble((row.label, "heading"), f"{lean} {row.confidence:.2f}  {row.evidence}"),
     ]
+    if row.quarantine:
+        lines.append(Text(f"Quarantined{_ticket(row)}.", "key"))
     if row.conclusion:
         lines.append(Text(f"You concluded {row.conclusion.label}.", "good"))
     if row.owner:
@@ -115,6 +119,10 @@ def finding_lines(row: TriageRow) -> list[Text]:
     return (
         [*lines, Text.assemble(("Trace: ", "quiet"), show_trace(row.trace))] if row.trace else lines
     )
+
+
+def _ticket(row: TriageRow) -> str:
+    return f": {row.quarantine.ticket}" if row.quarantine and row.quarantine.ticket else ""
 
 
 def show_trace(path: str) -> str:
@@ -188,7 +196,8 @@ def _folded_row(rows: list[TriageRow], run: Run) -> list[str]:
     places: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         retried = " (passed on retry)" * (row.row.result.outcome == "flaky")
-        places[wording.short_name(row.test)].append(
+        listed = f" (quarantined{_ticket(row)})" * bool(row.quarantine)
+        places[wording.short_name(row.test) + listed].append(
             f"{row.execution.environment.label}{retried}".strip()
         )
     names = [

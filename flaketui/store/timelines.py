@@ -27,7 +27,7 @@ class Timeline(NamedTuple):
 
     execution: int
     report: int
-    tests: list[int]
+    tests: Sequence[int]
     columns: tuple[Column | None, ...]
     """In the order of a slot's fields. None where the report gives none."""
 
@@ -82,8 +82,8 @@ def _pack(column: Column) -> bytes | None:
     return zlib.compress(little_endian(array("q", map(sub, numbers, chain([0], numbers)))), 3)
 
 
-def _numbers(blob: bytes) -> list[int]:
-    return list(accumulate(little_endian(array("q", zlib.decompress(blob)))))
+def _numbers(blob: bytes) -> "array[int]":
+    return array("q", accumulate(little_endian(array("q", zlib.decompress(blob)))))
 
 
 def _unpack(blob: bytes | None) -> Column | None:

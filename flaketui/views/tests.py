@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from flaketui.analysis.reasons import reason_for
+from flaketui.views.conditions import conditions_of
 from flaketui.views.selection import Selection, TestRow
 from flaketui.views.view import Json, View, share
 
@@ -113,5 +114,6 @@ VIEW: View[TestRow] = View(
         "fail_chance": lambda row: _rounded(row.assessment.fail_chance),
         "environments": environments,
         "former_ids": lambda row: [test.test_id for test in row.former_tests],
+        "conditions": lambda row: [each.public() for each in conditions_of(row)],
     },
 )

@@ -27,6 +27,7 @@ from flaketui.views.snapshot import Snapshot
 from flaketui.views.source import Source
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View
+from flaketui.workspace.quarantine import Quarantined
 
 STATUSES: tuple[Status, ...] = ("new", "known-flaky", "already-broken", "outage")
 NEEDS_REVIEW = "needs_review"
@@ -51,6 +52,8 @@ class TriageRow:
     threshold: float
     owners: tuple[str, ...]
     conclusion: Conclusion | None
+    quarantine: Quarantined | None
+    """Its entry, if that had not expired when the run began."""
 
     @property
     def test(self) -> Test:
@@ -161,8 +164,13 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
         )
         owners = selection.by_key[row.key].owners
         conclusion = concluded.get((run.key, row.key))
+        entry = snapshot.quarantined.get(row.test.test_id)
+        if entry and entry.expired(as_datetime(run.ordered_at).date()):
+            entry = None
         rows.append(
-            TriageRow(row, attempt, status, history, findings(case), threshold, owners, conclusion)
+            TriageRow(
+                row, attempt, status, history, findings(case), threshold, owners, conclusion, entry
+            )
         )
     return sorted(rows, key=lambda each: (STATUSES.index(each.status), each.row.result.outcome))
 
@@ -205,5 +213,6 @@ VIEW: View[TriageRow] = View(
         "trace": lambda row: row.trace,
         "error": lambda row: headline_of(row.attempt.message),
         "concluded": lambda row: row.conclusion and row.conclusion.label,
+        "quarantined": lambda row: row.quarantine is not None,
     },
 )

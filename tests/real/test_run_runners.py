@@ -70,7 +70,7 @@ def test_jest_is_excused_unless_coverage_or_bail_is_in_play(cli):
     assert "does not fail the run" in shell("flaketui run -- npm test").stderr
     threshold = """--coverage --coverageThreshold='{"global": {"functions": 100}}'"""
     assert "its output says" in shell(f"flaketui run -- npm test -- {threshold}", code=1).stderr
-    assert "set to stop" in shell("flaketui run -- npm test -- --bail", code=1).stderr
+    assert "no new report" in shell("flaketui run -- npm test -- --bail", code=1).stderr
 
 
 @pytest.mark.usefixtures("playwright_project")

@@ -1,0 +1,213 @@
+"""What makes a flake likelier, from its history alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from statistics import median
+from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+from flaketui.analysis.conditions import FALSE_ALARMS, Association, Tally, strongest
+from flaketui.model import PASSED, SuiteExecution, Test
+from flaketui.times import HOUR
+from flaketui.views.circumstances import Circumstances, Schedules
+from flaketui.views.selection import TestRow
+from flaketui.views.snapshot import Snapshot
+
+Kind = Literal["after", "without", "beside", "hour", "seed", "workers", "shard", "env"]
+LEAST_FLAKES = 3
+MOST_RESULTS = 300
+"""The newest of a test's results in each environment. More would add time and little else."""
+_HOUR_SPANS = (1, 3, 6)
+# Order has by far the most candidates, so it gets the largest part of the risk.
+_ORDER_SHARE = 0.4
+_schedules: WeakKeyDictionary[Snapshot, Schedules] = WeakKeyDictionary()
+
+
+class Condition(NamedTuple):
+    kind: Kind
+    value: str
+    present: tuple[int, int]
+    absent: tuple[int, int]
+    """Flakes, of all results."""
+    chance: float
+    """Of so uneven a split, were there nothing to it."""
+    phrase: str
+    test: Test | None = None
+
+    def __str__(self) -> str:
+        counts = (f"{flakes:,} of {results:,}" for flakes, results in (self.present, self.absent))
+        return f"Fails {self.phrase}: {', against '.join(counts)}."
+
+    def public(self) -> dict[str, object]:
+        names = ("failed", "results")
+        return {
+            "kind": self.kind,
+            "value": self.value,
+            "test_id": self.test and self.test.test_id,
+            "with": dict(zip(names, self.present, strict=True)),
+            "without": dict(zip(names, self.absent, strict=True)),
+            "text": str(self),
+        }
+
+
+class _Seen(NamedTuple):
+    failed: bool
+    execution: SuiteExecution
+    around: Circumstances | None
+
+
+class _Search(NamedTuple):
+    counts: dict[Any, tuple[int, int]]
+    results: list[int]
+    describe: Callable[[list[Association[Any]]], Condition]
+    is_order: bool = False
+
+
+def conditions_of(row: TestRow) -> list[Condition]:
+    """The strongest of each kind, strongest first."""
+    if len(row.assessment.flakes) < LEAST_FLAKES:
+        return []
+    everywhere, affected = _results(row)
+    searches = [
+        each
+        for each in (*_order(row, affected), _beside(row, affected), _hours(affected),
+                     *_parameters(affected), _environments(everywhere))
+        if each.counts
+    ]  # fmt: skip
+    weights = [_ORDER_SHARE / (1 - _ORDER_SHARE) * max(len(searches) - 1, 1) if each.is_order else 1 for each in searches]
+    found: dict[Kind, Condition] = {}
+    for search, weight in zip(searches, weights, strict=True):
+        if best := strongest(search.counts, search.results, FALSE_ALARMS * weight / sum(weights)):
+            condition = search.describe(best)
+            if condition.kind not in found or condition.chance < found[condition.kind].chance:
+                found[condition.kind] = condition
+    return sorted(found.values(), key=lambda each: each.chance)
+
+
+def _results(row: TestRow) -> tuple[list[_Seen], list[_Seen]]:
+    """Its flakes and passes: all, and those where it flakes. Other failures have other causes."""
+    snapshot, assessment = row.snapshot, row.assessment
+    if snapshot not in _schedules:
+        _schedules[snapshot] = Schedules(snapshot.source.store)
+    flakes = {flake.execution.key for flake in assessment.flakes}
+    flaky_in = {each.environment for each in assessment.affected}
+    everywhere, affected = [], []
+    for history, marks in snapshot.grid.rows(row.key):
+        executions = [
+            each
+            for each, mark in zip(history.executions, marks, strict=True)
+            if mark == PASSED or each.key in flakes
+        ][-MOST_RESULTS:]
+        everywhere += [_Seen(each.key in flakes, each, None) for each in executions]
+        if history.environment in flaky_in:
+            around = _schedules[snapshot].of(executions, row.key)
+            affected += map(_Seen, (each.key in flakes for each in executions), executions, around)
+    return everywhere, affected
+
+
+def _order(row: TestRow, seen: list[_Seen]) -> Iterator[_Search]:
+    orders = Counter(
+        (each.failed, earlier) for each in seen if each.around and (earlier := each.around.earlier) is not None
+    )
+    if len({earlier for _, earlier in orders}) < 2:
+        return
+    anywhere: Tally[int] = Tally()
+    last: Tally[int] = Tally()
+    for (failed, earlier), times in orders.items():
+        anywhere.add(failed, earlier, times)
+        last.add(failed, earlier[-1:], times)
+
+    def naming(kind: Kind, phrase: str) -> Callable[[list[Association[int]]], Condition]:
+        def describe(tied: list[Association[int]]) -> Condition:
+            # Of tests that always come together, the nearest is the likeliest culprit.
+            latest = next((earlier for failed, earlier in reversed(orders) if failed), ())
+            nearness = {test: index for index, test in enumerate(latest)}
+            best = max(tied, key=lambda each: (nearness.get(each.candidate, -1), each.candidate))
+            return _about_test(row, kind, phrase, best, len(tied))
+
+        return describe
+
+    counts, (passes, failures) = anywhere.varying(), anywhere.results
+    yield _Search(counts, anywhere.results, naming("after", "after {}"), is_order=True)
+    yield _Search(last.varying(), last.results, naming("after", "right after {}"))
+    lacking = {test: (failures - failed, passes - passed) for test, (failed, passed) in counts.items()}
+    yield _Search(lacking, anywhere.results, naming("without", "unless {} ran before it"))
+
+
+def _beside(row: TestRow, seen: list[_Seen]) -> _Search:
+    # A failure often lasts longer than a pass, and would meet more tests for that alone.
+    passes = [each.around.duration_ms for each in seen if each.around and not each.failed]
+    length = round(median(passes)) if passes else 0
+    tally: Tally[int] = Tally()
+    for failed, _, around in seen:
+        if around and (others := around.beside(length)) is not None:
+            tally.add(failed, others)
+    return _Search(
+        tally.varying(),
+        tally.results,
+        lambda tied: _about_test(row, "beside", "while {} runs", min(tied), len(tied)),
+    )
+
+
+def _about_test(row: TestRow, kind: Kind, phrase: str, best: Association[int], tied: int) -> Condition:
+    test = row.snapshot.tests[best.candidate]
+    name = f"`{test.title}`" + (f" (or one of {tied - 1:,} more that always go with it)" if tied > 1 else "")
+    return Condition(kind, test.title, *best[1:], phrase.replace("{}", name), test)
+
+
+def _by_run(seen: Iterable[tuple[_Seen, Iterable[Hashable]]]) -> Tally[Any]:
+    """Results of one run that share their circumstances may fail together, so they count once."""
+    tally: Tally[Any] = Tally()
+    for failed, _, held in dict.fromkeys((each.failed, each.execution.run.key, tuple(held)) for each, held in seen):
+        tally.add(failed, held)
+    return tally
+
+
+def _hours(seen: list[_Seen]) -> _Search:
+    times = [(each, (each.around and each.around.started_at) or each.execution.run.started_at) for each in seen]
+    tally = _by_run(
+        (each, [(span, (time // HOUR - back) % 24) for span in _HOUR_SPANS for back in range(span)])
+        for each, time in times
+        if time
+    )
+
+    def describe(tied: list[Association[tuple[int, int]]]) -> Condition:
+        span, start = (best := min(tied)).candidate
+        hours = f"{start:02}:00 and {(start + span) % 24:02}:00"
+        return Condition("hour", hours.replace(" and ", "-"), *best[1:], f"between {hours} UTC")
+
+    return _Search(tally.varying(), tally.results, describe)
+
+
+def _parameters(seen: list[_Seen]) -> Iterator[_Search]:
+    by_name: dict[str, list[tuple[_Seen, list[str]]]] = defaultdict(list)
+    for each in seen:
+        stated = each.around.parameters if each.around else {}
+        for name, value in stated.items():
+            parallel = name == "workers" and value not in ("0", "1")
+            by_name[name].append((each, [value, *["2 or more"] * parallel]))
+    for name, values in sorted(by_name.items()):
+        kind: Kind = "workers" if name == "workers" else "shard" if name == "shard" else "seed"
+        phrase = {"workers": "with {} workers", "shard": "in shard {}"}.get(name)
+
+        def describe(tied: list[Association[str]], kind: Kind = kind, name: str = name, phrase: str | None = phrase) -> Condition:
+            best = min(tied)
+            said = (phrase or f"with {name.replace('_', ' ')} {{}}").replace("{}", best.candidate)
+            value = best.candidate if name == kind else f"{name}={best.candidate}"
+            return Condition(kind, value, *best[1:], said.replace("with 1 workers", "with 1 worker"))
+
+        tally = _by_run(values)
+        yield _Search(tally.varying(), tally.results, describe)
+
+
+def _environments(seen: list[_Seen]) -> _Search:
+    tally: Tally[tuple[str, str]] = Tally()
+    for (failed, environment), times in Counter((each.failed, each.execution.environment) for each in seen).items():
+        tally.add(failed, environment.pairs.items(), times)
+
+    def describe(tied: list[Association[tuple[str, str]]]) -> Condition:
+        key, value = (best := min(tied)).candidate
+        place = value if key in ("project", "browser", "os", "os_name") else f"{key}={value}"
+        return Condition("env", f"{key}={value}", *best[1:], f"on {place}")
+
+    return _Search(tally.varying(), tally.results, describe)
