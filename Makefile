@@ -40,8 +40,9 @@ sample: $(VENV)/run-ready
 screenshot: $(VENV)/run-ready
 	$(BIN)/flaketui export --db sample_db/shop/flaketui.db --size 132x38 -o docs/explorer.svg
 
-accuracy: $(VENV)/run-ready
+accuracy: $(VENV)/dev-ready
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.conditions
 	$(BIN)/python -m benchmarks.drafts
 
 # Runs the apps with planted failures in Chromium, which is meant to fail, and scores the labels.

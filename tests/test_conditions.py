@@ -13,7 +13,7 @@ from tests.reports import START, write
 _OTHERS = [f"test_other_{number}" for number in range(12)]
 
 
-def _history(fails, runs=40, victims=("test_total",), seed=1):
+def write_history(fails, runs=40, victims=("test_total",), seed=1):
     """Logs of the pytest plugin: shuffled, at several hours, and with one worker or two.
 
     `fails` is given what a test can meet: `before`, `beside`, `hour`, `seed`, `workers`, `shard`.
@@ -21,7 +21,11 @@ def _history(fails, runs=40, victims=("test_total",), seed=1):
     random = Random(seed)
     for run in range(runs):
         hour, workers = random.choice([3, 9, 14, 23]), random.choice([1, 2])
-        parameters = {"seed": random.randrange(4), "workers": workers, "shard": random.randrange(1, 4)}
+        parameters = {
+            "seed": random.randrange(4),
+            "workers": workers,
+            "shard": random.randrange(1, 4),
+        }
         start = START // DAY * DAY + run // 2 * DAY + hour * HOUR + run % 2 * HOUR // 2
         names = [*victims, "test_switch_currency", *_OTHERS]
         random.shuffle(names)
@@ -32,8 +36,21 @@ def _history(fails, runs=40, victims=("test_total",), seed=1):
         for index, name in enumerate(names):
             turn, worker = divmod(index, workers)
             together = names[turn * workers : (turn + 1) * workers]
-            met = {"before": names[worker:index:workers], "beside": together, "hour": hour, "random": random, **parameters}
-            line = {"classname": "test_shop", "name": name, "duration": 900, "worker": worker, "start": start + turn * 1000, "at": start + 60_000}
+            met = {
+                "before": names[worker:index:workers],
+                "beside": together,
+                "hour": hour,
+                "random": random,
+                **parameters,
+            }
+            line = {
+                "classname": "test_shop",
+                "name": name,
+                "duration": 900,
+                "worker": worker,
+                "start": start + turn * 1000,
+                "at": start + 60_000,
+            }
             if name in victims and fails(met):
                 lines.append(line | {"status": "failed", "rawStatus": "rerun", "message": "boom"})
             lines.append(line | {"status": "passed"})
@@ -56,31 +73,37 @@ def _history(fails, runs=40, victims=("test_total",), seed=1):
     ids=lambda each: each if isinstance(each, str) and " " in each else "",
 )  # fmt: skip
 def test_the_planted_condition_comes_first(cli, fails, kind, phrase):
-    cli.add(_history(fails, runs=160 if "right" in phrase or kind == "beside" else 40))
+    cli.add(write_history(fails, runs=160 if "right" in phrase or kind == "beside" else 40))
     first, *_ = cli.by_title()["test_total"]["conditions"]
     assert (first["kind"], first["text"].partition(": ")[0]) == (kind, f"Fails {phrase}")
 
 
 def test_a_condition_comes_with_its_counts_in_every_face(cli):
-    cli.add(_history(lambda met: "test_switch_currency" in met["before"], runs=21))
+    cli.add(write_history(lambda met: "test_switch_currency" in met["before"], runs=21))
     rows = cli.by_title()
     [condition] = rows["test_total"]["conditions"]
     flakes = rows["test_total"]["flakes"]
     assert condition["test_id"] == rows["test_switch_currency"]["test_id"]
-    assert condition["text"] == f"Fails after `test_switch_currency`: {flakes} of {flakes}, against 0 of {21 - flakes}."
+    assert (
+        condition["text"]
+        == f"Fails after `test_switch_currency`: {flakes} of {flakes}, against 0 of {21 - flakes}."
+    )
     assert condition["text"] in cli("export", "tests", "--test", "test_total").stdout
     assert condition["text"] in cli("explain", "test_total", "--facts").stdout
 
 
 def test_an_environment_key_is_a_condition(cli):
-    for python, fails in (("3.11", lambda _: False), ("3.12", lambda met: met["random"].random() < 0.6)):
-        cli.add(*_history(fails, runs=20, seed=python).iterdir(), "--env", f"python={python}")
+    for python, fails in (
+        ("3.11", lambda _: False),
+        ("3.12", lambda met: met["random"].random() < 0.6),
+    ):
+        cli.add(*write_history(fails, runs=20, seed=python).iterdir(), "--env", f"python={python}")
     assert [each["value"] for each in cli.by_title()["test_total"]["conditions"]] == ["python=3.12"]
 
 
 def test_under_one_random_flake_in_fifty_gets_a_condition(cli):
     victims = [f"test_random_{number}" for number in range(250)]
-    cli.add(_history(lambda met: met["random"].random() < 0.06, runs=60, victims=victims))
+    cli.add(write_history(lambda met: met["random"].random() < 0.06, runs=60, victims=victims))
     rows = [row for row in cli.rows("tests") if row["flakes"] >= 3]
     assert len(rows) > 150
     assert sum(bool(row["conditions"]) for row in rows) < 0.02 * len(rows)

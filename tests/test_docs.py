@@ -34,7 +34,7 @@ _COMMANDS = dict(_commands())
 
 
 def _assert_real(line):
-    words = shlex.split(line, comments=True)[1:]
+    words = shlex.split(line.partition(" -- ")[0], comments=True)[1:]
     path = next((tuple(words[:n]) for n in (2, 1) if tuple(words[:n]) in _COMMANDS), None)
     assert path or not words or not words[0].isalpha(), line
     command = _COMMANDS[("pull", "remote") if path == ("pull",) else path or ("explore",)]

@@ -14,6 +14,7 @@ from flaketui.present.table import fit
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
+from flaketui.views.conditions import conditions_of
 from flaketui.views.errors import Group, families
 from flaketui.views.runs import RunRow
 from flaketui.views.selection import Selection, TestRow, full_name
@@ -232,6 +233,7 @@ def change_lines(row: ChangeRow) -> list[Text]:
 def about_test(row: TestRow, width: int) -> list[Text]:
     """Everything that the text export says of one test."""
     lines = [Text(full_name(row.test), "heading"), identity_line(row), *verdict_lines(row)]
+    lines += [labelled("Why", str(each)) for each in conditions_of(row)]
     if row.assessment.verdict == "flaky" and row.burn_in:
         lines.append(labelled("Burn in", row.burn_in))
     if row.troubled and (chance := row.assessment.fail_chance) is not None:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import compress
 from typing import NamedTuple
 
 from flaketui.model import SKIPPED, Pairs, SuiteExecution
@@ -44,7 +43,9 @@ class Circumstances(NamedTuple):
 class Schedule:
     """One report's timeline, indexed for questions about single tests."""
 
-    def __init__(self, store: Store, execution: SuiteExecution, timeline: Timeline, parameters: Pairs) -> None:
+    def __init__(
+        self, store: Store, execution: SuiteExecution, timeline: Timeline, parameters: Pairs
+    ) -> None:
         self._store, self._execution = store, execution
         self.tests = timeline.tests
         self._positions, self._workers, self.starts = timeline.columns
@@ -56,7 +57,11 @@ class Schedule:
     def _queues(self) -> dict[int | None, tuple[int, ...]]:
         """Each worker's tests, in order. A test that was skipped changed nothing."""
         positions, marks = self._positions or (), self._execution.marks
-        ran = [index for index, each in enumerate(positions) if each is not None and marks[self.tests[index]] != SKIPPED]
+        ran = [
+            index
+            for index, each in enumerate(positions)
+            if each is not None and marks[self.tests[index]] != SKIPPED
+        ]
         queues = defaultdict(list)
         for index in sorted(ran, key=lambda each: positions[each] or 0):
             queues[self._workers[index] if self._workers else None].append(self.tests[index])
@@ -73,7 +78,9 @@ class Schedule:
             return []
         rows = zip(self.starts, self._workers, self.tests, strict=True)
         return sorted(
-            (start, start + self._durations[test], worker or 0, test) for start, worker, test in rows if start
+            (start, start + self._durations[test], worker or 0, test)
+            for start, worker, test in rows
+            if start
         )
 
     @cached_property
@@ -88,7 +95,9 @@ class Schedule:
         if not self.starts or not self._workers or not (start := self.starts[index]):
             return None
         spans, own = self._spans, self._workers[index]
-        near = spans[bisect_left(spans, (start - self._longest,)) : bisect_left(spans, (start + length + 1,))]
+        near = spans[
+            bisect_left(spans, (start - self._longest,)) : bisect_left(spans, (start + length + 1,))
+        ]
         return [test for _, end, worker, test in near if end >= start and worker != own]
 
     @cached_property

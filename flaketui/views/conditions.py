@@ -74,7 +74,10 @@ def conditions_of(row: TestRow) -> list[Condition]:
                      *_parameters(affected), _environments(everywhere))
         if each.counts
     ]  # fmt: skip
-    weights = [_ORDER_SHARE / (1 - _ORDER_SHARE) * max(len(searches) - 1, 1) if each.is_order else 1 for each in searches]
+    weights = [
+        _ORDER_SHARE / (1 - _ORDER_SHARE) * max(len(searches) - 1, 1) if each.is_order else 1
+        for each in searches
+    ]
     found: dict[Kind, Condition] = {}
     for search, weight in zip(searches, weights, strict=True):
         if best := strongest(search.counts, search.results, FALSE_ALARMS * weight / sum(weights)):
@@ -91,7 +94,8 @@ def _results(row: TestRow) -> tuple[list[_Seen], list[_Seen]]:
         _schedules[snapshot] = Schedules(snapshot.source.store)
     flakes = {flake.execution.key for flake in assessment.flakes}
     flaky_in = {each.environment for each in assessment.affected}
-    everywhere, affected = [], []
+    everywhere: list[_Seen] = []
+    affected: list[_Seen] = []
     for history, marks in snapshot.grid.rows(row.key):
         executions = [
             each
@@ -107,7 +111,9 @@ def _results(row: TestRow) -> tuple[list[_Seen], list[_Seen]]:
 
 def _order(row: TestRow, seen: list[_Seen]) -> Iterator[_Search]:
     orders = Counter(
-        (each.failed, earlier) for each in seen if each.around and (earlier := each.around.earlier) is not None
+        (each.failed, earlier)
+        for each in seen
+        if each.around and (earlier := each.around.earlier) is not None
     )
     if len({earlier for _, earlier in orders}) < 2:
         return
@@ -130,7 +136,9 @@ def _order(row: TestRow, seen: list[_Seen]) -> Iterator[_Search]:
     counts, (passes, failures) = anywhere.varying(), anywhere.results
     yield _Search(counts, anywhere.results, naming("after", "after {}"), is_order=True)
     yield _Search(last.varying(), last.results, naming("after", "right after {}"))
-    lacking = {test: (failures - failed, passes - passed) for test, (failed, passed) in counts.items()}
+    lacking = {
+        test: (failures - failed, passes - passed) for test, (failed, passed) in counts.items()
+    }
     yield _Search(lacking, anywhere.results, naming("without", "unless {} ran before it"))
 
 
@@ -149,22 +157,31 @@ def _beside(row: TestRow, seen: list[_Seen]) -> _Search:
     )
 
 
-def _about_test(row: TestRow, kind: Kind, phrase: str, best: Association[int], tied: int) -> Condition:
+def _about_test(
+    row: TestRow, kind: Kind, phrase: str, best: Association[int], tied: int
+) -> Condition:
     test = row.snapshot.tests[best.candidate]
-    name = f"`{test.title}`" + (f" (or one of {tied - 1:,} more that always go with it)" if tied > 1 else "")
+    name = f"`{test.title}`" + (
+        f" (or one of {tied - 1:,} more that always go with it)" if tied > 1 else ""
+    )
     return Condition(kind, test.title, *best[1:], phrase.replace("{}", name), test)
 
 
 def _by_run(seen: Iterable[tuple[_Seen, Iterable[Hashable]]]) -> Tally[Any]:
     """Results of one run that share their circumstances may fail together, so they count once."""
     tally: Tally[Any] = Tally()
-    for failed, _, held in dict.fromkeys((each.failed, each.execution.run.key, tuple(held)) for each, held in seen):
+    for failed, _, held in dict.fromkeys(
+        (each.failed, each.execution.run.key, tuple(held)) for each, held in seen
+    ):
         tally.add(failed, held)
     return tally
 
 
 def _hours(seen: list[_Seen]) -> _Search:
-    times = [(each, (each.around and each.around.started_at) or each.execution.run.started_at) for each in seen]
+    times = [
+        (each, (each.around and each.around.started_at) or each.execution.run.started_at)
+        for each in seen
+    ]
     tally = _by_run(
         (each, [(span, (time // HOUR - back) % 24) for span in _HOUR_SPANS for back in range(span)])
         for each, time in times
@@ -190,11 +207,18 @@ def _parameters(seen: list[_Seen]) -> Iterator[_Search]:
         kind: Kind = "workers" if name == "workers" else "shard" if name == "shard" else "seed"
         phrase = {"workers": "with {} workers", "shard": "in shard {}"}.get(name)
 
-        def describe(tied: list[Association[str]], kind: Kind = kind, name: str = name, phrase: str | None = phrase) -> Condition:
+        def describe(
+            tied: list[Association[str]],
+            kind: Kind = kind,
+            name: str = name,
+            phrase: str | None = phrase,
+        ) -> Condition:
             best = min(tied)
             said = (phrase or f"with {name.replace('_', ' ')} {{}}").replace("{}", best.candidate)
             value = best.candidate if name == kind else f"{name}={best.candidate}"
-            return Condition(kind, value, *best[1:], said.replace("with 1 workers", "with 1 worker"))
+            return Condition(
+                kind, value, *best[1:], said.replace("with 1 workers", "with 1 worker")
+            )
 
         tally = _by_run(values)
         yield _Search(tally.varying(), tally.results, describe)
@@ -202,7 +226,9 @@ def _parameters(seen: list[_Seen]) -> Iterator[_Search]:
 
 def _environments(seen: list[_Seen]) -> _Search:
     tally: Tally[tuple[str, str]] = Tally()
-    for (failed, environment), times in Counter((each.failed, each.execution.environment) for each in seen).items():
+    for (failed, environment), times in Counter(
+        (each.failed, each.execution.environment) for each in seen
+    ).items():
         tally.add(failed, environment.pairs.items(), times)
 
     def describe(tied: list[Association[tuple[str, str]]]) -> Condition:
