@@ -43,6 +43,7 @@ screenshot: $(VENV)/run-ready
 accuracy: $(VENV)/dev-ready
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.conditions
+	[ -z "$$FLAKETUI_CORPUS" ] || $(BIN)/python -m benchmarks.constants
 	$(BIN)/python -m benchmarks.drafts
 
 # Runs the apps with planted failures in Chromium, which is meant to fail, and scores the labels.

@@ -11,19 +11,22 @@ import re
 import tempfile
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from benchmarks.baselines import baselines, recent_share
+from flaketui.analysis.changes import rate_changes
+from flaketui.analysis.verdicts import Assessment
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import iso, parse_time
-from flaketui.views.selection import Selection, TestRow
+from flaketui.views.selection import Selection
 from flaketui.views.source import Source
 from flaketui.views.triage import triage
 from flaketui.workspace.project import Project
@@ -33,13 +36,15 @@ BROWSERS = {"chrome": "chromium", "firefox": "firefox"}
 _CHILDREN = {".": "", "-": "<skipped/>", "x": '<failure message="Error: {}"/>'}
 _BANDS = (0.02, 0.1, 0.3, 0.7, 0.9, 1)
 Table = dict[str, Any]
+Answers = tuple[list[Assessment], dict[str, str]]
+"""With triage's status of the newest night's failures, by title."""
 
 
 @dataclass
 class Case:
     """One test in one browser at one cut. Its marks leave out the nights without a result."""
 
-    row: TestRow
+    assessment: Assessment
     past: str
     future: str
     changes: set[tuple[int, bool]]
@@ -49,7 +54,7 @@ class Case:
     """How often the latest night's error came in the month before it."""
 
     def judgements(self) -> Iterator[tuple[str, bool]]:
-        past, marks, verdict = self.past, self.past + self.future, self.row.assessment.verdict
+        past, marks, verdict = self.past, self.past + self.future, self.assessment.verdict
         month = [past[-MONTH:].encode()]
         streaks = [len(each) for each in re.findall(r"x+|\.+", past[-FIRST_CUT:] + self.future)]
         steady = all(each >= 5 for each in streaks[1:-1]) and min(streaks[0], streaks[-1]) > 1
@@ -115,8 +120,14 @@ def cuts(table: Table) -> range:
     return range(FIRST_CUT, len(table["nights"]) - FORTNIGHT + 1, FORTNIGHT)
 
 
-def cases_at(table: Table, cut: int, source: Source) -> Iterator[Case]:
-    """`source` holds the nights before `cut`, and no later one."""
+def answers(source: Source, browser: str) -> Answers:
+    selection = Selection.read(source, "30d", f"browser:{browser}")
+    rows = triage(selection, selection.snapshot.runs[-1])
+    return selection.snapshot.assessments, {row.test.title: row.status for row in rows}
+
+
+def cases_at(table: Table, cut: int, ask: Callable[[str], Answers]) -> Iterator[Case]:
+    """`ask` knows the nights before `cut`, and no later one."""
     days = [day for day, _ in table["nights"]]
     for browser, tests in table["outcomes"].items():
         around = zip(
@@ -124,12 +135,9 @@ def cases_at(table: Table, cut: int, source: Source) -> Iterator[Case]:
         )
         if any(night.count("x") > 0.4 * len(tests) for night in around):
             continue
-        selection = Selection.read(source, "30d", f"browser:{BROWSERS[browser]}")
-        statuses = {
-            row.test.title: row.status for row in triage(selection, selection.snapshot.runs[-1])
-        }
-        for row in selection.tests:
-            name = row.test.title
+        assessments, statuses = ask(BROWSERS[browser])
+        for assessment in assessments:
+            name = assessment.test.title
             if "x" not in (marks := tests[name][: cut + FORTNIGHT]) or marks[cut - 1] not in ".x":
                 continue
             past, future = (re.sub("[ -]", "", part) for part in (marks[:cut], marks[cut:]))
@@ -138,11 +146,11 @@ def cases_at(table: Table, cut: int, source: Source) -> Iterator[Case]:
             ran_on = [day for day, mark in zip(days, marks, strict=False) if mark in ".x"]
             changes = {
                 (bisect_left(ran_on, iso(each.at.started_at)[:10]), each.kind in ("broke", "worse"))
-                for each in row.changes
+                for each in rate_changes(assessment)
             }
             errors = table["errors"][browser][name]
             seen = errors[cut - MONTH - 1 : cut - 1].count(errors[cut - 1])
-            yield Case(row, past, future, changes, statuses.get(name), seen)
+            yield Case(assessment, past, future, changes, statuses.get(name), seen)
 
 
 def tally(cases: Iterator[Case]) -> Counter[tuple[str, str]]:
@@ -150,7 +158,7 @@ def tally(cases: Iterator[Case]) -> Counter[tuple[str, str]]:
     for case in cases:
         for measure, right in case.judgements():
             score.update({(measure, "asked"): 1, (measure, "right"): right})
-        if "x" in case.past[-MONTH:] and (chance := case.row.assessment.fail_chance) is not None:
+        if "x" in case.past[-MONTH:] and (chance := case.assessment.fail_chance) is not None:
             for rule, forecast in (("model", chance), ("baseline", recent_share(case.past))):
                 score["Brier", rule] += sum((forecast - (m == "x")) ** 2 for m in case.future[:3])
             band = f"forecast up to {_BANDS[bisect_left(_BANDS, chance)]:.2f}"
@@ -162,9 +170,10 @@ def tally(cases: Iterator[Case]) -> Counter[tuple[str, str]]:
 def score(history: Path) -> Counter[tuple[str, str]]:
     table, total, known = load(history), Counter[tuple[str, str]](), 0
     with tempfile.TemporaryDirectory() as folder, Store.temporary() as store:
+        source = Source(store, Project(Path(folder)))
         for cut in cuts(table):
             import_nights(table, range(known, known := cut), store, Path(folder))
-            total.update(tally(cases_at(table, cut, Source(store, Project(Path(folder))))))
+            total.update(tally(cases_at(table, cut, partial(answers, source))))
     return total
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from flaketui.analysis.causes import Case, findings
-from flaketui.digest import Digest
+from flaketui.digest import BadRequest, Digest
 
 BUG, DRIFT, INFRA, DEFECT = "actual_bug", "ui_drift", "flaky_infrastructure", "test_defect"
 PRODUCT = "\n\tat a.b.Cart.total(Cart.java:9)"
@@ -117,3 +117,18 @@ def test_an_error_and_its_stack_are_enough(message, label):
 )
 def test_evidence_quotes_each_side_once_and_invents_no_page(message, evidence):
     assert findings(Case(message))[0].evidence == evidence
+
+
+@pytest.mark.parametrize("retry_passed", [True, False])
+def test_one_unanswered_request_gets_one_label_whichever_line_timed_out(retry_passed):
+    hung = BadRequest(
+        "GET", "http://shop.test/api/basket", None, "no answer", "fetch", True, "load"
+    )
+    digest = Digest(bad_requests=(hung,), steps=("goto", "click"))
+    messages = (
+        "TimeoutError: page.waitForResponse: Timeout 5000ms exceeded.",
+        "TimeoutError: locator.click: Timeout 5000ms exceeded.\n- element is not enabled",
+        'Error: expect(locator).toHaveText(expected) failed\nExpected: "3"\nReceived: "2"\nTimeout: 5000ms',
+    )
+    best = {findings(Case(each, digest, retry_passed=retry_passed))[0] for each in messages}
+    assert [each.label for each in best] == ["flaky_infrastructure"]

@@ -220,3 +220,37 @@ def test_conclusions_are_scored_by_label_and_confidence(cli):
     ]  # fmt: skip
     assert _triage(cli)["signs in"]["concluded"] == "ui_drift"
     assert "agreed with 1 of your 2" in cli("triage").stdout
+
+
+def test_a_flake_in_another_browser_does_not_excuse_a_first_failure(cli):
+    history({"t": ".~..~..~."}, browser="webkit")
+    history({"t": "........x"}, browser="firefox")
+    assert _triage(cli)["t"]["status"] == "new"
+
+
+@pytest.mark.parametrize(("branch", "status"), [("m", "already-broken"), ("a", "new")])
+def test_an_error_that_comes_straight_back_is_old_on_the_trunk(cli, branch, status):
+    history({"t": "x" * 12 + "." * 8 + "x"}, branches="m" * 20 + branch)
+    row = _triage(cli)["t"]
+    assert (row["status"], "in 12 recent runs" in row["history"]) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("marks", "label"), [("....x", "flaky_infrastructure"), ("xxxxx", "needs_review")]
+)
+def test_what_fails_every_night_is_no_flaky_infrastructure(cli, marks, label):
+    history({"t": marks}, messages=lambda *_: "Error: connect ECONNREFUSED 10.0.0.1:80")
+    assert _triage(cli)["t"]["label"] == label
+
+
+def test_a_test_that_always_passes_in_another_browser_is_not_called_defective(cli):
+    history({"t": "xxxx"}, browser="webkit", messages=lambda *_: "Error: Unknown key: Meta")
+    assert _triage(cli)["t"]["label"] == "test_defect"
+    history({"t": "...."}, browser="firefox")
+    row = _triage(cli)["t"]
+    assert (row["label"], "always passes on firefox" in row["evidence"]) == ("needs_review", True)
+
+
+def test_a_port_in_use_is_the_tests_doing():
+    [finding] = findings(Case("OSError: [Errno 98] Address already in use", retry_passed=True))
+    assert (finding.label, "port" in finding.evidence) == ("test_defect", True)

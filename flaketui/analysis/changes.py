@@ -56,7 +56,8 @@ def rate_changes(assessment: Assessment) -> list[Change]:
     if sum(len(each.flakes) for each in flaking) >= 3:
         if len(flaking) > 1:
             found = [each for each in found if each.kind in ("broke", "fixed")]
-        found += _gradual_changes(flaking, {each.at.key for each in found})
+        order = flaking[0].history.positions
+        found += _gradual_changes(flaking, [order[each.at.key] for each in found])
     merged: list[Change] = []
     for change in sorted(found, key=lambda each: (each.kind, each.at.ordered_at)):
         last = merged[-1] if merged else None
@@ -131,15 +132,15 @@ def _sudden_changes(place: EnvironmentVerdict) -> Iterator[Change]:
             yield Change(kind, at, last_before, first_after, before, after, jump.chance, where)
 
 
-def _gradual_changes(flaking: list[Evidence], taken: set[int]) -> Iterator[Change]:
-    """In these environments together, breakages aside. `taken` are runs with a sudden change."""
+def _gradual_changes(flaking: list[Evidence], taken: list[int]) -> Iterator[Change]:
+    """In these environments together, breakages aside. `taken` are the runs of sudden changes."""
     symbols = np.frombuffer(b"".join(map(_without_breakages, flaking)), np.uint8)
-    order = np.concatenate([each.history.order for each in flaking])
+    order = np.concatenate([each.history.order_array for each in flaking])
     kept = np.flatnonzero(symbols != ABSENT)
     kept = kept[np.argsort(order[kept], kind="stable")]
     results, cuts = symbols[kept].tobytes(), np.flatnonzero(np.diff(order[kept])) + 1
     runs = list(chain.from_iterable(each.history.runs for each in flaking))
-    fixed = [cut for cut in cuts.tolist() if runs[kept[cut]].key in taken] if taken else []
+    fixed = cuts[np.isin(order[kept[cuts]], taken)].tolist() if taken else []
     for start, end in pairwise([0, *fixed, len(results)]):
         jumps = list(_gradual(results, cuts, start, end, NEARBY * len(flaking)))
         edges = [start, *(jump.at for jump, _ in jumps), end]
@@ -193,7 +194,13 @@ def _gradual(
 ) -> Iterator[tuple[_Jump, Integers]]:
     """Each with the places that are at least a tenth as likely as the best."""
     cuts = all_cuts[(all_cuts > start) & (all_cuts < end)]
-    chances = cut_chances(results[start:end], cuts - start) if len(cuts) else np.zeros(1)
+    # The best place is always beside a failure, so those few show whether to look further.
+    bad = np.flatnonzero(np.frombuffer(results, np.uint8)[start:end] != PASSED)
+    beside = np.union1d(bad, bad + 1)
+    beside = beside[(beside > 0) & (beside < end - start)]
+    if not len(cuts) or not len(beside) or cut_chances(results[start:end], beside).sum() < 0.05:
+        return
+    chances = cut_chances(results[start:end], cuts - start)
     if (chance := min(float(chances.sum()), 1)) < SURE:
         return
     at = int(cuts[chances.argmax()])

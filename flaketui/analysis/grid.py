@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flaketui.analysis.runs import Trunk, code_names, suite_numbers
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Environment, Run, SuiteExecution
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SKIPPED, Environment, Run, SuiteExecution
 
 RAN = bytes(mark in (PASSED, FLAKY, FAILED) for mark in range(256))
 """Translates marks into whether each is a result."""
@@ -53,6 +53,8 @@ class EnvironmentHistory:
         self.runs = [execution.run for execution in executions]
         self.order = [grid.order[run.key] for run in self.runs]
         """Each column's run, as its position among the grid's runs."""
+        self.order_array = np.array(self.order)
+        self.positions = grid.order
         self.trunk = grid.trunk
         self._width = max(len(execution.marks) for execution in executions)
         self._cells = b"".join(execution.marks.ljust(self._width) for execution in executions)
@@ -61,6 +63,23 @@ class EnvironmentHistory:
         if test >= self._width:
             return bytes([ABSENT]) * len(self.executions)
         return self._cells[test :: self._width]
+
+    def counts(self, test: int) -> tuple[int, int, int, int]:
+        """How often it passed, flaked, failed and was skipped, without reading its row."""
+        return self._counts[test] if test < self._width else (0, 0, 0, 0)
+
+    @cached_property
+    def _counts(self) -> list[tuple[int, int, int, int]]:
+        cells = np.frombuffer(self._cells, np.uint8).reshape(len(self.runs), self._width)
+        totals = np.zeros((4, self._width), np.int64)
+        # Sums of at most 255 rows fit in a byte, and bytes add several times faster.
+        for start in range(0, len(cells), 255):
+            for total, mark in zip(totals, (PASSED, FLAKY, FAILED, SKIPPED), strict=True):
+                total += (cells[start : start + 255] == mark).view(np.uint8).sum(0, np.uint8)
+        return list(zip(*totals.tolist(), strict=True))
+
+    def in_latest(self, test: int) -> bool:
+        return bool(self.executions[-1].marks[test : test + 1].strip())
 
     @cached_property
     def on_trunk(self) -> Mask:
@@ -115,7 +134,7 @@ class EnvironmentHistory:
         alike: Mask = suites == suites[failed]
         alike &= (workflows == workflows[failed]) | (workflows == 0) | (workflows[failed] == 0)
         if len(namesakes):
-            order = np.array(self.order)
+            order = self.order_array
             present = namesakes[np.frombuffer(row, np.uint8)[namesakes] != ABSENT]
             copies = np.bincount(order[present], minlength=order[-1] + 1)[order]
             alike &= copies >= copies[failed]

@@ -11,6 +11,7 @@ power of one matrix, and all histories advance together. So the work grows with 
 passes cost next to nothing.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
@@ -109,8 +110,9 @@ class Fit:
 
     @cached_property
     def starts(self) -> Integers:
-        """Each step's first result, and then the history's length."""
-        return np.concatenate(([0], np.cumsum(self._batch.lengths[self._steps])))
+        """Each step's first result."""
+        starts = self._batch.starts[self._steps]
+        return starts - starts[:1]
 
     @property
     def still_failing(self) -> float:
@@ -124,9 +126,13 @@ class Fit:
 
     def clean_needed(self, flake: int) -> int:
         """How many passes in a row would be unlikely at the rate it had at that result."""
-        step = self._steps.start + max(int(self.starts.searchsorted(flake, "right")) - 1, 0)
-        rates = self._batch.forward[min(step, self._steps.stop - 1), _FLAKY]
-        return int(np.count_nonzero(rates @ _STAYS_HIDDEN > (1 - CONFIDENCE) * rates.sum()))
+        batch, steps = self._batch, self._steps
+        step = bisect_right(
+            batch.starts, batch.starts[steps.start] + flake, steps.start, steps.stop
+        )
+        rates = batch.forward[max(step - 1, steps.start), _FLAKY]
+        hidden = rates @ _STAYS_HIDDEN
+        return int(np.count_nonzero(hidden > (1 - CONFIDENCE) * hidden[0]))
 
     @cached_property
     def jumps(self) -> tuple[Floats, Floats]:
@@ -148,6 +154,7 @@ class _Batch:
         begins = np.concatenate(([True], results[1:] != results[:-1], [True]))
         begins[self.offsets] = True
         starts = np.flatnonzero(begins)
+        self.starts = starts
         self.first = starts.searchsorted(self.offsets)
         self.symbols, self.lengths = results[starts[:-1]], np.diff(starts)
         self.matrices, self.kinds = _powers(self.symbols, self.lengths)
@@ -167,7 +174,8 @@ class _Batch:
         for step, active in enumerate(unfinished):
             at = origins[:active] + direction * step
             entering[at] = state = state[:active]
-            leaving[at] = state = _scaled((state[:, None] @ matrices[self.kinds[at]])[:, 0])
+            gathered = matrices.take(self.kinds[at], axis=0)
+            leaving[at] = state = _scaled(np.einsum("si,sij->sj", state, gathered))
         return entering, leaving
 
     def causes(self) -> bytes:
@@ -247,5 +255,5 @@ def _powers(symbols: NDArray[np.uint8], lengths: Integers) -> tuple[Floats, Inte
 
 
 def _scaled(weights: Floats) -> Floats:
-    scaled: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    scaled: Floats = weights / (weights @ np.ones(weights.shape[-1]))[..., None]
     return scaled

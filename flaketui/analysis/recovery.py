@@ -61,7 +61,8 @@ def recoveries(
 def _needed(evidence: Evidence) -> int:
     flakes, fit = list(evidence.flakes)[-MIN_CLEAN:], evidence.flake_fit
     last = ran(evidence.unexplained[: flakes[-1] + 1]) - 1
-    pause = max((ran(evidence.row[one + 1 : other]) for one, other in pairwise(flakes)), default=0)
+    start, end = max(pairwise(flakes), key=lambda pair: pair[1] - pair[0], default=(0, 0))
+    pause = ran(evidence.row[start + 1 : end])
     return max(fit.clean_needed(last) if fit else 0, min(2 * pause, LONGEST_PAUSE), MIN_CLEAN)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+import numpy as np
+
 from flaketui.model import ABSENT, Run, SuiteExecution, same_commit
 from flaketui.times import MINUTE
 
@@ -15,7 +17,6 @@ MUCH_SMALLER = 3
 """A run with a third of the suite's tests is no run of the suite."""
 _BACK_TO_BACK = 15 * MINUTE
 _SUITES_REMEMBERED = 200
-_LISTED = bytes(b"0"[0] if mark == ABSENT else b"1"[0] for mark in range(256))
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +27,14 @@ class Trunk:
     stand_in: bool = False
     """The trunk has no clean run, so all the other runs together stand for it."""
     at_a_desk: bool = False
-    """Most runs have uncommitted changes, so there is little else to learn from."""
+    """Nearly all runs have uncommitted changes, so there is little else to learn from."""
 
     @classmethod
     def among(cls, runs: Sequence[Run], name: str | None, burn_ins: frozenset[int]) -> "Trunk":
         full = [run for run in runs if run.key not in burn_ins]
         stand_in = not any(map(cls(name).owns, full))
-        return cls(name, burn_ins, stand_in, 2 * sum(run.dirty for run in full) > len(full))
+        clean = sum(not run.dirty for run in full)
+        return cls(name, burn_ins, stand_in, clean < min(max(3, len(full) / 10), len(full) / 2))
 
     def owns(self, run: Run) -> bool:
         """It is a clean run of the trunk's own code."""
@@ -128,7 +130,8 @@ def suite_numbers(executions: Sequence[SuiteExecution]) -> list[int]:
     """Two suites differ if each has tests of its own, and they share at most half the smaller."""
     by_run: dict[int, int] = defaultdict(int)
     for execution in executions:
-        by_run[execution.run.key] |= int(b"0" + execution.marks.translate(_LISTED)[::-1], 2)
+        listed = np.packbits(np.frombuffer(execution.marks, np.uint8) != ABSENT)
+        by_run[execution.run.key] |= int.from_bytes(listed.tobytes(), "little")
     recent: list[tuple[int, int]] = []
     numbers: dict[int, int] = {}
     for run, tests in by_run.items():

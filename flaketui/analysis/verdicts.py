@@ -8,14 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from flaketui.analysis.evidence import Breakage, Evidence, Flake, Kind, weigh
-from flaketui.analysis.grid import EnvironmentHistory, Grid, only, ran
+from flaketui.analysis.grid import EnvironmentHistory, Grid, only
 from flaketui.analysis.rates import fail_chance_after
 from flaketui.analysis.recovery import MIN_CLEAN, Recovery, recoveries
 from flaketui.analysis.stats import ONE_SIDED_99_5, lower_bound
 from flaketui.analysis.where import Where, where_of
 from flaketui.model import (
     FAILED,
-    FLAKY,
     PASSED,
     Environment,
     Failure,
@@ -48,12 +47,12 @@ class Knowledge(NamedTuple):
     experiments: Sequence[SuiteExecution] = ()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class EnvironmentVerdict:
     """The counts are the window's. The rest comes from the whole history."""
 
     history: EnvironmentHistory
-    row: bytes
+    key: int
     results: int
     failures: int
     verdict: Verdict = "stable"
@@ -69,14 +68,20 @@ class EnvironmentVerdict:
         return self.history.environment
 
     @property
+    def row(self) -> bytes:
+        return self.evidence.row if self.evidence else self.history.row(self.key)
+
+    @property
     def never_passed(self) -> bool:
-        return PASSED not in self.row and FLAKY not in self.row
+        return not any(self.history.counts(self.key)[:2])
 
     @property
     def fail_chance(self) -> float | None:
         """That its next result on the trunk ends failed. None if it has none there."""
         if not self.evidence:
-            passes = only(self.row, self.history.on_trunk).count(PASSED)
+            passes = self.history.counts(self.key)[0]
+            if not self.history.all_on_trunk:
+                passes = only(self.row, self.history.on_trunk).count(PASSED)
             return fail_chance_after(passes) if passes else None
         # With retries, few flakes end red. With none on record, the next is taken to.
         red = sum(kind != "retry" for kind in self.evidence.flakes.values())
@@ -235,35 +240,30 @@ def assess(
     """Worst first. A test seen only in the executions `set_aside` is listed, with no results."""
     places: dict[int, list[EnvironmentVerdict]] = {}
     troubled: list[list[Evidence]] = []
+    visible = {history.environment: history for history in shown.histories}
+    pairs = [(history, visible.get(history.environment)) for history in known.grid.histories]
     for key in tests:
-        visible = {history.environment: row for history, row in shown.rows(key)}
-        if not visible and not any(each.marks[key : key + 1].strip() for each in set_aside):
-            continue
-        rows = list(known.grid.rows(key))
-        evidence: Sequence[Evidence | None] = [None] * len(rows)
-        if any(FAILED in row or FLAKY in row for _, row in rows):
-            troubled.append([Evidence(*each, known.retried.get(key, ())) for each in rows])
-            evidence = troubled[-1]
-        places[key] = [
-            EnvironmentVerdict(history, row, ran(marks), marks.count(FAILED), evidence=known_of)
-            for (history, row), known_of in zip(rows, evidence, strict=True)
-            if (marks := visible.get(history.environment))
-        ]
+        seen = [(history, window) for history, window in pairs if any(history.counts(key))]
+        ever_failed = any(any(history.counts(key)[1:3]) for history, _ in seen)
+        environments, evidence = [], []
+        for history, window in seen:
+            if ever_failed:
+                evidence.append(Evidence(history, history.row(key), known.retried.get(key, ())))
+            if window and any(counts := window.counts(key)):
+                environments.append(EnvironmentVerdict(history, key, sum(counts[:3]), counts[2]))
+                environments[-1].evidence = evidence[-1] if evidence else None
+        if environments or any(each.marks[key : key + 1].strip() for each in set_aside):
+            places[key] = environments
+            troubled += [evidence] if evidence else []
     weigh(troubled)
     assessments = []
     for key, environments in places.items():
-        flaking = {
-            each: each.evidence for each in environments if each.evidence and each.evidence.flakes
-        }
-        found = recoveries(list(flaking.values()), key, known.experiments) if flaking else []
-        for each, recovery in zip(flaking, found, strict=True):
-            each.recovery = recovery
+        if environments and environments[0].evidence:
+            _judge_all(environments, key, shown, known)
         for each in environments:
-            _judge(each, shown, known.horizon)
             each.verdict = each.verdict if each.results else "skipped"
-        _judge_off_the_trunk(environments)
-        assessments.append(Assessment(key, tests[key], shown, environments))
-        assessments[-1].gone = _is_gone(known.grid, environments)
+        gone = _is_gone(known.grid, environments)
+        assessments.append(Assessment(key, tests[key], shown, environments, gone))
     _count_costs(shown, assessments, failures, set_aside)
     return sorted(assessments, key=lambda each: each.rank)
 
@@ -295,8 +295,18 @@ def _judge(place: EnvironmentVerdict, shown: Grid, horizon: int) -> None:
             place.verdict, place.recovery = "recovered", None
 
 
-def _judge_off_the_trunk(environments: list[EnvironmentVerdict]) -> None:
-    """A test that exists only on a branch, and has never passed, is broken there."""
+def _judge_all(
+    environments: list[EnvironmentVerdict], key: int, shown: Grid, known: Knowledge
+) -> None:
+    flaking = {
+        each: each.evidence for each in environments if each.evidence and each.evidence.flakes
+    }
+    found = recoveries(list(flaking.values()), key, known.experiments)
+    for each, recovery in zip(flaking, found, strict=True):
+        each.recovery = recovery
+    for each in environments:
+        _judge(each, shown, known.horizon)
+    # A test that exists only on a branch, and has never passed, is broken there.
     if all(
         each.evidence and each.never_passed and each.evidence.trunk.isspace()
         for each in environments
@@ -308,7 +318,10 @@ def _judge_off_the_trunk(environments: list[EnvironmentVerdict]) -> None:
 
 def _is_gone(grid: Grid, environments: list[EnvironmentVerdict]) -> bool:
     """Missing from the trunk's latest full runs, for far longer than it ever was before."""
-    ends = (each.history.order[len(each.row.rstrip()) - 1] for each in environments)
+    ends = (
+        each.history.order[-1 if each.history.in_latest(each.key) else len(each.row.rstrip()) - 1]
+        for each in environments
+    )
     last = max(ends, default=len(grid.runs))
     if last + GONE_AFTER_RUNS >= len(grid.runs):
         return False
