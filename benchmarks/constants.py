@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks import accuracy, backtest, simulator
+from benchmarks import accuracy, backtest, real_history, simulator
 from flaketui.analysis import rates
+from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
 from flaketui.analysis.grid import Grid
-from flaketui.analysis.verdicts import REMEMBERED, Knowledge, assess
 from flaketui.store.database import Store
 from flaketui.views.snapshot import Snapshot
 
@@ -80,9 +80,12 @@ def main() -> None:
     table = backtest.load(Path(corpus, "history"))
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        nightly, *stores = (stack.enter_context(Store.temporary()) for _ in range(3))
+        nightly, puppeteer, *stores = (stack.enter_context(Store.temporary()) for _ in range(4))
         backtest.import_nights(table, range(backtest.cuts(table)[-1]), nightly, folder)
         whole = accuracy.everything(nightly, folder).snapshot
+        whole.tests = {each.key: each.test for each in whole.assessments if each.failures}
+        real_history.import_puppeteer(Path(corpus, "history"), puppeteer, folder)
+        labels = Path(corpus, "history", "puppeteer-nightly")
         planted = [
             (simulator.simulate(100, store, folder, 0, True, busy), store)
             for store, busy in zip(stores, (False, True), strict=True)
@@ -105,6 +108,9 @@ def main() -> None:
                 "missed flaky": simulated["flaky"] - simulated["flaketui right"],
                 "missed culprits": simulated["regressions"] - simulated["culprits"],
                 "false changes": simulated["false changes"],
+                "found in Puppeteer": accuracy.score_labels(labels, puppeteer, folder)[
+                    "flaketui right"
+                ],
             }
 
         print("As set:", usual := errors())

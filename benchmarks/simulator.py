@@ -30,6 +30,7 @@ KINDS = {
     "regression since fixed": 16,
     "breaks twice": 16,
     "bad pull request": 12,
+    "two bad pull requests in one browser": 6,
 }
 FLAKY_KINDS = (
     "flaky",
@@ -135,6 +136,8 @@ def _tests(rng: random.Random, runs: list[Run]) -> Iterator[Planted]:
                 branch = rng.choice(requests)
                 test.bad_pushes = {(branch, push) for push in range(9) if rng.random() < 0.6}
                 test.bad_pushes.add((branch, 0))
+            elif kind.startswith("two bad"):
+                test.bad_pushes = {(branch, 0) for branch in rng.sample(requests, 2)}
             yield test
 
 

@@ -1,6 +1,7 @@
 """What the model makes of histories that real projects have."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from benchmarks import backtest
 from flaketui.analysis import rates
 from flaketui.times import DAY
-from tests.reports import history
+from tests.reports import ROOT, history
 
 PASSES = "." * 20
 
@@ -54,6 +55,11 @@ def test_a_test_that_mostly_fails_is_flaky_has_no_changes_and_is_to_be_fixed(cli
 def test_one_pass_after_twenty_failures_is_no_fix(cli, passes, verdict, changes):
     history({"t": "x" * 20 + "." * passes})
     assert (cli.by_title()["t"]["verdict"], _changes(cli)) == (verdict, changes)
+
+
+def test_a_mended_breakage_does_not_make_a_flake_one_that_mostly_fails(cli):
+    history({"t": "x" * 30 + "...~...~.."})
+    assert cli.by_title()["t"]["reason"].startswith("Proven: 2 passes on retry")
 
 
 def test_forecasts_follow_the_history(cli):
@@ -132,3 +138,15 @@ def test_playwrights_real_nights(corpus):
     assert len(measures) == 7
     assert [name for name in measures if score[name, "right"] < 0.97 * score[name, "asked"]] == []
     assert score["Brier", "model"] <= score["Brier", "baseline"]
+
+
+def test_the_worked_examples_are_what_the_model_says(cli):
+    manual = (ROOT / "docs" / "verdicts.md").read_text("utf-8")
+    examples = re.findall(r"(?m)^\| `([.x~]+)` \| `(\w+)` \| ([\d.]+) ", manual)
+    history({marks: marks.rjust(30) for marks, _, _ in examples})
+    rows = cli.by_title()
+    assert len(examples) > 5
+    assert examples == [
+        (marks, rows[marks]["verdict"], f"{rows[marks]['fail_chance']:.2f}")
+        for marks, *_ in examples
+    ]

@@ -36,16 +36,24 @@ def _verdict(cli):
     return cli.by_title()["t"]["verdict"]
 
 
-def test_an_uncommitted_edit_breaks_nothing(cli, add):
-    add("......")
-    add("xx.x.xxx", dirty=True)
+def _run_in_checkout(cli, marks, first=0):
+    for number, mark in enumerate(marks, first):
+        cli.add(junit("a.xml", case("t", mark), at=now() + number * 1000))
+
+
+def test_an_uncommitted_edit_breaks_nothing(cli, git):
+    _run_in_checkout(cli, "....")
+    write("app.py", "edited")
+    _run_in_checkout(cli, "xx.x.xxx", first=4)
     assert (_verdict(cli), cli.rows("changes")) == ("stable", [])
-    assert "with uncommitted changes" in cli.by_title()["t"]["reason"]
+    assert "only with uncommitted changes" in cli.by_title()["t"]["reason"]
 
 
 @pytest.mark.parametrize("marks", ["..~...", "..x...x..x.."])
-def test_someone_at_a_desk_still_sees_flakes(cli, add, marks):
-    add(marks, dirty=True, commit="a" * 40)
+def test_someone_at_a_desk_still_sees_flakes(cli, git, marks):
+    write("app.py", "edited")
+    _run_in_checkout(cli, marks)
+    assert all(run["dirty"] for run in cli.rows("runs"))
     assert _verdict(cli) == "flaky"
 
 
@@ -65,8 +73,9 @@ def test_the_trunk_is_the_one_that_is_set_else_the_one_that_ci_names(cli, add):
 
 
 @pytest.mark.parametrize("kind", ["experiment", "local"])
-def test_burn_ins_do_not_hide_a_red_trunk(cli, add, kind):
-    add("....xxx")
+@pytest.mark.parametrize("marks", ["....xxx", "......x"])
+def test_burn_ins_do_not_hide_a_red_trunk(cli, add, kind, marks):
+    add(marks)
     add("." * 20, beside=[], kind=kind, commit="0000006".ljust(40, "a"))
     assert _verdict(cli) == "broken"
     assert cli("triage").stdout.startswith("1 failure")

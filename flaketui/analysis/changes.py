@@ -182,6 +182,8 @@ def _is_plain(results: bytes, jump: _Jump, real: bool, flakes: bool) -> bool:
         return False
     if not real:
         return flakes and _moved(results, jump) >= VISIBLE
+    if (before[-2:] if jump.rise else after[:2]).strip(b"."):
+        return False  # One pass between failures is no fix, and what follows it no new breakage.
     # A breakage counts however short the history, unless other failures crowd it.
     around = results[max(jump.at - NEARBY - 4, 0) : jump.at + NEARBY + 4]
     sides = before[-LASTING_RUNS:], after[:LASTING_RUNS]

@@ -37,6 +37,9 @@ OVERNIGHT = 12 * HOUR
 INHERITED_FOR = 14 * DAY
 """How long after a fix a branch may still lack it."""
 UNLIKELY = 0.02
+"""What has less chance than this is not put down to luck."""
+FLAKY_OVERALL = 0.9
+"""The chance, over all its environments together, at which a test's lone failures are flakes."""
 
 _SKIPS_BLANK = bytes.maketrans(b"-", b" ")
 _RED = re.compile(rb"[xX](?: *[xX])*")
@@ -86,6 +89,7 @@ class Evidence:
             columns = history.same_code[group or 0]
             failures = [column for column in columns if row[column] == FAILED]
             passes = [column for column in columns if row[column] in b".~"]
+            passes.sort(key=lambda column: history.runs[column].key not in history.trunk.burn_ins)
             for column in failures:
                 alike = None if history.uniform else history.comparable(row, column)
                 clearing = (each for each in reversed(passes) if alike is None or alike[each])
@@ -149,11 +153,13 @@ class Evidence:
         return not trunk.stand_in or len(branches) > 1 or branches <= {None, trunk.name}
 
     def _proven(self, column: int) -> bool:
+        """Yesterday's pass, or one of the test alone, is no proof while the trunk is still red."""
         if (passed := self._passed_too.get(column)) is None:
             return False
         runs = self.history.runs
         stale = runs[column].ordered_at - runs[passed].ordered_at > OVERNIGHT
-        return not stale or self.trunk.rfind(PASSED) > column
+        alone = runs[passed].key in self.history.trunk.burn_ins and self.trunk[column] != ABSENT
+        return not (stale or alone) or self.trunk.rfind(PASSED) > column
 
     def gather(self, others: list["Evidence"]) -> None:
         """Sets `unexplained`, in which each failure has the symbol of its weight as evidence."""
@@ -293,7 +299,7 @@ def weigh(tests: Collection[list[Evidence]]) -> None:
         suspected = FLAKY in pooled or (
             _recurs(troubled) and not all(each.spares_the_trunk for each in troubled)
         )
-        overall = suspected and len(troubled) > 1 and chance_flaky(pooled) >= 1 - 5 * UNLIKELY
+        overall = suspected and len(troubled) > 1 and chance_flaky(pooled) >= FLAKY_OVERALL
         for each in test:
             each.find_flakes(fits.get(results_of(each.unexplained)), suspected, overall)
 

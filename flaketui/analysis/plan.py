@@ -37,6 +37,8 @@ def advise(assessment: Assessment, quarantined: bool) -> Advice | None:
     if assessment.verdict != "flaky" or assessment.gone or not assessment.recovery:
         return None
     numbers, recovery = _numbers(assessment), assessment.recovery
+    if not assessment.flakes:
+        return Advice("watch", reason_for(assessment))
     if len(assessment.flakes) < FIX_FLAKES:
         return Advice("watch", f"Too few flakes to act on: {numbers}.")
     if recovery.clean >= max(recovery.needed * NEARLY_RECOVERED, 10):

@@ -33,18 +33,31 @@ FIRST_SEEN = np.array([0.82, 0.08, 0.02, 0.012, 0.008, 0.005, 0.003, 0.003, 0.00
 
 # The chance of each kind of jump, from one result to the next.
 BREAKS = 0.002
+"""From any state that is not broken."""
 STARTS_FLAKING = 0.0015
+"""From healthy, most often to a rare flake."""
 STOPS_FLAKING = 0.005
+"""Back to healthy."""
 DRIFTS = 0.01
 """To the next flaky rate up or down. Flakes come in bursts."""
 LEAPS = 0.002
 """To any flaky rate, from another or from a breakage."""
 MENDED_SOON = 0.2
+"""From just broken to healthy."""
 SETTLES_IN = 0.06
+"""From just broken to broken for long."""
 MENDED_LATE = 0.008
+"""From broken for long to healthy."""
 
 # Beside passes, failures and proven flakes, there are failures that say less about flakiness.
-RETRIED, ON_BRANCH, REPEATED, EXPLAINED = b"XbB?"
+RETRIED = ord("X")
+"""Every attempt failed, which a flake does less often than a breakage."""
+ON_BRANCH = ord("b")
+"""The first failure on a branch."""
+REPEATED = ord("B")
+"""It failed on retry, on the same code again, or in every environment at once."""
+EXPLAINED = ord("?")
+"""A branch's failure that has another likely cause. It is no evidence, but may be a flake."""
 BAD_PUSH = 0.0015
 """The chance that a branch itself breaks a given test."""
 BAD_COMMIT = 0.006
@@ -78,7 +91,7 @@ def _jumps() -> Floats:
 
 def _likelihoods() -> tuple[Floats, Floats]:
     """By symbol and state: the result's chance, and the share of it that is due to a flake."""
-    # A second attempt fails more often than the first, so three failures weigh less than r cubed.
+    # The chance that a flake repeats lies between that of two failures and that of three.
     twice = RATES**2 / 2
     chance, share = np.ones((256, len(RATES))), np.zeros((256, len(RATES)))
     chance[PASSED] = 1 - RATES

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Literal
 
+from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
 from flaketui.analysis.grid import Grid, ran
 from flaketui.analysis.signatures import signature_of
-from flaketui.analysis.verdicts import REMEMBERED, EnvironmentVerdict, Knowledge, assess
+from flaketui.analysis.verdicts import EnvironmentVerdict
 from flaketui.model import ABSENT, PASSED, Environment, Run, SuiteExecution
 from flaketui.store import queries
 from flaketui.text import count

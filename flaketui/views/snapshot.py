@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 
+from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
 from flaketui.analysis.grid import EnvironmentHistory, Grid
 from flaketui.analysis.outages import Outage, find_outages
 from flaketui.analysis.runs import Trunk, burn_ins, trunk_name
 from flaketui.analysis.signatures import Signature, signature_of
 from flaketui.analysis.together import Together
-from flaketui.analysis.verdicts import REMEMBERED, Assessment, Knowledge, assess
+from flaketui.analysis.verdicts import Assessment
 from flaketui.model import FAILED, Failure, Run, SuiteExecution
 from flaketui.store import queries, retries
 from flaketui.store.summaries import UNKNOWN

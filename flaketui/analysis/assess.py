@@ -1,0 +1,169 @@
+"""From the evidence to a verdict for each test, with what it cost and whether it still runs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from flaketui.analysis.evidence import Evidence, Flake, weigh
+from flaketui.analysis.grid import Grid, only
+from flaketui.analysis.recovery import MIN_CLEAN, recoveries
+from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
+from flaketui.model import (
+    FAILED,
+    PASSED,
+    Failure,
+    SuiteExecution,
+    Test,
+)
+from flaketui.times import DAY
+
+STILL_FAILING = 0.04
+"""A breakage is over once the chance that the test still mostly fails is below this."""
+REMEMBERED = 30 * DAY
+"""However short the window, trouble this recent decides the verdict."""
+GONE_AFTER_RUNS = 5
+
+
+class Knowledge(NamedTuple):
+    """What verdicts rest on, whatever the window."""
+
+    grid: Grid
+    retried: Mapping[int, Collection[int]]
+    """By test, the executions in which more than one attempt failed."""
+    horizon: int
+    """Trouble that ended before this time is no longer shown."""
+    experiments: Sequence[SuiteExecution] = ()
+
+
+def assess(
+    shown: Grid,
+    known: Knowledge,
+    tests: Mapping[int, Test],
+    failures: Iterable[Failure] = (),
+    set_aside: Sequence[SuiteExecution] = (),
+) -> list[Assessment]:
+    """Worst first. A test seen only in the executions `set_aside` is listed, with no results."""
+    places: dict[int, list[EnvironmentVerdict]] = {}
+    troubled: list[list[Evidence]] = []
+    visible = {history.environment: history for history in shown.histories}
+    pairs = [(history, visible.get(history.environment)) for history in known.grid.histories]
+    for key in tests:
+        seen = [(history, window) for history, window in pairs if any(history.counts(key))]
+        ever_failed = any(any(history.counts(key)[1:3]) for history, _ in seen)
+        environments, evidence = [], []
+        for history, window in seen:
+            if ever_failed:
+                evidence.append(Evidence(history, history.row(key), known.retried.get(key, ())))
+            if window and any(counts := window.counts(key)):
+                environments.append(EnvironmentVerdict(history, key, sum(counts[:3]), counts[2]))
+                environments[-1].evidence = evidence[-1] if evidence else None
+        if environments or any(each.marks[key : key + 1].strip() for each in set_aside):
+            places[key] = environments
+            troubled += [evidence] if evidence else []
+    weigh(troubled)
+    assessments = []
+    for key, environments in places.items():
+        if environments and environments[0].evidence:
+            _judge_all(environments, key, shown, known)
+        for each in environments:
+            each.verdict = each.verdict if each.results else "skipped"
+        gone = _is_gone(known.grid, environments)
+        assessments.append(Assessment(key, tests[key], shown, environments, gone))
+    _count_costs(shown, assessments, failures, set_aside)
+    return sorted(assessments, key=lambda each: each.rank)
+
+
+def _judge(place: EnvironmentVerdict, shown: Grid, horizon: int) -> None:
+    evidence, executions = place.evidence, place.history.executions
+    if evidence and (recovery := place.recovery):
+        place.flakes = [
+            Flake(executions[column], kind)
+            for column, kind in evidence.flakes.items()
+            if executions[column].run.key in shown.order
+        ]
+        if recovery.missing and (recovery.at >= horizon or recovery.clean < MIN_CLEAN):
+            place.verdict = "flaky"
+        elif not recovery.missing and recovery.at >= horizon:
+            place.verdict = "recovered"
+    if evidence and evidence.breakages and evidence.trunk_fit:
+        place.breakage = breakage = evidence.breakages[-1]
+        recent = breakage.runs[-1].ordered_at >= horizon
+        if not breakage.passes_after:
+            # Passes in another workflow clear nothing, but they do show that this one is retired.
+            if recent or place.row.count(PASSED, breakage.columns[-1]) < MIN_CLEAN:
+                place.verdict = "broken"
+        elif evidence.trunk[breakage.columns[-1] + 1 :].strip(b". "):
+            return  # It has failed since, so the breakage no longer decides.
+        elif place.verdict != "flaky" and evidence.trunk_fit.still_failing >= STILL_FAILING:
+            place.verdict = "broken"
+        elif place.verdict == "stable" and recent:
+            place.verdict, place.recovery = "recovered", None
+
+
+def _judge_all(
+    environments: list[EnvironmentVerdict], key: int, shown: Grid, known: Knowledge
+) -> None:
+    flaking = {
+        each: each.evidence for each in environments if each.evidence and each.evidence.flakes
+    }
+    found = recoveries(list(flaking.values()), key, known.experiments)
+    for each, recovery in zip(flaking, found, strict=True):
+        each.recovery = recovery
+    for each in environments:
+        _judge(each, shown, known.horizon)
+    # A test that exists only on a branch, and has never passed, is broken there.
+    if all(
+        each.evidence and each.never_passed and each.evidence.trunk.isspace()
+        for each in environments
+    ):
+        for each in environments:
+            if each.failures and FAILED in only(each.row, each.history.informative):
+                each.verdict = "broken"
+
+
+def _is_gone(grid: Grid, environments: list[EnvironmentVerdict]) -> bool:
+    """Missing from the trunk's latest full runs, for far longer than it ever was before."""
+    ends = (
+        each.history.order[-1 if each.history.in_latest(each.key) else len(each.row.rstrip()) - 1]
+        for each in environments
+    )
+    last = max(ends, default=len(grid.runs))
+    if last + GONE_AFTER_RUNS >= len(grid.runs):
+        return False
+    sizes = grid.run_sizes
+    for each in environments:
+        history = each.history
+        columns = history.on_trunk.nonzero()[0].tolist()
+        later = {history.order[column] for column in columns if history.order[column] > last}
+        missed = sum(sizes[run] * 2 >= sizes[last] for run in later)
+        gaps = re.findall(rb" +", bytes(map(each.row.__getitem__, columns)).strip())
+        if missed >= max(GONE_AFTER_RUNS, 2 * max(map(len, gaps), default=0)):
+            return True
+    return False
+
+
+def _count_costs(
+    grid: Grid,
+    assessments: list[Assessment],
+    failures: Iterable[Failure],
+    set_aside: Sequence[SuiteExecution],
+) -> None:
+    failed_ms: dict[tuple[int, int], int] = defaultdict(int)
+    for execution_key, test, duration, _ in failures:
+        if duration is not None:
+            failed_ms[execution_key, test] += duration
+    unexplained: Counter[int] = Counter()
+    for execution in grid.executions:
+        unexplained[execution.run.key] += execution.marks.count(FAILED)
+    outages = [each.marks for each in set_aside if each.run.kind != "experiment"]
+    for each in assessments:
+        each.outage_failures = sum(marks[each.key : each.key + 1] == b"x" for marks in outages)
+        if each.flakes:
+            times = [failed_ms.get((flake.execution.key, each.key)) for flake in each.flakes]
+            each.wasted_ms = None if set(times) == {None} else sum(filter(None, times))
+            each.red_runs = [one.execution.run.key for one in each.flakes if one.kind != "retry"]
+            for run in each.red_runs:
+                unexplained[run] -= 1
+    for each in assessments:
+        each.red_runs = [run for run in dict.fromkeys(each.red_runs) if not unexplained[run]]
