@@ -156,3 +156,10 @@ def test_a_green_rerun_or_another_branch_is_evidence_of_an_outage(cli, marks, br
 def test_much_of_the_suite_red_for_nights_is_broken(cli):
     history({f"t{n}": "...." + ".x"[n < 10] * 3 for n in range(40)}, step=DAY)
     assert cli.by_title()["t0"]["verdict"] == "broken"
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(HOUR, "flaky"), (DAY, "broken")])
+def test_red_a_night_after_green_on_one_commit_is_not_yet_proof(cli, add, step, verdict):
+    add("......", step=step)
+    add(".x", commit="a" * 40, step=step)
+    assert _verdict(cli) == verdict

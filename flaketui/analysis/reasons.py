@@ -79,13 +79,14 @@ def _broken(assessment: Assessment) -> str:
     if breakage.passes_after:
         passed = f"passed {_times(breakage.passes_after)}, which does not yet show a fix"
         return f"Failed {runs:,} runs in a row{_since(first, ' from ')}{where}, and then {passed}"
+    alike = all(len(each.runs) == runs for each in breakages)
     if assessment.verdict_class == "always-failing":
-        alike = all(len(each.runs) == runs for each in breakages)
         every = "its only run" if runs == 1 else f"all {runs:,} runs"
         return f"Failed in {every if alike else 'every run'}{where}"
     if runs == 1:
         return f"Failed in the latest run{_since(first, ' of ')}{where}; the next will confirm it"
-    return f"Has failed {runs:,} runs in a row{_since(first, ' since ')}{where}"
+    least = "" if alike else "at least "
+    return f"Has failed {least}{runs:,} runs in a row{_since(first, ' since ')}{where}"
 
 
 def _recovered(assessment: Assessment) -> str:
