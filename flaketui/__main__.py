@@ -1,3 +1,4 @@
 from flaketui.cli import main
 
-main(prog_name="flaketui")
+if __name__ == "__main__":
+    main(prog_name="flaketui")

@@ -4,10 +4,12 @@ import os
 import shutil
 from itertools import permutations
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from flaketui.times import DAY, HOUR, MINUTE, SECOND
+from flaketui.ingest import halves
+from flaketui.times import DAY, HOUR, MINUTE, SECOND, iso
 from tests.reports import ONE_RUN, START, case, junit, playwright, write
 from tests.test_corpus import one_run_outcomes, outcomes
 
@@ -212,3 +214,18 @@ def test_a_folder_for_each_shard_of_each_run(cli):
         for shard in "ab":
             junit(f"in/run{run}-{shard}/junit.xml", case(shard), at=START + run * HOUR)
     assert cli.add("in")["runs"] == 3
+
+
+def test_a_large_import_is_shared_with_a_second_process_to_the_same_effect(cli, monkeypatch):
+    for run in range(6):
+        for shard in "ab":
+            junit(f"in/{run}{shard}.xml", case(shard, ".x~"[run % 3]), at=START + run * 15 * MINUTE)
+    write("in/cut.xml", f'<testsuite timestamp="{iso(START + DAY)}"><testcase')
+    alone = cli.add("in", "--db", "alone.db", code=1)
+    monkeypatch.setattr(halves, "LEAST_BYTES", 0)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    started = Mock(wraps=halves.elsewhere)
+    monkeypatch.setattr(halves, "elsewhere", started)
+    assert cli.add("in", code=1) == alone
+    assert started.called
+    assert cli.rows("results") == cli.rows("results", "--db", "alone.db")

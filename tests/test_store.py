@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from flaketui.store.database import SCHEMA_VERSION, Store
+from flaketui.store.migrations import MIGRATIONS
 from tests.reports import ONE_RUN, SAMPLE, case, junit
 
 
@@ -81,5 +82,6 @@ def test_the_sql_view_agrees_with_the_export(cli):
 
 
 def test_the_schema_version_counts_the_migrations():
+    assert len(MIGRATIONS) == SCHEMA_VERSION
     with Store.temporary().reading() as sql:
         assert sql.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)

@@ -1,5 +1,7 @@
 """Finds the files that a report names, though it was made elsewhere, and digests its traces."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from flaketui.errors import ReportError
@@ -13,7 +15,11 @@ def attach_evidence(source: Source, results: list[Result]) -> list[str]:
     problems: list[str] = []
     for index, result in enumerate(results if source.root else ()):
         if result.detail and any(
-            each.attachments and each.status == "failed" for each in result.detail
+            locate(source, file.path)
+            for each in result.detail
+            if each.status == "failed"
+            for file in each.attachments
+            if file.path
         ):
             results[index] = result._replace(detail=_with_digests(source, result.detail, problems))
     return problems
@@ -55,18 +61,27 @@ def locate(source: Source, named: str) -> Path | None:
     """The path's longest tail that is a file in the imported folder, nearest the report first."""
     if source.root is None:
         return None
-    root, home = source.root.resolve(), source.file.parent.resolve()
+    # Reports list thousands of files that are not there, so only a folder's listing is consulted
+    # until the first part of a tail is found in it.
+    if source.listings is None:
+        source.listings = _listings(source.root.resolve(), source.file.parent.resolve())
     parts = [part for part in named.split("/") if part not in ("", ".", "..")]
     # A name alone, such as trace.zip, could be any test's.
-    tails = [parts[start:] for start in range(max(len(parts) - 12, 0), max(len(parts) - 1, 1))]
-    for folder in dict.fromkeys(
-        [*(each for each in (home, *home.parents) if each.is_relative_to(root)), root]
-    ):
-        for tail in tails:
-            try:
-                file = folder.joinpath(*tail).resolve(strict=True)
-            except (OSError, RuntimeError):
-                continue
-            if file.is_relative_to(root) and file.is_file():
-                return file
+    starts = range(max(len(parts) - 12, 0), max(len(parts) - 1, min(len(parts), 1)))
+    for folder, names in source.listings.items():
+        for start in starts:
+            if parts[start].casefold() in names:
+                with suppress(OSError, RuntimeError):
+                    file = Path(folder, *parts[start:]).resolve(strict=True)
+                    if file.is_relative_to(source.root.resolve()) and file.is_file():
+                        return file
     return None
+
+
+def _listings(root: Path, home: Path) -> dict[str, set[str]]:
+    folders = [*(each for each in (home, *home.parents) if each.is_relative_to(root)), root]
+    listings = {}
+    for folder in dict.fromkeys(folders):
+        with suppress(OSError):
+            listings[str(folder)] = {name.casefold() for name in os.listdir(folder)}  # noqa: PTH208
+    return listings

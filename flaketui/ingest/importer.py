@@ -2,16 +2,16 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from flaketui import archives, collector
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError
-from flaketui.ingest import merging, redacting
+from flaketui.ingest import halves, merging, redacting
 from flaketui.ingest.attachments import attach_evidence
 from flaketui.ingest.batch import Batch
 from flaketui.ingest.decide.pending import PendingReport
@@ -94,7 +94,6 @@ class Importer:
             self._write()
 
     def finish(self) -> Tally:
-        self.tally.note(*self._keeper.too_large)
         if self.tally.decisions:
             self.tally.close(self.store)
         return self.tally
@@ -106,7 +105,7 @@ class Importer:
         stored = [self._stored(each.content_hash) for each in finder.sources]
         settled = list(map(self._is_settled, finder.sources, stored))
         newest = None
-        sources: list[Source | Container] = []
+        sources: list[Source] = []
         if names_one_run(self.flags) and len(stored) > 1 and not all(settled):
             # The settled ones are read too, since the newest run may be among them.
             newest, settled = NewestRun(bool(self.flags.run_id)), [False] * len(stored)
@@ -119,15 +118,43 @@ class Importer:
                 self.tally.count_duplicate(source.name, same[0], "it is left from an earlier run")
             else:
                 sources.append(source)
-        for each in progress([*(sources[::-1] if newest else sources), *finder.containers]):
+        later: list[Source] = []
+        # Telling the newest run, and numbering anonymized tests, depend on the order of reading.
+        if sources and not (newest or self.rewriter) and self.store.path:
+            sources, later = halves.split(sources)
+        work: list[Source | Container] = [
+            *(sources[::-1] if newest else sources),
+            *finder.containers,
+        ]
+        if not later or not self.store.path:
+            self._take_each(progress(work), newest, finder.place, depth)
+            return
+        share = partial(
+            _take_half,
+            self.store.path,
+            later,
+            self.flags,
+            self.surroundings,
+            self.attachments,
+            self.keep,
+        )
+        with halves.elsewhere(share) as other:
+            self._take_each(progress(work), None, finder.place, depth)
+            self._write()
+            self.tally.absorb(other.result())
+
+    def _take_each(
+        self, work: Iterable[Source | Container], newest: NewestRun | None, place: str, depth: int
+    ) -> None:
+        for each in work:
             try:
                 with self.secrets.watching():
                     if isinstance(each, Source):
                         self._take_source(each, None if each.named else newest)
                     elif each.is_zip:
-                        self._take_zip(each, finder.place, depth)
+                        self._take_zip(each, place, depth)
                     else:
-                        self._take_database(each, finder.place)
+                        self._take_database(each, place)
             except (ReportError, OSError) as error:
                 if isinstance(error, NotAReportError) and not each.named:
                     self.tally.pass_over(each.name, error)
@@ -180,6 +207,7 @@ class Importer:
     def _add(self, source: Source, pending: PendingReport, report: Report) -> None:
         self.tally.note(*attach_evidence(source, pending.results))
         kept = self._keeper.keep(source, pending.results, pending.record.begins)
+        self.tally.note(*self._keeper.too_large)
         pending = self.cleaned(pending)
         pictured = []
         if source.root and not self.rewriter:  # which cannot take a name out of a picture
@@ -221,3 +249,18 @@ class Importer:
     def _write(self) -> None:
         if "batch" in vars(self):  # else no report was found, and no database is to be made
             self.batch.write()
+
+
+def _take_half(
+    database: Path,
+    sources: list[Source],
+    flags: RunMetadata,
+    surroundings: Surroundings,
+    attachments: Path | None,
+    keep: Collection[str],
+) -> Tally:
+    with Store.open(database) as store, collector.paused():
+        importer = Importer(lambda: store, flags, surroundings, attachments, keep=keep)
+        importer._take_each(sources, None, "", 0)
+        importer._write()
+    return importer.tally

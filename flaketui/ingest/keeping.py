@@ -25,7 +25,7 @@ class Keeper:
 
     def keep(self, source: Source, results: list[Result], at: int) -> list[KeptFile]:
         """Replaces, in the list, each result that has a failed attempt. Returns their files."""
-        self._files = {}
+        self._files, self.too_large = {}, []
         for index, result in enumerate(results if self.kinds else ()):
             if result.detail:
                 detail = tuple(self._attempt(source, each, at) for each in result.detail)

@@ -24,11 +24,10 @@ def screenshots_in(
 ) -> Iterator[tuple[Screen, Images]]:
     for result in results:
         for attempt in result.detail:
-            if attempt.attachments and attempt.status == "failed":
+            if attempt.status == "failed" and (found := _images(source, attempt)):
                 where = record.metadata.applied_to(result.environment).project
                 parts = (where and f"[{where}]", result.test.file, result.test.title)
                 about = TITLE_SEPARATOR.join(filter(None, parts))
-                found = _images(source, attempt)
                 # Soft assertions put several in one message, in the order of their images.
                 errors = re.split(r"\n(?=Error: )", attempt.message or "")
                 said = list(filter(_ABOUT_AN_IMAGE.search, errors))

@@ -58,6 +58,8 @@ class Source:
     """The user named this very file, and not a folder that holds it."""
     origin: str = ""
     content_hash: str = ""
+    listings: dict[str, set[str]] | None = None
+    """The names in each folder that may hold its attachments, once they have been looked for."""
 
     @property
     def file(self) -> Path:

@@ -29,6 +29,10 @@ class Surroundings:
     folder: Path
     variables: Mapping[str, str]
 
+    def __getstate__(self) -> dict[str, object]:
+        """`os.environ` itself cannot be sent to another process."""
+        return vars(self) | {"variables": dict(self.variables)}
+
     @cached_property
     def ci(self) -> RunMetadata | None:
         return ci_metadata(self.variables, self._event)

@@ -81,6 +81,13 @@ class Tally:
                 "import it, as with --project api or --env python=3.12."
             )
 
+    def absorb(self, other: "Tally") -> None:
+        self.decisions += other.decisions
+        self.passed_over += other.passed_over
+        self.refused += other.refused
+        self.notes |= other.notes
+        self.retry_advice |= other.retry_advice
+
     def close(self, store: Store) -> None:
         """A later batch may have regrouped an earlier one's reports, so runs are counted last."""
         with store.reading() as sql:

@@ -59,6 +59,14 @@ class Format(NamedTuple):
     own_clock: bool = False
     """It times tests by itself, so its durations match no other format's."""
 
+    def __reduce__(self) -> tuple[Callable[[str], "Format"], tuple[str]]:
+        """Another process finds it by name, since its functions cannot be pickled."""
+        return _named, (self.name,)
+
+
+def _named(name: str) -> Format:
+    return FORMATS[name]
+
 
 def _one_file(read: Callable[[BinaryIO, bool], Report]) -> Read:
     def read_file(files: Sequence[Path], keep_output: bool) -> Iterable[Report]:

@@ -7,6 +7,7 @@ are hidden too, and it learns each value that the rules find.
 import json
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from flaketui.redaction.rules import find
 from flaketui.redaction.spans import REDACTED, hide
@@ -38,11 +39,22 @@ def clean_name(text: str) -> str:
 
 def clean_message(text: str) -> str:
     """An error, output or a link. A very long one keeps its start and its end."""
-    text = printable(ESCAPES.sub("", shorten(text, 4 * MAX_MESSAGE)))
+    text = (_recently_printable if len(text) < _REMEMBERED_LENGTH else _printable)(text)
     # Known values go first: a rule might take part of one, and the rest would no longer match.
     if secrets := watcher.get():
         text = secrets.hide_given(text)
     return shorten(_redact(text, is_name=False).strip(), MAX_MESSAGE)
+
+
+def _printable(text: str) -> str:
+    return printable(ESCAPES.sub("", shorten(text, 4 * MAX_MESSAGE)))
+
+
+# A broken test gives the same error and lists the same files night after night. Only the steps
+# that depend on the text alone are remembered, and not those that use a report's secrets.
+_REMEMBERED_LENGTH = 16_000
+_recently_printable = lru_cache(maxsize=2**11)(_printable)
+_recently_found = lru_cache(maxsize=2**13)(find)
 
 
 def in_json(document: str, clean: Callable[[str], str]) -> str:
@@ -59,7 +71,7 @@ def in_json(document: str, clean: Callable[[str], str]) -> str:
 
 
 def _redact(text: str, is_name: bool) -> str:
-    spans = find(text, is_name)
+    spans = (_recently_found if len(text) < _REMEMBERED_LENGTH else find)(text, is_name)
     if not spans:
         return text
     values = [text[span.start : span.end] for span in spans if span.sure]

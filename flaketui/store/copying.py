@@ -70,9 +70,9 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
             lambda message, output, digest, word, files, *rest: (
                 texts.key(message, rewrite.text), texts.key(output, rewrite.text),
                 texts.key(digest, rewrite.json),
-                rewrite.text(word), rewrite.json(files), *rest,
+                rewrite.text(word), texts.key(files, rewrite.json), *rest,
             ),
-            "message, output, digest, raw_status, attachments, execution, test, number, report,"
+            "message, output, digest, raw_status, files, execution, test, number, report,"
             " status, duration_ms",
         )  # fmt: skip
         derived = ReportTable(new)

@@ -18,7 +18,7 @@ APPLICATION_ID = int.from_bytes(b"flak")
 SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 120
 SCHEMA_VERSION = 5
-"""The number of migrations, so that an up-to-date file opens without loading sqlite-utils."""
+"""The number of migrations, so that an up-to-date file opens without loading them."""
 
 _NEXT_STEPS = {
     "SQLITE_FULL": "free some disk space and repeat the command; nothing is lost",
@@ -33,6 +33,8 @@ _CANNOT_ROLL_BACK = ("SQLITE_READONLY_ROLLBACK", "SQLITE_CANTOPEN", "SQLITE_IOER
 class Store:
     def __init__(self, connection: sqlite3.Connection, name: str) -> None:
         self.name = name
+        self.path: Path | None = None
+        """None for a copy that no other process can open."""
         self.renames: Mapping[int, int] = {}
         """From a test's old key to its present one. `queries` answers under the present keys."""
         self._connection = connection
@@ -62,6 +64,7 @@ class Store:
             # Even a reader asks for write access, to roll back after an importer that was killed.
             uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
             store = cls(_connect(uri), str(path))
+            store.path = path
             try:
                 store._connection.execute(f"PRAGMA busy_timeout = {patience_s * 1000}")
                 if store._is_behind():
@@ -143,16 +146,13 @@ class Store:
         return version < SCHEMA_VERSION
 
     def _migrate(self) -> None:
-        from sqlite_utils import Database
+        from flaketui.store.migrations import migrate
 
-        from flaketui.store.migrations import migrations
-
-        db = Database(self._connection, execute_plugins=False)
         with self.writing() as sql:
             is_upgrade = sql.execute("PRAGMA user_version").fetchone()[0] > 0
-            migrations.apply(db)
+            migrate(sql)
             sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            finish = f"PRAGMA user_version = {len(migrations.applied(db))}"
+            finish = f"PRAGMA user_version = {SCHEMA_VERSION}"
             if not is_upgrade:
                 sql.execute(finish)
                 return

@@ -47,5 +47,7 @@ def drop_unused(store: Store) -> None:
     with store.writing() as sql:
         sql.execute(
             "DELETE FROM files WHERE content_hash NOT IN (SELECT json_extract(value, '$.kept')"
-            " FROM attempts, json_each(attachments) WHERE json_extract(value, '$.kept') NOT NULL)"
+            " FROM (SELECT text FROM messages WHERE id IN (SELECT files FROM attempts)),"
+            " json_each(text)"
+            " WHERE json_extract(value, '$.kept') NOT NULL)"
         )

@@ -1,23 +1,21 @@
 """The schema, as named migrations. A released one never changes: add another, and raise
 `SCHEMA_VERSION`."""
 
-from sqlite_utils import Database, Migrations
+from sqlite3 import Connection
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
 from flaketui.store.redacting import redact_again
+from flaketui.store.rows import text_key
 
-migrations = Migrations("flaketui")
 
-
-def _execute(db: Database, script: str) -> None:
+def _execute(db: Connection, script: str) -> None:
     # executescript() would commit the transaction that keeps other importers out.
     for statement in script.split(";"):
         db.execute(statement)
 
 
-@migrations()
-def create_history(db: Database) -> None:
+def create_history(db: Connection) -> None:
     _execute(
         db,
         """
@@ -151,8 +149,7 @@ def create_history(db: Database) -> None:
     )
 
 
-@migrations()
-def add_digests_and_labels(db: Database) -> None:
+def add_digests_and_labels(db: Connection) -> None:
     _execute(
         db,
         """
@@ -170,13 +167,11 @@ def add_digests_and_labels(db: Database) -> None:
     )
 
 
-@migrations()
-def add_pulled(db: Database) -> None:
+def add_pulled(db: Connection) -> None:
     db.execute("CREATE TABLE pulled (id INTEGER PRIMARY KEY)")
 
 
-@migrations()
-def add_screens(db: Database) -> None:
+def add_screens(db: Connection) -> None:
     db.execute(
         """
         CREATE TABLE screens (
@@ -197,8 +192,7 @@ def add_screens(db: Database) -> None:
     )
 
 
-@migrations()
-def add_environment_keys_and_evidence(db: Database) -> None:
+def add_environment_keys_and_evidence(db: Connection) -> None:
     _execute(
         db,
         """
@@ -261,15 +255,16 @@ def add_environment_keys_and_evidence(db: Database) -> None:
     _add_to_results_view(db, "coalesce(environments.env, '{}') AS env, runs.kind")
     _steady_names(db)
     redact_again(db)
+    _store_attachments_once(db)
 
 
-def _add_to_results_view(db: Database, columns: str) -> None:
+def _add_to_results_view(db: Connection, columns: str) -> None:
     (view,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
     db.execute("DROP VIEW results")
     db.execute(view.replace("AS message\n", f"AS message, {columns}\n"))
 
 
-def _steady_names(db: Database) -> None:
+def _steady_names(db: Connection) -> None:
     """A test whose name held changing text, such as an object's hash, goes on under one id."""
     columns = "test_id, file, title, runner, path, line, tags"
     for key, seen_at, *fields in db.execute(f"SELECT id, seen_at, {columns} FROM tests").fetchall():
@@ -280,4 +275,44 @@ def _steady_names(db: Database) -> None:
             )
             db.execute(
                 "INSERT INTO renames SELECT ?, id FROM tests WHERE test_id = ?", [key, test.test_id]
+            )
+
+
+def _store_attachments_once(db: Connection) -> None:
+    """A test that fails night after night lists the same files each time."""
+    db.create_function("text_key", 1, lambda text: text and text_key(text))
+    _execute(
+        db,
+        """
+        INSERT OR IGNORE INTO messages
+        SELECT text_key(attachments), attachments FROM attempts WHERE attachments NOT NULL;
+        ALTER TABLE attempts ADD COLUMN files INTEGER REFERENCES messages (id);
+        UPDATE attempts SET files = text_key(attachments) WHERE attachments NOT NULL;
+        ALTER TABLE attempts DROP COLUMN attachments
+        """,
+    )
+
+
+MIGRATIONS = (
+    create_history,
+    add_digests_and_labels,
+    add_pulled,
+    add_screens,
+    add_environment_keys_and_evidence,
+)
+
+
+def migrate(db: Connection) -> None:
+    """Applies those that the database lacks. Call it inside a transaction."""
+    db.execute(
+        "CREATE TABLE IF NOT EXISTS _sqlite_migrations"
+        " (id INTEGER PRIMARY KEY, migration_set TEXT, name TEXT, applied_at TEXT)"
+    )
+    applied = {name for (name,) in db.execute("SELECT name FROM _sqlite_migrations")}
+    for migration in MIGRATIONS:
+        if migration.__name__ not in applied:
+            migration(db)
+            db.execute(
+                "INSERT INTO _sqlite_migrations VALUES (NULL, 'flaketui', ?, datetime('now'))",
+                [migration.__name__],
             )

@@ -19,6 +19,7 @@ def drop_runs(store: Store, runs: Collection[int], renamed: Mapping[int, int]) -
             "DELETE FROM messages WHERE id NOT IN"
             " (SELECT message FROM attempts WHERE message NOT NULL"
             " UNION SELECT digest FROM attempts WHERE digest NOT NULL"
+            " UNION SELECT files FROM attempts WHERE files NOT NULL"
             " UNION SELECT output FROM attempts WHERE output NOT NULL)"
         )
         files.drop_unused(store)

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Callable
+from sqlite3 import Connection
 from string import digits
-
-from sqlite_utils import Database
 
 from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, in_json
 from flaketui.redaction.looks import looks_secret
@@ -22,8 +21,10 @@ _MESSAGES = {"runs": ("url", "error"), "reports": ("url", "error")}
 _HIDDEN_ARGUMENT = re.compile(rf"(?m)^(?:\w+ = .*, )?\w+ = b?['\"]{re.escape(REDACTED)}.*")
 
 
-def redact_again(db: Database) -> None:
+def redact_again(db: Connection) -> None:
     """First by the rules, and then by the values that they and the job's variables gave."""
+    if not db.execute("SELECT 1 FROM reports UNION ALL SELECT 1 FROM screens").fetchone():
+        return  # a new database
     with Secrets(os.environ).watching() as secrets:
         _rewrite(db, clean_name, clean_message)
         _learn_parameters(db, secrets)
@@ -31,7 +32,7 @@ def redact_again(db: Database) -> None:
         _rewrite(db, secrets.hide, secrets.hide)
 
 
-def _rewrite(db: Database, name: Clean, message: Clean) -> None:
+def _rewrite(db: Connection, name: Clean, message: Clean) -> None:
     for tables, clean in ((_NAMES, name), (_MESSAGES, message)):
         for table, columns in tables.items():
             for column in columns:
@@ -40,15 +41,15 @@ def _rewrite(db: Database, name: Clean, message: Clean) -> None:
     _rewrite_messages(db, message)
 
 
-def _rewrite_column(db: Database, table: str, column: str, clean: Clean) -> None:
-    db.conn.create_function("clean", 1, lambda text: text and clean(text))
+def _rewrite_column(db: Connection, table: str, column: str, clean: Clean) -> None:
+    db.create_function("clean", 1, lambda text: text and clean(text))
     db.execute(
         f"UPDATE OR REPLACE {table} SET {column} = clean({column})"
         f" WHERE {column} != clean({column})"
     )
 
 
-def _rewrite_messages(db: Database, clean: Clean) -> None:
+def _rewrite_messages(db: Connection, clean: Clean) -> None:
     """A text's key is its hash, so a changed text gets a new key, and two may become one."""
     digests = {key for (key,) in db.execute("SELECT DISTINCT digest FROM attempts")}
     moved = {}
@@ -67,14 +68,14 @@ def _rewrite_messages(db: Database, clean: Clean) -> None:
             key = moved[key]
         return key
 
-    db.conn.create_function("new_key", 1, new_key)
+    db.create_function("new_key", 1, new_key)
     for column in ("message", "digest", "output") if moved else ():
         db.execute(
             f"UPDATE attempts SET {column} = new_key({column}) WHERE {column} != new_key({column})"
         )
 
 
-def _learn_parameters(db: Database, secrets: Secrets) -> None:
+def _learn_parameters(db: Connection, secrets: Secrets) -> None:
     """pytest's error lists the arguments, where the password is hidden already. In the name,
     test_login[admin-X], the password is therefore the part that the error does not show."""
     for title, text in db.execute(

@@ -63,7 +63,10 @@ class ReportTable:
             " AND report = ? AND status = 'failed'"
         )
         if with_undigested_trace:
-            query += """ AND digest IS NULL AND attachments LIKE '%"name":"trace"%'"""
+            query += (
+                " AND digest IS NULL"
+                """ AND (SELECT text FROM messages WHERE id = files) LIKE '%"name":"trace"%'"""
+            )
         return bool(self._sql.execute(query, [report.run, report.key]).fetchone())
 
     def new_run(self) -> int:

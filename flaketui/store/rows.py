@@ -20,12 +20,13 @@ RECORD_COLUMNS = ", ".join([*_RECORD, *_METADATA, "parameters", "env"]).replace(
 TEST_COLUMNS = "test_id, file, title, runner, path, line, tags"
 ENVIRONMENT_COLUMNS = "project, browser, os, env"
 ATTEMPT_COLUMNS = (
-    "status, duration_ms, messages.text, raw_status, attachments, digests.text, outputs.text"
+    "status, duration_ms, messages.text, raw_status, lists.text, digests.text, outputs.text"
 )
 ATTEMPTS_JOINED = (
     "attempts LEFT JOIN messages ON messages.id = attempts.message"
     " LEFT JOIN messages AS digests ON digests.id = attempts.digest"
     " LEFT JOIN messages AS outputs ON outputs.id = attempts.output"
+    " LEFT JOIN messages AS lists ON lists.id = attempts.files"
 )
 EACH = "(SELECT value FROM json_each(?))"
 """Stands for a list of any length, which `listed` gives."""
@@ -96,15 +97,24 @@ def stored_text(sql: sqlite3.Connection, text: str | None) -> int | None:
     return key
 
 
-def attachments_json(attempt: Attempt) -> str | None:
-    return (
-        _compact([each._asdict() for each in attempt.attachments]) if attempt.attachments else None
+@lru_cache(maxsize=2**12)
+def attachments_json(attachments: tuple[Attachment, ...]) -> str | None:
+    known = (
+        {name: value for name, value in each._asdict().items() if value is not None}
+        for each in attachments
     )
+    return _compact(list(known)) if attachments else None
 
 
 def attempt_from(row: Sequence[Any]) -> Attempt:
     status, duration, message, raw_status, attachments, digest, output = row
-    files = tuple(Attachment(**each) for each in json.loads(attachments)) if attachments else ()
+    files = (
+        tuple(
+            Attachment._make(map(each.get, Attachment._fields)) for each in json.loads(attachments)
+        )
+        if attachments
+        else ()
+    )
     return Attempt(status, duration, message, raw_status, files, digest, output)
 
 

@@ -54,6 +54,7 @@ class ResultWriter:
         self._test_keys: dict[Test, int] = {}
         self.loader = RunLoader(store)
         self._open: dict[tuple[int, ExecutionName], _OpenExecution] = {}
+        self._texts: dict[str, int | None] = {}
         self._changed_runs: set[int] = set()
         self._sql: sqlite3.Connection
         self.reports: ReportTable
@@ -71,6 +72,7 @@ class ResultWriter:
                 raise
             finally:
                 self._open.clear()
+                self._texts.clear()
                 self._changed_runs.clear()
 
     def add_report(self, run: int, record: ReportRecord, key: int | None = None) -> StoredReport:
@@ -174,15 +176,19 @@ class ResultWriter:
         self, execution: int, test: int, report: int, attempts: Sequence[Attempt], first: int
     ) -> None:
         for number, each in enumerate(attempts, first):
-            message, digest, output = (
-                rows.stored_text(self._sql, text)
-                for text in (each.message, each.digest, each.output)
-            )
+            texts = each.message, each.digest, each.output, rows.attachments_json(each.attachments)
             self._sql.execute(
-                "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (execution, test, number, report, each.status, each.duration_ms, message,
-                 each.raw_status, rows.attachments_json(each), digest, output),
+                "INSERT INTO attempts (execution, test, number, report, status, duration_ms,"
+                " raw_status, message, digest, output, files)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (execution, test, number, report, each.status, each.duration_ms, each.raw_status,
+                 *[(text and self._text_key(text)) or None for text in texts]),
             )  # fmt: skip
+
+    def _text_key(self, text: str) -> int | None:
+        if text not in self._texts:
+            self._texts[text] = rows.stored_text(self._sql, text)
+        return self._texts[text]
 
     def key_of(self, test: Test, seen_at: int) -> int:
         row = self._sql.execute(

@@ -1,0 +1,38 @@
+"""Shares a large import between two processes.
+
+Importers may run at once and in any order, so each half is an ordinary import, and nothing but
+its tally has to come back.
+"""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import TypeVar
+
+from flaketui.ingest.sources import Source
+
+LEAST_BYTES = 48 * 2**20
+"""Below this, starting a second Python costs more than it saves."""
+LARGEST_FILE = 100 * 2**20
+"""Two larger files at once would double the memory that an import needs."""
+Answer = TypeVar("Answer")
+
+
+def split(sources: list[Source]) -> tuple[list[Source], list[Source]]:
+    """The earlier and the later half by size. The later is empty where sharing would not pay."""
+    sizes = [each.size for each in sources]
+    if (os.cpu_count() or 1) < 2 or sum(sizes) < LEAST_BYTES or max(sizes) > LARGEST_FILE:
+        return sources, []
+    half = sum(sizes) / 2
+    middle = sum(size <= half for size in accumulate(sizes)) or len(sources)
+    return sources[:middle], sources[middle:]
+
+
+@contextmanager
+def elsewhere(work: Callable[[], Answer]) -> Iterator[Future[Answer]]:
+    """A new Python, since SQLite forbids carrying an open database across a fork."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        yield pool.submit(work)
