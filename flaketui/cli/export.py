@@ -91,7 +91,7 @@ def command(
             filter_text += f" id:{','.join(row.test.test_id for row in selection.tests)}"
         pieces = iter([screenshot(selection, view, filter_text.strip(), sort, _size(size))])
     else:
-        request = Request(view, sorted_by(selection, sort), limit, filter_text)
+        request = Request(view, sorted_by(selection, sort), limit, filter_text, test, sort)
         pieces = writer(format_name)(request)
     if explain:
         from flaketui.advice.facts import about_test

@@ -13,6 +13,8 @@ class Request:
     selection: Selection
     limit: int | None = None
     filter_text: str = ""
+    test: str | None = None
+    sort: str = "cost"
 
     @property
     def rows_for_people(self) -> int:
