@@ -68,7 +68,7 @@ async def test_all_five_panes_follow_the_cursor():
             "History · auth › user login",
             "10% → 61%",
             "toHaveURL",
-            "Browser × OS",
+            "Environments",
             "100%┤",
         ):
             assert words in ui.screen
@@ -85,7 +85,7 @@ async def test_all_five_panes_follow_the_cursor():
 
 async def test_a_small_terminal_reaches_each_pane_with_tab():
     async with explorer(SAMPLE) as ui:
-        assert "Browser × OS" not in ui.screen
+        assert "Environments" not in ui.screen
         await ui.press("tab")
         for words in ("macos", "toHaveURL", "100%┤"):
             assert words in await ui.press("tab")
@@ -93,7 +93,7 @@ async def test_a_small_terminal_reaches_each_pane_with_tab():
         await ui.press("escape")
         await ui.pilot.resize_terminal(*LARGE)
         await ui.app.settled()
-        assert all(words in ui.screen for words in ("Verdict", "Browser × OS", "toHaveURL"))
+        assert all(words in ui.screen for words in ("Verdict", "Environments", "toHaveURL"))
 
 
 async def test_down_to_an_attempts_full_error_and_back(cli):
@@ -174,7 +174,7 @@ async def test_an_empty_start_then_a_reload_after_each_import(cli):
         assert not Path("flaketui.db").exists()
         cli.add(junit("1.xml", case("a"), case("test_route[/api]")))
         assert "test_route[/api]" in await ui.press("r")
-        assert "name no browser" in await ui.press("j", "tab", "tab")
+        assert "name no environment" in await ui.press("j", "tab", "tab")
         assert "needs a second run" in await ui.press("tab", "tab")
         cli.add(junit("2.xml", case("a"), case("test_route[/api]", "~"), at=START + HOUR))
         assert "2 runs" in await ui.press("r")
