@@ -8,6 +8,7 @@ import click
 
 from flaketui.cli import options
 from flaketui.cli.explore import explore, look_options, require_terminal
+from flaketui.views.window import Since
 
 
 def sample_folder() -> Path:
@@ -22,7 +23,7 @@ def sample_folder() -> Path:
 
 @click.command("demo")
 @look_options
-def command(since: str, filter_text: str, theme: str, ascii_only: bool) -> None:
+def command(since: Since, filter_text: str, theme: str, ascii_only: bool) -> None:
     """Open the explorer on a copy of the sample database: 45 days of an invented shop.
 
     \b

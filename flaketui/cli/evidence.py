@@ -7,6 +7,7 @@ import click
 from flaketui.cli import options
 from flaketui.cli.triage import run_option
 from flaketui.errors import FlaketuiError
+from flaketui.views.window import Since
 
 
 @click.command("evidence")
@@ -18,7 +19,7 @@ from flaketui.errors import FlaketuiError
     "-o", "--output", "folder", default="flaketui-evidence", show_default=True,
     type=click.Path(file_okay=False, path_type=Path), help="The folder to write to.",
 )  # fmt: skip
-def command(test: str, db: Path | None, since: str, label: str | None, folder: Path) -> None:
+def command(test: str, db: Path | None, since: Since, label: str | None, folder: Path) -> None:
     """Write out the output, screenshots and traces that were kept of TEST's latest failure.
 
     They are kept once flaketui.toml has keep = ["output", "screenshots", "traces"].

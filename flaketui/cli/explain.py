@@ -18,6 +18,7 @@ from flaketui.advice.model_client import Model
 from flaketui.advice.wording import lines_of, with_advisory
 from flaketui.cli import options, say
 from flaketui.errors import ModelError, UsageError
+from flaketui.views.window import Since
 
 MOST_EXPLAINED = 5
 
@@ -43,7 +44,7 @@ MOST_EXPLAINED = 5
 def command(
     test: str,
     db: Path | None,
-    since: str,
+    since: Since,
     filter_text: str,
     facts_only: bool,
     draft: BinaryIO | None,

@@ -3,20 +3,19 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
 from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError, UsageError
+from flaketui.views.window import Since
 
 if TYPE_CHECKING:
     from flaketui.views.source import Source
 
-Command = TypeVar("Command", bound=Callable[..., None])
 
-
-def look_options(command: Command) -> Command:
+def look_options(command: options.Command) -> options.Command:
     theme = click.option(
         "--theme",
         type=click.Choice(["dark", "light", "terminal"]),
@@ -38,7 +37,7 @@ def look_options(command: Command) -> Command:
 def command(
     paths: tuple[Path, ...],
     db: Path | None,
-    since: str,
+    since: Since,
     filter_text: str,
     theme: str,
     ascii_only: bool,
@@ -62,17 +61,20 @@ def require_terminal(instead: str) -> None:
 
 
 def explore(
-    open_source: Callable[[], "Source"], since: str, filter_text: str, theme: str, ascii_only: bool
+    open_source: Callable[[], "Source"],
+    since: Since,
+    filter_text: str,
+    theme: str,
+    ascii_only: bool,
 ) -> None:
     from flaketui.tui.app import Explorer
     from flaketui.tui.session import Session
-    from flaketui.views.window import Since
 
     if filter_text:
         from flaketui.views.filters import Filter
 
         Filter.parse(filter_text)
-    session = Session(open_source, Since.parse(since))
+    session = Session(open_source, since)
     app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
     try:
         app.run()

@@ -7,6 +7,7 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
+from flaketui.views.window import Since
 
 VIEW_NAMES = (
     "summary", "tests", "history", "heatmap", "errors", "trend", "slow", "runs", "changes", "plan",
@@ -54,7 +55,7 @@ _OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "htm": "html", "n
 def command(
     view: str,
     db: Path | None,
-    since: str,
+    since: Since,
     filter_text: str,
     format_name: str | None,
     output: Path | None,

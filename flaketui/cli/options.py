@@ -3,14 +3,16 @@
 import os
 import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from flaketui.errors import FlaketuiError
 from flaketui.files import replace_file
+from flaketui.views.window import Since, Until
 
 if TYPE_CHECKING:
     from flaketui.anonymity.rewriter import Rewriter
@@ -18,25 +20,42 @@ if TYPE_CHECKING:
     from flaketui.views.source import Source
 
 DATABASE_NAME = "flaketui.db"
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def window(default: str, help_text: str) -> Callable[[Command], Command]:
+    """--since and --until, which reach the command as one `since`."""
+
+    def keep_until(context: click.Context, _: click.Parameter, text: str | None) -> None:
+        context.meta["until"] = None if text is None else Until.parse(text)
+
+    def parse(context: click.Context, _: click.Parameter, text: str) -> Since:
+        unasked = context.get_parameter_source("since") is click.core.ParameterSource.DEFAULT
+        return replace(Since.parse(text), is_default=unasked).ending(context.meta.get("until"))
+
+    start = click.option(
+        "--since", default=default, show_default=True, metavar="7d|DATE|all", callback=parse,
+        help=help_text,
+    )  # fmt: skip
+    end = click.option(
+        "--until", metavar="DATE|7d", is_eager=True, expose_value=False, callback=keep_until,
+        help="End the window with this day, or this much earlier.",
+    )  # fmt: skip
+    return lambda command: start(end(command))
+
 
 database = click.option(
     "--db",
     type=click.Path(path_type=Path),
     help=f"The database. [default: FLAKETUI_DB, else the nearest {DATABASE_NAME}]",
 )
-since = click.option(
-    "--since",
-    default="30d",
-    show_default=True,
-    metavar="7d|DATE|all",
-    help="The window. It ends at the newest run.",
-)
+since = window("30d", "The window. It ends at the newest run.")
 filter_ = click.option(
     "--filter",
     "filter_text",
     default="",
     metavar="TERMS",
-    help="For example: 'login browser:webkit os:linux branch:main verdict:flaky !smoke'.",
+    help="For example: 'login browser:webkit branch:main verdict:flaky rate:>5% !smoke'.",
 )
 explain = click.option(
     "--explain", is_flag=True, help="Add a model's advisory block, if it passes the gate."
@@ -77,7 +96,7 @@ def open_source(db: Path | None) -> "Source":
     return Source(store, Project.around(Path.cwd(), path))
 
 
-def select(db: Path | None, since: str, filter_text: str = "") -> "Selection":
+def select(db: Path | None, since: Since | str, filter_text: str = "") -> "Selection":
     from flaketui.views.selection import Selection
 
     return Selection.read(open_source(db), since, filter_text)

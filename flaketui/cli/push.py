@@ -11,6 +11,7 @@ import click
 from flaketui.cli import options, say
 from flaketui.errors import MissingExtraError, UsageError
 from flaketui.text import count
+from flaketui.views.window import Since
 
 if TYPE_CHECKING:
     from flaketui.remotes.bucket import Bucket
@@ -19,12 +20,9 @@ if TYPE_CHECKING:
 @click.command("push")
 @click.argument("url", metavar="[URL]", required=False)
 @options.database
-@click.option(
-    "--since", default="all", show_default=True, metavar="7d|DATE|all",
-    help="Only runs since then, counted back from the newest.",
-)  # fmt: skip
+@options.window("all", "Only runs since then, counted back from the newest.")
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
-def command(url: str | None, db: Path | None, since: str, as_json: bool) -> None:
+def command(url: str | None, db: Path | None, since: Since, as_json: bool) -> None:
     """Add this database's runs to the team's history. Any number of jobs may push at once.
 
     URL starts with s3://, gs://, az:// or file://, and defaults to FLAKETUI_REMOTE.
@@ -36,15 +34,14 @@ def command(url: str | None, db: Path | None, since: str, as_json: bool) -> None
     from flaketui.redaction import Secrets
     from flaketui.store import queries
     from flaketui.store.database import Store
-    from flaketui.views.window import Since, Window
+    from flaketui.views.window import Window
 
-    window = Since.parse(since)
     with Store.open(options.database_path(db)) as store:
         bucket = open_bucket(url, create=True)
         from flaketui.ingest.sharing import push
 
         pushed = push(
-            store, bucket, Window.over(queries.all_runs(store), window).runs, Secrets(os.environ)
+            store, bucket, Window.over(queries.all_runs(store), since).runs, Secrets(os.environ)
         )
     what = f"{count(pushed.results, 'result')} in {count(pushed.files, 'file')}"
     say(f"Pushed {what} to {bucket.name}." if pushed.files else f"Nothing new for {bucket.name}.")

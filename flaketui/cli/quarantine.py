@@ -14,6 +14,7 @@ from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError, UsageError
 from flaketui.redaction import clean_name
 from flaketui.times import as_datetime, parse_time
+from flaketui.views.window import Since
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList
 from flaketui.workspace.selecting import selectable
@@ -53,7 +54,7 @@ def command() -> None:
 def add(
     test: str,
     db: Path | None,
-    since: str,
+    since: Since,
     reason: str | None,
     expires: str,
     ticket: str | None,

@@ -109,6 +109,8 @@ def why_empty(selection: Selection) -> str | None:
         return None
     if not window.runs and not window.left_out:
         return "No results yet. Run `flaketui import test-results/`, or try `flaketui demo`."
+    if not window.runs and window.since.until:
+        return f"No run in this window, which ends {wording.date(window.end)}. Move --until."
     if not window.runs:
         return f"No run in this window ({window.since.label}). Widen it with --since all."
     if selection.narrowed or selection.snapshot.scope.terms:

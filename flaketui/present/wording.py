@@ -124,6 +124,8 @@ def window(snapshot: Snapshot, now: int | None = None) -> str:
     parts = [snapshot.window.since.label, count(len(snapshot.runs), "run")]
     if (end := snapshot.window.end) is not None:
         dated = f"{day(end)} {as_datetime(end).year}"
+        if snapshot.window.since.until:
+            return " · ".join([*parts, f"until {dated}"])
         parts.append(f"newest {dated if now is None or now < end - HOUR else _age(now - end)}")
     return " · ".join(parts)
 

@@ -198,7 +198,9 @@ class Explorer(Navigator, inherit_bindings=False):
     def action_window(self) -> None:
         now = self.session.since.text
         following = _WINDOWS.index(now) + 1 if now in _WINDOWS else 0
-        self.session.since = Since.parse(_WINDOWS[following % len(_WINDOWS)])
+        self.session.since = Since.parse(_WINDOWS[following % len(_WINDOWS)]).ending(
+            self.session.since.until
+        )
         self.load()
 
     def action_reload(self) -> None:

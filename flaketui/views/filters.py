@@ -1,4 +1,4 @@
-"""The filter syntax: `login browser:webkit,firefox owner:payments !smoke "two words"`."""
+"""The filter syntax: `login browser:webkit,firefox rate:>5% !smoke "two words"`."""
 
 import re
 from collections import defaultdict
@@ -18,10 +18,11 @@ from flaketui.model import (
     browser_in,
     system_named,
 )
+from flaketui.views.bounds import FIGURES, bound
 
 RUN_KEYS = ("branch", "commit", "run", "kind")
 ENVIRONMENT_KEYS = ("browser", "os", "project")
-TEST_KEYS = ("verdict", "class", "owner", "file", "tag", "id")
+TEST_KEYS = ("verdict", "class", "owner", "file", "tag", "id", *FIGURES)
 VERDICT_WORDS = (*get_args(Verdict), *get_args(VerdictClass), "gone", "quarantined")
 UNKNOWN = "unknown"
 
@@ -49,6 +50,11 @@ class Filter:
         terms = []
         wanted: dict[str, list[str]] = defaultdict(list)
         for negated, key, quoted, bare in _TERM.findall(text.casefold()):
+            if key in FIGURES:
+                # Unlike two browsers, two bounds must both hold: rate:>5% rate:<50%.
+                bound(key, quoted or bare)
+                terms.append(Term(key, (quoted or bare,), bool(negated)))
+                continue
             key = bare_key if (bare_key := key.removeprefix(_OWN_KEY)) in ENVIRONMENT_KEYS else key
             values = [
                 _normal(key, each)

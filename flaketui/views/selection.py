@@ -11,6 +11,7 @@ from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
 from flaketui.model import TITLE_SEPARATOR, Run, SuiteExecution, Test
+from flaketui.views.bounds import FIGURES, bound
 from flaketui.views.filters import Filter, Term
 from flaketui.views.snapshot import Snapshot
 from flaketui.views.source import Source
@@ -70,6 +71,8 @@ class TestRow:
         found = self.assessment
         if not term.key:
             hit = term.values[0] in self.searchable or term.values[0] in self._ids.split()
+        elif term.key in FIGURES:
+            hit = bound(term.key, term.values[0])(found)
         elif term.key in ("verdict", "class"):
             words = (
                 found.verdict,
@@ -110,9 +113,12 @@ class Selection:
             return [TestRow(self.snapshot, found) for found in self.snapshot.assessments]
 
     @classmethod
-    def read(cls, source: Source, since: str, terms: str, reach: Run | None = None) -> "Selection":
+    def read(
+        cls, source: Source, since: Since | str, terms: str, reach: Run | None = None
+    ) -> "Selection":
         wanted = Filter.parse(terms)
-        return cls(Snapshot(source, Since.parse(since), wanted.scope, reach)).filtered(wanted)
+        since = Since.parse(since) if isinstance(since, str) else since
+        return cls(Snapshot(source, since, wanted.scope, reach)).filtered(wanted)
 
     @property
     def narrowed(self) -> bool:

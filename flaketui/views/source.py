@@ -46,6 +46,12 @@ class Source:
             self._followed = entries, self._following(entries)
         return self._followed[1]
 
+    def quarantined_at(self, time: int) -> dict[str, Quarantined] | None:
+        """The list as it was committed by then. None where git cannot say."""
+        text = self.project.text_at(self.quarantine.path.name, time)
+        entries = None if text is None else self.quarantine.entries_in(text)
+        return entries and self._following(entries)
+
     def _following(self, entries: _Entries) -> _Entries:
         moved = [each for each in entries if each in self._present]
         followed = {

@@ -30,6 +30,7 @@ def window_json(snapshot: Snapshot) -> Json:
     window = snapshot.window
     return {
         "since": window.since.text,
+        "until": window.since.until and window.since.until.text,
         "start": iso(window.start),
         "end": iso(window.end),
         "runs": len(snapshot.runs),

@@ -63,6 +63,16 @@ class Repository:
         log = self.root / self._git("rev-parse", "--git-path", "logs/HEAD").strip()
         return log.stat().st_mtime_ns // 10**6 if log.is_file() else None
 
+    def text_at(self, name: str, time: int) -> str | None:
+        """A file as it was committed by then: empty if it did not exist, None if git cannot say."""
+        before = f"--before=@{max(time // 1000, 0)} +0000"
+        if commit := self._git("rev-list", "-1", "--first-parent", before, "HEAD").strip():
+            if not self._git("ls-tree", commit, "--", name):
+                return ""
+            return self._git("cat-file", "blob", f"{commit}:{name}") or None
+        whole = self._git("rev-parse", "--is-shallow-repository").strip() == "false"
+        return "" if whole else None
+
     def is_dirty(self) -> bool:
         """Untracked reports and logs change nothing, but an untracked source file may."""
         entries = self._git("status", "--porcelain", "-z", "--untracked-files=all").split("\0")

@@ -38,6 +38,9 @@ class Project:
         """The one that the remote names, as `git clone` recorded it."""
         return self._repository.default_branch() if self._repository else None
 
+    def text_at(self, name: str, time: int) -> str | None:
+        return self._repository.text_at(name, time) if self._repository else None
+
     def source_of(self, test: Test) -> Path | None:
         """Paths come from reports, so only a file that exists inside the project is given."""
         path = (self.root / self.path_of(test)).resolve()

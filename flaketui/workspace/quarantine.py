@@ -45,6 +45,14 @@ class QuarantineList:
         entries = (self._entry(table) for table in self._tables(self._document()))
         return {entry.test.test_id: entry for entry in entries}
 
+    def entries_in(self, text: str) -> dict[str, Quarantined] | None:
+        """Those of an earlier version of the file. None if that was not a valid list."""
+        try:
+            tables = self._tables(tomllib.loads(text.removeprefix("\ufeff")))
+            return {entry.test.test_id: entry for entry in map(self._entry, tables)}
+        except (tomllib.TOMLDecodeError, FlaketuiError):
+            return None
+
     def add(self, entry: Quarantined) -> None:
         import tomlkit
 

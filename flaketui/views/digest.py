@@ -1,0 +1,213 @@
+"""This period against the one before: what flakes cost, and which tests changed their state."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, get_args
+from weakref import WeakKeyDictionary
+
+from flaketui.model import Test
+from flaketui.times import DAY, iso
+from flaketui.views.costs import Costs, costs_of
+from flaketui.views.selection import Selection, TestRow
+from flaketui.views.snapshot import Snapshot
+from flaketui.views.tests import IDENTITY
+from flaketui.views.view import Json, View, share
+from flaketui.views.window import Since
+
+Event = Literal["became-flaky", "broke", "fixed", "quarantined", "released"]
+EVENTS: tuple[Event, ...] = get_args(Event)
+WEEK = 7 * DAY
+_periods: WeakKeyDictionary[Snapshot, tuple[Selection, Selection]] = WeakKeyDictionary()
+
+
+class Period(NamedTuple):
+    start: int
+    end: int
+    selection: Selection
+    """The tests, judged on what was known at the period's end."""
+    costs: Costs
+
+    def having(self, verdict: str) -> list[TestRow]:
+        return [row for row in self.selection.troubled if verdict in _states(row)]
+
+    def public(self) -> Json:
+        costs = self.costs
+        return {
+            "start": iso(self.start),
+            "end": iso(self.end),
+            "builds": costs.builds,
+            "red_builds": costs.red_builds,
+            "red_by_flakes": costs.red_by_flakes,
+            "red_by_flakes_share": share(costs.red_by_flakes, costs.builds),
+            "reruns": costs.reruns,
+            "lost_ms": costs.lost_ms,
+            "attempts_ms": costs.attempts_ms,
+            "reruns_ms": costs.reruns_ms,
+            "flaky": len(self.having("flaky")),
+            "broken": len(self.having("broken")),
+        }
+
+
+class EventRow(NamedTuple):
+    event: Event
+    test: Test
+    owners: tuple[str, ...]
+    row: TestRow | None
+    """None for a test with no result in the period."""
+    lost_ms: int
+
+
+class OwnerRow(NamedTuple):
+    owner: str | None
+    flaky: int
+    flaky_before: int
+    broken: int
+    lost_ms: int
+    lost_before_ms: int
+    events: dict[Event, int]
+
+
+class Comparison(NamedTuple):
+    now: Period
+    before: Period
+    events: list[EventRow]
+    owners: list[OwnerRow]
+    """Costliest first. Empty without CODEOWNERS."""
+    quarantine_known: bool
+    """False where git cannot say what the quarantine list held before."""
+
+    @property
+    def costliest(self) -> list[tuple[TestRow, int]]:
+        """With the time that each lost, re-runs included."""
+        lost, rows = self.now.costs.by_test, self.now.selection.troubled
+        costs = [(row, lost[row.key]) for row in rows if lost.get(row.key)]
+        return sorted(costs, key=lambda each: -each[1])
+
+    def public(self) -> Json:
+        return {
+            "period": self.now.public(),
+            "previous": self.before.public(),
+            "quarantine_known": self.quarantine_known,
+            "costliest": [
+                {name: value(row) for name, value in IDENTITY.items()} | {"lost_ms": lost}
+                for row, lost in self.costliest[:3]
+            ],
+            "owners": [each._asdict() for each in self.owners],
+        }
+
+
+def compare(selection: Selection) -> Comparison:
+    """The period is the window that was asked for, or else a week."""
+    snapshot = selection.snapshot
+    start, end = _bounds(snapshot)
+    earlier = start - (end + 1 - start), start - 1
+    if snapshot not in _periods:
+        _periods[snapshot] = _read(snapshot, start, end), _read(snapshot, *earlier)
+    current, previous = (
+        each.only(row.key for row in each.tests if row.key in selection.by_key)
+        if selection.narrowed
+        else each
+        for each in _periods[snapshot]
+    )
+    in_ci = any(run.kind == "ci" for each in (current, previous) for run in each.snapshot.runs)
+    now = Period(start, end, current, costs_of(current, in_ci))
+    before = Period(*earlier, previous, costs_of(previous, in_ci))
+    # After a period with no runs, the verdicts to compare with are the last that there were.
+    known = previous.whole if previous.snapshot.runs else _read(snapshot, 0, start - 1)
+    listed = _quarantine_events(selection, now)
+    events = [*_verdict_events(now, known), *(listed or ())]
+    events.sort(key=lambda each: (EVENTS.index(each.event), -each.lost_ms))
+    owners = _owners(now, before, events) if snapshot.source.project.has_owners else []
+    return Comparison(now, before, events, owners, listed is not None)
+
+
+def _bounds(snapshot: Snapshot) -> tuple[int, int]:
+    """Whole UTC days where it can be, so that two periods hold the same number of nights."""
+    window, since = snapshot.window, snapshot.window.since
+    length, end = WEEK if since.is_default else since.length, window.end or 0
+    if (length or 0) % DAY == 0 and (since.until is None or since.until.time is None):
+        end = end // DAY * DAY + DAY - 1
+    start = end + 1 - length if length else window.start or 0
+    return min(start // DAY * DAY if since.text == "all" else start, end), end
+
+
+def _read(snapshot: Snapshot, start: int, end: int) -> Selection:
+    return Selection(Snapshot(snapshot.source, Since.between(start, end), snapshot.scope))
+
+
+def _states(row: TestRow | None) -> set[str]:
+    """A test may be flaky in one environment and broken in another."""
+    if row is None or row.assessment.gone:
+        return set()
+    return {"flaky", "broken"}.intersection(each.verdict for each in row.assessment.environments)
+
+
+def _verdict_events(now: Period, known: Selection) -> Iterator[EventRow]:
+    for row in now.selection.tests:
+        found, was = row.assessment, _states(known.by_key.get(row.key))
+        gained, events = _states(row) - was, list[Event]()
+        if "flaky" in gained and found.flakes:
+            events.append("became-flaky")
+        # With no history, nothing shows that a test which never passed broke just now.
+        if "broken" in gained and (known.tests or found.verdict_class == "regressed"):
+            events.append("broke")
+        if was and found.verdict in ("recovered", "stable") and not found.gone:
+            events.append("fixed")
+        for event in events:
+            yield EventRow(event, row.test, row.owners, row, now.costs.by_test.get(row.key, 0))
+
+
+def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | None:
+    source, window = selection.snapshot.source, selection.snapshot.window
+    first = source.quarantined_at(now.start - 1)
+    last = source.quarantined_at(now.end) if window.since.until else source.quarantined
+    if first is None or last is None:
+        return None
+    moves: dict[Event, list[Test]] = {
+        "quarantined": [entry.test for name, entry in last.items() if name not in first],
+        "released": [entry.test for name, entry in first.items() if name not in last],
+    }
+    rows = []
+    for event, tests in moves.items():
+        for test in tests:
+            if not selection.narrowed or test.test_id in selection.by_id:
+                row = now.selection.by_id.get(test.test_id)
+                lost = now.costs.by_test.get(row.key, 0) if row else 0
+                rows.append(EventRow(event, test, source.project.owners_of(test), row, lost))
+    return rows
+
+
+def _owners(now: Period, before: Period, events: list[EventRow]) -> list[OwnerRow]:
+    """A test with two owners counts for both."""
+    totals: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for period, suffix in ((now, ""), (before, " before")):
+        for row in period.selection.troubled:
+            for owner in row.owners or [None]:
+                totals[owner].update(state + suffix for state in _states(row))
+                totals[owner]["lost" + suffix] += period.costs.by_test.get(row.key, 0)
+    for each in events:
+        for owner in each.owners or [None]:
+            totals[owner][each.event] += 1
+    rows = [
+        OwnerRow(
+            owner, total["flaky"], total["flaky before"], total["broken"], total["lost"],
+            total["lost before"], {event: total[event] for event in EVENTS},
+        )
+        for owner, total in totals.items()
+        if total.total()
+    ]  # fmt: skip
+    return sorted(rows, key=lambda each: (-each.lost_ms, -each.flaky, each.owner or "~"))
+
+
+VIEW: View[EventRow] = View(
+    "digest",
+    lambda selection: compare(selection).events,
+    {
+        **IDENTITY,
+        "event": lambda row: row.event,
+        "owners": lambda row: list(row.owners),
+        "flakes": lambda row: row.row and len(row.row.assessment.flakes),
+        "results": lambda row: row.row and row.row.assessment.results,
+        "lost_ms": lambda row: row.lost_ms,
+    },
+)
