@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 NODE := tests/real/node_modules
 TOOLS ?= $(HOME)/.cache/flaketui-test-tools
 
-.PHONY: demo test check test-real sample screenshot accuracy triage-accuracy bench
+.PHONY: demo test check test-real sample screenshot accuracy triage-accuracy hunt-accuracy bench
 
 demo: $(VENV)/run-ready
 	@$(BIN)/flaketui demo
@@ -51,6 +51,11 @@ triage-accuracy: $(VENV)/run-ready $(NODE)
 	for app in benchmarks/failures/*/; do \
 	  (cd $$app && NODE_PATH=$(CURDIR)/$(NODE) CHROMIUM=$$(command -v chromium) $(CURDIR)/$(NODE)/.bin/playwright test >/dev/null); \
 	done; $(BIN)/python -m benchmarks.triage tests/fixtures/triage benchmarks/failures/*/
+
+# Takes about an hour on two cores. PARTS picks some: real early late pollution bisect.
+hunt-accuracy: $(VENV)/dev-ready $(NODE)
+	$(BIN)/pip install --quiet --disable-pip-version-check detect-test-pollution==1.2.0 git-bayesect==1.2
+	$(BIN)/python -m benchmarks.hunts $(PARTS)
 
 # Writes about 1.5 GB of data to a temporary folder. Needs npm and Chromium for its last part.
 bench: $(VENV)/run-ready $(NODE)

@@ -23,6 +23,8 @@ Pairs = tuple[tuple[str, str], ...]
 TITLE_SEPARATOR = " › "
 OS_NAME = "os_name"
 """The environment key for a system's own name: ubuntu-22.04, where `os` is linux."""
+HUNT_WORKFLOW = "flaketui hunt"
+"""Marks the experiments that `hunt` and `verify` store."""
 MAX_DURATION_MS = 2**31 - 1
 
 # A result's mark is the byte that stands for it in summaries and on screen.

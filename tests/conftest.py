@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,10 @@ def git(tmp_path):
     run("add", "app.py")
     run("commit", "-qm", "Start")
     return run
+
+
+@pytest.fixture
+def lean_pytest(monkeypatch):
+    """This environment's pytest is on the PATH, and starts quickly."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

@@ -144,23 +144,6 @@ def test_real_pytest_takes_the_arguments(cli):
     assert _pytest(cli, without, "without.db").keys() == everything.keys() - chosen
 
 
-def test_the_pytest_burn_in_command_imports_experiments(cli, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    write(
-        "test_a.py",
-        "import os\ndef test_a():\n    assert os.path.exists('ran') or open('ran', 'w').close()",
-    )
-    _pytest(cli, "--reruns 1", "flaketui.db")
-    [row] = cli.rows("tests")
-    assert (row["verdict"], row["results"]) == ("flaky", 1)
-    times = row["burn_in"].split("seq ")[1].split(")")[0]
-    subprocess.run(
-        row["burn_in"].replace(f"seq {times}", "seq 2"), shell=True, check=True, capture_output=True
-    )
-    assert [run["kind"] for run in cli.rows("runs")] == ["experiment", "experiment", "local"]
-    assert cli.rows("tests")[0]["results"] == 1
-
-
 @pytest.mark.parametrize("start", ["", "test = []\n", 'test = [{file = "a", title = "b"}]\n'])
 def test_the_list_survives_being_emptied_and_filled_again(cli, start):
     history({"pays": "~.~.", "lists": ".~.~"})

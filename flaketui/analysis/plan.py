@@ -25,7 +25,12 @@ class Advice(NamedTuple):
     reason: str
 
 
-def advise(assessment: Assessment, quarantined: bool) -> Advice | None:
+def advise(assessment: Assessment, quarantined: bool, verified: str | None = None) -> Advice | None:
+    """`verified` is the evidence for a fix that no failure has followed."""
+    if verified and quarantined:
+        return Advice("release", f"Its fix is verified: {verified}.")
+    if verified and assessment.verdict in ("flaky", "broken"):
+        return Advice("watch", f"Its fix is verified: {verified}.")
     if assessment.verdict == "broken":
         if assessment.gone and not quarantined:
             return None

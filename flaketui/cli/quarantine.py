@@ -164,15 +164,15 @@ def list_(db: Path | None, format_name: str, only: bool) -> None:
 
 
 def _arguments(runner: str, tests: list["Test"], only: bool, project: Project) -> list[str]:
-    from flaketui.workspace import runners
+    from flaketui.runners import playwright_selection, pytest_selection
 
     # Given no argument, macOS's xargs runs nothing and exits 0.
     if runner == "playwright":
-        return runners.playwright_arguments(tests, only) or ["--grep-invert", "/(?!)/"]
+        return playwright_selection.arguments(tests, only) or ["--grep-invert", "/(?!)/"]
     if not tests:
         # Selecting no test would make pytest exit 5.
         return ["--collect-only", "-qq"] if only else ["--deselect=nothing-is-quarantined"]
-    return runners.pytest_arguments(tests, only, project)
+    return pytest_selection.arguments(tests, only, project)
 
 
 def _json(entry: Quarantined) -> dict[str, object]:

@@ -235,7 +235,7 @@ def about_test(row: TestRow, width: int) -> list[Text]:
     lines = [Text(full_name(row.test), "heading"), identity_line(row), *verdict_lines(row)]
     lines += [labelled("Why", str(each)) for each in conditions_of(row)]
     if row.assessment.verdict == "flaky" and row.burn_in:
-        lines.append(labelled("Burn in", row.burn_in))
+        lines.append(labelled("Verify", row.burn_in))
     if row.troubled and (chance := row.assessment.fail_chance) is not None:
         lines.append(labelled("Forecast", f"{wording.percent(chance)} to fail its next trunk run"))
     return lines + strips(row, width)

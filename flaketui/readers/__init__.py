@@ -101,6 +101,8 @@ _FORMATS = (
     Format("playwright-junit", 1),
     Format("playwright-junit-retries", 2),
     Format("knowledge-graph", 1, grows=True),
+    # A hunt stores its trials with no file.
+    Format("hunt", 8),
 )
 FORMATS = {each.name: each for each in _FORMATS}
 

@@ -236,6 +236,13 @@ def add_environment_keys_and_evidence(db: Connection) -> None:
             version INTEGER NOT NULL,
             PRIMARY KEY (file, version)
         ) WITHOUT ROWID;
+        CREATE TABLE hunts (
+            test_id TEXT PRIMARY KEY,
+            finding TEXT,
+            journal TEXT,
+            verified_at INTEGER,
+            evidence TEXT
+        );
         CREATE TABLE renames (
             old INTEGER PRIMARY KEY REFERENCES tests (id),
             new INTEGER NOT NULL REFERENCES tests (id)

@@ -54,7 +54,7 @@ class Errands:
         row = self._page.test_row(self._spot)
         if not row or not row.burn_in:
             raise FlaketuiError(
-                "This test's runner is unknown: run it in a loop, and import each report."
+                "flaketui cannot drive this runner: run the test in a loop and import each report."
             )
         return partial(self._copy, row.burn_in)
 

@@ -49,7 +49,7 @@ KEYS = (
         "y", "y", "errand('copy_id')", "Copy the test's id, or the error or commit in view", "Copy"
     ),
     Key("Y", "Y", "errand('copy_summary')", "Copy a Markdown summary of the test"),
-    Key("b", "b", "errand('copy_burn_in')", "Copy the command that burns the test in", "Burn-in"),
+    Key("b", "b", "errand('copy_burn_in')", "Copy the command that verifies a fix", "Verify"),
     Key("L", "L", "errand('label')", "Record what was really wrong with the failure", "Label"),
     Key("r", "r", "reload", "Reload from the database", "Reload"),
     *(

@@ -232,7 +232,7 @@ def _advice(spot: Spot, *_: int) -> Drawing:
     if row.action in ("quarantine", "release"):
         lines.append(details.quiet(f"Press space to {row.action} it."))
     if row.row and row.row.assessment.verdict == "flaky" and row.row.burn_in:
-        lines.append(details.labelled("Burn in", row.row.burn_in))
+        lines.append(details.labelled("Verify", row.row.burn_in))
     owners = " ".join(row.row.owners) if row.row else ""
     return Drawing(lines, wording.short_name(row.test), owners)
 

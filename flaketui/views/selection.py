@@ -1,6 +1,7 @@
 """The tests that a filter picks from a snapshot."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -11,15 +12,15 @@ from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
 from flaketui.model import TITLE_SEPARATOR, Run, SuiteExecution, Test
+from flaketui.runners.drivers import DRIVERS
+from flaketui.runners.pytest_selection import node_of
 from flaketui.views.bounds import FIGURES, bound
 from flaketui.views.filters import Filter, Term
 from flaketui.views.snapshot import Snapshot
 from flaketui.views.source import Source
 from flaketui.views.window import Since
 from flaketui.workspace.quarantine import Quarantined
-from flaketui.workspace.runners import burn_in, pytest_node
 
-_BURN_IN_AT_LEAST, _BURN_IN_AT_MOST = 20, 300
 _TROUBLED = ("broken", "flaky", "recovered")
 _TEST_ID = re.compile("[0-9a-f]{12}")
 
@@ -48,7 +49,7 @@ class TestRow:
 
     @property
     def advice(self) -> Advice | None:
-        return advise(self.assessment, quarantined=self.quarantine is not None)
+        return advise(self.assessment, self.quarantine is not None, self.verified_fix)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -56,12 +57,17 @@ class TestRow:
 
     @property
     def burn_in(self) -> str | None:
-        recovery = self.assessment.recovery
-        times = min(max(recovery.missing if recovery else 0, _BURN_IN_AT_LEAST), _BURN_IN_AT_MOST)
-        projects = {flake.execution.environment.project for flake in self.assessment.flakes}
-        everywhere = {each.environment.project for each in self.assessment.environments}
-        chosen = sorted(filter(None, projects)) if projects < everywhere else []
-        return burn_in(self.test, times, [name.rpartition("/")[2] for name in chosen])
+        if self.test.runner not in DRIVERS:
+            return None
+        return shlex.join(["flaketui", "verify", self.test.test_id])
+
+    @property
+    def verified_fix(self) -> str | None:
+        """The evidence that `verify` gave, unless the test has failed since."""
+        proofs = self.snapshot.source.verified
+        tests = (self.test, *self.former_tests) if proofs else ()
+        proof = max(filter(None, (proofs.get(each.test_id) for each in tests)), default=None)
+        return proof.evidence if proof and proof.at > self.assessment.last_trouble else None
 
     @property
     def _ids(self) -> str:
@@ -196,7 +202,7 @@ def named_among(tests: list[Test], text: str) -> list[Test]:
     readings: tuple[Callable[[Test], bool], ...] = (
         lambda test: len(wanted) >= 6 and test.test_id.startswith(wanted),
         lambda test: text in (test.title, full_name(test)),
-        lambda test: test.runner == "pytest" and text == pytest_node(test),
+        lambda test: test.runner == "pytest" and text == node_of(test),
         lambda test: test.title.casefold().split(TITLE_SEPARATOR)[-1] == wanted,
         lambda test: wanted in full_name(test).casefold(),
         lambda test: all(word in full_name(test).casefold() for word in words),

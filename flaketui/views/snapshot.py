@@ -16,7 +16,7 @@ from flaketui.analysis.runs import Trunk, burn_ins, trunk_name
 from flaketui.analysis.signatures import Signature, signature_of
 from flaketui.analysis.together import Together
 from flaketui.analysis.verdicts import Assessment
-from flaketui.model import FAILED, Failure, Run, SuiteExecution
+from flaketui.model import FAILED, HUNT_WORKFLOW, Failure, Run, SuiteExecution
 from flaketui.store import queries, retries
 from flaketui.store.summaries import UNKNOWN
 from flaketui.times import as_datetime
@@ -112,7 +112,12 @@ class Snapshot:
 
     @cached_property
     def assessments(self) -> list[Assessment]:
-        experiments = [each for each in self._in_scope if each.run.kind == "experiment"]
+        # A hunt also runs a test where it never fails, so its passes are no burn-in.
+        experiments = [
+            each
+            for each in self._in_scope
+            if each.run.kind == "experiment" and each.run.workflow != HUNT_WORKFLOW
+        ]
         set_aside = [
             each
             for each in self.executions

@@ -10,7 +10,7 @@ from flaketui.identity.renames import recognise, resolve
 from flaketui.identity.stand_ins import with_implied_passes
 from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Run, SuiteExecution, Test
-from flaketui.store import queries, renames
+from flaketui.store import hunts, queries, renames
 from flaketui.store.database import Store
 from flaketui.workspace.git import Repository
 from flaketui.workspace.project import Project
@@ -61,6 +61,10 @@ class Source:
         return followed | {
             name: entry for name, entry in entries.items() if name not in self._present
         }
+
+    @cached_property
+    def verified(self) -> dict[str, hunts.Verified]:
+        return hunts.verified(self.store)
 
     def present_test(self, former_id: str) -> Test | None:
         return self._present.get(former_id)

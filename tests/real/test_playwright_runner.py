@@ -46,23 +46,3 @@ def test_playwright_takes_the_quarantine_arguments(cli, playwright_project):
         cli("quarantine", "add", test_id)
     assert selected("only.db", "--only") == chosen
     assert selected("without.db") == {row["test_id"] for row in everything} - chosen
-
-
-def test_a_burn_in_counts_each_repeat_and_confirms_the_fix(cli, playwright_project):
-    playwright_project(
-        "retries: 1, reporter: [['json', { outputFile: 'out/r.json' }], ['junit', { outputFile: 'out/r.xml' }]]"
-    )
-    source = "const { test, expect } = require('@playwright/test');\ntest('pays', () => { BODY });"
-    write(
-        "e2e/a.spec.js",
-        source.replace(
-            "BODY", "expect(test.info().retry || test.info().repeatEachIndex % 2).toBe(1)"
-        ),
-    )
-    shell("npx playwright test --repeat-each=8 && flaketui import out")
-    [row] = cli.rows("tests")
-    assert (row["verdict"], row["results"], row["flakes"]) == ("flaky", 8, 4)
-    write("e2e/a.spec.js", source.replace("BODY", ""))
-    shell(row["burn_in"])
-    [row] = cli.rows("tests")
-    assert (row["verdict"], row["results"], row["clean_streak"]) == ("recovered", 28, 20)

@@ -1,0 +1,1 @@
+"""Hunts, verifies and bisects real and planted flakes, through the installed command."""

@@ -1,0 +1,50 @@
+"""flaketui bisect"""
+
+from pathlib import Path
+
+import click
+
+from flaketui.cli import hunting, options
+from flaketui.hunt.bisecting import bisect, commits_between
+
+
+@click.command("bisect")
+@click.argument("test")
+@click.option("--good", required=True, metavar="REV", help="A commit from before the flake.")
+@click.option("--bad", default="HEAD", show_default=True, metavar="REV", help="One that has it.")
+@options.database
+@hunting.budget
+@hunting.runner_command
+@hunting.project
+@hunting.as_json
+def command(
+    test: str,
+    good: str,
+    bad: str,
+    db: Path | None,
+    budget: str,
+    words: str | None,
+    project: str | None,
+    as_json: bool,
+) -> None:
+    """Find the commit that made TEST flaky, in a separate git worktree.
+
+    It runs the test under the condition that a hunt found, and hunts first if none has. It exits 0
+    with an answer, which may be that no commit is to blame, and 1 if it cannot tell.
+
+    \b
+    Example:
+      flaketui bisect tests/test_cart.py::test_total --good v1.4
+    """
+    request = hunting.request_for(test, db, budget, words, project)
+    with hunting.running(request, "bisect") as session, session.recorded():
+        culprit = bisect(session, commits_between(session, good, bad))
+    document: dict[str, object] = {
+        "test_id": session.test.test_id,
+        "commit": culprit.commit,
+        "probability": culprit.probability and round(culprit.probability, 4),
+        "runs": culprit.runs,
+        "suspects": [{"commit": each, "probability": round(p, 4)} for each, p in culprit.suspects],
+        "summary": culprit.words,
+    }
+    hunting.answer([culprit.words], document if as_json else None, culprit.decided)

@@ -1,0 +1,92 @@
+"""flaketui reproduce"""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from flaketui.cli import hunting, options, say
+from flaketui.errors import UsageError
+from flaketui.hunt import opening
+from flaketui.runners.trials import Batch, Setup
+
+_NEEDS = {
+    "before": "order", "beside": "order", "seed": "seed", "hash_seed": "seed",
+    "clock": "clock", "zone": "clock", "request": "network",
+}  # fmt: skip
+
+
+@click.command("reproduce")
+@click.argument("test")
+@click.option("--after", multiple=True, metavar="TEST", help="Run this first, in the same process.")
+@click.option("--beside", multiple=True, metavar="TEST", help="Run this on another worker.")
+@click.option("--seed", type=int, help="Seed `random` and NumPy just before the test.")
+@click.option("--hash-seed", type=click.IntRange(0, 2**32 - 1), metavar="INTEGER",
+              help="Start Python with this seed, for hashing and `random`.")  # fmt: skip
+@click.option("--load", type=click.IntRange(0, 64), default=0, metavar="INTEGER",
+              help="Share its CPU with so many busy processes.")  # fmt: skip
+@click.option("--clock", metavar="2027-05-31T23:30", help="The local time at which it starts.")
+@click.option("--hold", type=click.IntRange(0), default=0, metavar="INTEGER",
+              help="Keep the clock still for so many readings.")  # fmt: skip
+@click.option("--zone", metavar="Asia/Tokyo", help="The time zone.")
+@click.option("--delay", metavar="'GET /path=MS'", help="Hold this request of the page back.")
+@click.option("--times", type=click.IntRange(1), default=1, metavar="INTEGER",
+              help="Run it up to so many times, until it fails.")  # fmt: skip
+@options.database
+@hunting.runner_command
+@hunting.project
+def command(
+    test: str,
+    after: tuple[str, ...],
+    beside: tuple[str, ...],
+    seed: int | None,
+    hash_seed: int | None,
+    load: int,
+    clock: str | None,
+    hold: int,
+    zone: str | None,
+    delay: str | None,
+    times: int,
+    db: Path | None,
+    words: str | None,
+    project: str | None,
+) -> None:
+    """Run TEST under a condition, with the runner's own output and exit code.
+
+    A hunt prints this command where the runner has no option for the condition. Nothing is stored.
+
+    \b
+    Example:
+      flaketui reproduce tests/test_due.py::test_due --clock 2027-05-31T23:30
+      flaketui reproduce 'cart.spec.ts › shows the total' --delay 'GET /api/cart=400'
+    """
+    name, _, milliseconds = (delay or "=0").rpartition("=")
+    if not milliseconds.isdecimal() or (delay and not name):
+        raise UsageError(f"--delay: write {delay!r} as in 'GET /api/cart=400'")
+    try:
+        clock = clock and datetime.fromisoformat(clock).isoformat(timespec="milliseconds")
+    except ValueError:
+        raise UsageError(f"--clock: write {clock!r} as in 2027-05-31T23:30") from None
+    request = hunting.request_for(test, db, "24h", words, project)
+    with hunting.running(request, "reproduce", quiet=True) as session:
+        driver = session.lab.driver
+        cases = list(driver.cases.values())
+
+        def ids(names: tuple[str, ...]) -> tuple[str, ...]:
+            found = (opening.exactly(e, cases) or opening.loosely(e, cases, driver) for e in names)
+            return tuple(each.test.test_id for each in found)
+
+        setup = Setup(
+            ids(after), ids(beside), seed, hash_seed, load, clock, hold * bool(clock), zone,
+            name or None, int(milliseconds),
+        )  # fmt: skip
+        for field, cause in _NEEDS.items():
+            if getattr(setup, field) not in (None, ()) and cause not in driver.varies:
+                raise UsageError(f"flaketui cannot vary the {cause} for {driver.name}")
+        for number in range(1, times + 1):
+            outcomes = driver.run(Batch([setup], "shown", session.deadline, 0))
+            if any(each.failed for each in outcomes):
+                if times > 1:
+                    say(f"flaketui: run {number} of up to {times} failed.")
+                raise click.exceptions.Exit(driver.exit_code or 1)
+    raise click.exceptions.Exit(driver.exit_code)

@@ -1,0 +1,28 @@
+"""Drives Maven's Surefire."""
+
+import re
+
+from flaketui.model import Test
+from flaketui.runners.reported import ReportedDriver
+
+
+class Maven(ReportedDriver):
+    name = "Maven"
+    usual_command = ("mvn", "-q", "test")
+    writes_where_told = False
+
+    def selecting(self) -> list[str]:
+        test, method = self.target.test, re.split(r"[(\[]", self.own_name)[0]
+        module = "/".join(self.module_of(test))
+        return [
+            *self.command,
+            *(["-pl", f"./{module}", "-am"] if module else []),
+            f"-Dtest={test.file}#{method}",
+            # The modules that it depends on have no such test. Surefire 2 knows only the second.
+            "-Dsurefire.failIfNoSpecifiedTests=false",
+            "-DfailIfNoTests=false",
+            "-Dsurefire.rerunFailingTestsCount=0",
+        ]
+
+    def is_target(self, test: Test) -> bool:
+        return test.test_id == self.target.test.test_id

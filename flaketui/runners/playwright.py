@@ -1,0 +1,190 @@
+"""Drives Playwright, through the file in plugins/flaketui-hunt.cjs."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+from flaketui.identity.names import steady
+from flaketui.model import TITLE_SEPARATOR, Test
+from flaketui.runners import playwright_selection
+from flaketui.runners.patterns import escaped
+from flaketui.runners.plans import Line, Plan, installed
+from flaketui.runners.trials import ALONE, Batch, Case, Command, Driver, Outcome, Setup
+
+_INJECTED = "flaketui-hunt.cjs"
+_MOST_NAMED, _MOST_REPEATS = 8, 10
+# Every page fails if its server is slow enough, so delays stay well within the project's timeouts.
+_LONGEST_DELAY_MS, _EXPECT_TIMEOUT_MS = 2000, 5000
+_NO_BROWSER = re.compile(r"browserType\.(launch|connect)\w*: (?!Timeout|Test timeout)")
+# The hunt chooses these itself.
+_REPLACED = re.compile(
+    r"--(project|workers|retries|reporter|repeat-each|shard|output)(=.*)?|-j(.*)"
+)
+
+
+class Playwright(Driver):
+    name = "Playwright"
+    usual_command = ("npx", "playwright", "test")
+    batches = False
+
+    def discover(self, known: Test | None, deadline: float) -> list[Case]:
+        plan = Plan(self.launcher, {"list": True})
+        words = [*self.command, "--list", f"--reporter=null,{self._injected}"]
+        ended = self.launcher.run(words, plan.variables, deadline)
+        self._facts: Line = next(iter(plan.answers()), {"projects": []})
+        found = {
+            case.test.test_id: case
+            for project in self._facts["projects"]
+            for case in map(_case_of, project["tests"])
+        }
+        if not found:
+            raise self.could_not_start(ended, "listed no test")
+        return list(found.values())
+
+    def aim(self, target: Case, projects: Sequence[str]) -> None:
+        having = {
+            each["name"]: each
+            for each in self._facts["projects"]
+            if any(_case_of(test).test.test_id == target.test.test_id for test in each["tests"])
+        }
+        self.project = project_among(list(having), projects)
+        chosen = having[self.project]
+        self._listed = {_case_of(each).test.test_id: each for each in chosen["tests"]}
+        self.cases = {key: _case_of(each) for key, each in self._listed.items()}
+        self.target = self.cases[target.test.test_id]
+        expect, whole = chosen.get("expectTimeout") or _EXPECT_TIMEOUT_MS, chosen["timeout"]
+        self.longest_delay_ms = int(min(_LONGEST_DELAY_MS, expect * 0.6, whole / 4 or expect))
+        self.varies = frozenset(
+            {"order", "repeat", "load", "clock", "network"}
+            | (set() if self._always_has_one_worker() else {"parallel"})
+        )
+
+    def run(self, batch: Batch) -> list[Outcome]:
+        setup, own = batch.setups[0], self.target.test.test_id
+        trials = 1
+        if self.batches and not (setup.before or setup.beside) and batch.mode != "shown":
+            same = len(list(takewhile(setup.__eq__, batch.setups)))
+            trials = min(same, _MOST_REPEATS) if batch.until is not False else 1
+        order = [self._listed[each] for each in (*setup.before, own)]
+        plan = Plan(self.launcher, {} if batch.mode == "plain" else {
+            "project": self.project,
+            "order": [[each["file"], each["title"]] for each in order] if setup.before else None,
+            "workers": len(setup.beside) + 1 if setup.beside else 0,
+            "clock": setup.clock,
+            "hold": setup.hold,
+            "now": time.time_ns() // 10**6,
+            "request": setup.request,
+            "delay": setup.delay_ms,
+        })  # fmt: skip
+        shown = batch.mode == "shown"
+        words = [*self._words(setup), f"--reporter={'list' if shown else 'dot'},{self._injected}"]
+        if trials > 1:
+            words += [f"--repeat-each={trials}", *["--max-failures=1"] * bool(batch.until)]
+        if not shown:
+            words.append(f"--output={self.launcher.scratch / 'test-results'}")
+        if tuple(map(int, re.findall(r"\d+", self._facts["version"])[:2])) >= (1, 50):
+            words.append("--update-snapshots=none")
+        options = self.launcher.variables.get("NODE_OPTIONS", "")
+        variables = {
+            **plan.variables,
+            "NODE_OPTIONS": f"{options} --require {json.dumps(str(self._injected))}".strip(),
+            **({"TZ": setup.zone} if setup.zone else {}),
+        }
+        ended = self.launcher.run(words, variables, batch.deadline, setup.load, plan.begun, shown)
+        self.exit_code = ended.code or 0
+        outcomes = self._outcomes(plan.answers())
+        if refusal := next(filter(_NO_BROWSER.search, (e.message or "" for e in outcomes)), None):
+            raise self.could_not_start(ended._replace(output=refusal), "did not start a browser")
+        if own in setup.before:
+            outcomes = outcomes[setup.before.count(own) :]
+        if not outcomes and ended.code is not None:
+            if setup == ALONE:
+                raise self.could_not_start(ended, "did not reach the test")
+            return [Outcome(None)]
+        return outcomes[:1] + [each for each in outcomes[1:trials] if each.failed is not None]
+
+    def plain(self, setup: Setup) -> Command | None:
+        if setup._replace(before=(), zone=None) != ALONE or len(setup.before) > _MOST_NAMED:
+            return None
+        return Command(self._words(setup), {"TZ": setup.zone} if setup.zone else {})
+
+    def _words(self, setup: Setup) -> list[str]:
+        own = self.target.test.test_id
+        words = [*self._base, *self._selection({*setup.before, *setup.beside, own})]
+        if self.project and len(self._facts["projects"]) > 1:
+            words.append(f"--project={self.project}")
+        if own in setup.before:
+            words.append(f"--repeat-each={setup.before.count(own) + 1}")
+        return [*words, f"--workers={len(setup.beside) + 1}", "--retries=0"]
+
+    def _selection(self, ids: set[str]) -> list[str]:
+        """By file and line, and also by title where a line holds other tests."""
+        places: dict[str, set[str]] = {}
+        partial = {each["path"] for key, each in self._listed.items() if key not in ids}
+        for key, each in self._listed.items():
+            file = escaped(each["path"].replace("../", "")).replace("\\/", "/").replace("\\.", ".")
+            by_line = each["line"] and each["path"] in partial
+            places.setdefault(f"{file}:{each['line']}" if by_line else file, set()).add(key)
+        chosen = [place for place, held in places.items() if held & ids]
+        exact = all(places[place] <= ids for place in chosen)
+        if exact or len(ids) > 200:
+            return chosen
+        tests = [case.test for key, case in self.cases.items() if key in ids]
+        return [*chosen, *playwright_selection.arguments(tests, only=True)]
+
+    @cached_property
+    def _base(self) -> list[str]:
+        """The command, less the options that the hunt sets and the files that it names."""
+        words: list[str] = []
+        start = self.command.index("test") + 1 if "test" in self.command else len(self.command)
+        rest = iter(self.command[start:])
+        for word in rest:
+            if match := _REPLACED.fullmatch(word):
+                if not (match[2] or match[3]):
+                    next(rest, None)
+            elif word.startswith("-") or (words and re.fullmatch(r"--?[\w-]+", words[-1])):
+                words.append(word)
+        return [*self.command[:start], *words]
+
+    def _outcomes(self, lines: Sequence[Line]) -> list[Outcome]:
+        listed = self._listed[self.target.test.test_id]
+        # Data comes first: a script or a page that is late seldom races with a test.
+        asked = sorted(
+            (line for line in lines if "request" in line),
+            key=lambda line: {"fetch": 0, "xhr": 0, "document": 2}.get(line["kind"], 1),
+        )
+        requests = tuple(dict.fromkeys(line["request"] for line in asked))
+        return [
+            Outcome(line["failed"], line["seconds"], line["message"] or None, requests=requests)
+            for line in lines
+            if all(line.get(key) == listed[key] for key in ("project", "file", "title"))
+        ]
+
+    def _always_has_one_worker(self) -> bool:
+        if self._facts["workers"] > 1:
+            return False
+        config = self._facts.get("configFile")
+        text = " ".join([*self.command, Path(config).read_text(errors="replace") if config else ""])
+        return bool(re.search(r"(?:\bworkers[:= ]|-j)\s*1\b", text))
+
+    @cached_property
+    def _injected(self) -> Path:
+        return installed(self.launcher, [_INJECTED]) / _INJECTED
+
+
+def project_among(names: Sequence[str], wanted: Sequence[str]) -> str:
+    """A stored name may begin with the one given to `import --project`, as in shop/web/mobile."""
+    for each in wanted:
+        if fitting := [name for name in names if f"/{each}".endswith(f"/{name}")]:
+            return max(fitting, key=len)
+    return names[0]
+
+
+def _case_of(listed: Line) -> Case:
+    test = Test.named(listed["file"], listed["title"], "playwright", listed["path"], listed["line"])
+    name = f"{listed['file']}{TITLE_SEPARATOR}{listed['title']}"
+    return Case(steady(test), name, listed["path"], listed["parallel"])

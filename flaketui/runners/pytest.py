@@ -1,0 +1,216 @@
+"""Drives pytest, through the plugin in plugins/flaketui_hunt.py."""
+
+import os
+import re
+import shlex
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+from flaketui.identity.names import steady
+from flaketui.model import Test
+from flaketui.runners.launching import Ended
+from flaketui.runners.plans import Line, Plan, installed
+from flaketui.runners.trials import ALONE, Batch, Case, Command, Driver, Outcome, Setup
+
+USUAL_HASH_SEED = 1
+"""Forks share a hash seed, so trials that are to be compared all get this one."""
+_MOST_NAMED = 12
+
+
+class Pytest(Driver):
+    name = "pytest"
+    usual_command = ("pytest",)
+    load = 10
+    quick = True
+
+    def discover(self, known: Test | None, deadline: float) -> list[Case]:
+        plan = Plan(self.launcher, {})
+        ended = self.launcher.run(self.command, self._variables(plan), deadline)
+        self._facts = facts = {key: each for line in plan.answers() for key, each in line.items()}
+        if not facts.get("tests"):
+            raise self.could_not_start(ended, "collected no test" if facts else "did not start")
+        self.listing = ended if "unloaded" in facts else None
+        for name, node in facts["tests"]:
+            test = _test_of(node, facts["prefix"])
+            self.cases.setdefault(test.test_id, Case(test, name, name.partition("::")[0]))
+        self.varies = frozenset(
+            {"order", "repeat", "seed", "load", "clock"}
+            | ({"parallel"} if facts["xdist"] else set())
+            | (set() if self._own_hash_seed else {"hash"})
+        )
+        return list(self.cases.values())
+
+    def run(self, batch: Batch) -> list[Outcome]:
+        first, mode = batch.setups[0], batch.mode
+        needs = self._process_for(first, batch)
+        setups = list(takewhile(lambda each: self._process_for(each, batch) == needs, batch.setups))
+        if mode in ("fresh", "shown") or (mode == "plain" and first.hash_seed is not None):
+            setups = setups[:1]
+        plain = self.plain(first) if mode == "plain" else None
+        hash_seed = first.hash_seed
+        if hash_seed is None and mode in ("shared", "exact") and not self._own_hash_seed:
+            hash_seed = USUAL_HASH_SEED
+        variables = dict(plain.variables if plain else _variables_for(first, hash_seed))
+        with self._neighbour(setups, variables, batch.deadline) as signals:
+            if signals is None:
+                return []
+            plan = Plan(self.launcher, {
+                "files": None if plain else self._files(setups),
+                "target": self.target.name,
+                "trials": [self._trial(each, bool(plain) and each == first) for each in setups],
+                "forks": self.batches,
+                "plain": bool(plain),
+                "until": batch.until,
+                "seconds": batch.seconds,
+                "startSeed": None if plain else hash_seed,
+                "clocked": any(each.clock for each in setups),
+                "clock": None if mode == "shared" else first.clock,
+                "load": first.load,
+                "signals": signals,
+                "worker": "gw0" if signals else None,
+            })  # fmt: skip
+            ended = self.launcher.run(
+                plain.words if plain else self.command,
+                {**variables, **self._variables(plan, "gw0" if signals else None)},
+                batch.deadline, first.load, plan.begun, mode == "shown",
+            )  # fmt: skip
+        self.exit_code = ended.code or 0
+        outcomes = _outcomes(plan.answers(), ended)
+        if not outcomes and ended.code is not None:
+            if first == ALONE and not plain:
+                raise self.could_not_start(ended, "did not reach the test")
+            return [Outcome(None)]
+        return outcomes
+
+    def plain(self, setup: Setup) -> Command | None:
+        facts = self._facts
+        seeded = setup.seed is not None and facts["randomly"]
+        rest = setup._replace(before=(), hash_seed=None, zone=None)
+        if rest != Setup(seed=setup.seed if seeded else None) or len(setup.before) > _MOST_NAMED:
+            return None
+        if (
+            self.target.test.test_id in setup.before
+        ):  # pytest runs a test once, however often named.
+            return None
+        starts = (at for at, word in enumerate(self.command) if re.search(r"py\.?test\S*$", word))
+        if (start := next(starts, None)) is None:  # A script may not pass arguments on.
+            return None
+        words = self.command[: start + 1]
+        words += (word for word in self.command[start + 1 :] if word not in facts["paths"])
+        words += ["-n0"] * facts["workers"] + ["--no-cov"] * facts["coverage"]
+        if facts["randomly"]:
+            words += [f"--randomly-seed={setup.seed}"] if seeded else ["-p", "no:randomly"]
+        if facts["retries"]:
+            words.append("--reruns=0")
+        words += (*self._names(setup.before), self.target.name)
+        return Command(words, _variables_for(setup, setup.hash_seed))
+
+    def _process_for(self, setup: Setup, batch: Batch) -> object:
+        """Trials can share a process if this is equal."""
+        if batch.mode == "plain":
+            return setup == batch.setups[0] or (
+                setup == ALONE and batch.setups[0]._replace(before=()) == ALONE
+            )
+        imports = None if batch.mode == "shared" else (self._files([setup]), setup.clock)
+        return setup.hash_seed, setup.zone, setup.load, bool(setup.beside), imports
+
+    def _files(self, setups: Sequence[Setup], beside: bool = False) -> list[str]:
+        ids = (each for setup in setups for each in (setup.beside if beside else setup.before))
+        files = [self.cases[each].file for each in ids] + [self.target.file] * (not beside)
+        return [str(self.launcher.folder / file) for file in dict.fromkeys(files)]
+
+    def _names(self, ids: Sequence[str]) -> list[str]:
+        return [self.cases[each].name for each in ids]
+
+    def _trial(self, setup: Setup, as_collected: bool) -> Line:
+        return {
+            "before": self._names(setup.before),
+            "beside": self._names(setup.beside),
+            "seed": None if as_collected else setup.seed,
+            "clock": setup.clock,
+            "hold": setup.hold,
+            "asCollected": as_collected,
+        }
+
+    @contextmanager
+    def _neighbour(
+        self, setups: Sequence[Setup], variables: Mapping[str, str], deadline: float
+    ) -> Iterator[list[Path] | None]:
+        """A second pytest, and the files through which the first tells it what to run."""
+        if not setups[0].beside:
+            yield []
+            return
+        launcher = self.launcher
+        wanted, running = signals = [launcher.new_file(".wanted"), launcher.new_file(".running")]
+        wanted.write_text("[]")
+        running.touch()
+        plan = Plan(launcher, {
+            "files": self._files(setups, beside=True), "trials": [], "neighbour": True,
+            "forks": True, "signals": signals, "worker": "gw1",
+        })  # fmt: skip
+        variables = {**variables, **self._variables(plan, "gw1")}
+        with launcher.started(self.command, variables, launcher.new_file(".log")) as process:
+            launcher.wait(lambda: process.poll() is not None or bool(running.read_text()), deadline)
+            if process.poll() is not None:
+                raise self.could_not_start(Ended(process.poll(), ""), "did not start a second time")
+            yield signals if running.read_text() else None
+            # Stopped half-way, a test could leave its lock or its data behind.
+            wanted.with_suffix(".end").write_text("null")
+            wanted.with_suffix(".end").replace(wanted)
+            launcher.wait(lambda: process.poll() is not None, min(deadline, time.monotonic() + 30))
+
+    @property
+    def _own_hash_seed(self) -> bool:
+        stated = self.launcher.variables.get("PYTHONHASHSEED", "").isdigit()
+        return stated or any(word.startswith("PYTHONHASHSEED=") for word in self.command)
+
+    @cached_property
+    def _home(self) -> Path:
+        return installed(self.launcher, ["flaketui_hunt.py", "flaketui_clock.py"])
+
+    def _variables(self, plan: Plan, worker: str | None = None) -> dict[str, str]:
+        def added(name: str, value: str, separator: str) -> dict[str, str]:
+            return {name: separator.join(filter(None, (self.launcher.variables.get(name), value)))}
+
+        own = self.launcher.scratch / (worker or "pytest")
+        options = shlex.join(["-o", f"cache_dir={own}-cache", f"--basetemp={own}"])
+        return {
+            **plan.variables,
+            **added("PYTHONPATH", str(self._home), os.pathsep),
+            **added("PYTEST_PLUGINS", "flaketui_hunt", ","),
+            **added("PYTEST_ADDOPTS", options, " "),
+            # A project's copy of the recording plugin would import each trial as a run.
+            "FLAKETUI_PYTEST_ACTIVE": "1",
+            **({"PYTEST_XDIST_WORKER": worker, "PYTEST_XDIST_WORKER_COUNT": "2"} if worker else {}),
+        }
+
+
+def _variables_for(setup: Setup, hash_seed: int | None) -> dict[str, str]:
+    wanted = {"PYTHONHASHSEED": hash_seed, "TZ": setup.zone}
+    return {name: str(value) for name, value in wanted.items() if value is not None}
+
+
+def _test_of(node: str, prefix: str | None) -> Test:
+    """Under the class name and name that pytest's JUnit report gives it."""
+    address, bracket, parameters = node.partition("[")
+    path, *names = address.split("::")
+    *owner, name = re.sub(r"\.py$", "", path).replace("/", "."), *names
+    owner = [prefix, *owner] if prefix else owner
+    return steady(Test.named(".".join(owner), name + bracket + parameters, "pytest", path))
+
+
+def _outcomes(lines: Sequence[Line], ended: Ended) -> list[Outcome]:
+    outcomes, current = [], None
+    for line in lines:
+        if "started" in line:
+            current = Outcome(True, message="The process ended while the test was running.")
+        elif "failed" in line:
+            current = Outcome(**{**line, "made": tuple(line["made"])})
+        elif "ended" in line:
+            outcomes.append(current or Outcome(None))
+            current = None
+    return [*outcomes, current] if current and ended.code is not None else outcomes
