@@ -363,12 +363,12 @@ class Failure(NamedTuple):
     message: int | None
 
 
-_BROWSERS = {
+BROWSERS = {
     "firefox": r"firefox|gecko|ff",
     "chromium": r"chromium|chrome|(?:ms)?edge|pixel|galaxy|nexus",
     "webkit": r"webkit|safari|iphone|ipad",
 }
-_SYSTEMS = {
+SYSTEMS = {
     "macos": r"mac(?:os|osx)?|osx|darwin",
     "windows": r"win(?:dows)?",
     "linux": r"linux|ubuntu|debian|alpine|fedora|centos",
@@ -380,11 +380,11 @@ def browser_in(name: str | None) -> str | None:
     """The engine that a free-text name such as "Mobile Safari" points to."""
     if name and re.search(r"edge[ _-]?cases?", name, re.IGNORECASE):
         return None
-    return _named_in(name, _BROWSERS)
+    return _named_in(name, BROWSERS)
 
 
 def system_in(name: str | None) -> str | None:
-    return _named_in(name, _SYSTEMS)
+    return _named_in(name, SYSTEMS)
 
 
 def system_named(name: str | None) -> tuple[str | None, Pairs]:

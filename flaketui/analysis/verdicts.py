@@ -112,6 +112,11 @@ class Assessment:
         return sum(len(each.flakes) for each in places), sum(each.results for each in places)
 
     @property
+    def failed_fraction(self) -> tuple[int, int]:
+        """Its failures and results where it failed."""
+        return self.failures, sum(each.results for each in self.environments if each.failures)
+
+    @property
     def rate(self) -> float | None:
         flakes, results = self.fraction
         return flakes / results if results else None

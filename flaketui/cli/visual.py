@@ -71,7 +71,7 @@ def compare(
     from concurrent.futures import ThreadPoolExecutor
 
     from flaketui.export.records import json_array
-    from flaketui.present.wording import percent
+    from flaketui.present.wording import pixels
     from flaketui.views.screens import VIEW
     from flaketui.visual.comparing import Comparison
 
@@ -83,8 +83,7 @@ def compare(
             found.append(screen)
             if screen.verdict != "passed":
                 record.add(screen, images)
-                share = "" if screen.share is None else percent(screen.share)
-                line = f"{screen.verdict:<10} {share:>5}  {screen.name}  {screen.note or ''}"
+                line = f"{screen.verdict:<10} {screen.name}  {pixels(screen)}  {screen.note or ''}"
                 click.echo(line.rstrip(), err=as_json)
     failing = {each.name for each in found if each.verdict != "passed"}
     record.forget(lambda name: name not in failing and (actual.is_dir() or name == found[0].name))

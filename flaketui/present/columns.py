@@ -198,7 +198,7 @@ SCREENS: list[Column[Screen]] = [
     Column(
         "Status", lambda row: Text(row.verdict, "good" if row.verdict == "new" else "failed"), 10
     ),
-    Column("Changed", lambda row: percent(row.share), 7, align="right"),
+    Column("Changed", lambda row: wording.pixels(row) or NOTHING, 19, align="right"),
     Column("Image", lambda row: row.name, 16, grow=1, keep_end=True),
     Column("From", lambda row: row.source, 20, grow=3, keep_end=True),
     Column("Time (UTC)", lambda row: wording.moment(row.at), 12, drop=1),

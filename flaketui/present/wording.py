@@ -10,6 +10,7 @@ from flaketui.analysis.reasons import named_places
 from flaketui.analysis.verdicts import Assessment
 from flaketui.model import OUTCOMES, TITLE_SEPARATOR, Run, Test
 from flaketui.present.palette import BLOCKS
+from flaketui.screens import Screen
 from flaketui.text import count
 from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
 from flaketui.views.changes import ChangeRow
@@ -30,6 +31,14 @@ def percent(part: float | None, whole: float = 1) -> str:
     if 0 < value < 0.95:
         return f"{max(value, 0.1):.1f}%"
     return f"{min(round(value), 99) if value < 100 else 100}%"
+
+
+def pixels(screen: Screen) -> str:
+    """A share too small to write is left to the count."""
+    if screen.changed_pixels is None:
+        return ""
+    part = f" ({percent(screen.share)})" if (screen.share or 0) >= 0.001 else ""
+    return count(screen.changed_pixels, "pixel") + part
 
 
 def fraction(part: int, whole: int) -> str:

@@ -34,13 +34,13 @@ _SIGNS = {
     "=": operator.eq, "": operator.eq,
 }  # fmt: skip
 # A comma before three digits could be a decimal comma or a separator of thousands.
-_BOUND = re.compile(r"([<>]?=?)(\d{1,12}(?:\.\d+|,\d\d?)?|\.\d+)(%|[a-z]*)")
+BOUND = re.compile(r"([<>]?=?)(\d{1,12}(?:\.\d+|,\d\d?)?|\.\d+)(%|[a-z]*)")
 
 
 @lru_cache(maxsize=64)
 def bound(key: str, text: str) -> Callable[["Assessment"], bool]:
     """A test whose figure is unknown meets no bound."""
-    figure, match = FIGURES[key], _BOUND.fullmatch(text)
+    figure, match = FIGURES[key], BOUND.fullmatch(text)
     if not match or match[3] not in figure.units:
         raise UsageError(f"{key}:{text} is no comparison: write it as in {key}:{figure.example}")
     limit = round(float(match[2].replace(",", ".")) * figure.units[match[3]], 9)

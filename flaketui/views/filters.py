@@ -29,7 +29,7 @@ UNKNOWN = "unknown"
 _OWN_KEY = "env."
 _AXES = "by"
 _KEYS = "|".join((*RUN_KEYS, *ENVIRONMENT_KEYS, *TEST_KEYS, _AXES, r"env\.[\w.-]+"))
-_TERM = re.compile(rf'(!?)(?:((?i:{_KEYS})):(?!:))?(?:"([^"]*)"?|(\S*))')
+TERM = re.compile(rf'(!?)(?:({_KEYS}):(?!:))?(?:"([^"]*)"?|(\S*))')
 
 
 class Term(NamedTuple):
@@ -49,7 +49,7 @@ class Filter:
     def parse(cls, text: str) -> "Filter":
         terms = []
         wanted: dict[str, list[str]] = defaultdict(list)
-        for negated, key, quoted, bare in _TERM.findall(text.casefold()):
+        for negated, key, quoted, bare in TERM.findall(text.casefold()):
             if key in FIGURES:
                 # Unlike two browsers, two bounds must both hold: rate:>5% rate:<50%.
                 bound(key, quoted or bare)

@@ -73,6 +73,17 @@ class TestRow:
     def _ids(self) -> str:
         return " ".join(test.test_id for test in (self.test, *self.former_tests))
 
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """What each key of the filter searches."""
+        return {
+            "": self.searchable,
+            "owner": " ".join(self.owners).casefold() or "none unknown",
+            "file": f"{self.test.file} {self.test.path or ''}".casefold(),
+            "tag": (self.test.tags or "").casefold(),
+            "id": self._ids,
+        }
+
     def matches(self, term: Term) -> bool:
         found = self.assessment
         if not term.key:
@@ -89,13 +100,7 @@ class TestRow:
             )
             hit = any(value in words for value in term.values)
         else:
-            text = {
-                "owner": " ".join(self.owners) or "none unknown",
-                "file": f"{self.test.file} {self.test.path or ''}",
-                "tag": self.test.tags or "",
-                "id": self._ids,
-            }[term.key].casefold()
-            hit = any(value in text for value in term.values)
+            hit = any(value in self.texts[term.key] for value in term.values)
         return hit != term.negated
 
 

@@ -1,6 +1,9 @@
 """The report in Chromium, and screenshots from Chromium against pixelmatch."""
 
+import json
 import shutil
+
+from PIL import Image
 
 from benchmarks import visual
 from tests.real.conftest import shell
@@ -10,6 +13,19 @@ _HOSTILE = [
     "<script>window.ran = 1</script>",
     '"><img src=x onerror="window.ran = 1">',
     "</summary></details></table></main>{{ 7 * 7 }} &amp;",
+]
+_FILTERS = [
+    "LOGIN user",
+    '"s by" !smoke',
+    "verdict:flaky,broken !catalogue",
+    "class:chronic class:regressed",
+    "verdict:stable file:basket",
+    "browser:safari card verdict:flaky",
+    "browser:chrome card verdict:stable",
+    "os:win !browser:firefox login",
+    "rate:>5% rate:<=25%",
+    "lost:>=1,5m flakes:>11",
+    "owner:none id:63db",
 ]
 _SPEC = """
 const { test, expect } = require('@playwright/test');
@@ -22,9 +38,10 @@ test('filters, sorts, and keeps report text as text', async ({ page }) => {
   page.on('pageerror', error => trouble.push(error.message));
   page.on('request', request => request.url() === url || trouble.push(request.url()));
   await page.goto(url);
+  for (const more of await page.locator('#tests .more:visible').all()) await more.click();
   for (const name of HOSTILE) await expect(rows(page).filter({ hasText: name })).toHaveCount(1);
   expect(await page.evaluate('window.ran')).toBeUndefined();
-  expect(await page.evaluate(() => [...document.images].map(each => each.naturalWidth > 0))).toEqual(Array(6).fill(true));
+  expect(await page.evaluate(() => [...document.images].map(each => each.naturalWidth > 0))).toEqual(Array(9).fill(true));
 
   await page.getByRole('button', { name: 'Test', exact: true }).first().click();
   await expect(rows(page).first()).toContainText('admin');
@@ -32,8 +49,6 @@ test('filters, sorts, and keeps report text as text', async ({ page }) => {
   await expect(rows(page).first()).toContainText('user login');
   await page.getByLabel('Filter the tests').fill('LOGIN user');
   await expect(rows(page)).toHaveCount(1);
-  await page.getByLabel('Filter the tests').fill('stable');
-  expect(await rows(page).count()).toBeGreaterThan(100);
 
   const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await paper();
@@ -42,12 +57,55 @@ test('filters, sorts, and keeps report text as text', async ({ page }) => {
   expect(trouble).toEqual([]);
 });
 
+test('the filter finds what the product finds, and so does its own example', async ({ page }) => {
+  await page.goto(url);
+  const filter = page.getByLabel('Filter the tests');
+  const found = () => page.locator('.tests tbody tr:not([hidden]) a').evaluateAll(links => links.map(link => link.hash.slice(6)).sort());
+  for (const [text, ids] of Object.entries(FOUND)) {
+    await filter.fill(text);
+    expect(await found(), text).toEqual(ids);
+  }
+  await filter.fill((await filter.getAttribute('placeholder')).replace('Filter: ', ''));
+  await expect(rows(page).first()).toContainText('user login');
+  await filter.fill('branch:round-* verdict:flaky');
+  await expect(page.locator('output')).toHaveText(/^1 of .* in those runs$/);
+  await filter.fill('verdict:flakey');
+  await expect(page.locator('output')).toContainText('choose from flaky');
+});
+
+test('every link leads somewhere, and a sheet survives a reload', async ({ page }) => {
+  await page.goto(url);
+  await expect(page.locator('.costliest a').first()).toBeInViewport();
+  expect(await page.locator('a[href^="#"]').evaluateAll(links => links.map(link => link.getAttribute('href').slice(1))
+    .filter(id => !['top', '-'].includes(id) && !document.getElementById(id)))).toEqual([]);
+  await page.locator('#changes').getByText('auth › user login').click();
+  await page.reload();
+  await expect(page.locator('.sheet:visible')).toContainText('Refresh the session token');
+  await page.keyboard.press('Escape');
+  await expect(page.locator('.sheet:visible')).toHaveCount(0);
+  await page.locator('#legend').scrollIntoViewIfNeeded();
+  await expect(page.locator('nav')).toBeInViewport();
+});
+
+test('a small change is outlined, shown close up, and enlarged', async ({ page }) => {
+  await page.goto(`${url}#screens`);
+  const card = page.locator('.screen', { hasText: 'wide.png' });
+  await expect(card).toContainText('wide.png 18 pixels');
+  await expect(card.locator('canvas')).toHaveCount(2);
+  await card.getByAltText('actual wide.png').click();
+  const image = await card.getByAltText('actual wide.png').boundingBox();
+  const box = await card.locator('[data-side=actual] + .outline').boundingBox();
+  expect(image.width).toBe(1200);
+  expect(Math.hypot(box.x + box.width / 2 - image.x - 803, box.y + box.height / 2 - image.y - 301)).toBeLessThan(12);
+});
+
 test.describe(() => {
   test.use({ javaScriptEnabled: false, viewport: { width: 375, height: 700 } });
   test('reads on a phone without JavaScript', async ({ page }) => {
     await page.goto(url);
     await rows(page).getByText('auth › user login').click();
-    await expect(page.getByText('auth.spec.ts').first()).toBeVisible();
+    await expect(page.locator('.sheet:visible')).toContainText('auth.spec.ts');
+    await expect(page.locator('.sheet:visible .strips .flaky').last()).toBeInViewport();
     await expect(page.getByLabel('Filter the tests')).toBeHidden();
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
   });
@@ -66,8 +124,19 @@ def test_the_report_in_a_browser(cli, playwright_project):
         f"https://x/{_HOSTILE[1]}",
     )
     cli.add(ONE_RUN)
+    for folder in ("expected", "actual"):
+        image = Image.new("RGB", (1200, 700), "white")
+        image.paste("black" if folder == "actual" else "white", (800, 300, 806, 303))
+        image.save(write(f"{folder}/wide.png", ""))
+    cli("visual", "compare", "actual", "--baseline", "expected", code=1)
     cli("export", "-o", "report.html", "--since", "all")
-    write("e2e/report.spec.js", _SPEC.replace("HOSTILE", repr(_HOSTILE)))
+    found = {
+        text: sorted(row["test_id"] for row in cli.rows("tests", "--since=all", "--filter", text))
+        for text in _FILTERS
+    }
+    assert all(found.values())
+    spec = _SPEC.replace("HOSTILE", repr(_HOSTILE)).replace("FOUND", json.dumps(found))
+    write("e2e/report.spec.js", spec)
     shell("npx playwright test")
 
 

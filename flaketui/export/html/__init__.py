@@ -4,19 +4,25 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator
+from functools import cache
+from html import escape
 from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
+from rich.text import Text
 
 from flaketui.export.html.page import Page, Room
+from flaketui.export.html.sheets import Sheet
 from flaketui.export.request import Request
 from flaketui.present import wording
-from flaketui.present.palette import LEGEND
 from flaketui.text import count
+from flaketui.views.selection import TestRow
 
 MOST_BYTES = 4_800_000
 """Images aside."""
 _IMAGE = re.compile(r'src="data:[^"]*')
+_SCRIPTS = ("page.js", "filter.js", "screens.js")
 
 
 def _asset(name: str) -> str:
@@ -27,6 +33,7 @@ def write(request: Request) -> Iterator[str]:
     environment = Environment(
         loader=FunctionLoader(_asset),
         autoescape=True,
+        auto_reload=False,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -35,17 +42,45 @@ def write(request: Request) -> Iterator[str]:
     environment.globals.update(
         wording=wording,
         count=count,
-        legend=LEGEND,
+        styled=_styled,
         style=_asset("report.css"),
-        script=_asset("report.js"),
+        script="".join(map(_asset, _SCRIPTS)),
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters["script_hash"] = _script_hash
     template, page, room = environment.get_template("report.html"), Page(request), Room.of(request)
+
+    # A page that is too big is made again with fewer sheets, and they are most of the work.
+    @cache
+    def sheet(row: TestRow, most_rows: int) -> Markup:
+        facts = {"page": page, "it": Sheet(page.sheets, row), "most_rows": most_rows}
+        return Markup(environment.get_template("sheet.html").render(facts))
+
     while True:
-        text = template.render(page=page, room=room)
-        if len(_IMAGE.sub("", text).encode()) <= MOST_BYTES or room == room.smaller():
+        text = template.render(page=page, room=room, sheet=sheet, listing=page.listing(room))
+        size = len(_IMAGE.sub("", text).encode())
+        if size <= MOST_BYTES or room == (smaller := room.smaller(MOST_BYTES / size)):
             return iter([text])
-        room = room.smaller()
+        room = smaller
+
+
+def _styled(text: Text) -> Markup:
+    """Each stretch gets its style's name, which the style sheet has as a class."""
+    stretches, position = [], 0
+    for start, end, style in sorted(text.spans, key=lambda span: span.start):
+        if start >= position and style not in ("passed", "skipped"):
+            stretches += [(text.plain[position:start], text.style), (text.plain[start:end], style)]
+            position = end
+    stretches.append((text.plain[position:], text.style))
+    return Markup(
+        "".join(
+            f'<b class="{str(style).replace(".", "")}">{escape(piece)}</b>'
+            if style
+            else escape(piece)
+            for piece, style in stretches
+            if piece
+        )
+    )
 
 
 def _script_hash(script: str) -> str:

@@ -1,64 +1,85 @@
 """What the HTML report's template draws on: the explorer's views, cut to the room there is."""
 
-import base64
-from collections.abc import Iterator
-from functools import cache, cached_property
-from math import floor, sqrt
+from functools import cache, cached_property, partial
+from math import sqrt
 from typing import NamedTuple
 
-from rich.text import Text
-
+from flaketui.export.html.filtering import example_for, filter_facts
+from flaketui.export.html.outlook import Outlook, outlook_of
+from flaketui.export.html.pictures import Picture, pictures_of
+from flaketui.export.html.sheets import Sheets
 from flaketui.export.request import Request
-from flaketui.present import details, triage
+from flaketui.model import FAILED, Test
+from flaketui.present import triage
 from flaketui.present.sections import Section, section, why_empty
-from flaketui.screens import Screen, media_type
-from flaketui.store.screens import images_of
-from flaketui.views import errors, runs, tests
-from flaketui.views.catalogue import VIEWS
+from flaketui.views import errors, tests
+from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
+from flaketui.views.runs import RunRow, runs
 from flaketui.views.selection import TestRow
 from flaketui.views.trend import spark
 from flaketui.views.triage import TriageRow
+from flaketui.views.triage import triage as triage_of
+from flaketui.views.view import Json
 
 _PARTS = {
-    "runs": "Runs", "triage": "Newest run", "tests": "Tests", "heatmap": "Environments",
-    "errors": "Errors", "changes": "Changes", "screens": "Screenshots", "slow": "Slow",
+    "triage": "Newest run", "tests": "Tests", "changes": "Changes", "runs": "Runs",
+    "heatmap": "Environments", "errors": "Errors", "screens": "Screenshots", "slow": "Slow",
     "plan": "Plan",
 }  # fmt: skip
-_SPARK_STEPS, _HISTORY_WIDTH, _HISTORY_LINES = 16, 74, 8
-MOST_BARS, MOST_IMAGE_BYTES = 300, 20 * 2**20
+_SPARK_STEPS, _COSTLIEST = 16, 3
+MOST_RUNS = 300
 
 
 class Room(NamedTuple):
     tests: int = 5000
-    histories: int = 1500
+    sheets: int = 1500
     rows: int = 100
 
     @classmethod
     def of(cls, request: Request) -> "Room":
         return cls(*[request.limit] * 3) if request.limit else cls()
 
-    def smaller(self) -> "Room":
-        if self.histories > 100:
-            return self._replace(histories=self.histories * 2 // 3)
-        return Room(*(max(each * 2 // 3, 1) for each in self))
+    def smaller(self, share: float) -> "Room":
+        """For a page that may keep only this share of its bytes."""
+        share = min(share * share, 0.8)
+        if self.sheets > 100:
+            return self._replace(sheets=max(int(self.sheets * share), 100))
+        return Room(*(max(int(each * share), 1) for each in self))
 
 
-class Picture(NamedTuple):
-    screen: Screen
-    images: dict[str, str | None] | None
-    """Data URLs by side. None where there was no room."""
+class Listing(NamedTuple):
+    groups: dict[str, list[TestRow]]
+    with_sheets: dict[str, TestRow]
+    """By id."""
+    ids: set[str]
+    """Of every test that has an address on the page."""
+    facts: Json
+    example: str
+
+
+class Failure(NamedTuple):
+    """One for all the environments in which a test failed alike."""
+
+    row: TriageRow
+    places: str
 
 
 class Page:
     def __init__(self, request: Request) -> None:
+        self.request = request
         self.selection = request.selection
         self.snapshot = request.selection.snapshot
-        self.filter_text = request.filter_text
         self.view = request.view
         self.totals = tests.totals(self.selection)
         self.empty = why_empty(self.selection)
-        self.history = cache(self._history)
         self.spark = cache(self._spark)
+        self.section = cache(self._section)
+
+    @property
+    def filtered(self) -> str:
+        """What was asked for, in the options' own words."""
+        test = self.request.test
+        return f"{self.request.filter_text} {f'--test {test}' if test else ''}".strip()
 
     @cached_property
     def parts(self) -> dict[str, str]:
@@ -68,46 +89,128 @@ class Page:
             return {self.view: _PARTS.get(self.view, self.view.capitalize())}
         return {name: title for name, title in _PARTS.items() if name != "screens" or self.pictures}
 
-    def section(self, name: str, limit: int) -> Section:
+    def _section(self, name: str, limit: int) -> Section:
         return section(name, self.selection, limit)
 
-    @cached_property
-    def runs(self) -> list[runs.RunRow]:
-        """Oldest first."""
-        return runs.runs(self.selection)[:MOST_BARS][::-1]
+    def listing(self, room: Room) -> Listing:
+        """Tests that other parts name get their sheets first, so that each mention opens one."""
+        ranked = [row for rows in self.groups.values() for row in rows]
+        listed = ranked[: room.tests] if "tests" in self.parts else []
+        named = [row.test.test_id for row in self.costliest]
+        if "triage" in self.parts:
+            named += [each.row.test.test_id for each in self.failures[: room.rows]]
+        for name in self.parts.keys() - {"triage", "tests", "runs", "errors", "screens"}:
+            named += sorted(
+                row.test.test_id
+                for row in self.section(name, room.rows).rows
+                if hasattr(row, "test")
+            )
+        named += [each.screen.test_id for each in self.pictures if each.screen.test_id]
+        wanted = set(named)
+        first = [row for row in ranked if row.test.test_id in wanted]
+        others = listed or self.selection.troubled
+        with_sheets = list(dict.fromkeys(first + others))[: room.sheets]
+        kept = set(listed)
+        return Listing(
+            {name: [row for row in rows if row in kept] for name, rows in self.groups.items()},
+            {row.test.test_id: row for row in with_sheets},
+            {row.test.test_id for row in with_sheets + listed},
+            filter_facts(listed, self.sheets),
+            example_for(listed),
+        )
 
     @cached_property
-    def lowest_rate(self) -> float:
-        """Where the chart's axis starts. An outage may go below it."""
-        rates = [row.pass_rate for row in self.runs if not row.outage and row.pass_rate is not None]
-        return min(floor(min(rates, default=1) * 20 - 0.01), 19) / 20 if all(rates) else 0
+    def groups(self) -> dict[str, list[TestRow]]:
+        groups: dict[str, list[TestRow]] = {"flaky": [], "broken": [], "long": [], "clean": []}
+        for row in self.selection.tests:
+            found = row.assessment
+            if found.verdict == "broken" and not found.having("flaky"):
+                groups["broken"].append(row)
+            else:
+                groups["flaky" if row.troubled else "clean"].append(row)
+        groups["broken"], groups["long"] = fold(groups["broken"], is_long_broken)
+        if self.request.sort == "cost":
+            groups["flaky"].sort(key=_saving)
+        return groups
 
     @cached_property
-    def failures(self) -> list[TriageRow]:
-        return list(VIEWS["triage"].rows(self.selection))
+    def costliest(self) -> list[TestRow]:
+        """Those that flake no more are left out, since there is nothing to gain from them."""
+        flaking = [
+            row
+            for row in self.selection.troubled
+            if row.assessment.flakes and row.assessment.having("flaky") and not row.assessment.gone
+        ]
+        return sorted(flaking, key=_saving)[:_COSTLIEST]
+
+    @property
+    def outlook(self) -> Outlook:
+        return outlook_of(self.selection)
 
     @cached_property
-    def folded_failures(self) -> list[tuple[TriageRow, str]]:
-        """One for all the environments in which a test failed alike, with their names."""
+    def sheets(self) -> Sheets:
+        real = [run for run in self.snapshot.runs if run.kind != "experiment"]
+        return Sheets(self.selection, real[-MOST_RUNS:], self.families)
+
+    @cached_property
+    def runs(self) -> list[RunRow]:
+        """Newest first."""
+        return runs(self.selection)[:MOST_RUNS]
+
+    @cached_property
+    def bars(self) -> list[RunRow]:
+        """Oldest first, and without the long broken, which would be a wall under every bar."""
+        old = set(self.groups["long"])
+        rest = self.selection.only(row.key for row in self.selection.tests if row not in old)
+        return (runs(rest)[:MOST_RUNS] if old else self.runs)[::-1]
+
+    @cached_property
+    def tallest(self) -> int:
+        """An outage may go above it."""
+        return max((row.counts.bad for row in self.bars if not row.outage), default=0) or 1
+
+    @cached_property
+    def _failures(self) -> list[TriageRow]:
+        run = self.snapshot.newest_run
+        return triage_of(self.selection, run) if run else []
+
+    @cached_property
+    def _folded(self) -> tuple[list[TriageRow], list[TriageRow]]:
+        return fold(self._failures, partial(was_long_broken, self.snapshot))
+
+    @cached_property
+    def failures(self) -> list[Failure]:
         alike: dict[object, list[TriageRow]] = {}
-        for row in self.failures:
+        for row in self._folded[0]:
             alike.setdefault((row.test, row.status, row.label, row.signature), []).append(row)
         return [
-            (rows[0], ", ".join(dict.fromkeys(row.execution.environment.label for row in rows)))
+            Failure(rows[0], ", ".join(dict.fromkeys(r.execution.environment.label for r in rows)))
             for rows in alike.values()
         ]
 
     @property
+    def long_broken_failures(self) -> list[Test]:
+        return list(dict.fromkeys(row.test for row in self._folded[1]))
+
+    @property
     def failures_headline(self) -> str:
-        return triage.headline(self.failures)
+        return triage.headline(self._failures)
+
+    @cached_property
+    def hidden_failures(self) -> int:
+        """The newest run's failures that the filter leaves out."""
+        run = self.snapshot.newest_run
+        executions = self.snapshot.source.executions_of([run]) if run else []
+        shown = sum(row.row.result.outcome == "failed" for row in self._failures)
+        return sum(each.marks.count(FAILED) for each in executions) - shown
 
     @cached_property
     def families(self) -> list[errors.Group]:
         return errors.families(self.selection)
 
     @cached_property
-    def clean(self) -> list[TestRow]:
-        return [row for row in self.selection.tests if not row.troubled]
+    def pictures(self) -> list[Picture]:
+        return pictures_of(self.selection) if self.view in ("summary", "screens") else []
 
     def _spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""
@@ -115,36 +218,7 @@ class Page:
         bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
         return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 
-    def _history(self, row: TestRow) -> tuple[list[Text], list[Text]]:
-        strips = details.strips(row, _HISTORY_WIDTH)
-        if (more := len(strips) - _HISTORY_LINES) > 0:
-            strips[_HISTORY_LINES:] = [details.quiet(f"… and {more} more environments")]
-        return [*details.verdict_lines(row), details.identity_line(row)], strips
 
-    @staticmethod
-    def pieces(text: Text) -> Iterator[tuple[str, str]]:
-        """Each stretch with its style's name, which the style sheet has as a class."""
-        position = 0
-        for start, end, style in sorted(text.spans, key=lambda span: span.start):
-            if start >= position and style not in ("passed", "skipped"):
-                yield text.plain[position:start], str(text.style)
-                yield text.plain[start:end], str(style)
-                position = end
-        yield text.plain[position:], str(text.style)
-
-    @cached_property
-    def pictures(self) -> list[Picture]:
-        pictures, size = [], 0
-        for screen in VIEWS["screens"].rows(self.selection):
-            urls = None
-            if size < MOST_IMAGE_BYTES:
-                images = images_of(self.snapshot.source.store, screen)
-                size += sum(len(each or b"") for each in images)
-                urls = {side: _data_url(each) for side, each in images._asdict().items()}
-            pictures.append(Picture(screen, urls))
-        return pictures
-
-
-def _data_url(image: bytes | None) -> str | None:
-    kind = image and media_type(image)
-    return f"data:{kind};base64,{base64.b64encode(image).decode()}" if image and kind else None
+def _saving(row: TestRow) -> tuple[int, int]:
+    """Sorts the test that cost most first."""
+    return -(row.assessment.wasted_ms or 0), -len(row.assessment.red_runs)

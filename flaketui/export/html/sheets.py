@@ -1,0 +1,117 @@
+"""What a test's sheet shows: its dated history, environments, errors and newest evidence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from rich.text import Text
+
+from flaketui.analysis.grid import positions
+from flaketui.digest import Digest
+from flaketui.model import (
+    ABSENT,
+    FAILED,
+    FLAKY,
+    WORST_FIRST,
+    Attempt,
+    Environment,
+    Run,
+    SuiteExecution,
+)
+from flaketui.present import details, triage, wording
+from flaketui.store import queries
+from flaketui.views.conditions import conditions_of
+from flaketui.views.errors import Group
+from flaketui.views.selection import Selection, TestRow
+
+_MOST_FAILURES, _MOST_ENVIRONMENTS = 5, 24
+_DATE_WIDTH = len("28 Dec ") + 3
+
+
+class Setback(NamedTuple):
+    """A result that failed or flaked."""
+
+    execution: SuiteExecution
+    retry_passed: bool
+    outage: bool
+
+
+class Sheets:
+    """What all sheets share, read once."""
+
+    def __init__(self, selection: Selection, runs: list[Run], families: Sequence[Group]) -> None:
+        self.selection = selection
+        self.snapshot = snapshot = selection.snapshot
+        self.runs = runs
+        self.columns = {run.key: column for column, run in enumerate(runs)}
+        self.executions = [e for e in snapshot.executions if e.run.kind != "experiment"]
+        self.errors: dict[int, list[tuple[int, Group, int]]] = defaultdict(list)
+        """By test: each family's place among all, the family, and the test's failures in it."""
+        for place, family in enumerate(families):
+            for test, failures in Counter(test for _, test in family.hits).items():
+                self.errors[test].append((place, family, failures))
+        self.setbacks: dict[int, list[Setback]] = defaultdict(list)
+        """By test, newest first."""
+        for execution in reversed(self.executions):
+            outage = execution.run.key in snapshot.outages
+            for mark in (FAILED, FLAKY):
+                setback = Setback(execution, mark == FLAKY, outage)
+                for test in positions(execution.marks, mark):
+                    self.setbacks[test].append(setback)
+
+    @cached_property
+    def axis(self) -> str:
+        """A date wherever a day begins and there is room, counted from the newest run."""
+        line = [" "] * (len(self.runs) + _DATE_WIDTH)
+        days = [wording.date(run.started_at) for run in self.runs]
+        free = len(line)
+        for column in reversed(range(len(days))):
+            begins = not column or days[column] != days[column - 1]
+            if begins and self.runs[column].started_at and column + _DATE_WIDTH <= free:
+                line[column : column + len(days[column]) + 1] = f"╷{days[column]}"
+                free = column
+        return "".join(line).rstrip()
+
+
+class Sheet:
+    def __init__(self, shared: Sheets, row: TestRow) -> None:
+        self._shared = shared
+        self.row = row
+        self.verdict = details.verdict_lines(row)
+        self.identity = details.identity_line(row)
+        self.conditions = conditions_of(row)
+        self.environments = row.assessment.environments[:_MOST_ENVIRONMENTS]
+        self.errors = sorted(shared.errors.get(row.key, ()), key=lambda each: -each[2])
+        self.all_setbacks = shared.setbacks.get(row.key, [])
+        self.setbacks = self.all_setbacks[:_MOST_FAILURES]
+
+    @cached_property
+    def strips(self) -> dict[Environment, Text]:
+        """A column is a run, so that the lines share the dates above them."""
+        shared, key = self._shared, self.row.key
+        lines = {each.environment: bytearray(b" " * len(shared.runs)) for each in self.environments}
+        for execution in shared.executions:
+            column = shared.columns.get(execution.run.key)
+            line = lines.get(execution.environment)
+            mark = execution.marks[key] if key < len(execution.marks) else ABSENT
+            if column is not None and line and mark != ABSENT:
+                outage = execution.run.key in shared.snapshot.outages
+                line[column] = ord("!") if outage else min(mark, line[column], key=WORST_FIRST.find)
+        return {place: wording.marks(line.decode()) for place, line in lines.items()}
+
+    @cached_property
+    def newest(self) -> tuple[Setback, Attempt] | None:
+        """With the attempt that says most. An outage says nothing of the test, so it comes last."""
+        if not (setback := min(self.all_setbacks, key=lambda each: each.outage, default=None)):
+            return None
+        snapshot = self._shared.snapshot
+        store, executions = snapshot.source.store, [setback.execution]
+        found = queries.results_in(store, executions, snapshot.tests, {self.row.key})
+        failed = [one for each in found for one in each.result.attempts if one.status == "failed"]
+        return setback, max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
+
+    @property
+    def trace(self) -> list[Text]:
+        digest = self.newest and self.newest[1].digest
+        return triage.digest_lines(Digest.loads(digest)) if digest else []
