@@ -1,68 +1,36 @@
-"""`make bench`. Give a folder to keep the generated data for the next run."""
+"""`make bench`. Give a folder to keep the generated data in, and then the parts to run."""
 
 import compileall
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks.speed import data
+from benchmarks.speed import data, growth, nightly
+from benchmarks.speed.measuring import (
+    Cost,
+    Job,
+    at,
+    cost,
+    flaketui,
+    fresh_import,
+    in_turns,
+    made,
+    probe,
+)
 from flaketui.times import DAY
 
-_TURNS = 5
+_PARTS = ("importing", "nightly", "adding", "exploring", "exporting", "sizes", "growth")
 _ACTIONS = {
     "Cursor move": "j j j j j k k k k k",
     "Filter keystroke": "slash c a s e underscore 1 2 escape",
     "Sort": "s s s s s",
 }
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-    output: str
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.3g} s, {self.megabytes:.0f} MB"
-
-
-Job = Callable[[], Cost]
-
-
-def cost(*command: object, before: Callable[[], object] = lambda: None) -> Cost:
-    """A whole process's CPU time and peak memory."""
-    before()
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        output.seek(0), errors.seek(0)
-        if process.returncode:
-            sys.exit(errors.read())
-        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read(999))
-
-
-def flaketui(*arguments: object, **options) -> Job:
-    return partial(cost, sys.executable, "-m", "flaketui", *arguments, **options)
-
-
-def probe(*arguments: object) -> Job:
-    return partial(cost, sys.executable, "-m", "benchmarks.speed.probes", *arguments)
-
-
-def in_turns(*jobs: Job, turns: int = _TURNS) -> list[list[Cost]]:
-    """So that a slow minute on the machine falls on all of them alike."""
-    return list(map(list, zip(*([job() for job in jobs] for _ in range(turns)), strict=True)))
-
-
-def at(moment: str, costs: list[Cost]) -> list[Cost]:
-    return [each._replace(seconds=json.loads(each.output)[moment]) for each in costs]
 
 
 def row(work: str, ours: list[Cost], baseline: list[Cost], target: float) -> None:
@@ -77,15 +45,15 @@ class Bench:
         self.scratch = folder / "scratch.db"
 
     def made(self, name: str, make: Callable[..., Path], *arguments: object) -> Path:
-        if not (self.folder / name).exists():
-            # Elsewhere, since a child's peak memory starts at this process's.
-            with ProcessPoolExecutor(1) as pool:
-                pool.submit(make, self.folder / name, *arguments).result()
-        return self.folder / name
+        return made(self.folder / name, make, *arguments)
 
     def fresh_import(self, reports: Path) -> Job:
-        empty = partial(self.scratch.unlink, missing_ok=True)
-        return flaketui("import", reports, "--db", self.scratch, before=empty)
+        return fresh_import(reports, self.scratch)
+
+    def nights(self, nights: int, browsers: str, tests: int = 4900) -> Path:
+        template = self.made("real.json", nightly.real_report)
+        name = f"{nights}-nights-of-{tests}"
+        return self.made(name, nightly.reports, template, nights, browsers, tests)
 
     @property
     def ten_million(self) -> Path:
@@ -96,7 +64,7 @@ class Bench:
         reports = self.made("playwright", data.playwright_reports, 100, 2000)
         runs = [{"commit": each.stem, "reports": [str(each)]} for each in xml.iterdir()]
         (manifest := self.folder / "manifest.json").write_text(json.dumps({"runs": runs}))
-        first, again, bare, peer, playwright, loads, tenfold = in_turns(
+        first, again, bare, peer, playwright, loads, ctrf, tenfold = in_turns(
             self.fresh_import(xml),
             flaketui("import", xml, "--db", self.scratch),
             probe("parse_xml", xml),
@@ -105,13 +73,29 @@ class Bench:
             ),
             self.fresh_import(reports),
             probe("parse_json", reports),
+            self.fresh_import(self.made("ctrf", growth.ctrf_reports, growth.Shape(2000, 100))),
             self.fresh_import(self.made("junit-tenfold", data.junit_reports, 1000, 2000)),
         )
         row("Import 200,000 JUnit results, to `ElementTree.parse`", first, bare, 3)
         row("The same, to `flakeguard scan --manifest`", first, peer, 0.5)
         row("As Playwright JSON, to `json.loads`", playwright, loads, 2)
+        row("As CTRF, to as JUnit", ctrf, first, 1.5)
         row("Ten times as many files, to the first", tenfold, first, 11)
         row("The same folder again, to the first", again, first, 1 / 3)
+
+    def nightly(self) -> None:
+        reports, db = self.nights(30, "chromium firefox"), self.folder / "nightly.db"
+        ours, loads = in_turns(fresh_import(reports, db), probe("parse_json", reports))
+        row("Import 60 real-shaped Playwright reports, to `json.loads`", ours, loads, 2.5)
+        walls = [each._replace(seconds=each.wall) for each in ours]
+        row("Its wall time, to its CPU time", walls, [min(ours, key=attrgetter("wall"))], 0.65)
+        empty, export, triage = in_turns(
+            probe("empty_app"),
+            flaketui("export", "--db", db),
+            flaketui("triage", "--db", db),
+        )
+        row("`export` on them, to an empty Textual app", export, empty, 4)
+        row("`triage` on them, to the same", triage, empty, 4)
 
     def adding(self) -> None:
         run = self.made("one-run", data.junit_reports, 1, 5000, data.START + 91 * DAY)
@@ -141,6 +125,11 @@ class Bench:
 
     def sizes(self) -> None:
         print(f"\nFile size: {self.ten_million.stat().st_size / 10**7:.1f} bytes a result")
+        self.fresh_import(self.nights(30, "chromium firefox"))()
+        print(f"On real-shaped reports: {self.scratch.stat().st_size / (60 * 4900):.1f} bytes")
+        report = self.nights(1, "chromium", 104_000)
+        size = sum(each.stat().st_size for each in report.iterdir()) / 10**6
+        print(f"A {size:.0f} MB Playwright report: {self.fresh_import(report)()}")
         huge = self.fresh_import(self.made("huge.xml", data.huge_junit, 500))()
         print(f"A 500 MB JUnit file: {huge}")
         report = self.folder / "report.html"
@@ -151,12 +140,15 @@ class Bench:
             streamed = flaketui("export", "results", *flags, "--db", self.ten_million)()
             print(f"`export results --format jsonl --since {since}`: {streamed}")
 
+    def growth(self) -> None:
+        growth.table(self.folder, os.environ.get("AXES", "").split())
+
 
 def main(folder: Path, parts: list[str]) -> None:
     compileall.compile_dir(Path(__file__).parents[2] / "flaketui", quiet=1)  # as pip does
     folder.mkdir(parents=True, exist_ok=True)
     print("| Work | flaketui | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    for part in parts or ("importing", "adding", "exploring", "exporting", "sizes"):
+    for part in parts or _PARTS:
         getattr(Bench(folder.resolve()), part)()
 
 

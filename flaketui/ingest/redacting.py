@@ -17,12 +17,14 @@ Hide = Callable[[str], str]
 _HEAD_BYTES = 2**17
 # These are most of a JUnit file, and its reader cleans their names anyway.
 _TEST_TAG = re.compile(rb"<testcase [^<>]*+>")
+# Nearly every result in a JSON report has this word, and each would be tried as a password's name.
+_PASSED = b'"passed"'
 
 
 def learn_from_files(files: Iterable[Path], secrets: Secrets) -> None:
     for path in files:
         with path.open("rb") as file:
-            head = _TEST_TAG.sub(b"", file.read(_HEAD_BYTES))
+            head = _TEST_TAG.sub(b"", file.read(_HEAD_BYTES)).replace(_PASSED, b'""')
         secrets.learn_from(head.decode(errors="replace"))
 
 

@@ -24,7 +24,9 @@ _FOR_NAMES: dict[Rule, tuple[str, ...]] = {
 _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
     **_FOR_NAMES,
     shapes.query_values: ("=",),
-    shapes.sign_ins: ("', '", '", "', "','", '","', "identified by", "jwt."),
+    shapes.sign_ins: (
+        "auth", "credential", "login", "log_in", "signin", "sign_in", "identified by", "jwt."
+    ),
     shapes.path_tokens: ("/",),
     places.logged_headers: ("http/", "? "),
     places.header_values: ("headers",),

@@ -69,7 +69,7 @@ _TOKEN_FOLDER = re.compile(
     r"(?i)(?:(?:reset|passw|verif|confirm|invit|magic|token|activat|unsubscrib|recover|secret"
     r"|session|log-?in|sign-?in|auth|share|webhook)[a-z_-]{0,20}+|reset/\w{1,8}+)$"
 )
-_TEST_CASE = re.compile(r"\btest_?(\w{1,200}+)\[([^\n\]]{8,300}+)")
+_TEST_CASE = re.compile(r"test(?<!\wtest)_?(\w{1,200}+)\[([^\n\]]{8,300}+)")
 _SIGNING_IN = re.compile(r"(?i)log_?in|sign_?in|auth|passw|token|secret|credential|api_?key")
 
 
