@@ -10,8 +10,8 @@ import click
 import pytest
 
 from flaketui.cli import main
+from flaketui.present.registry import VIEWS
 from flaketui.tui.keys import KEYS
-from flaketui.views.catalogue import VIEWS
 from tests.reports import ROOT
 
 _PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -75,7 +75,7 @@ def test_the_table_of_keys_is_the_real_one():
 
 def test_the_table_of_fields_is_the_real_one():
     for name, view in VIEWS.items():
-        assert f"| `{name}` | {', '.join(f'`{field}`' for field in view.fields)} |" in _MANUAL
+        assert f"| `{name}` | {', '.join(f'`{field}`' for field in view.data.fields)} |" in _MANUAL
 
 
 @pytest.mark.parametrize("page", _PAGES, ids=lambda page: page.name)

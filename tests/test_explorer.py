@@ -9,9 +9,9 @@ import pytest
 
 from flaketui.store.database import Store
 from flaketui.times import HOUR
+from flaketui.tui.actions import Actions
 from flaketui.tui.app import Explorer
-from flaketui.tui.errands import Errands
-from flaketui.tui.keys import KEYS, VIEW_NAMES
+from flaketui.tui.keys import KEYS, VIEW_KEYS
 from flaketui.tui.outside import editor_command
 from flaketui.tui.session import Session
 from flaketui.views.source import Source
@@ -87,7 +87,7 @@ async def test_a_small_terminal_reaches_each_pane_with_tab():
     async with explorer(SAMPLE) as ui:
         assert "Environments" not in ui.screen
         await ui.press("tab")
-        for words in ("macos", "toHaveURL", "100%┤"):
+        for words in ("macos", "to fail its next", "toHaveURL", "100%┤"):
             assert words in await ui.press("tab")
         assert "Verdict" not in await ui.press("+")
         await ui.press("escape")
@@ -135,7 +135,7 @@ async def test_sort_window_and_a_filter_that_matches_nothing():
 async def test_help_lists_every_key():
     async with explorer(SAMPLE, (100, 70)) as ui:
         screen = await ui.press("?")
-        assert all(key.description in screen for key in KEYS if not key.action.startswith("view"))
+        assert all(key.description in screen for key in KEYS if key not in VIEW_KEYS)
         assert "user login" in await ui.press("?")
 
 
@@ -175,7 +175,7 @@ async def test_an_empty_start_then_a_reload_after_each_import(cli):
         cli.add(junit("1.xml", case("a"), case("test_route[/api]")))
         assert "test_route[/api]" in await ui.press("r")
         assert "name no environment" in await ui.press("j", "tab", "tab")
-        assert "needs a second run" in await ui.press("tab", "tab")
+        assert "needs a second run" in await ui.press("tab", "tab", "tab")
         cli.add(junit("2.xml", case("a"), case("test_route[/api]", "~"), at=START + HOUR))
         assert "2 runs" in await ui.press("r")
         assert "test_route[/api]" in ui.cursor
@@ -194,7 +194,7 @@ async def test_the_editor_opens_only_files_inside_the_project(cli, monkeypatch, 
     )
     async with explorer() as ui:
         commands = []
-        monkeypatch.setattr(Errands, "_run_editor", commands.append)
+        monkeypatch.setattr(Actions, "_run_editor", commands.append)
         assert "not in this project" in await ui.press("e")
         await ui.press("j", "e")
         assert commands == [["code", "-w", "--goto", f"{tmp_path}/project/a_spec.rb:7"]]
@@ -203,7 +203,7 @@ async def test_the_editor_opens_only_files_inside_the_project(cli, monkeypatch, 
 
 async def test_ascii_draws_nothing_else():
     async with explorer(SAMPLE, LARGE, ascii_only=True) as ui:
-        for key in "123457?":
+        for key in "1234579?":
             assert (await ui.press(key)).isascii()
 
 
@@ -243,14 +243,9 @@ async def test_random_keys_never_crash_it(cli, data):
             )
         )
     rng = random.Random(data)
-    keys = [
-        name
-        for key in KEYS
-        if key.action not in ("quit", "command_palette")
-        for name in key.keys.split(",")
-    ]
+    keys = [name for key in KEYS if key.shown != "q" for name in key.keys.split(",")]
     async with explorer() as ui:
-        for view in map(str, range(1, len(VIEW_NAMES) + 1)):
+        for view in map(str, range(1, len(VIEW_KEYS) + 1)):
             await ui.press("escape", view)
             await ui.pilot.resize_terminal(*rng.choice([SMALL, (120, 35), (200, 50), (30, 8)]))
             await ui.pilot.press(*rng.choices([*keys, *["enter"] * 8], k=20))
@@ -265,7 +260,7 @@ async def test_no_query_runs_on_the_interface_thread(monkeypatch):
         Store, "reading", lambda store: threads.add(threading.current_thread()) or reading(store)
     )
     async with explorer(SAMPLE, LARGE) as ui:
-        for view in range(1, len(VIEW_NAMES) + 1):
+        for view in range(1, len(VIEW_KEYS) + 1):
             await ui.press(str(view), "j", "s", "enter", "enter", "y")
     assert threads
     assert threading.current_thread() not in threads
@@ -298,15 +293,15 @@ async def test_a_word_that_names_no_test_is_looked_for_in_runs_and_errors():
 
 @pytest.mark.parametrize(
     "route",
-    ["", "enter", "enter enter enter", "2 tab tab tab enter", "3", "4 enter", "5", "8", "L"],
+    ["", "enter", "enter enter enter", "2 tab tab tab enter", "3", "4 enter", "5", "8", "9", "L"],
 )
-async def test_each_errand_on_each_kind_of_page(cli, route):
+async def test_each_action_on_each_kind_of_page(cli, route):
     cli.add(ONE_RUN)
     async with explorer() as ui:
         await ui.press(*route.split())
         page = ui.app.frame.page
         for key in KEYS:
-            if key.action.startswith("errand"):
+            if key.shown in ("v", "a", "space", "e", "o", "y", "Y", "b", "L"):
                 await ui.press(key.keys)
                 if ui.app.frame.page is not page:
                     await ui.press("escape")

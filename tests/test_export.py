@@ -10,9 +10,8 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from flaketui.cli.export import FORMATS, SORT_NAMES, VIEW_NAMES
-from flaketui.views.catalogue import VIEWS
-from flaketui.views.tests import SORTS
+from flaketui.cli.export import FORMATS, VIEW_NAMES
+from flaketui.present.registry import VIEWS
 from sample_db import generate
 from tests.reports import ONE_RUN, SAMPLE, case, history, junit, write
 
@@ -53,9 +52,9 @@ def test_the_json_contract(cli, view):
     assert set(CONTRACT[view].split()) <= document["rows"][0].keys()
 
 
-def test_the_command_offers_every_view_and_sort():
-    assert set(VIEW_NAMES) == {"summary", *VIEWS}
-    assert tuple(SORTS) == SORT_NAMES
+def test_the_help_describes_every_view(cli):
+    text = " ".join(cli("export", "--help").stdout.split())
+    assert all(f"{view.name} {view.help}" in text for view in VIEWS.values())
 
 
 @pytest.mark.parametrize("view", VIEW_NAMES)

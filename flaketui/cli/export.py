@@ -7,18 +7,25 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
+from flaketui.export import WRITERS
+from flaketui.export.request import Request
+from flaketui.present.registry import VIEWS
+from flaketui.views.tests import SORTS, sorted_by
 from flaketui.views.window import Since
 
-VIEW_NAMES = (
-    "summary", "tests", "history", "heatmap", "errors", "trend", "slow", "runs", "changes", "plan",
-    "results", "triage", "accuracy", "screens",
-)  # fmt: skip
-FORMATS = ("txt", "json", "jsonl", "csv", "md", "svg", "html", "ctrf")
-SORT_NAMES = ("cost", "rate", "failures", "recent", "name")
+VIEW_NAMES = ("summary", *VIEWS)
+FORMATS = (*WRITERS, "svg")
 _OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "htm": "html", "ndjson": "jsonl"}
 
 
-@click.command("export")
+class _Export(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Views"):
+            formatter.write_dl([(view.name, view.help) for view in VIEWS.values()])
+        super().format_options(ctx, formatter)
+
+
+@click.command("export", cls=_Export)
 @click.argument("view", metavar="[VIEW]", default="summary", type=click.Choice(VIEW_NAMES, False))
 @options.database
 @options.since
@@ -39,7 +46,7 @@ _OTHER_SUFFIXES = {"": "txt", "text": "txt", "markdown": "md", "htm": "html", "n
 )
 @click.option(
     "--sort",
-    type=click.Choice(SORT_NAMES),
+    type=click.Choice(list(SORTS)),
     default="cost",
     show_default=True,
     help="The order of tests.",
@@ -67,20 +74,16 @@ def command(
 ) -> None:
     """Print or save a view. The same data and options give the same bytes.
 
-    VIEW is summary (the default), tests, history, heatmap, errors, trend, slow, runs, changes,
-    plan, results, triage, accuracy or screens.
+    With no VIEW it prints a summary of the main ones.
 
     \b
     Example:
       flaketui export tests --filter verdict:flaky --limit 10
       flaketui export history --test 'user login'
+      flaketui export digest --format md
       flaketui export -o report.html
       flaketui export results --since all -o results.jsonl
     """
-    from flaketui.export import writer
-    from flaketui.export.request import Request
-    from flaketui.views.tests import sorted_by
-
     format_name = format_name or _format_of(output)
     selection = options.select(db, since, filter_text)
     if test:
@@ -93,7 +96,7 @@ def command(
         pieces = iter([screenshot(selection, view, filter_text.strip(), sort, _size(size))])
     else:
         request = Request(view, sorted_by(selection, sort), limit, filter_text, test, sort)
-        pieces = writer(format_name)(request)
+        pieces = WRITERS[format_name](request)
     if explain:
         from flaketui.advice.facts import about_test
         from flaketui.cli.explain import MOST_EXPLAINED, advisor

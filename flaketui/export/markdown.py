@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from flaketui.export.request import Request
 from flaketui.present import wording
 from flaketui.present.markdown import escape, table, test_summary
-from flaketui.present.sections import SUMMARY, section
+from flaketui.present.registry import SUMMARY
+from flaketui.present.sections import section
 
 
 def write(request: Request) -> Iterator[str]:
     selection = request.selection
+    if (own := request.entry.markdown) and selection.tests:
+        yield "\n".join(own(selection, request.limit)).rstrip() + "\n"
+        yield f"\nOnly: {escape(request.filter_text)}\n" * bool(request.filter_text)
+        return
     context = filter(None, (wording.window(selection.snapshot), request.filter_text))
     yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"
     yield f"{escape(' · '.join(context))}\n"

@@ -6,18 +6,20 @@ import json
 from collections.abc import Iterable, Iterator
 
 from flaketui.export.request import Request
-from flaketui.views.catalogue import VIEWS
+from flaketui.present.registry import SUMMARY, VIEWS
 from flaketui.views.tests import totals
 from flaketui.views.view import Json, window_json
 
-_OTHER_PANES = ("heatmap", "errors", "trend", "slow", "runs", "changes", "plan")
+_OTHER_PANES = SUMMARY[1:]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _records(request: Request, name: str) -> Iterator[Json]:
-    return VIEWS["tests" if name == "summary" else name].records(request.selection, request.limit)
+    return VIEWS["tests" if name == "summary" else name].data.records(
+        request.selection, request.limit
+    )
 
 
 def write_json(request: Request) -> Iterator[str]:
@@ -25,6 +27,9 @@ def write_json(request: Request) -> Iterator[str]:
     yield f'"window": {dumps(window_json(request.selection.snapshot))},\n'
     if request.view == "summary":
         yield f'"totals": {dumps(totals(request.selection)._asdict())},\n'
+    elif figures := request.entry.figures:
+        for name, value in figures(request.selection).items():
+            yield f'"{name}": {dumps(value)},\n'
     yield from json_array("rows", _records(request, request.view))
     for name in _OTHER_PANES if request.view == "summary" else ():
         yield ",\n"
@@ -50,8 +55,7 @@ def write_jsonl(request: Request) -> Iterator[str]:
 
 
 def write_csv(request: Request) -> Iterator[str]:
-    view = VIEWS["tests" if request.view == "summary" else request.view]
-    return csv_lines(view.fields, _records(request, request.view))
+    return csv_lines(request.entry.data.fields, _records(request, request.view))
 
 
 def csv_lines(header: Iterable[str], records: Iterable[Json]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from flaketui.present.registry import VIEWS, Entry
 from flaketui.views.selection import Selection
 
 _ROWS_FOR_PEOPLE, _ROWS_IN_SUMMARY = 50, 10
@@ -15,6 +16,10 @@ class Request:
     filter_text: str = ""
     test: str | None = None
     sort: str = "cost"
+
+    @property
+    def entry(self) -> Entry:
+        return VIEWS["tests" if self.view == "summary" else self.view]
 
     @property
     def rows_for_people(self) -> int:

@@ -7,7 +7,8 @@ from rich.text import Text
 from flaketui.export.request import Request
 from flaketui.present import details, wording
 from flaketui.present.palette import LEGEND
-from flaketui.present.sections import SUMMARY, Section, section, why_empty
+from flaketui.present.registry import SUMMARY
+from flaketui.present.sections import Section, section, why_empty
 from flaketui.present.table import Layout, header_line, join
 
 _WIDTH = 100
@@ -15,6 +16,10 @@ _WIDEST_CELL = 140
 
 
 def write(request: Request) -> Iterator[str]:
+    if (own := request.entry.text) and request.selection.tests:
+        lines = [*own(request.selection, request.limit)]
+        lines += ["", f"Only: {request.filter_text}"] * bool(request.filter_text)
+        return (f"{line.rstrip()}\n" for line in lines)
     return (f"{line.plain.rstrip()}\n" for line in _lines(request))
 
 

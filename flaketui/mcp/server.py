@@ -16,10 +16,10 @@ from flaketui.advice.draft import RULES, Draft
 from flaketui.advice.facts import about_test
 from flaketui.advice.gate import check
 from flaketui.errors import FlaketuiError
+from flaketui.present.registry import VIEWS
 from flaketui.store.database import Store
 from flaketui.traces import digest_trace
 from flaketui.views import triage as triage_view
-from flaketui.views.catalogue import VIEWS
 from flaketui.views.selection import Selection
 from flaketui.views.source import Source
 from flaketui.views.view import Json, window_json
@@ -60,8 +60,8 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
             selection = selection.named(test) if test else selection
             if name == "history":
                 selection = selection.only([selection.one(test or "").key])
-            rows = VIEWS[name].rows(selection)
-            records = map(VIEWS[name].record, reversed(list(rows)) if newest_first else rows)
+            rows = VIEWS[name].data.rows(selection)
+            records = map(VIEWS[name].data.record, reversed(list(rows)) if newest_first else rows)
             return _reply(name, selection, records, limit)
 
     @tool

@@ -8,7 +8,7 @@ from rich.text import Text
 from flaketui.views.trend import Series
 
 _AXIS_WIDTH = 6
-_CEILINGS = (0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
+_CEILINGS = (0.002, 0.004, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 _figure_lock = threading.Lock()
 
 
@@ -40,7 +40,9 @@ def chart(series: Series, width: int, height: int, style: str = "flaky") -> list
         if points:
             figure.draw(figure.signal(*map(list, zip(*points, strict=True)), marker="hd").fillx())
         figure.ruler("y").lim(0, ceiling)
-        figure.ruler("y").ticks(levels, [f"{level:.0%}".rjust(4) for level in levels])
+        figure.ruler("y").ticks(
+            levels, [f"{round(100 * level, 1):g}%".rjust(4) for level in levels]
+        )
         figure.ruler("x").lim(0, max(halves, 28) - 1)
         figure.ruler("both").alignment(lim="edge")
         last = len(series.labels) - 1

@@ -1,5 +1,6 @@
 """Each view as a table."""
 
+from math import ceil, sqrt
 from typing import Any
 
 from rich.text import Text
@@ -53,7 +54,7 @@ def _lost(row: TestRow) -> Text:
 
 
 NAME: Column[Any] = Column(
-    "Test", _name, 30, grow=3, keep_end=True, exported=lambda row: full_name(row.test)
+    "Test", _name, 30, grow=3, keep_end=True, is_name=True, exported=lambda row: full_name(row.test)
 )
 ID: Column[Any] = Column("Id", lambda row: Text(row.test.test_id, "quiet"), 12, on_screen=False)
 VERDICT: Column[TestRow] = Column("Verdict", lambda row: wording.verdict(row.assessment), 14)
@@ -69,9 +70,9 @@ TESTS: list[Column[TestRow]] = [
     NAME,
     VERDICT,
     FLAKES,
-    Column("Rate", _rate, 4, align="right", drop=2),
+    Column("Rate", _rate, 4, align="right", drop=4),
     TREND,
-    Column("Lost", _lost, 5, align="right", drop=4),
+    Column("Lost", _lost, 5, align="right", drop=2),
     Column("Red runs", lambda row: _number(len(row.assessment.red_runs)), 8, align="right", drop=6),
     Column("Where", lambda row: wording.where(row.assessment), 15, drop=5),
     OWNER,
@@ -135,10 +136,17 @@ ERRORS: list[Column[Group]] = [
 ]
 
 
-def _pass_bar(row: RunRow) -> Text:
-    filled = int((row.pass_rate or 0) * _BAR)
-    style = "outage" if row.outage else "flaky" if row.counts.failed else "good"
-    return Text.assemble(("▇" * filled, style), ("·" * (_BAR - filled), "quiet"))
+def _trouble_bar(row: RunRow) -> Text:
+    """What did not pass, on the sparklines' square-root scale: near 100%, passes all look alike."""
+    counts = row.counts
+    failed, bad = (
+        ceil(sqrt(n / (counts.results or 1)) * _BAR) for n in (counts.failed, counts.bad)
+    )
+    return Text.assemble(
+        ("▇" * failed, "outage" if row.outage else "failed"),
+        ("▃" * (bad - failed), "flaky"),
+        ("·" * (_BAR - bad), "quiet"),
+    )
 
 
 def _run_note(row: RunRow) -> Text:
@@ -153,7 +161,7 @@ RUNS: list[Column[RunRow]] = [
     Column("Branch", lambda row: row.run.branch or NOTHING, 12, grow=1, drop=1),
     Column("Commit", lambda row: wording.commit(row.run), 8, drop=4),
     Column("Pass", lambda row: percent(row.pass_rate), 4, align="right"),
-    Column("", _pass_bar, _BAR, drop=2),
+    Column("Trouble", _trouble_bar, _BAR, drop=2),
     Column("Passed", lambda row: _number(row.counts.passed), 6, align="right", drop=5),
     Column("Flaky", lambda row: _number(row.counts.flaky, "flaky"), 5, align="right", drop=3),
     Column("Failed", lambda row: _number(row.counts.failed, "failed"), 6, align="right"),
@@ -176,7 +184,8 @@ CHANGES: list[Column[ChangeRow]] = [
         "Change", lambda row: Text(row.change.kind, _CHANGE_STYLES.get(row.change.kind, "good")), 6
     ),
     Column("From → to", wording.shift, 13),
-    Column("Suspects", wording.suspects, 16, grow=3, drop=1),
+    Column("Sure", wording.sureness, 4, align="right", drop=1),
+    Column("Suspects", wording.suspects, 16, grow=3, drop=2),
 ]
 
 PLAN: list[Column[PlanRow]] = [

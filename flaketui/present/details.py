@@ -1,20 +1,18 @@
 """The text that explains one test, group, run or attempt. The explorer's panes show it."""
 
-from bisect import bisect_right
-from collections import defaultdict
-
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from flaketui.analysis.reasons import progress, reason_for
-from flaketui.model import ABSENT, MARKS, Attempt, Environment, Run, SuiteExecution
+from flaketui.model import MARKS, Attempt, Run, SuiteExecution
 from flaketui.present import wording
 from flaketui.present.chart import chart, steps_that_fit
 from flaketui.present.table import fit
+from flaketui.present.timeline import timeline
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
-from flaketui.views.conditions import conditions_of
+from flaketui.views.conditions import LEAST_FLAKES, conditions_of
 from flaketui.views.errors import Group, families
 from flaketui.views.runs import RunRow
 from flaketui.views.selection import Selection, TestRow, full_name
@@ -54,38 +52,37 @@ def identity_line(row: TestRow) -> Text:
 
 
 def strips(row: TestRow, width: int) -> list[Text]:
-    """A line an environment with the newest result on the right, the worst environment first."""
-    snapshot = row.snapshot
-    order = snapshot.grid.order
-    changes: dict[Environment, list[int]] = defaultdict(list)
-    for change in row.changes:
-        for environment in change.environments:
-            changes[environment].append(order[change.at.key])
-    symbols: dict[Environment, list[str]] = defaultdict(list)
-    crossed: dict[Environment, int] = {}
-    for execution in snapshot.executions:
-        if execution.run.kind == "experiment":
-            continue
-        if row.key < len(execution.marks) and (mark := execution.marks[row.key]) != ABSENT:
-            behind = bisect_right(changes[execution.environment], order[execution.run.key])
-            if crossed.setdefault(execution.environment, behind) < behind:
-                symbols[execution.environment].append("|")
-                crossed[execution.environment] = behind
-            symbols[execution.environment].append(
-                "!" if execution.run.key in snapshot.outages else chr(mark)
+    """A line an environment, all on one time axis, with the newest result on the right."""
+    return timeline(row, width).lines
+
+
+def why_lines(row: TestRow) -> list[Text]:
+    """What makes it fail, and how each environment stands."""
+    found = row.assessment
+    lines = [Text(str(each), "flaky") for each in conditions_of(row)]
+    if lines:
+        lines.append(quiet("That is an association, and no proof."))
+    elif len(found.flakes) >= LEAST_FLAKES:
+        lines.append(quiet("No order, neighbour, hour, seed or environment stands out."))
+    elif found.verdict == "flaky":
+        lines.append(quiet(f"It takes {LEAST_FLAKES} flakes to look for a condition."))
+    if (chance := found.fail_chance) is not None:
+        lines.append(Text(f"{_chance(chance)} to fail its next trunk run."))
+    if len(found.environments) > 1 and row.troubled:
+        width = max(cell_len(each.environment.label) for each in found.environments) + 2
+        lines += [
+            Text.assemble(
+                quiet(set_cell_size(each.environment.label, width)),
+                (f"{each.verdict:<10}", wording.VERDICT_STYLES.get(each.verdict, "quiet")),
+                f"{_chance(each.fail_chance):>4}",
             )
-    labels = min(max((cell_len(each.label) for each in symbols), default=0), width // 3)
-    room = width - (labels + 1 if labels else 0)
-    longest = min(max(map(len, symbols.values()), default=0), room)
-    lines = []
-    for environment, line in sorted(
-        symbols.items(), key=lambda each: (-sum(map(each[1].count, "x~")), each[0].label)
-    ):
-        label = fit(quiet(environment.label), labels, keep_end=True)
-        shown = "".join(line if len(line) <= room else ["‹", *line[len(line) - room + 1 :]])
-        padding = " " * (labels - label.cell_len + bool(labels))
-        lines.append(Text.assemble(label, padding, wording.marks(shown.rjust(longest))))
-    return lines
+            for each in found.environments
+        ]
+    return lines or [quiet("It has not flaked in this window.")]
+
+
+def _chance(chance: float | None) -> str:
+    return wording.percent(chance and min(chance, 0.99))
 
 
 def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
@@ -216,7 +213,7 @@ def message_lines(message: str | None) -> list[Text]:
 def change_lines(row: ChangeRow) -> list[Text]:
     change = row.change
     since = f"{wording.changed_where(row)} since {wording.moment(row.run.started_at)}"
-    likely = f" · {wording.percent(min(change.probability, 0.99))} likely"
+    likely = f" · {wording.sureness(row)} likely"
     lines = [Text.assemble((f"{wording.shift(row)}{since}", "heading"), quiet(likely))]
     if not change.durations_ms:
         before, after = wording.fraction(*change.before), wording.fraction(*change.after)

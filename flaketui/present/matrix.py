@@ -1,5 +1,6 @@
 """The heatmap as a table: a row for each value of one key, and a column for each of another."""
 
+from bisect import bisect_right
 from functools import partial
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from flaketui.model import OS_NAME
+from flaketui.present.palette import SHADES
 from flaketui.present.table import Column, fit, header_line, lay_out, row_line
 from flaketui.present.wording import NOTHING, fraction, percent
 from flaketui.text import count
@@ -16,6 +18,8 @@ from flaketui.views.selection import Selection
 NO_MATRIX = (
     "These reports name no environment. To compare some, import with --os or --env KEY=VALUE."
 )
+_HEAT_STEPS = (0.02, 0.1, 0.3)
+HEAT_LEGEND = "░ under 2%  ▒ under 10%  ▓ under 30%  █ more"
 
 
 class MatrixRow(NamedTuple):
@@ -32,12 +36,30 @@ def axis_name(key: str) -> str:
     return {"browser": "Browser", "os": "OS", OS_NAME: "OS", "project": "Project"}.get(key, key)
 
 
+def _named_axes(cells: list[Cell]) -> list[str]:
+    """A key that no report states has no name here: a pytest suite has no browser."""
+    return [
+        axis_name(cells[0].axes[part]) if any(cell.values[part] for cell in cells) else ""
+        for part in (0, 1)
+    ]
+
+
 def title_of(cells: list[Cell]) -> str:
-    return " × ".join(map(axis_name, cells[0].axes)) if cells else "Environments"
+    return " × ".join(filter(None, _named_axes(cells))) or "Environments"
+
+
+def table(selection: Selection) -> tuple[str, list[Column[MatrixRow]], list[MatrixRow]]:
+    found = cells(selection)
+    return f"{title_of(found)}: results that failed or flaked", *matrix_of(found)
+
+
+def _heat(cell: Cell) -> int:
+    bad = cell.counts.bad
+    return bad and 1 + bisect_right(_HEAT_STEPS, bad / cell.counts.results)
 
 
 def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
-    row_axis, column_axis = map(axis_name, cells[0].axes if cells else ("", ""))
+    row_axis, column_axis = _named_axes(cells)
     down = list(dict.fromkeys(cell.values[0] for cell in cells))
     across = sorted({cell.values[1] for cell in cells}, key=lambda name: (not name, name or ""))
     by_place = {cell.values: cell for cell in cells}
@@ -51,16 +73,21 @@ def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
         if not cell or not cell.counts.results:
             return Text(NOTHING, "quiet")
         bad, results = cell.counts.bad, cell.counts.results
-        rate = bad / results
-        heat = 0 if not bad else 1 if rate < 0.1 else 2 if rate < 0.5 else 3
-        share = f" {percent(rate):>4}" if with_rates else ""
-        return Text(f"{fraction(bad, results)}{share}", f"heat.{heat}")
+        share = f" {percent(bad, results):>4}" if with_rates else ""
+        return Text(f"{fraction(bad, results)}{share}", f"heat.{_heat(cell)}")
+
+    def shaded(index: int, width: int, row: MatrixRow) -> Text:
+        """The shade fills the cell, and its glyph says the same without colour."""
+        cell, counts = row.cells[index], text(index, row)
+        glyph = SHADES[_heat(cell)] if cell else " "
+        return Text(glyph + counts.plain.rjust(width - 1), counts.style)
 
     columns = [Column(row_axis, label, max(map(cell_len, [row_axis, *map(label, rows)])))]
     for index, value in enumerate(across):
-        header = value or f"{column_axis} unknown"
-        width = max(cell_len(header), *(text(index, row).cell_len for row in rows))
-        columns.append(Column(header, partial(text, index), width, align="right"))
+        header = value or (f"{column_axis} unknown" if column_axis else "All")
+        width = max(cell_len(header), *(text(index, row).cell_len + 2 for row in rows))
+        on_screen, exported = partial(shaded, index, width), partial(text, index)
+        columns.append(Column(header, on_screen, width, align="right", exported=exported))
     return Matrix(columns, rows)
 
 

@@ -11,19 +11,27 @@ def _colours(flaky: str, failed: str, good: str, quiet: str, outage: str) -> dic
         **_SHAPES,
         "flaky": flaky, "failed": f"bold {failed}", "passed": quiet, "skipped": quiet,
         "good": good, "quiet": quiet, "outage": outage, "key": f"bold {good}",
-        "heat.0": good, "heat.1": flaky, "heat.2": f"bold {failed}",
-        "heat.3": f"bold reverse {failed}",
+        "heat.0": quiet, "heat.1": flaky, "heat.2": f"reverse {flaky}",
+        "heat.3": f"reverse {failed}", "heat.4": f"bold reverse {failed}",
     }  # fmt: skip
 
 
 PALETTES: dict[str, dict[str, str]] = {
     "dark": {
         **_colours("#ffd75f", "#ff875f", "#5fafff", "#949494", "#d787ff"),
+        "heat.1": "#e4e4e4 on #3a3a3a",
+        "heat.2": "#ffffff on #875f00",
+        "heat.3": "#000000 on #d78700",
+        "heat.4": "bold #000000 on #ff875f",
         "cursor": "bold on #005f87",
         "cursor.idle": "on #3a3a3a",
     },
     "light": {
         **_colours("#875f00", "#af0000", "#005faf", "#626262", "#8700af"),
+        "heat.1": "#121212 on #ffffd7",
+        "heat.2": "#121212 on #ffd787",
+        "heat.3": "#121212 on #ffaf5f",
+        "heat.4": "bold #ffffff on #af0000",
         "cursor": "bold on #afd7ff",
         "cursor.idle": "on #dadada",
     },
@@ -32,9 +40,10 @@ PALETTES: dict[str, dict[str, str]] = {
 }
 
 LEGEND = ". pass  ~ flaky  x fail  - skipped  ! outage  | change"
+SHADES = " ░▒▓█"
 BLOCKS = "▁▂▃▄▅▆▇█"
 # One for one, so that nothing moves.
 ASCII = str.maketrans(
-    BLOCKS + "‹›·…×→←–─│┌┐└┘┤├┬┴┼▀▌▐▖▗▘▝▙▛▜▟▚▞",
-    "_.:-=+*#" + "<>-~x><--|+++++++++" + "#" * 13,
+    "░▒▓" + BLOCKS + "‹›·…×→←–─│┌┐└┘┤├┬┴┼▀▌▐▖▗▘▝▙▛▜▟▚▞",
+    ".:*" + "_.:-=+*#" + "<>-~x><--|+++++++++" + "#" * 13,
 )

@@ -1,14 +1,19 @@
 """Columns, and one line of a table at a time, so that a long list costs only what is shown."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from flaketui.model import TITLE_SEPARATOR
+
 Row = TypeVar("Row")
 _NARROW = 90
+_NAMES_MEASURED, _NAME_SHARE = 200, 0.65
+_TAGS = re.compile(r" @[\w:-]+$")
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Column(Generic[Row]):
     exported: Callable[[Row], Text | str] | None = None
     """A fuller form, where there is room."""
     on_screen: bool = True
+    is_name: bool = False
 
     def export(self, row: Row) -> Text:
         return as_text((self.exported or self.cell)(row))
@@ -40,8 +46,14 @@ def as_text(value: Text | str) -> Text:
     return Text(value) if isinstance(value, str) else value
 
 
-def lay_out(columns: Sequence[Column[Any]], width: int) -> Layout:
+def lay_out(columns: Sequence[Column[Any]], width: int, rows: Sequence[Any] = ()) -> Layout:
+    """Given `rows`, long names among them push out the columns that matter least."""
     shown = [column for column in columns if column.on_screen]
+    for index, column in enumerate(shown):
+        if column.is_name and rows:
+            lengths = sorted(as_text(column.cell(row)).cell_len for row in rows[:_NAMES_MEASURED])
+            wanted = min(lengths[len(lengths) * 9 // 10], int(width * _NAME_SHARE))
+            shown[index] = replace(column, width=max(column.width, wanted))
     gap = 1 if width < _NARROW and len(shown) > 5 else 2
 
     def spare() -> int:
@@ -81,8 +93,23 @@ def fit(text: Text, width: int, keep_end: bool = False) -> Text:
         text = text.copy()
         text.truncate(width, overflow="ellipsis")
         return text
-    head = len(set_cell_size(text.plain, width // 4).rstrip())
+    text, head = _without_trimmings(text, width)
+    if text.cell_len <= width:
+        return text
     start = max(len(text) - width, head)
     while cell_len(text.plain[start:]) > width - cell_len(text.plain[:head]) - 1:
         start += 1
     return Text.assemble(text[:head], "…", text[start:], style=text.style)
+
+
+def _without_trimmings(name: Text, width: int) -> tuple[Text, int]:
+    """A test's name loses its folders first, and then its tags. Returns how much of it to keep."""
+    home, separator, _ = name.plain.partition(TITLE_SEPARATOR)
+    if separator and (folders := re.search(r"(?<!\S)\S*/(?=[^/]+$)", home)):
+        name = Text.assemble(name[: folders.start()], name[folders.end() :], style=name.style)
+    while separator and name.cell_len > width and (tag := _TAGS.search(name.plain)):
+        name = name[: tag.start()]
+    end = name.plain.find(TITLE_SEPARATOR) + len(TITLE_SEPARATOR)
+    if separator and cell_len(name.plain[:end]) <= width * 2 // 5:
+        return name, end
+    return name, len(set_cell_size(name.plain, width // 3).rstrip())

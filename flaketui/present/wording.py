@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from math import ceil, sqrt
+from typing import Protocol
 
 from rich.text import Text
 
@@ -21,6 +22,11 @@ from flaketui.views.tests import totals
 NOTHING = "-"
 VERDICT_STYLES = {"flaky": "flaky", "broken": "failed", "recovered": "good"}
 _SUFFIX = re.compile(r"(\.(spec|test|cy))?\.[cm]?[jt]sx?$|\.(py|rb|php)$")
+
+
+class HasTest(Protocol):
+    @property
+    def test(self) -> Test: ...
 
 
 def percent(part: float | None, whole: float = 1) -> str:
@@ -157,6 +163,10 @@ def shift(row: ChangeRow) -> str:
     if row.change.durations_ms:
         return " → ".join(map(span, row.change.durations_ms))
     return f"{percent(*row.change.before)} → {percent(*row.change.after)}"
+
+
+def sureness(row: ChangeRow) -> str:
+    return percent(min(row.change.probability, 0.99))
 
 
 def suspects(row: ChangeRow) -> str:

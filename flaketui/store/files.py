@@ -26,6 +26,13 @@ def hashes(store: Store) -> list[str]:
         return [each for (each,) in sql.execute("SELECT content_hash FROM files ORDER BY at")]
 
 
+def imported_at(store: Store, run: int) -> int:
+    """When the last of a run's reports was imported, with the files beside it."""
+    with store.reading() as sql:
+        query = "SELECT coalesce(max(imported_at), 0) FROM reports WHERE run = ?"
+        return int(sql.execute(query, [run]).fetchone()[0])
+
+
 def record(store: Store, files: Iterable[KeptFile]) -> None:
     """The oldest files make room for the newest."""
     with store.writing() as sql:

@@ -1,37 +1,37 @@
-"""The explorer: what each key does."""
+"""The explorer: which key goes where, and what those that move about do.
+
+The table of keys is imported late, since it brings in every view, and the first paint needs none.
+"""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, ClassVar
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from textual import events
-from textual.app import SystemCommand
-from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
-from flaketui.tui import chrome
-from flaketui.tui.keys import KEYS
 from flaketui.tui.look import TEXTUAL_THEMES, THEME_NAMES, THEMES, Look
-from flaketui.tui.navigator import Navigator
+from flaketui.tui.navigator import Frame, Navigator
 from flaketui.tui.page import TextPage
 from flaketui.tui.session import Session
 from flaketui.tui.widgets import Lines
 from flaketui.views.window import Since
 
+if TYPE_CHECKING:
+    from flaketui.tui.actions import Actions, Then
+    from flaketui.tui.keys import Key
+
 _WINDOWS = ("30d", "90d", "all", "7d")
-_NEEDS_A_TEST = {"quarantine", "edit", "copy_summary", "copy_burn_in", "label"}
-_NEEDS_A_LIST = {"filter", "pane", "zoom", "window"}
+_CLOSES_FILTER = ("enter", "ctrl+j", "escape")
+# After these, a `q` that is typed ahead may be text, or would drop a change to a file.
+_BEFORE_QUITTING = ("slash", "colon", "space", "L")
 
 
 class Explorer(Navigator, inherit_bindings=False):
     TITLE = "flaketui"
-    COMMAND_PALETTE_BINDING = "colon"
-    # Priority, so that a key which opens the filter takes effect before the next is routed.
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(key.keys, key.action, key.description, priority=True) for key in KEYS),
-        Binding("ctrl+c", "interrupt", priority=True),
-    ]
+    ENABLE_COMMAND_PALETTE = False
 
     def __init__(
         self,
@@ -43,137 +43,107 @@ class Explorer(Navigator, inherit_bindings=False):
     ) -> None:
         look = Look("plain" if os.environ.get("NO_COLOR") else theme, ascii_only)
         super().__init__(session, filter_text, look, clock)
+        self._typed_ahead: deque[events.Key] = deque()
         for each in THEMES:
             self.register_theme(each)
-        self._wear(look)
+        self.apply_theme(look)
 
-    def _wear(self, look: Look) -> None:
+    def apply_theme(self, look: Look) -> None:
         self.look = look
         self.theme = TEXTUAL_THEMES[look.name]
         self.stage.set_class(look.name in ("terminal", "plain"), "native")
         widgets: list[Lines] = [
-            self.header_lines,
-            self.footer_line,
-            self.stage.rows,
-            *self.stage.panes,
-        ]
+            self.header_lines, self.footer_line, self.palette,
+            self.stage.rows, self.stage.caption, *self.stage.panes,
+        ]  # fmt: skip
         for widget in widgets:
             widget.look = look
             widget.refresh()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded:
-            if self.message:
-                self.message = None
-                self.draw_chrome()
-            await self._catch_up(event)
-            if not self.screen_stack:  # it has quit meanwhile
+        if not isinstance(event, events.Key) or event.is_forwarded:
+            await super().on_event(event)
+        elif event.key == "ctrl+c" or (event.key == "q" and self._may_quit_now):
+            self.exit()
+        else:
+            # Keys queue here, and not in Textual, so that a `q` behind them is seen at once.
+            self._typed_ahead.append(event)
+            if len(self._typed_ahead) == 1:
+                self.begin(self._take_keys, "keys", exclusive=False)
+
+    @property
+    def _may_quit_now(self) -> bool:
+        typing = self.filter_input.display or self.palette.display
+        waiting = any(each.key in _BEFORE_QUITTING for each in self._typed_ahead)
+        return not (typing or waiting or self.busy("action"))
+
+    async def _take_keys(self) -> None:
+        while self._typed_ahead:
+            await self._take(self._typed_ahead[0])
+            self._typed_ahead.popleft()
+
+    async def _take(self, event: events.Key) -> None:
+        from flaketui.tui.keys import BY_NAME
+
+        key = BY_NAME.get(event.key)
+        await self.finished("action")
+        if self.message:
+            self.message = None
+            self.draw_chrome()
+        if self.palette.display:
+            key = self.palette.press(event)
+            self.draw_chrome()
+        elif self.filter_input.display:
+            if event.key not in _CLOSES_FILTER:
+                await super().on_event(event)
                 return
-        await super().on_event(event)
-
-    async def _catch_up(self, event: events.Key) -> None:
-        """A key typed ahead acts on the page that it was meant for."""
-        if self.filter_input.display and event.key in ("enter", "ctrl+j", "escape"):
             await self.filter_input.wait_for_refresh()
-        elif not self.filter_input.display and event.key not in ("q", "ctrl+c"):
-            await self.loading()
+        elif key and key.waits:
+            await self.finished("load")
+        if key and key.works(self):
+            key.run(self)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "interrupt":
+    def working_keys(self) -> list[Key]:
+        from flaketui.tui.keys import KEYS
+
+        return [key for key in KEYS if key.works(self)]
+
+    @property
+    def can_leave(self) -> bool:
+        stage = self.stage
+        narrowed = self.filter_input.display or self.frame.filter_text or stage.zoomed
+        return bool(len(self.stack) > 1 or narrowed or stage.focused_pane is not None)
+
+    @property
+    def can_open(self) -> bool:
+        if self.filter_input.display or self.stage.rows.fold:
             return True
-        if len(self.screen_stack) > 1:
-            return False
-        if self.filter_input.display:
-            return action in ("leave", "open")
-        return self._works(str(parameters[0]) if action == "errand" else action)
+        pane = self.stage.focused_pane
+        return bool(self.spot and (pane is None or self.frame.page.panes[pane].open))
 
-    def _works(self, action: str) -> bool:
-        page, spot = self.frame.page, self.spot
-        if action == "leave":
-            return bool(
-                len(self.stack) > 1
-                or self.frame.filter_text
-                or self.stage.zoomed
-                or self.stage.focused_pane is not None
-            )
-        if action == "sort":
-            return bool(page.sorts and spot)
-        if action in _NEEDS_A_LIST:
-            return page.has_list and (spot is not None or action in ("filter", "window"))
-        if action in _NEEDS_A_TEST:
-            return bool(spot and page.test(spot))
-        if action == "explain":
-            return bool(spot and page.explains(spot))
-        if action == "link":
-            return bool(spot and page.url(spot))
-        if action == "open":
-            pane = self.stage.focused_pane
-            return bool(spot and (pane is None or page.panes[pane].open))
-        return spot is not None or action != "copy_id"
+    def act(self, action: Callable[[Actions], Then]) -> None:
+        from flaketui.tui.actions import Actions
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for key in KEYS:
-            name = key.name
-            if name not in ("move", "across", "page", "end", "command_palette") and self._works(
-                name
-            ):
-                yield SystemCommand(
-                    key.description, key.shown, partial(self.run_action, key.action)
-                )
-
-    def action_errand(self, name: str, *arguments: object) -> None:
         if (spot := self.spot) is None:
             return
         page = self.frame.page
 
-        def work() -> Callable[[], object] | None:
-            from flaketui.tui.errands import Errands
-
-            then: Callable[[], object] | None = getattr(Errands(self, page, spot), name)(*arguments)
-            return then
-
         async def run() -> None:
-            if then := await self.ask(work):
+            if then := await self.ask(lambda: action(Actions(self, page, spot))):
                 then()
 
         self.begin(run, "action", exclusive=False)
 
-    def action_interrupt(self) -> None:
-        self.exit()
-
-    def action_view(self, index: int) -> None:
-        home = self.homes[index]
-        home.filter_text, self.view = self.stack[0].filter_text, index
-        self.go([home])
-
-    def action_move(self, lines: int) -> None:
-        self.stage.current.move(lines)
-
-    def action_page(self, direction: int) -> None:
-        self.action_move(direction * max(self.stage.current.size.height - 2, 1))
-
-    def action_end(self, direction: int) -> None:
-        self.action_move(direction * 10**9)
-
-    def action_across(self, cells: int) -> None:
-        self.stage.rows.move_across(cells)
-
-    def action_pane(self, direction: int) -> None:
-        self.stage.step(direction)
-        self.preview()
-
-    def action_zoom(self) -> None:
-        self.stage.zoomed = not self.stage.zoomed
-        self.stage.rearrange()
-        self.preview()
-
-    def action_open(self) -> None:
+    def open(self) -> None:
         if self.filter_input.display:
             self.keep_filter()
+        elif self.stage.rows.fold:
+            self.go([*self.stack, Frame(self.frame.page, sort=self.frame.sort, unfolded=True)])
         else:
-            self.action_errand("open", self.stage.focused_pane)
+            pane = self.stage.focused_pane
+            self.act(lambda actions: actions.open(pane))
 
-    def action_leave(self) -> None:
+    def leave(self) -> None:
         stage, frame = self.stage, self.frame
         if self.filter_input.display:
             self.close_filter()
@@ -188,36 +158,48 @@ class Explorer(Navigator, inherit_bindings=False):
         frame.filter_text = ""
         self.load()
 
-    def action_filter(self) -> None:
-        self.open_filter()
+    def next_pane(self, direction: int) -> None:
+        self.stage.step(direction)
+        self.preview()
 
-    def action_sort(self) -> None:
+    def zoom(self) -> None:
+        self.stage.zoomed = not self.stage.zoomed
+        self.stage.rearrange()
+        self.preview()
+
+    def next_sort(self) -> None:
         self.frame.sort = (self.frame.sort + 1) % len(self.frame.page.sorts)
         self.load(from_the_top=True)
 
-    def action_window(self) -> None:
-        now = self.session.since.text
-        following = _WINDOWS.index(now) + 1 if now in _WINDOWS else 0
-        self.session.since = Since.parse(_WINDOWS[following % len(_WINDOWS)]).ending(
-            self.session.since.until
-        )
+    def next_window(self) -> None:
+        now = self.session.since
+        following = _WINDOWS.index(now.text) + 1 if now.text in _WINDOWS else 0
+        self.session.since = Since.parse(_WINDOWS[following % len(_WINDOWS)]).ending(now.until)
         self.load()
 
-    def action_reload(self) -> None:
+    def reload(self) -> None:
         self.session.invalidate()
         self.load()
         self.tell("Reloaded.")
 
-    def action_help(self) -> None:
-        if self.frame.page.name == "Help" and not self.frame.page.has_list:
-            self.action_leave()
-        else:
-            self.push(TextPage("Help", chrome.help_lines))
+    def open_palette(self) -> None:
+        from flaketui.tui.keys import COMMANDS
 
-    def action_theme(self) -> None:
+        self.palette.open([each for each in COMMANDS if each.works(self)])
+        self.draw_chrome()
+
+    def toggle_help(self) -> None:
+        from flaketui.tui.chrome import help_lines
+
+        if self.frame.page.name == "Help" and not self.frame.page.has_list:
+            self.leave()
+        else:
+            self.push(TextPage("Help", help_lines))
+
+    def next_theme(self) -> None:
         if self.look.name not in THEME_NAMES:
             self.tell("NO_COLOR is set, so there are no themes.")
             return
         name = THEME_NAMES[(THEME_NAMES.index(self.look.name) + 1) % len(THEME_NAMES)]
-        self._wear(Look(name, self.look.ascii_only))
+        self.apply_theme(Look(name, self.look.ascii_only))
         self.tell(f"Theme: {name}. Keep it with FLAKETUI_THEME={name}.")

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
+from flaketui.present.matrix import HEAT_LEGEND
 from flaketui.present.palette import LEGEND
+from flaketui.present.registry import TABS, VIEWS
 from flaketui.present.table import fit
-from flaketui.tui.keys import KEYS, VIEW_NAMES, Key
+from flaketui.tui.keys import HELP, KEYS, QUIT, VIEW_KEYS, Key
 
-_ALWAYS = ("help", "quit")
+_ALWAYS = (HELP, QUIT)
 
 _VERDICTS = {
     "chronic": "flaky in at least one result of ten",
@@ -25,18 +27,21 @@ _FILTERS = {
     "browser:webkit": "also os: project: branch: commit: run: (these change the counts)",
     "verdict:flaky": "also a class, gone or quarantined; verdict:flaky,broken for either",
     "owner:payments": "from CODEOWNERS; also file: and tag:",
+    "rate:>5%": "also flakes:>=3 failures:>0 results:<10 lost:>5m chance:>50%",
 }
 
 
 def header(
-    view: int, crumbs: list[str], filter_text: str, window: str, database: str, width: int
+    view: str, crumbs: list[str], filter_text: str, window: str, database: str, width: int
 ) -> list[Text]:
-    tabs = Text(" flaketui " if width >= 89 else "", "heading")
-    for index, name in enumerate(VIEW_NAMES):
-        label = name if width >= 79 or index == view else ""
-        tab = Text.assemble(" ", (str(index + 1), "key"), f" {label} " if label else " ")
-        if index == view:
-            tab.stylize("cursor")
+    labels = sum(len(each.label) + 3 for each in TABS) + 1
+    airy = width >= labels + len(TABS)
+    tabs = Text(" flaketui " if width >= labels + len(TABS) + 10 else "", "heading")
+    for each in TABS:
+        label = f" {each.label}" if width >= labels or each.name == view else ""
+        tab = Text.assemble(" ", (each.key, "key"), label, " " * airy)
+        if each.name == view:
+            tab.stylize("cursor", 0 if airy else 1)
         tabs = Text.assemble(tabs, tab)
     trail = Text(" › ".join(crumbs), "heading")
     terms = Text(f"  / {filter_text}" if filter_text else "", "flaky")
@@ -64,11 +69,11 @@ def footer(working: Iterable[Key], width: int) -> Text:
     def entry(key: Key) -> Text:
         return Text.assemble(" ", (key.shown, "key"), f" {key.footer} ")
 
-    last = Text.assemble(*(entry(key) for key in KEYS if key.action in _ALWAYS))
+    last = Text.assemble(*(entry(key) for key in _ALWAYS))
     line = Text()
     for key in working:
         fits = line.cell_len + entry(key).cell_len + last.cell_len <= width
-        if key.footer and key.action not in _ALWAYS and fits:
+        if key.footer and key not in _ALWAYS and fits:
             line.append_text(entry(key))
     return Text.assemble(line, last)
 
@@ -78,12 +83,14 @@ def help_lines() -> list[Text]:
         rows = [Text.assemble((f"  {name:<16}", "key"), meaning) for name, meaning in entries]
         return [Text(title, "heading"), *rows, Text()]
 
-    views = (f"1 to {len(VIEW_NAMES)}", ", ".join(VIEW_NAMES))
-    keys = [(key.shown, key.description) for key in KEYS if not key.action.startswith("view")]
+    views = [(f"{each.key or ':'} {each.label}", each.help) for each in VIEWS.values()]
+    keys = [(key.shown, key.description) for key in KEYS if key not in VIEW_KEYS]
     return [
         Text.assemble(("History  ", "heading"), LEGEND),
+        Text.assemble(("Matrix   ", "heading"), HEAT_LEGEND),
         Text(),
-        *section("Keys", [views, *keys]),
+        *section("Keys", keys),
+        *section("Views", views),
         *section("Verdicts", _VERDICTS.items()),
         *section("Filter", _FILTERS.items()),
         *section(
@@ -93,6 +100,8 @@ def help_lines() -> list[Text]:
                 ("Trend", "the share that failed or flaked, oldest first, on one scale for all"),
                 ("Lost", "time spent in attempts that failed by a flake"),
                 ("Red runs", "runs that were red from flakes alone"),
+                ("Sure", "how likely it is that a change, or a likely cause, is real"),
+                ("Trouble", "a run's failed and flaky results, on the scale of Trend"),
             ],
         ),
     ]

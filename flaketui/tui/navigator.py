@@ -7,33 +7,33 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.widgets import Input
-from textual.worker import get_current_worker
 
 from flaketui.errors import FlaketuiError, UsageError
 from flaketui.text import one_line
-from flaketui.tui import chrome
-from flaketui.tui.keys import KEYS
 from flaketui.tui.look import Look
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
+from flaketui.tui.page import Drawing, Listing, Page, Pane, Remark, Spot
+from flaketui.tui.palette import Palette
 from flaketui.tui.session import Session
-from flaketui.tui.stage import Stage
+from flaketui.tui.stage import LOADING, Stage
 from flaketui.tui.widgets import Lines
 
 if TYPE_CHECKING:
+    from flaketui.present.registry import Entry
+    from flaketui.tui.keys import Key
     from flaketui.views.selection import Selection
 
 Answer = TypeVar("Answer")
 # While a key is held down, only the list is repainted.
 _PREVIEW_DELAY_S = 0.03
-_TYPE_AHEAD_S = 2
+# A pane that takes longer than this says so, and stops showing the last row's details.
+_PATIENCE_S = 0.15
 
 
 @dataclass
@@ -49,6 +49,13 @@ class Frame:
     cell: int = 0
     pane: int | None = None
     preview: int = 0
+    unfolded: bool = False
+    """It lists the rows that the page folds."""
+    view: str = ""
+    """The view that it is the home of."""
+
+    def identify(self, row: Any) -> object:
+        return None if row is None or isinstance(row, Remark) else self.page.identity(row)
 
     @property
     def sort_name(self) -> str:
@@ -62,7 +69,6 @@ class Navigator(App[None]):
     #header { height: 2; }
     #footer { height: 1; }
     #filter { display: none; height: 1; border: none; padding: 0 1; background: $panel; }
-    SearchIcon { display: none; }
     """
 
     def __init__(
@@ -73,7 +79,8 @@ class Navigator(App[None]):
         self.session = session
         self.look = look
         self.clock = clock
-        self.view = 0
+        self._homes: dict[str, Frame] = {}
+        self._loading = False
         self._first_filter = filter_text
         self._started = False
         self.selection: Selection | None = None
@@ -83,34 +90,47 @@ class Navigator(App[None]):
         self.stage = Stage(look)
         self.header_lines = Lines(look, "header")
         self.footer_line = Lines(look, "footer")
+        self.palette = Palette(look)
         self.filter_input = Input(
             id="filter",
-            placeholder="login browser:webkit verdict:flaky !smoke",
+            placeholder="login browser:webkit verdict:flaky rate:>5% !smoke",
             select_on_focus=False,
             disabled=True,
         )
         self.filter_input.cursor_blink = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.header_lines, self.stage, self.filter_input, self.footer_line)
+        yield from (self.header_lines, self.stage, self.palette)
+        yield from (self.filter_input, self.footer_line)
 
     def on_mount(self) -> None:
         self.stage.rearrange()
-        self.header_lines.show(chrome.header(self.view, [], "", "", "", self.size.width))
+        self.header_lines.show([Text(" flaketui", "heading")])
 
     def on_ready(self) -> None:
         if not self._started:
             self.load()
 
-    @cached_property
-    def homes(self) -> list[Frame]:
-        from flaketui.tui.pages import TOP_PAGES
+    def home(self, view: Entry) -> Frame:
+        from flaketui.tui.homes import home_page
 
-        return [Frame(page(), self._first_filter) for page in TOP_PAGES]
+        if view.name not in self._homes:
+            self._homes[view.name] = Frame(home_page(view), self._first_filter, view=view.name)
+        return self._homes[view.name]
 
     @cached_property
     def stack(self) -> list[Frame]:
-        return self.homes[:1]
+        from flaketui.present.registry import TABS
+
+        return [self.home(TABS[0])]
+
+    def show(self, view: Entry) -> None:
+        home = self.home(view)
+        home.filter_text = self.stack[0].filter_text
+        self.go([home])
+
+    def working_keys(self) -> list[Key]:
+        raise NotImplementedError
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.draw_chrome)
@@ -122,7 +142,7 @@ class Navigator(App[None]):
     @property
     def spot(self) -> Spot | None:
         rows = self.stage.rows
-        if self.selection is None or rows.row is None or self.loaded is not self.frame:
+        if self.selection is None or rows.row is None or rows.fold or self.loaded is not self.frame:
             return None
         return Spot(self.selection, rows.row, rows.cell or 0)
 
@@ -140,7 +160,7 @@ class Navigator(App[None]):
         frame, stage = self.loaded, self.stage
         if frame:
             rows = stage.rows
-            frame.identity = None if rows.row is None else frame.page.identity(rows.row)
+            frame.identity = frame.identify(rows.row)
             frame.cursor, frame.top, frame.cell = rows.cursor, rows.top, rows.cell or 0
             frame.pane, frame.preview = stage.focused_pane, stage.preview
 
@@ -150,6 +170,10 @@ class Navigator(App[None]):
         if from_the_top:
             self.frame.identity, self.frame.cursor = None, 0
         self.workers.cancel_group(self, "preview")
+        if self.loaded is not self.frame:
+            self.loaded = None
+            self.stage.clear(self.frame.page.name)
+        self._loading = True
         self.begin(self._load, "load")
         self.draw_chrome()
 
@@ -162,11 +186,8 @@ class Navigator(App[None]):
 
     async def ask(self, work: Callable[[], Answer]) -> Answer | None:
         """From a worker: query off the interface thread. An expected error goes to the footer."""
-        worker = get_current_worker()
         try:
-            return await asyncio.to_thread(
-                self.session.alone, work, lambda: not worker.is_cancelled
-            )
+            return await self.session.alone(work)
         except FlaketuiError as error:
             self.tell(str(error), "failed")
             return None
@@ -182,12 +203,11 @@ class Navigator(App[None]):
             selection, listing = self.session.listing(
                 frame.page, frame.sort_name, sum(terms, Filter())
             )
+            listing = self.session.folding(frame.page, selection, listing, frame.unfolded)
             if not listing.rows:
                 listing = listing._replace(empty=why_empty(selection) or listing.empty)
             places = (
-                i
-                for i, row in enumerate(listing.rows)
-                if frame.page.identity(row) == frame.identity
+                i for i, row in enumerate(listing.rows) if frame.identify(row) == frame.identity
             )
             return (
                 selection,
@@ -196,7 +216,11 @@ class Navigator(App[None]):
             )
 
         answer = await self.ask(query)
+        self._loading = False
         if answer is None:
+            if not self.loaded:
+                self.stage.clear(frame.page.name, "This could not be loaded. Press r to try again.")
+            self.draw_chrome()
             return
         self.selection, listing, cursor = answer
         stage, self.loaded = self.stage, frame
@@ -204,9 +228,8 @@ class Navigator(App[None]):
         stage.rows.show_listing(
             listing, cursor, frame.top, frame.cell if frame.page.cells else None
         )
-        stage.rows.label(
-            listing.title, f"by {frame.sort_name}" if frame.sort_name and listing.rows else ""
-        )
+        order = f"by {frame.sort_name}" if frame.sort_name and listing.rows else ""
+        stage.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
         stage.rearrange()
         self.preview()
 
@@ -217,34 +240,48 @@ class Navigator(App[None]):
         self.preview()
 
     def preview(self) -> None:
+        if self.loaded:
+            from flaketui.present.wording import short_name
+            from flaketui.views.selection import full_name
+
+            test = self.frame.page.test(spot) if (spot := self.spot) else None
+            self.stage.name_selected(*(short_name(test), full_name(test)) if test else ("", ""))
         self.draw_chrome()
         self.begin(self._preview, "preview")
 
     async def _preview(self) -> None:
         await asyncio.sleep(_PREVIEW_DELAY_S)
+        stage, stale = self.stage, self.stage.shown
         if (spot := self.spot) is None:
+            for index in stale:
+                stage.draw(index, Drawing([]))
             return
-        for index in self.stage.shown:
-            pane, (width, height) = self.frame.page.panes[index], self.stage.panes[index].size
 
-            def draw(pane: Pane = pane, width: int = width, height: int = height) -> Drawing:
-                drawing = pane.draw(spot, max(width, 10), height)
-                return drawing._replace(lines=self.look.wrapped(drawing.lines, width))
+        def say_loading() -> None:
+            for index in stale if self.spot else ():
+                stage.draw(index, Drawing([Text(LOADING, "quiet")]))
 
-            if drawing := await self.ask(draw):
-                self.stage.draw(index, drawing)
+        timer = asyncio.get_running_loop().call_later(_PATIENCE_S, say_loading)
+        try:
+            while stale:
+                pane, size = self.frame.page.panes[stale[0]], stage.panes[stale[0]].size
+                drawing = await self.ask(partial(self._draw, pane, spot, *size))
+                stage.draw(stale.pop(0), drawing or Drawing([]))
+        finally:
+            timer.cancel()
 
-    async def loading(self) -> None:
-        """Wait a little for the page that is on its way."""
+    def _draw(self, pane: Pane, spot: Spot, width: int, height: int) -> Drawing:
+        drawing = pane.draw(spot, max(width, 10), height)
+        return drawing._replace(lines=self.look.wrapped(drawing.lines, width))
+
+    def busy(self, group: str) -> bool:
+        return any(each.group == group and not each.is_finished for each in self.workers)
+
+    async def finished(self, group: str) -> None:
         if not self._started:
             self.load()  # the key came before the first paint
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_TYPE_AHEAD_S):
-                while any(
-                    each.group in ("load", "action") and not each.is_finished
-                    for each in self.workers
-                ):
-                    await asyncio.sleep(0.005)
+        while self.busy(group):
+            await asyncio.sleep(0.005)
 
     async def settled(self) -> None:
         """Returns once nothing is left to load or draw."""
@@ -272,13 +309,15 @@ class Navigator(App[None]):
         if not self._started:
             return
         from flaketui.present import wording
+        from flaketui.tui import chrome
 
         width, snapshot = self.size.width, self.selection and self.selection.snapshot
         window = wording.window(snapshot, self.clock() if self.clock else None) if snapshot else ""
-        crumbs = [frame.page.name for frame in self.stack]
+        window = LOADING if self._loading else window
+        crumbs = ["Long broken" if frame.unfolded else frame.page.name for frame in self.stack]
         terms = " ".join(frame.filter_text for frame in self.stack if frame.filter_text)
         name = snapshot.source.store.name if snapshot and self.clock else ""
-        header = chrome.header(self.view, crumbs, terms, window, name, width)
+        header = chrome.header(self.stack[0].view, crumbs, terms, window, name, width)
         if self.message:
             footer = [
                 Text.assemble(" ", line)
@@ -286,13 +325,10 @@ class Navigator(App[None]):
             ]
         elif self.filter_input.display:
             footer = [Text.assemble((" enter", "key"), " Keep  ", ("esc", "key"), " Clear")]
+        elif self.palette.display:
+            footer = [Text.assemble((" enter", "key"), " Run  ", ("esc", "key"), " Close")]
         else:
-            footer = [
-                chrome.footer(
-                    (key for key in KEYS if self.check_action(key.name, ())),
-                    width,
-                )
-            ]
+            footer = [chrome.footer(self.working_keys(), width)]
         self.footer_line.styles.height = len(footer)
         for widget, lines in ((self.header_lines, header), (self.footer_line, footer)):
             if lines != widget.lines:

@@ -1,12 +1,19 @@
-"""The user's editor and browser."""
+"""The user's editor, browser and trace viewer."""
 
+import hashlib
 import shlex
+import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePath
 
 from flaketui.errors import FlaketuiError
+from flaketui.screens import media_type
 
+_VIEWER_START_S = 2
 _GOTO = {"code", "code-insiders", "codium", "cursor"}
 _COLON = {"subl", "zed", "hx", "helix"}
 _LINE_OPTION = {"idea", "webstorm", "pycharm"}
@@ -31,8 +38,51 @@ def editor_command(variables: Mapping[str, str], file: Path, line: int | None) -
     return [*words, f"+{line}", str(file)]
 
 
-def can_browse(variables: Mapping[str, str], url: str) -> bool:
-    """Links come from reports, so only web ones are ever opened."""
+def has_screen(variables: Mapping[str, str]) -> bool:
     remote = "SSH_CONNECTION" in variables or "SSH_TTY" in variables
     screen = sys.platform != "linux" or "DISPLAY" in variables or "WAYLAND_DISPLAY" in variables
-    return url.startswith(("https://", "http://")) and screen and not remote
+    return screen and not remote
+
+
+def can_browse(variables: Mapping[str, str], url: str) -> bool:
+    """Links come from reports, so only web ones are ever opened."""
+    return url.startswith(("https://", "http://")) and has_screen(variables)
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """It is removed when the explorer ends."""
+    return tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True)
+
+
+def scratch_copy(content: bytes, is_trace: bool) -> Path:
+    """Only of a zip or an image, since a viewer might run anything else."""
+    if is_trace:
+        suffix = "zip" if content.startswith(b"PK") else None
+    else:
+        suffix = (media_type(content) or "").partition("/")[2]
+    if not suffix:
+        expected = "zip" if is_trace else "PNG, JPEG or WebP image"
+        raise FlaketuiError(f"This file is no {expected}, so it is not opened.")
+    file = Path(_scratch().name, f"{hashlib.sha256(content).hexdigest()[:12]}.{suffix}")
+    try:
+        file.write_bytes(content)
+    except OSError as error:
+        raise FlaketuiError(f"{file}: {error.strerror}: make room, or set $TMPDIR.") from None
+    return file
+
+
+def view_trace(file: Path, project: Path) -> None:
+    """With the project's own Playwright. `--no` keeps npx from installing one."""
+    command = ["npx", "--no", "playwright", "show-trace", str(file)]
+    quiet = subprocess.DEVNULL
+    with suppress(OSError):
+        viewer = subprocess.Popen(command, cwd=project, stdin=quiet, stdout=quiet, stderr=quiet)
+        try:
+            if viewer.wait(_VIEWER_START_S) == 0:
+                return
+        except subprocess.TimeoutExpired:
+            return
+    raise FlaketuiError(
+        f"Playwright's viewer did not start here: drop {file} on https://trace.playwright.dev."
+    )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
     from flaketui.model import SuiteExecution, Test
     from flaketui.present.table import Column
+    from flaketui.views.results import ResultRow
     from flaketui.views.selection import Selection, TestRow
     from flaketui.views.triage import TriageRow
 
@@ -24,6 +25,18 @@ class Listing(NamedTuple):
     columns: Sequence[Column[Any]]
     rows: Sequence[Any]
     empty: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A row that is one sentence across all the columns."""
+
+    text: str
+
+
+class Fold(Remark):
+    """Stands for the rows that a page calls old. `enter` lists them."""
 
 
 class Spot(NamedTuple):
@@ -61,6 +74,10 @@ class Page:
     """The cursor is on a cell, not on a row."""
     has_list = True
     has_words = False
+    has_summary = False
+    """`summary` has something to copy, even where no test is selected."""
+    folds = "test"
+    """What its old rows are."""
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         raise NotImplementedError
@@ -68,6 +85,10 @@ class Page:
     def identity(self, row: Any) -> object:
         """Lets the cursor find its row again."""
         return None
+
+    def is_old(self, selection: Selection, row: Any) -> bool:
+        """Whether the row is about nothing but long-broken tests, and so may be folded."""
+        return False
 
     def words(self, row: Any) -> str:
         """What a filter is tried on when it names no test."""
@@ -96,6 +117,18 @@ class Page:
             (each for each in failures if not execution or each.execution.key == execution.key),
             None,
         )
+
+    def result(self, spot: Spot) -> ResultRow | None:
+        """The one in view, else the test's latest that failed or flaked. Called in a worker."""
+        failure = self.failure(spot)
+        return failure.row if failure else None
+
+    def summary(self, spot: Spot) -> str | None:
+        """As Markdown. Called in a worker."""
+        from flaketui.present.markdown import test_summary
+
+        row = self.test_row(spot)
+        return test_summary(row) if row else None
 
     def facts(self, spot: Spot) -> Facts | None:
         from flaketui.advice.facts import about_failure, about_test
@@ -130,21 +163,23 @@ class TextPage(Page):
         self,
         name: str,
         lines: Callable[[], list[Text]],
-        about: Test | None = None,
-        url: str | None = None,
+        about: ResultRow | None = None,
     ) -> None:
         self.name = name
         self.panes = [Pane(name, lambda *_: Drawing(lines()))]
-        self._lines, self._about, self._url = lines, about, url
+        self._lines, self._about = lines, about
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         return Listing(self.name, (), [self.name])
 
     def test(self, spot: Spot) -> Test | None:
-        return self._about
+        return self._about.test if self._about else None
 
-    def url(self, spot: Spot) -> str | None:
-        return self._url
+    def execution(self, spot: Spot) -> SuiteExecution | None:
+        return self._about.execution if self._about else None
+
+    def result(self, spot: Spot) -> ResultRow | None:
+        return self._about
 
     def copied(self, spot: Spot) -> str | None:
         return "\n".join(line.plain for line in self._lines())

@@ -8,23 +8,22 @@ from rich.text import Text
 from flaketui.analysis.grid import ran
 from flaketui.model import OS_NAME, PASSED, Test
 from flaketui.present import columns, details, wording
-from flaketui.present.matrix import NO_MATRIX, matrix_lines, matrix_of, title_of
-from flaketui.present.sections import EMPTY
+from flaketui.present.matrix import HEAT_LEGEND, NO_MATRIX, matrix_lines
+from flaketui.present.registry import VIEWS
 from flaketui.present.table import fit
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
 from flaketui.tui.result_pages import HISTORY_PANE, about_test, open_results
-from flaketui.tui.runs_page import RunsPage
-from flaketui.tui.screens_page import ScreensPage
 from flaketui.views import changes, errors, heatmap, plan, slow, tests
 from flaketui.views.filters import UNKNOWN
+from flaketui.views.long_broken import fold, folded, is_long_broken
 from flaketui.views.selection import Selection, TestRow
 
 if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
 
 
-def _trend(selection: Selection, width: int, height: int) -> Drawing:
+def trend_drawing(selection: Selection, width: int, height: int) -> Drawing:
     unit, lines = details.trend_lines(selection, width, height)
     return Drawing(lines, f"failed or flaked, by {unit}")
 
@@ -40,11 +39,14 @@ _ERRORS_PANE = Pane(
     about_test(lambda _, only, *size: Drawing(details.error_lines(only, *size))),
     lambda spot: ErrorsPage(spot.row.test),
 )
-_TREND_PANE = Pane("Trend", about_test(lambda _, only, *size: _trend(only, *size)), open_results)
+_WHY_PANE = Pane("Why", about_test(lambda row, *_: Drawing(details.why_lines(row))), open_results)
+_TREND_PANE = Pane(
+    "Trend", about_test(lambda _, only, *size: trend_drawing(only, *size)), open_results
+)
 
 
 class _ListOfTests(Page):
-    panes: tuple[Pane, ...] = (HISTORY_PANE, _MATRIX_PANE, _ERRORS_PANE, _TREND_PANE)
+    panes: tuple[Pane, ...] = (HISTORY_PANE, _MATRIX_PANE, _WHY_PANE, _ERRORS_PANE, _TREND_PANE)
 
     def identity(self, row: Any) -> object:
         return row.test.test_id
@@ -70,10 +72,13 @@ class TestsPage(_ListOfTests):
             selection = selection.only(row.key for row in selection.tests if row.key in keys)
         rows = tests.SORTS[sort](selection.tests)
         owned = selection.snapshot.source.project.has_owners
-        shown = [each for each in columns.TESTS if owned or each is not columns.OWNER]
+        shown = [each for each in VIEWS["tests"].columns if owned or each is not columns.OWNER]
         return Listing(
             wording.headline(selection, with_size=False), shown, rows, "No test failed here."
         )
+
+    def is_old(self, selection: Selection, row: Any) -> bool:
+        return is_long_broken(row)
 
 
 class _AboutOneOrAll(Page):
@@ -91,6 +96,7 @@ class _AboutOneOrAll(Page):
 class ErrorsPage(_AboutOneOrAll):
     sorts = ("failures", "tests", "recent")
     has_words = True
+    folds = "error"
 
     def __init__(self, test: Test | None = None) -> None:
         super().__init__("Errors", test)
@@ -121,7 +127,11 @@ class ErrorsPage(_AboutOneOrAll):
         title = (
             f"{count(len(rows), 'error')} · {count(sum(each.failures for each in rows), 'failure')}"
         )
-        return Listing(title, columns.ERRORS, rows, EMPTY["errors"])
+        return Listing(title, VIEWS["errors"].columns, rows, VIEWS["errors"].empty)
+
+    def is_old(self, selection: Selection, row: Any) -> bool:
+        tests = {test for _, test in row.hits}
+        return all(is_long_broken(selection.whole.by_key[test]) for test in tests)
 
     def identity(self, row: Any) -> object:
         return row.name
@@ -163,12 +173,9 @@ class MatrixPage(_AboutOneOrAll):
         self.panes = (Pane("Tests", self._worst, self.open),)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        cells = heatmap.cells(self._narrow(selection))
-        return Listing(
-            f"{title_of(cells)}: results that failed or flaked",
-            *matrix_of(cells),
-            "No results outside outages.",
-        )
+        view = VIEWS["heatmap"]
+        title, shown, rows = view.table(self._narrow(selection))
+        return Listing(title, shown, list(rows), view.empty)
 
     def identity(self, row: Any) -> object:
         return row.value
@@ -178,19 +185,22 @@ class MatrixPage(_AboutOneOrAll):
         if cell is None:
             return Drawing([details.quiet("No test ran in this environment.")])
         lines = []
-        for bad, results, row in sorted(
-            self._counted(spot.selection, cell), key=lambda each: -each[0]
-        )[:500]:
+        worst = sorted(self._counted(spot.selection, cell), key=lambda each: -each[0])
+        worst, old = fold(worst, lambda each: is_long_broken(each[2]))
+        for bad, results, row in worst[:500]:
             where = f"  {row.assessment.where}" if row.assessment.where else ""
             name = fit(
                 Text(wording.short_name(row.test)), max(width - 17 - len(where), 8), keep_end=True
             )
             share = f"{wording.fraction(bad, results):>9} {wording.percent(bad, results):>5}  "
             lines.append(Text.assemble((share, "flaky"), name, (where, "heading")))
+        lines[:0] = [details.quiet(f"Not listed: {folded(len(old))}.")] * bool(old)
         if cell.values == (None, None):
             lines[:0] = [details.quiet(NO_MATRIX), Text()]
         return Drawing(
-            lines or [details.quiet("No test failed here.")], " ".join(filter(None, cell.values))
+            lines or [details.quiet("No test failed here.")],
+            " ".join(filter(None, cell.values)),
+            HEAT_LEGEND,
         )
 
     def _counted(
@@ -242,6 +252,7 @@ class PlanPage(_ListOfTests):
     panes = (
         Pane("Advice", _advice, open_results, share=2),
         HISTORY_PANE,
+        _WHY_PANE,
         _ERRORS_PANE,
         _TREND_PANE,
     )
@@ -250,7 +261,10 @@ class PlanPage(_ListOfTests):
         rows = plan.plan(selection)
         actions = [row.action for row in rows]
         title = " · ".join(f"{actions.count(each)} to {each}" for each in dict.fromkeys(actions))
-        return Listing(title or "Plan", columns.PLAN, rows, EMPTY["plan"])
+        return Listing(title or "Plan", VIEWS["plan"].columns, rows, VIEWS["plan"].empty)
+
+    def is_old(self, selection: Selection, row: Any) -> bool:
+        return bool(row.row and not row.entry and is_long_broken(row.row))
 
 
 class SlowPage(_ListOfTests):
@@ -259,7 +273,7 @@ class SlowPage(_ListOfTests):
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = sorted(slow.slowest(selection), key=lambda row: -getattr(row, f"{sort}_ms"))
-        return Listing("Slowest tests", columns.SLOW, rows, EMPTY["slow"])
+        return Listing(VIEWS["slow"].title, VIEWS["slow"].columns, rows, VIEWS["slow"].empty)
 
 
 class ChangesPage(_ListOfTests):
@@ -274,6 +288,7 @@ class ChangesPage(_ListOfTests):
             share=2,
         ),
         HISTORY_PANE,
+        _WHY_PANE,
         _ERRORS_PANE,
         _TREND_PANE,
     )
@@ -284,12 +299,7 @@ class ChangesPage(_ListOfTests):
             _ = row.suspects  # asks git, which drawing a row must not
         title = count(len(rows), "change") + wording.older_breakages(selection)
         title += " · w looks further back" * bool(selection.snapshot.window.left_out)
-        return Listing(title, columns.CHANGES, rows, EMPTY["changes"])
+        return Listing(title, VIEWS["changes"].columns, rows, VIEWS["changes"].empty)
 
     def identity(self, row: Any) -> object:
         return row.test.test_id, row.change.kind, row.run.key
-
-
-TOP_PAGES: tuple[Callable[[], Page], ...] = (
-    TestsPage, ErrorsPage, MatrixPage, RunsPage, PlanPage, SlowPage, ChangesPage, ScreensPage,
-)  # fmt: skip

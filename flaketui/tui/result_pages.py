@@ -8,6 +8,7 @@ from rich.text import Text
 from flaketui.model import Attempt, SuiteExecution, Test
 from flaketui.present import columns, details, wording
 from flaketui.present.palette import LEGEND
+from flaketui.present.timeline import timeline
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
 from flaketui.views.results import ResultRow, history, results_in
@@ -31,9 +32,10 @@ def about_test(
 
 
 def _history(row: TestRow, _: Selection, width: int, height: int) -> Drawing:
-    lines = [*details.verdict_lines(row), *details.strips(row, width)]
-    if len(lines) + 4 <= height and len(LEGEND) <= width:
-        lines += [Text(), details.quiet(LEGEND)]
+    strips, axis = timeline(row, width)
+    lines = [*details.verdict_lines(row), *strips, *[axis] * bool(axis)]
+    if len(lines) + 3 <= height and len(LEGEND) <= width:
+        lines.append(details.quiet(LEGEND))
     return Drawing(lines, wording.short_name(row.test), details.identity_line(row).plain)
 
 
@@ -63,6 +65,10 @@ class ListOfResults(Page):
 
     def open(self, spot: Spot) -> Page:
         return AttemptsPage(spot.row)
+
+    def result(self, spot: Spot) -> ResultRow:
+        row: ResultRow = spot.row
+        return row
 
 
 class ResultsPage(ListOfResults):
@@ -128,15 +134,16 @@ class AttemptsPage(Page):
 
     def open(self, spot: Spot) -> Page:
         number, attempt = spot.row
-        return TextPage(
-            f"Attempt {number}", lambda: self._lines(attempt), self._row.test, self.url(spot)
-        )
+        return TextPage(f"Attempt {number}", lambda: self._lines(attempt), self._row)
 
     def test(self, spot: Spot) -> Test:
         return self._row.test
 
     def execution(self, spot: Spot) -> SuiteExecution:
         return self._row.execution
+
+    def result(self, spot: Spot) -> ResultRow:
+        return self._row
 
     def copied(self, spot: Spot) -> str | None:
         return spot.row[1].message or super().copied(spot)

@@ -1,16 +1,19 @@
 """The runs, each with its triage."""
 
+from functools import partial
 from typing import Any
 
-from flaketui.present import columns, details, wording
+from flaketui.present import details, failed_tests, wording
 from flaketui.present.chart import chart, steps_that_fit
-from flaketui.present.triage import COLUMNS as TRIAGE_COLUMNS
+from flaketui.present.failed_tests import by_test
+from flaketui.present.registry import VIEWS
 from flaketui.present.triage import headline
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
 from flaketui.tui.result_pages import RunPage
-from flaketui.tui.triage_pages import open_run, table_lines
-from flaketui.views import runs, triage
+from flaketui.tui.triage_pages import failures_in, is_old_failure, open_run, table_lines
+from flaketui.views import runs
+from flaketui.views.long_broken import fold, folded, is_long_broken
 from flaketui.views.selection import Selection
 from flaketui.views.trend import Series
 
@@ -29,7 +32,7 @@ class RunsPage(Page):
                 lambda spot: RunPage(spot.row.run.key, spot.row.run.label),
                 share=2,
             ),
-            Pane("Pass rate", self._pass_rates),
+            Pane("Failed or flaked", self._trouble),
         )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
@@ -38,22 +41,32 @@ class RunsPage(Page):
             rows.sort(key=lambda row: row.pass_rate or 0)
         red = sum(row.counts.failed > 0 for row in rows)
         outages = count(sum(row.outage is not None for row in rows), "outage")
-        return Listing(f"{count(len(rows), 'run')} · {red:,} red · {outages}", columns.RUNS, rows)
+        return Listing(
+            f"{count(len(rows), 'run')} · {red:,} red · {outages}", VIEWS["runs"].columns, rows
+        )
 
     def _failures(self, spot: Spot, width: int, _: int) -> Drawing:
-        rows = triage.triage(spot.selection, spot.row.run)
+        rows = failures_in(spot.selection, spot.row.run)
+        tests, old = fold(by_test(rows), partial(is_old_failure, spot.selection))
         lines = details.outage_lines(spot.row)
-        lines += table_lines(TRIAGE_COLUMNS, rows[:300], width) if rows else []
+        lines += table_lines(failed_tests.COLUMNS, tests[:300], width) if tests else []
+        lines += [details.quiet(folded(len(old)))] * bool(old)
         return Drawing(lines or [details.quiet("No test failed.")], headline(rows))
 
-    def _pass_rates(self, spot: Spot, width: int, height: int) -> Drawing:
-        rows = runs.pass_rates(spot.selection, spot.row.run, steps_that_fit(width))
+    def _trouble(self, spot: Spot, width: int, height: int) -> Drawing:
+        selection = spot.selection
+        tests, old = fold(selection.tests, is_long_broken)
+        varying = selection.only(row.key for row in tests) if old and tests else selection
+        rows = runs.trouble_rates(varying, spot.row.run, steps_that_fit(width))
+        outages = sum(run.key in selection.snapshot.outages for run, _ in rows)
+        aside = [count(len(old), "long-broken test")] * (varying is not selection)
+        aside += [count(outages, "outage")] * bool(outages)
+        title = f"by run, without {' and '.join(aside)}" if aside else "by run"
+        rates = [rate for _, rate in rows]
         if len(rows) < 2 or height < 5:
-            return Drawing([wording.sparkline(rate for _, rate in rows)])
-        series = Series(
-            "run", [wording.date(run.started_at) for run, _ in rows], [rate for _, rate in rows]
-        )
-        return Drawing(chart(series, width, height, "good"), "by run")
+            return Drawing([wording.sparkline(rates)], title)
+        series = Series("run", [wording.date(run.started_at) for run, _ in rows], rates)
+        return Drawing(chart(series, width, height), title)
 
     def identity(self, row: Any) -> object:
         return row.run.key

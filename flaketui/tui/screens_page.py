@@ -8,8 +8,8 @@ from rich.text import Text
 
 from flaketui.errors import FlaketuiError
 from flaketui.model import Test
-from flaketui.present import columns, details
-from flaketui.present.sections import EMPTY
+from flaketui.present import details
+from flaketui.present.registry import VIEWS
 from flaketui.store.screens import images_of
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
@@ -34,14 +34,18 @@ def _preview(side: str, spot: Spot, width: int, height: int) -> Drawing:
     image = getattr(images_of(spot.selection.snapshot.source.store, spot.row), side)
     if image is None:
         return Drawing([details.quiet(spot.row.note or f"There is no {side} image.")])
+    return Drawing(picture(image, width, height, side == "diff"))
+
+
+def picture(image: bytes, width: int, height: int, is_diff: bool = False) -> list[Text]:
     try:
         require_extra()
         from flaketui.visual.images import coarse
 
-        rows = coarse(image, width, max(height, 2), side == "diff")
+        rows = coarse(image, width, max(height, 2), is_diff)
     except FlaketuiError as error:
-        return Drawing([details.quiet(f"No preview: {error}.")])
-    return Drawing([Text.assemble(*(_cell(each, side == "diff") for each in row)) for row in rows])
+        return [details.quiet(f"No preview: {error}.")]
+    return [Text.assemble(*(_cell(each, is_diff) for each in row)) for row in rows]
 
 
 class ScreensPage(Page):
@@ -53,7 +57,9 @@ class ScreensPage(Page):
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = screens(selection)
-        return Listing(count(len(rows), "screenshot"), columns.SCREENS, rows, EMPTY["screens"])
+        return Listing(
+            count(len(rows), "screenshot"), VIEWS["screens"].columns, rows, VIEWS["screens"].empty
+        )
 
     def identity(self, row: Any) -> object:
         return row[:2]

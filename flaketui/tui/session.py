@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import gc
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from flaketui import collector
+from flaketui.tui.page import Fold
 
 if TYPE_CHECKING:
     from flaketui.tui.page import Listing, Page
@@ -30,10 +33,24 @@ class Session:
         self._lock = threading.Lock()
         self._whole = lru_cache(maxsize=3)(self._load)
 
-    def alone(self, work: Callable[[], Answer], wanted: Callable[[], bool]) -> Answer | None:
-        """Work that nobody wants any more by its turn is dropped."""
-        with self._lock:
-            return work() if wanted() else None
+    async def alone(self, work: Callable[[], Answer]) -> Answer:
+        """Work that nobody waits for any more by its turn is dropped."""
+        answer: Future[Answer] = Future()
+
+        def run() -> None:
+            with self._lock:
+                if not answer.set_running_or_notify_cancel():
+                    return
+                try:
+                    result = work()
+                except BaseException as error:
+                    answer.set_exception(error)
+                    return
+            answer.set_result(result)
+
+        # A daemon, unlike an executor's thread, does not hold up quitting.
+        threading.Thread(target=run, daemon=True).start()
+        return await asyncio.wrap_future(answer)
 
     def select(self, wanted: Filter) -> Selection:
         if self._stale or self._source is None:
@@ -59,12 +76,30 @@ class Session:
                 return wider, listing._replace(title=f"{len(rows):,} of {listing.title}", rows=rows)
         return selection, page.listing(selection, sort)
 
+    @staticmethod
+    def folding(page: Page, selection: Selection, listing: Listing, unfolded: bool) -> Listing:
+        """With one row in place of the old ones, or if `unfolded` with those alone."""
+        from flaketui.views.long_broken import fold, folded
+
+        kept, old = fold(listing.rows, lambda row: page.is_old(selection, row))
+        if not old or not kept:
+            return listing
+        if unfolded:
+            return listing._replace(title=folded(len(old), page.folds), rows=old)
+        last = max(at for at, row in enumerate(listing.rows) if row is old[-1])
+        kept.insert(
+            last + 1 - len(old), Fold(f"+ {folded(len(old), page.folds)}: enter lists them")
+        )
+        return listing._replace(rows=kept, note=f"{len(old):,} folded")
+
     def invalidate(self) -> None:
         self._stale = True
 
     def close(self) -> None:
-        if self._source:
+        """A query that still runs keeps its connection, which ends with the process."""
+        if self._source and self._lock.acquire(timeout=0.05):
             self._source.store.close()
+            self._lock.release()
 
     @staticmethod
     def _load(source: Source, since: Since, scope: Filter) -> Selection:

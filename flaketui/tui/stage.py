@@ -1,14 +1,17 @@
 """Arranges the list and its panes for the terminal's size, and knows which has the keys."""
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
 from flaketui.tui.look import Look
-from flaketui.tui.page import Drawing, Page
+from flaketui.tui.page import Drawing, Listing, Page
 from flaketui.tui.widgets import Lines, Rows
 
 _ROOMY = 100, 30
+_THREE_ABREAST = 130
+LOADING = "Loading…"
 
 
 class _PaneLines(Lines):
@@ -28,6 +31,7 @@ class Stage(Vertical):
     Stage.native Lines { border: solid ansi_default; border-subtitle-color: ansi_default; }
     Stage.native .current { border: heavy ansi_default; }
     Stage.ascii Lines { border: ascii $secondary; }
+    Stage #caption { display: none; border: none; padding: 0 1; }
     Stage.ascii .current { border: ascii $primary; border-title-style: bold reverse; }
     """
 
@@ -37,7 +41,11 @@ class Stage(Vertical):
     def __init__(self, look: Look) -> None:
         super().__init__(classes="ascii" if look.ascii_only else "")
         self.rows = Rows(look, "rows")
-        self.panes = [_PaneLines(look, f"pane-{index}") for index in range(4)]
+        self.panes = [_PaneLines(look, f"pane-{index}") for index in range(5)]
+        self.caption = Lines(look, "caption")
+        """The selected test's whole name, where the list has had to cut it."""
+        self._caption_height = 0
+        self._named = ""
         self._shelves = [Horizontal(*self.panes[:2]), Horizontal(*self.panes[2:])]
         self.page = Page()
         self.focused_pane: int | None = None
@@ -48,6 +56,7 @@ class Stage(Vertical):
 
     def compose(self) -> ComposeResult:
         yield self.rows
+        yield self.caption
         yield from self._shelves
 
     @property
@@ -65,7 +74,35 @@ class Stage(Vertical):
             return []
         if self.zoomed:
             return [] if self.focused_pane is None else [self.focused_pane]
-        return list(range(len(self.page.panes))) if self.roomy else [self.preview]
+        if not self.roomy:
+            return [self.preview]
+        every = list(range(len(self.page.panes)))
+        if len(every) == 5 and self.app.size.width < _THREE_ABREAST:
+            every.remove(3 if self.focused_pane == 4 else 4)
+        return every
+
+    def clear(self, title: str, words: str = LOADING) -> None:
+        """Nothing of the last page may stay under the next one's heading."""
+        self.page, self.focused_pane = Page(), None
+        self.rows.show_listing(Listing(title, (), (), words), 0, 0, None)
+        self.rows.label(title)
+        for pane in self.panes:
+            pane.show([Text(LOADING, "quiet")])
+            pane.label("")
+        self._caption_height = 0
+        self.name_selected("", "")
+        self.rearrange()
+
+    def name_selected(self, short: str, full: str) -> None:
+        """The caption never shrinks within a page, so that the list holds still."""
+        lines = self.caption.look.wrapped([Text(full, "heading")], self.app.size.width - 2)
+        if short and not self.rows.shows_whole(short):
+            needed = min(len(lines), max(self.app.size.height // 3, 1))
+            self._caption_height = max(min(self._caption_height, 3), needed)
+        self._named = short if self._caption_height else ""
+        self.caption.display = bool(self._caption_height)
+        self.caption.styles.height = self._caption_height
+        self.caption.show(lines)
 
     def step(self, direction: int) -> None:
         stops = [None, *range(len(self.page.panes))]
@@ -81,7 +118,7 @@ class Stage(Vertical):
         if not shown:
             self.focused_pane = None
         self.rows.display = not shown or (page.has_list and not self.zoomed)
-        shelves = sum(any(index // 2 == shelf for index in shown) for shelf in (0, 1))
+        shelves = sum(any(min(index // 2, 1) == shelf for index in shown) for shelf in (0, 1))
         share = "5fr" if shelves == 2 else "4fr"
         few = len(self.rows.listing.rows) + 3
         self.rows.styles.height = (
@@ -91,14 +128,15 @@ class Stage(Vertical):
             pane.display = index in shown
             pane.styles.width = f"{page.panes[index].share if index in shown else 1}fr"
         for index, shelf in enumerate(self._shelves):
-            shelf.display = any(each // 2 == index for each in shown)
+            shelf.display = any(min(each // 2, 1) == index for each in shown)
             shelf.styles.height = "4fr" if index == 0 or shelves == 1 else "3.5fr"
         for widget in (self.rows, *self.panes):
             widget.set_class(widget is self.current, "current")
 
     def draw(self, index: int, drawing: Drawing) -> None:
         pane = self.panes[index]
-        title = " · ".join(filter(None, (self.page.panes[index].name, drawing.title)))
+        about = "" if drawing.title == self._named else drawing.title
+        title = " · ".join(filter(None, (self.page.panes[index].name, about)))
         if not self.roomy and len(self.page.panes) > 1:
             title = f"{index + 1}/{len(self.page.panes)} {title}"
         pane.show(drawing.lines)

@@ -5,50 +5,86 @@ from typing import Any
 from rich.text import Text
 
 from flaketui.analysis.causes import LABELS
-from flaketui.present import details, triage, wording
+from flaketui.model import Run
+from flaketui.present import details, failed_tests, triage, wording
+from flaketui.present.failed_tests import FailedTest
+from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column, header_line, lay_out, row_line
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
 from flaketui.tui.result_pages import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
+from flaketui.views.long_broken import was_long_broken
+from flaketui.views.results import ResultRow
 from flaketui.views.selection import Selection
 from flaketui.views.triage import TriageRow
 from flaketui.views.triage import triage as triage_run
 
 
 def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
-    layout = lay_out(columns, width)
+    layout = lay_out(columns, width, rows)
     return [header_line(layout), *(row_line(layout, row) for row in rows)]
 
 
+def failures_in(selection: Selection, run: Run) -> list[TriageRow]:
+    return triage_run(selection, run)
+
+
+def is_old_failure(selection: Selection, row: FailedTest) -> bool:
+    return all(was_long_broken(selection.snapshot, each) for each in row.failures)
+
+
 def _why(spot: Spot, *_: int) -> Drawing:
+    first = spot.row.failures[0]
     lines = [
-        *triage.finding_lines(spot.row),
+        *triage.finding_lines(first),
+        *failed_tests.elsewhere_lines(spot.row),
         Text(),
-        *details.attempt_lines(spot.row.attempt, spot.row.execution),
+        *details.attempt_lines(first.attempt, first.execution),
     ]
-    return Drawing(lines, wording.short_name(spot.row.test))
+    return Drawing(lines, wording.short_name(first.test))
 
 
 class TriagePage(Page):
-    panes = (Pane("Why", _why, lambda spot: AttemptsPage(spot.row.row), share=3), HISTORY_PANE)
+    """A row a test, in the run with this key or else the newest. With `test`, a row a failure."""
 
-    def __init__(self, key: int, label: str) -> None:
-        self.name = label
-        self._run = key
+    def __init__(self, key: int | None, label: str, test: int | None = None) -> None:
+        self.name, self._run, self._test = label, key, test
+        self.short = test is not None
+        self.panes = (Pane("Why", _why, self.open, share=3), HISTORY_PANE)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
+        view = VIEWS["triage"]
+        selection = selection if self._test is None else selection.only([self._test])
         run = next((each for each in selection.snapshot.runs if each.key == self._run), None)
-        rows = triage_run(selection, run) if run else []
-        return Listing(triage.headline(rows), triage.COLUMNS, rows, "No test failed.")
+        if self._run is None:
+            rows = list(view.data.rows(selection))
+        else:
+            rows = failures_in(selection, run) if run else []
+        if self._test is None:
+            columns, shown = failed_tests.COLUMNS, failed_tests.by_test(rows)
+        else:
+            columns, shown = failed_tests.ONE_TEST, [FailedTest([row]) for row in rows]
+        return Listing(triage.headline(rows), columns, shown, "No test failed.")
+
+    def is_old(self, selection: Selection, row: Any) -> bool:
+        return self._test is None and is_old_failure(selection, row)
 
     def identity(self, row: Any) -> object:
-        return row.execution.key, row.row.key
+        return row.test.test_id, self._test is not None and row.execution.key
 
     def open(self, spot: Spot) -> Page:
-        return AttemptsPage(spot.row.row)
+        first, *others = spot.row.failures
+        if others:
+            return TriagePage(self._run, wording.short_name(first.test), first.row.key)
+        return AttemptsPage(first.row)
+
+    def result(self, spot: Spot) -> ResultRow:
+        first: TriageRow = spot.row.failures[0]
+        return first.row
 
     def copied(self, spot: Spot) -> str | None:
-        return triage.show_trace(spot.row.trace) if spot.row.trace else super().copied(spot)
+        trace = spot.row.failures[0].trace
+        return triage.show_trace(trace) if trace else super().copied(spot)
 
 
 def open_run(spot: Spot) -> Page:

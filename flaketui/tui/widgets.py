@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from flaketui.present.table import Layout, fit, header_line, lay_out, row_line
 from flaketui.tui.look import Look
-from flaketui.tui.page import Listing
+from flaketui.tui.page import Fold, Listing, Remark
 
 
 class Lines(Widget):
@@ -38,6 +38,9 @@ class Lines(Widget):
         self.top = max(min(self.top + lines, len(self.lines) - self.size.height), 0)
         self._draw_labels()
         self.refresh()
+
+    def turn(self, pages: int) -> None:
+        self.move(pages * max(self.size.height - 2, 1))
 
     def line(self, y: int) -> Text:
         return self.lines[self.top + y] if self.top + y < len(self.lines) else Text()
@@ -81,6 +84,16 @@ class Rows(Lines):
     def row(self) -> Any:
         return self.listing.rows[self.cursor] if self.listing.rows else None
 
+    @property
+    def fold(self) -> Fold | None:
+        return self.row if isinstance(self.row, Fold) else None
+
+    def shows_whole(self, name: str) -> bool:
+        return self.display and name in self._row_line(self.row).plain
+
+    def _row_line(self, row: Any) -> Text:
+        return Text(row.text, "quiet") if isinstance(row, Remark) else row_line(self._layout, row)
+
     def show_listing(self, listing: Listing, cursor: int, top: int, cell: int | None) -> None:
         self.listing, self.top = listing, top
         self.cell = None if cell is None else min(cell, max(len(listing.columns) - 2, 0))
@@ -119,9 +132,7 @@ class Rows(Lines):
         index = self.top + y - 1
         if index >= len(rows):
             return Text()
-        line = Text.assemble(
-            ">" if index == self.cursor else " ", row_line(self._layout, rows[index])
-        )
+        line = Text.assemble(">" if index == self.cursor else " ", self._row_line(rows[index]))
         if index == self.cursor:
             style = "cursor" if self.has_class("current") else "cursor.idle"
             if self.cell is None:
@@ -129,11 +140,18 @@ class Rows(Lines):
                 line.stylize(style)
             else:
                 widths = [width + self._layout.gap for _, width in self._layout.columns]
-                line.stylize(style, sum(widths[: self.cell + 1]), sum(widths[: self.cell + 2]))
+                # Brackets mark the cell, since a background would hide its shade.
+                start = sum(widths[: self.cell + 1])
+                end = start + self._layout.columns[self.cell + 1][1] + 1
+                line.pad_right(1)
+                line = Text.assemble(
+                    line[:start], ("[", style), line[start + 1 : end], ("]", style), line[end + 1 :]
+                )
         return line
 
     def _lay_out(self) -> None:
-        self._layout = lay_out(self.listing.columns, self.size.width - 2)
+        rows = [row for row in self.listing.rows[:200] if not isinstance(row, Remark)]
+        self._layout = lay_out(self.listing.columns, self.app.size.width - 4, rows)
         empty = self.look.wrapped([Text(self.listing.empty)], self.size.width - 2)
         self.lines = [Text.assemble(" ", line) for line in empty]
 

@@ -1,8 +1,12 @@
-"""What the database keeps of a result's failed attempts."""
+"""What is left of a result's failed attempts, in the database or on disk."""
 
 import re
-from pathlib import PurePosixPath
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple
 
+from flaketui.errors import FlaketuiError
+from flaketui.model import Attachment, Attempt
 from flaketui.store import files
 from flaketui.store.database import Store
 from flaketui.views.results import ResultRow
@@ -10,6 +14,74 @@ from flaketui.views.results import ResultRow
 HOW_TO_KEEP = (
     'to keep it next time, put keep = ["output", "screenshots", "traces"] in flaketui.toml'
 )
+
+
+Kind = Literal["output", "screenshot", "trace", "file"]
+State = Literal["kept", "on disk", "gone", "overwritten", "not kept"]
+_MOST_BYTES = 500 * 2**20
+
+
+class Piece(NamedTuple):
+    """One failed attempt's output, or one of its files."""
+
+    number: int
+    attempt: Attempt
+    kind: Kind
+    name: str
+    state: State
+    file: Path | None = None
+    kept: str | None = None
+
+    @property
+    def is_here(self) -> bool:
+        return self.state in ("kept", "on disk")
+
+    @property
+    def why_gone(self) -> str:
+        if self.kind == "output":
+            return f"No output was kept of this attempt: {HOW_TO_KEEP}."
+        fate = "has been overwritten since this run" if self.state == "overwritten" else "is gone"
+        advice = "keep it as an artifact of your CI" if self.kind == "file" else HOW_TO_KEEP
+        return f"{self.name} {fate}: {advice}."
+
+    def content(self, store: Store) -> bytes:
+        if self.kept and (copy := files.read(store, self.kept)):
+            return copy.content
+        with suppress(OSError):
+            if self.file and self.file.stat().st_size <= _MOST_BYTES:
+                return self.file.read_bytes()
+        raise FlaketuiError(f"{self.name} cannot be read: {HOW_TO_KEEP}.")
+
+
+def pieces_of(store: Store, row: ResultRow) -> list[Piece]:
+    """What can still be opened comes first."""
+    kept, imported_at = set(files.hashes(store)), files.imported_at(store, row.execution.run.key)
+    pieces = []
+    for number, attempt in enumerate(row.result.attempts, 1):
+        if attempt.status == "failed":
+            state: State = "kept" if attempt.output else "not kept"
+            pieces.append(Piece(number, attempt, "output", "stdout and stderr", state))
+            for each in attempt.attachments:
+                state, file = ("kept", None) if each.kept in kept else _on_disk(each, imported_at)
+                name = PurePosixPath(each.path or each.name).name
+                pieces.append(Piece(number, attempt, _kind(each), name, state, file, each.kept))
+    return sorted(pieces, key=lambda each: (not each.is_here, each.kind == "file"))
+
+
+def _kind(attachment: Attachment) -> Kind:
+    if attachment.name == "trace":
+        return "trace"
+    named = (attachment.path or "").lower().endswith((".png", ".jpg", ".jpeg", ".webp"))
+    return "screenshot" if named or (attachment.content_type or "").startswith("image/") else "file"
+
+
+def _on_disk(attachment: Attachment, imported_at: int) -> tuple[State, Path | None]:
+    """Runners reuse their folders, so a file that is newer than the import is another run's."""
+    with suppress(OSError, ValueError):
+        if attachment.found and (file := Path(attachment.found)).is_file():
+            newer = file.stat().st_mtime_ns // 10**6 > imported_at
+            return ("overwritten", None) if newer else ("on disk", file)
+    return "gone", None
 
 
 def kept_files(store: Store, row: ResultRow) -> dict[str, bytes]:

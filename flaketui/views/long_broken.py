@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from flaketui.analysis.grid import EnvironmentHistory
 from flaketui.model import FAILED, FLAKY, PASSED, Run
+from flaketui.text import count
 from flaketui.times import DAY
 from flaketui.views.selection import TestRow
 from flaketui.views.snapshot import Snapshot
@@ -40,6 +41,10 @@ def fold(rows: Iterable[Row], is_old: Callable[[Row], bool]) -> tuple[list[Row],
     if len(folded) < FOLD_FROM:
         return [row for row, _ in judged], []
     return [row for row, old in judged if not old], folded
+
+
+def folded(number: int, noun: str = "test") -> str:
+    return f"{count(number, noun)} red for {LONG_DAYS} days or more"
 
 
 def _red_for_long(history: EnvironmentHistory, test: int, until: Run | None = None) -> bool:

@@ -9,7 +9,7 @@ from flaketui.times import iso
 from flaketui.views.counts import Counts, count_by
 from flaketui.views.errors import families
 from flaketui.views.selection import Selection
-from flaketui.views.view import View
+from flaketui.views.view import View, share
 
 
 class RunRow(NamedTuple):
@@ -40,14 +40,18 @@ def runs(selection: Selection) -> list[RunRow]:
     ]
 
 
-def pass_rates(selection: Selection, around: Run, most: int) -> list[tuple[Run, float | None]]:
-    """Oldest first: the newest runs, or those around an older one."""
+def trouble_rates(selection: Selection, around: Run, most: int) -> list[tuple[Run, float | None]]:
+    """The share that failed or flaked in the newest runs, or those around an older one.
+
+    Oldest first. An outage has none, since it would flatten every other run.
+    """
     snapshot = selection.snapshot
     start = max(min(snapshot.grid.order[around.key] - most // 2, len(snapshot.runs) - most), 0)
     shown = {run.key: run for run in snapshot.runs[start : start + most]}
-    executions = [execution for execution in snapshot.executions if execution.run.key in shown]
+    executions = [execution for execution in snapshot.grid.executions if execution.run.key in shown]
     counted = count_by(selection, executions, lambda execution: execution.run.key)
-    return [(run, counted.get(key, Counts()).pass_rate) for key, run in shown.items()]
+    counts = ((run, counted.get(key, Counts())) for key, run in shown.items())
+    return [(run, share(each.bad, each.results)) for run, each in counts]
 
 
 def _error(selection: Selection, run: Run) -> str | None:

@@ -1,4 +1,4 @@
-"""What keys do beyond moving about: copy, open, edit, explain, label and quarantine."""
+"""What keys do beyond moving about: copy, open, view, edit, explain, label and quarantine."""
 
 import os
 import subprocess
@@ -12,14 +12,16 @@ from flaketui.advice.facts import Facts
 from flaketui.advice.model_client import Model
 from flaketui.errors import FlaketuiError, ModelError
 from flaketui.present import wording
-from flaketui.present.markdown import test_summary
+from flaketui.present.triage import show_trace
 from flaketui.times import as_datetime
 from flaketui.tui import outside
+from flaketui.tui.evidence_page import EvidencePage
 from flaketui.tui.explanation import ExplanationPage
 from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import Page, Spot
 from flaketui.tui.triage_pages import ConclusionPage
 from flaketui.views import plan
+from flaketui.views.evidence import Piece
 from flaketui.views.triage import TriageRow, conclude
 from flaketui.workspace.quarantine import DEFAULT_DAYS
 
@@ -28,7 +30,7 @@ _MOST_COPIED = 50_000
 Then = Callable[[], object] | None
 
 
-class Errands:
+class Actions:
     """Each runs in a worker, and returns what is then to be done on screen."""
 
     def __init__(self, app: Navigator, page: Page, spot: Spot) -> None:
@@ -39,16 +41,44 @@ class Errands:
     def open(self, pane: int | None) -> Then:
         if isinstance(self._page, ConclusionPage):
             return self._conclude(self._page.failed)
+        if isinstance(self._page, EvidencePage):
+            piece: Piece = self._spot.row
+            if not piece.is_here:
+                raise FlaketuiError(piece.why_gone)
+            if piece.kind != "output":
+                return self._open_file(piece)
         opener = self._page.open if pane is None else self._page.panes[pane].open
         opened = opener and opener(self._spot)
         return partial(self._app.push, opened) if opened else None
+
+    def evidence(self) -> Then:
+        if isinstance(self._page, EvidencePage):
+            return self.open(None)
+        result = self._page.result(self._spot)
+        if result is None or result.result.outcome not in ("failed", "flaky"):
+            raise FlaketuiError("There is no failure here, so there is no evidence of one.")
+        return partial(self._app.push, EvidencePage(result))
+
+    def _open_file(self, piece: Piece) -> Then:
+        """A viewer gets a copy that is named for its content, never a path from a report."""
+        if piece.kind == "file":
+            return partial(self._copy, str(piece.file))
+        content = piece.content(self._snapshot.source.store)
+        file = outside.scratch_copy(content, is_trace=piece.kind == "trace")
+        if not outside.has_screen(os.environ):
+            return partial(
+                self._copy, show_trace(str(file)) if piece.kind == "trace" else str(file)
+            )
+        if piece.kind == "trace":
+            outside.view_trace(file, self._snapshot.source.project.root)
+            return partial(self._app.tell, f"Started: {show_trace(str(file))}")
+        return partial(self._browse, file.as_uri())
 
     def copy_id(self) -> Then:
         return partial(self._copy, self._page.copied(self._spot))
 
     def copy_summary(self) -> Then:
-        row = self._page.test_row(self._spot)
-        return partial(self._copy, test_summary(row) if row else None)
+        return partial(self._copy, self._page.summary(self._spot))
 
     def copy_burn_in(self) -> Then:
         row = self._page.test_row(self._spot)

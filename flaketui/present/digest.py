@@ -1,0 +1,175 @@
+"""The digest for people: as text, and as Markdown that is short enough to post."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.text import Text
+
+from flaketui.analysis.reasons import reason_for
+from flaketui.present import columns, wording
+from flaketui.present.markdown import escape, table
+from flaketui.present.table import Column, fit
+from flaketui.text import count
+from flaketui.times import DAY, as_datetime, day, span
+from flaketui.views.digest import Comparison, Event, EventRow, OwnerRow, Period, compare
+from flaketui.views.selection import Selection
+
+NO_EVENTS = "No test became flaky, broke, was fixed, quarantined or released."
+_NO_GIT = "What was quarantined or released is unknown: it takes the list's git history."
+_WORDS: dict[Event, str] = {
+    "became-flaky": "became flaky", "broke": "broke", "fixed": "fixed",
+    "quarantined": "quarantined", "released": "released",
+}  # fmt: skip
+_STYLES = {"became-flaky": "flaky", "broke": "failed", "quarantined": "key"}
+_NAMED, _NAME_LENGTH = 3, 90
+# Chance alone moves a week's figures by more than this.
+_SAME_WITHIN = 0.1
+
+
+class Figure(NamedTuple):
+    name: str
+    now: str
+    before: str
+    trend: str
+
+
+def _evidence(row: EventRow) -> str:
+    return reason_for(row.row.assessment) if row.row else "It has no result in this period."
+
+
+EVENTS: list[Column[EventRow]] = [
+    Column("What", lambda row: Text(_WORDS[row.event], _STYLES.get(row.event, "good")), 12),
+    columns.NAME,
+    Column("Lost", lambda row: wording.duration(row.lost_ms or None), 5, align="right", drop=1),
+    Column("Owner", lambda row: Text(" ".join(row.owners), "quiet"), 18, drop=3),
+    Column("Evidence", _evidence, 30, grow=3, drop=2),
+]
+
+
+def dates(period: Period) -> str:
+    if period.start % DAY or (period.end + 1) % DAY:
+        return f"{wording.moment(period.start)} to {wording.moment(period.end)}"
+    return " to ".join(dict.fromkeys((day(period.start), day(period.end))))
+
+
+def heading(found: Comparison) -> str:
+    this = f"{dates(found.now)} {as_datetime(found.now.end).year}"
+    if not found.before.selection.snapshot.runs:
+        return f"{this}, with no run in the period before"
+    return f"{this}, against {dates(found.before)}"
+
+
+def figures(found: Comparison) -> list[Figure]:
+    def measured(period: Period) -> dict[str, tuple[str, float | None]]:
+        costs, ran = period.costs, bool(period.selection.snapshot.runs)
+
+        def builds(part: int) -> tuple[str, float | None]:
+            words = f"{part:,} of {costs.builds:,} ({wording.percent(part, costs.builds)})"
+            return (words, part / costs.builds) if costs.builds else (wording.NOTHING, None)
+
+        def amount(words: str, value: int) -> tuple[str, float | None]:
+            return (words, value) if ran else (wording.NOTHING, None)
+
+        again = f" ({_time(costs.reruns_ms)} in {count(costs.reruns, 're-run')})"
+        flaky, broken = len(period.having("flaky")), len(period.having("broken"))
+        return {
+            "Builds red by flakes": builds(costs.red_by_flakes),
+            "Builds red at all": builds(costs.red_builds),
+            "Time lost": amount(_time(costs.lost_ms) + again * bool(costs.reruns), costs.lost_ms),
+            "Flaky tests": amount(f"{flaky:,}", flaky),
+            "Broken tests": amount(f"{broken:,}", broken),
+        }
+
+    before = measured(found.before)
+    return [
+        Figure(name, words, before[name][0], _trend(value, before[name][1]))
+        for name, (words, value) in measured(found.now).items()
+    ]
+
+
+def _time(milliseconds: int) -> str:
+    return span(milliseconds) if milliseconds else "none"
+
+
+def _trend(now: float | None, before: float | None) -> str:
+    if now is None or before is None:
+        return ""
+    if abs(now - before) <= _SAME_WITHIN * before:
+        return "same" if now == before else "about the same"
+    return "worse" if now > before else "better"
+
+
+def figure_lines(found: Comparison) -> list[Text]:
+    rows = [Figure("", "Now", "Before", ""), *figures(found)]
+    widths = [max(len(row[index]) for row in rows) + 2 for index in range(3)]
+    styles = {"worse": "flaky", "better": "good"}
+    return [
+        Text.assemble(
+            *(cell.ljust(width) for cell, width in zip(row, widths, strict=False)),
+            (row.trend, styles.get(row.trend, "quiet")),
+            style="" if row.name else "heading",
+        )
+        for row in rows
+    ]
+
+
+def owner_line(row: OwnerRow, compared: bool) -> tuple[str, str]:
+    """The owner, and what to tell them."""
+    flaky = f"{row.flaky:,} flaky"
+    lost = f"{span(row.lost_ms) if row.lost_ms else 'no time'} lost"
+    if compared and row.flaky != row.flaky_before:
+        flaky += f" (was {row.flaky_before:,})"
+    if compared and row.lost_ms != row.lost_before_ms:
+        lost += f" (was {_time(row.lost_before_ms)})"
+    parts = [flaky, lost, *[f"{row.broken:,} broken"] * bool(row.broken)]
+    events = [f"{times:,} {_WORDS[event]}" for event, times in row.events.items() if times]
+    return row.owner or "No owner", "; ".join(filter(None, map(", ".join, (parts, events))))
+
+
+def owner_lines(found: Comparison) -> list[tuple[str, str]]:
+    return [owner_line(row, bool(found.before.selection.snapshot.runs)) for row in found.owners]
+
+
+def lists(found: Comparison, most: int) -> Iterator[tuple[str, list[str]]]:
+    """Headings, each with the names of its first few tests."""
+    if costliest := found.costliest[:most]:
+        yield "Costliest", [f"{_name(row)}: {span(lost)}" for row, lost in costliest]
+    for event, words in _WORDS.items():
+        if rows := [row for row in found.events if row.event == event]:
+            names = [_name(row) for row in rows[:most]]
+            more = [f"and {len(rows) - most:,} more"] * (len(rows) > most)
+            yield f"{words.capitalize()} ({len(rows):,})", names + more
+
+
+def _name(row: wording.HasTest) -> str:
+    return fit(Text(wording.short_name(row.test)), _NAME_LENGTH, keep_end=True).plain
+
+
+def notes(found: Comparison) -> list[str]:
+    listed = found.now.selection.snapshot.source.quarantine.path.exists()
+    return [NO_EVENTS] * (not found.events) + [_NO_GIT] * (listed and not found.quarantine_known)
+
+
+def text(selection: Selection, limit: int | None) -> Iterator[str]:
+    found = compare(selection)
+    yield f"Flaky tests, {heading(found)}"
+    yield from ("", *(line.plain for line in figure_lines(found)))
+    for title, names in lists(found, limit or _NAMED):
+        yield from ("", title, *(f"  {name}" for name in names))
+    for note in notes(found):
+        yield from ("", note)
+    if owners := owner_lines(found):
+        width = max(len(owner) for owner, _ in owners)
+        yield from ("", "Owners", *(f"  {owner:<{width}}  {words}" for owner, words in owners))
+
+
+def markdown(selection: Selection, limit: int | None) -> Iterator[str]:
+    found = compare(selection)
+    yield f"### Flaky tests, {heading(found)}\n"
+    yield table([(name, "left") for name in ("", "Now", "Before", "")], figures(found))
+    for title, names in lists(found, limit or _NAMED):
+        yield from (f"**{title}**", *(f"- {escape(name)}" for name in names), "")
+    yield from (f"{note}\n" for note in notes(found))
+    if owners := owner_lines(found):
+        yield "**Owners**"
+        yield from (f"- {escape(owner)}: {words}" for owner, words in owners)

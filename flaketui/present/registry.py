@@ -1,0 +1,137 @@
+"""Every view, once. The explorer, `export`, the report and the MCP server all read this table.
+
+An entry is all that a view needs to have a tab, a line of help and every export format.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flaketui.present import columns, digest, matrix, triage, wording
+from flaketui.present.table import Column
+from flaketui.views import (
+    accuracy,
+    changes,
+    errors,
+    heatmap,
+    plan,
+    results,
+    runs,
+    screens,
+    slow,
+    tests,
+    trend,
+)
+from flaketui.views.digest import VIEW as DIGEST
+from flaketui.views.digest import compare
+from flaketui.views.selection import Selection
+from flaketui.views.triage import VIEW as TRIAGE
+from flaketui.views.view import Json, View
+
+Table = tuple[str, Sequence[Column[Any]], Iterable[Any]]
+"""A title, columns and rows."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    data: View[Any]
+    """Its name, and its rows and fields for programs."""
+    label: str
+    help: str
+    columns: Sequence[Column[Any]] = ()
+    key: str = ""
+    """Its tab in the explorer. A view with none is reached from the palette."""
+    title: str = ""
+    """Its heading, where the label is too short."""
+    empty: str = "Nothing to show."
+    rows: Callable[[Selection], Iterable[Any]] | None = None
+    """Where people want other rows than programs do."""
+    shape: Callable[[Selection], Table] | None = None
+    """Where the title or the columns depend on the data."""
+    figures: Callable[[Selection], Json] | None = None
+    """What its JSON holds beside the rows."""
+    text: Callable[[Selection, int | None], Iterator[str]] | None = None
+    markdown: Callable[[Selection, int | None], Iterator[str]] | None = None
+    """The lines of a whole document, given --limit, where a table is not enough."""
+
+    @property
+    def name(self) -> str:
+        return self.data.name
+
+    def table(self, selection: Selection) -> Table:
+        if self.shape:
+            return self.shape(selection)
+        return self.title or self.label, self.columns, (self.rows or self.data.rows)(selection)
+
+
+def _changes(selection: Selection) -> Table:
+    title = f"Changes{wording.older_breakages(selection)}"
+    return title, columns.CHANGES, changes.changes(selection)
+
+
+def _newest_first(selection: Selection) -> Iterator[results.ResultRow]:
+    for row in selection.tests:
+        yield from reversed(list(results.history(selection.only([row.key]))))
+
+
+_ENTRIES = (
+    Entry(
+        tests.VIEW, "Tests", "Every test, flakes first by the time that they waste",
+        columns.TESTS, key="1",
+    ),
+    Entry(
+        errors.VIEW, "Errors", "Failures grouped by their error", columns.ERRORS, key="2",
+        rows=errors.groups, empty="No test failed in this window.",
+    ),
+    Entry(
+        heatmap.VIEW, "Matrix", "Results that failed or flaked, by two environment keys", key="3",
+        shape=matrix.table, empty="No results outside outages.",
+    ),
+    Entry(runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4"),
+    Entry(
+        plan.VIEW, "Plan", "What to quarantine, release, fix or watch", columns.PLAN, key="5",
+        empty="Nothing to quarantine, fix or release.",
+    ),
+    Entry(
+        slow.VIEW, "Slow", "Mean, p95 and maximum duration", columns.SLOW, key="6",
+        title="Slowest tests", empty="The reports give no durations.",
+    ),
+    Entry(
+        changes.VIEW, "Changes", "What broke, or got worse, better or slower, and the suspects",
+        columns.CHANGES, key="7", shape=_changes,
+        empty="No test's failure rate or speed has clearly changed in this window.",
+    ),
+    Entry(
+        screens.VIEW, "Visual", "Screenshots that differ", columns.SCREENS, key="8",
+        title="Screenshots",
+        empty="No screenshot differs. They come from `flaketui visual` and from Playwright.",
+    ),
+    Entry(
+        DIGEST, "Digest", "This week, or this window, against the one before", digest.EVENTS,
+        key="9", empty=digest.NO_EVENTS, figures=lambda selection: compare(selection).public(),
+        text=digest.text, markdown=digest.markdown,
+    ),
+    Entry(
+        TRIAGE, "Triage", "The newest run's failures: new or known, and the likely cause",
+        triage.COLUMNS, title="Failures of the newest run",
+        empty="No test failed in the newest run.",
+    ),
+    Entry(
+        results.HISTORY, "History", "Each result, test by test", columns.RESULTS,
+        rows=_newest_first,
+    ),
+    Entry(results.VIEW, "Results", "Each result, run by run", columns.RESULTS),
+    Entry(
+        trend.VIEW, "Trend", "Flakes and failures by day", columns.DAYS,
+        rows=lambda selection: reversed(trend.days(selection)),
+    ),
+    Entry(
+        accuracy.VIEW, "Accuracy", "How often triage agreed with your conclusions",
+        triage.ACCURACY, title="Triage against engineers' conclusions",
+        empty="No conclusions yet: record one with `flaketui label TEST LABEL`.",
+    ),
+)  # fmt: skip
+VIEWS = {entry.name: entry for entry in _ENTRIES}
+TABS = [entry for entry in _ENTRIES if entry.key]
+SUMMARY = ("tests", "changes", "heatmap", "errors", "trend", "runs", "slow", "plan")
+"""The views that `export` prints when none is named."""

@@ -1,0 +1,75 @@
+"""The page behind `v`: what a result's failed attempts printed, showed and traced."""
+
+from typing import Any
+
+from rich.text import Text
+
+from flaketui.digest import Digest
+from flaketui.model import SuiteExecution, Test
+from flaketui.present import details, wording
+from flaketui.present.table import Column
+from flaketui.present.triage import digest_lines
+from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
+from flaketui.tui.screens_page import picture
+from flaketui.views.evidence import Piece, pieces_of
+from flaketui.views.results import ResultRow
+from flaketui.views.selection import Selection
+
+_COLUMNS: list[Column[Piece]] = [
+    Column("Attempt", lambda row: str(row.number), 7, align="right"),
+    Column("What", lambda row: row.kind, 10),
+    Column("Name", lambda row: row.name, 20, grow=1, keep_end=True),
+    Column("Is", lambda row: Text(row.state, "good" if row.is_here else "failed"), 11),
+]
+
+
+def _preview(spot: Spot, width: int, height: int) -> Drawing:
+    piece: Piece = spot.row
+    lines = [] if piece.is_here else [Text(piece.why_gone, "flaky")]
+    if piece.kind == "trace" and piece.attempt.digest:
+        lines += digest_lines(Digest.loads(piece.attempt.digest))
+    elif piece.kind == "output":
+        printed = details.message_lines(piece.attempt.output)
+        lines += printed or [Text(), *details.message_lines(piece.attempt.message)]
+    elif piece.kind == "screenshot" and piece.is_here:
+        lines = picture(piece.content(spot.selection.snapshot.source.store), width, height)
+    hint = "enter opens it" if piece.is_here else ""
+    return Drawing(lines or [details.quiet(str(piece.file or piece.name))], piece.name, hint)
+
+
+class EvidencePage(Page):
+    name = "Evidence"
+    short = True
+
+    def __init__(self, result: ResultRow) -> None:
+        self._result = result
+        self.panes = (Pane("Preview", _preview, self.open),)
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        execution = self._result.execution
+        facts = wording.moment(execution.run.started_at), execution.environment.label
+        title = " · ".join(filter(None, (f"Run {execution.run.label}", *facts)))
+        return Listing(title, _COLUMNS, pieces_of(selection.snapshot.source.store, self._result))
+
+    def identity(self, row: Any) -> object:
+        return row.number, row.kind, row.name
+
+    def open(self, spot: Spot) -> Page:
+        """Only output has a page. The explorer hands files to other programs."""
+        lines = details.message_lines(spot.row.attempt.output)
+        return TextPage("Output", lambda: lines, self._result)
+
+    def test(self, spot: Spot) -> Test:
+        return self._result.test
+
+    def execution(self, spot: Spot) -> SuiteExecution:
+        return self._result.execution
+
+    def result(self, spot: Spot) -> ResultRow:
+        return self._result
+
+    def copied(self, spot: Spot) -> str | None:
+        piece: Piece = spot.row
+        if piece.kind == "output":
+            return piece.attempt.output
+        return str(piece.file) if piece.file else None
