@@ -154,7 +154,7 @@ async def test_copying():
         await ui.press("Y")
         assert ui.app.clipboard.startswith("**auth.spec.ts › user login**")
         await ui.press("b")
-        assert "--repeat-each" in ui.app.clipboard
+        assert "flaketui verify" in ui.app.clipboard
 
 
 async def test_space_keeps_the_quarantine_list(cli):

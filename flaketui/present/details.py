@@ -61,7 +61,7 @@ def why_lines(row: TestRow) -> list[Text]:
     found = row.assessment
     lines = [Text(str(each), "flaky") for each in conditions_of(row)]
     if lines:
-        lines.append(quiet("That is an association, and no proof."))
+        lines.append(quiet("That is an association. A hunt confirms it by experiment."))
     elif len(found.flakes) >= LEAST_FLAKES:
         lines.append(quiet("No order, neighbour, hour, seed or environment stands out."))
     elif found.verdict == "flaky":
@@ -70,11 +70,12 @@ def why_lines(row: TestRow) -> list[Text]:
         lines.append(Text(f"{_chance(chance)} to fail its next trunk run."))
     if len(found.environments) > 1 and row.troubled:
         width = max(cell_len(each.environment.label) for each in found.environments) + 2
+        lines.append(Text(f"{'Where':<{width}}{'Verdict':<10}Next run", "heading"))
         lines += [
             Text.assemble(
                 quiet(set_cell_size(each.environment.label, width)),
                 (f"{each.verdict:<10}", wording.VERDICT_STYLES.get(each.verdict, "quiet")),
-                f"{_chance(each.fail_chance):>4}",
+                f"{_chance(each.fail_chance):>8}",
             )
             for each in found.environments
         ]

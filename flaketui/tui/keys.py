@@ -108,7 +108,7 @@ KEYS = (
             _on_row),
     _action("Y", Actions.copy_summary, "Copy a Markdown summary of the test, or of the digest",
             works=_summarisable),
-    _action("b", Actions.copy_burn_in, "Copy the command that burns the test in", "Burn-in"),
+    _action("b", Actions.copy_burn_in, "Copy the command that verifies a fix", "Verify"),
     _action("L", Actions.label, "Record what was really wrong with the failure", "Label"),
     Key("r", "r", lambda app: app.reload(), "Reload from the database", "Reload"),
     *VIEW_KEYS,
