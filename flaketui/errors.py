@@ -27,7 +27,9 @@ class StoreError(FlaketuiError):
     """A database that cannot be opened, read or written."""
 
 
-class GitHubError(FlaketuiError):
+class ServiceError(FlaketuiError):
+    """GitHub or GitLab cannot be reached, or refuses."""
+
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status

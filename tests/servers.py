@@ -1,4 +1,4 @@
-"""A local HTTP server whose answers a test decides: the stand-in for GitHub and for a faulty model."""
+"""A local HTTP server whose answers a test decides: the stand-in for GitHub, GitLab and a faulty model."""
 
 import json
 import threading
@@ -48,7 +48,7 @@ def serving(answer):
                 self.end_headers()
                 self.wfile.write(data)
 
-        do_GET = do_POST = do_PATCH = handle_any
+        do_GET = do_POST = do_PATCH = do_PUT = handle_any
 
         def log_message(self, *_):
             pass

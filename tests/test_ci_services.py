@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from flaketui.github.actions import _run
-from flaketui.github.events import Event
 from flaketui.ingest.ci import ci_metadata, variable_names
+from flaketui.remotes.github.actions import _run
+from flaketui.remotes.github.events import Event
 from flaketui.workspace.owners import Owners
 from tests.reports import case, junit, now, playwright, write
 

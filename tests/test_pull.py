@@ -15,6 +15,7 @@ from tests.test_sources import zipped
 class Hub:
     def __init__(self):
         self.runs, self.artifacts, self.files, self.faults = [], {}, {}, []
+        self.workflows, self.attempt_starts = [], {}
         self.start = now() // MINUTE * MINUTE - 5000 * MINUTE
 
     def run(self, number, **fields):
@@ -44,12 +45,18 @@ class Hub:
             return 302, b"", {"location": f"{self.storage.url}/{found[1]}?sig=abc"}
         if found := re.search(r"runs/(\d+)/artifacts$", request.path):
             return self._page(request, "artifacts", self.artifacts.get(int(found[1]), []))
+        if request.path.endswith("/workflows"):
+            return self._page(request, "workflows", self.workflows)
+        if found := re.search(r"runs/(\d+)/attempts/(\d+)$", request.path):
+            return 200, {"run_started_at": self.attempt_starts[int(found[2])]}
+        workflow = re.search(r"workflows/(\d+)/runs$", request.path)
         first, _, last = request.query["created"].removeprefix(">=").partition("..")
         runs = [
             run
             for run in self.runs
             if first <= run["created_at"] <= (last or "9")
             and request.query.get("branch") in (None, run["head_branch"])
+            and (not workflow or run.get("workflow_id") == int(workflow[1]))
         ]
         return self._page(request, "workflow_runs", runs[:1000])
 

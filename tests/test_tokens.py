@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.errors import GitHubError
-from flaketui.github.client import GitHub, api_url, find_token
+from flaketui.errors import ServiceError
+from flaketui.remotes.github.client import GitHub, api_url, find_token
 from tests.reports import write
 from tests.servers import serving
 
@@ -56,7 +56,7 @@ def test_a_next_page_elsewhere_is_not_fetched():
         serving(lambda _: (200, {})) as other,
         serving(lambda _: (200, {}, {"link": f'<{other.url}/2>; rel="next"'})) as server,
         GitHub(server.url, "t0ken") as github,
-        pytest.raises(GitHubError, match="another host"),
+        pytest.raises(ServiceError, match="another host"),
     ):
         list(github.pages("/1"))
     assert other.requests == []

@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,12 +13,12 @@ import click
 from flaketui.cli import options, say
 from flaketui.cli.import_ import conclude, kinds_to_keep
 from flaketui.cli.push import open_bucket
-from flaketui.errors import GitHubError, UsageError
+from flaketui.errors import ServiceError, UsageError
 from flaketui.text import count
 
 if TYPE_CHECKING:
-    from flaketui.github.actions import WorkflowRun
     from flaketui.ingest.importer import Importer
+    from flaketui.remotes.builds import Build, Service
 
 _PATIENCE_S = 15 * 60
 
@@ -48,6 +49,7 @@ def command() -> None:
     Example:
       flaketui pull s3://acme-ci/flaketui/shop --since 14d
       flaketui pull github --workflow e2e.yml --artifact 'playwright-report*'
+      flaketui pull gitlab --job 'e2e*'
     """
 
 
@@ -140,54 +142,124 @@ def github(
     Example:
       flaketui pull github acme/shop --branch main --since 14d
     """
-    from flaketui.github import client
-    from flaketui.github.actions import Actions
-    from flaketui.ingest.pull import Pull
-    from flaketui.views.window import Since
+    from flaketui.remotes.github import client
+    from flaketui.remotes.github.actions import Actions
 
-    window, now, path = Since.parse(since), options.now(), options.database_path(db)
-    importer = _importer(path, terms)
-    repository, remote_host = _repository(repository or os.environ.get("GITHUB_REPOSITORY"))
+    given = repository or os.environ.get("GITHUB_REPOSITORY")
+    repository, remote_host = _named(given, r"[\w-]+/(?!\.+$)[\w.-]+", "OWNER/REPO", "github")
     url = client.api_url(os.environ, host)
     if remote_host not in (None, "github.com") and url == client.api_url({}):
         raise UsageError(
             f"this checkout is from {remote_host}: if that is your GitHub, add --host {remote_host}"
         )
-    token = client.find_token(os.environ, url)
-    keep = click.get_current_context().with_resource
-    actions = Actions(keep(client.GitHub(url, token, _PATIENCE_S, say)), repository)
-    runs = actions.runs(now - window.length if window.length else window.start, workflow, branch)
-    if not runs:
-        say(
-            f"{repository} has no such run ({window.label}): "
-            "check --workflow, --branch and --since."
+    with client.GitHub(url, client.find_token(os.environ, url), _PATIENCE_S, say) as api:
+        actions = Actions(api, repository)
+        builds = partial(actions.builds, workflow=workflow or None, branch=branch)
+        _pull(actions, builds, since, patterns, db, terms, as_json)
+
+
+@command.command()
+@click.argument("project", metavar="[GROUP/PROJECT]", required=False)
+@options.database
+@click.option("--branch", metavar="NAME", help="Only this branch's own pipelines.")
+@click.option(
+    "--job",
+    "patterns",
+    metavar="GLOB",
+    multiple=True,
+    help="Only jobs with such a name. Repeatable.",
+)
+@_since
+@click.option(
+    "--host",
+    metavar="HOST|URL",
+    help="A self-managed GitLab. [default: CI_API_V4_URL, GITLAB_HOST or gitlab.com]",
+)
+@options.terms
+@_json
+def gitlab(
+    project: str | None,
+    db: Path | None,
+    branch: str | None,
+    patterns: tuple[str, ...],
+    since: str,
+    host: str | None,
+    terms: Path | None,
+    as_json: bool,
+) -> None:
+    """Import the reports in GitLab's job artifacts, retried jobs included. It resumes.
+
+    The token comes from GITLAB_TOKEN, and needs the scope read_api. Outside a job, it goes only to
+    GITLAB_HOST or gitlab.com.
+
+    \b
+    Example:
+      flaketui pull gitlab acme/web/shop --job 'e2e*' --since 14d
+    """
+    from flaketui.remotes.gitlab import client
+    from flaketui.remotes.gitlab.pipelines import Pipelines
+
+    given = project or os.environ.get("CI_PROJECT_PATH") or os.environ.get("CI_PROJECT_ID")
+    project, remote_host = _named(given, r"\d+|\w[\w.-]*(?:/[\w.-]+)+", "GROUP/PROJECT", "gitlab")
+    url = client.api_url(os.environ, host)
+    if remote_host not in (None, "gitlab.com") and url == client.api_url({}):
+        raise UsageError(
+            f"this checkout is from {remote_host}: if that is your GitLab, "
+            f"set GITLAB_HOST={remote_host}"
         )
-    pull = Pull(actions, importer, patterns or ("*",))
+    with client.GitLab(url, client.find_token(os.environ, url), _PATIENCE_S, say) as api:
+        pipelines = Pipelines(api, project)
+        _pull(
+            pipelines, partial(pipelines.builds, branch=branch), since, patterns, db, terms, as_json
+        )
+
+
+def _pull(
+    service: "Service",
+    builds_since: Callable[[int | None], list["Build"]],
+    since: str,
+    patterns: tuple[str, ...],
+    db: Path | None,
+    terms: Path | None,
+    as_json: bool,
+) -> None:
+    from flaketui.ingest.pull import Pull
+    from flaketui.views.window import Since
+
+    window, path = Since.parse(since), options.database_path(db)
+    pull = Pull(service, _importer(path, terms), patterns or ("*",))
+    builds = builds_since(options.now() - window.length if window.length else window.start)
     try:
-        if runs:
-            pull.take(runs, _with_progress)
-    except GitHubError as error:
-        raise GitHubError(
+        if builds:
+            pull.take(builds, _with_progress)
+        else:
+            say(f"{service.name} has no such run ({window.label}): check --since and the filters.")
+    except ServiceError as error:
+        raise ServiceError(
             f"{error}. What came so far is kept, and the same command resumes"
         ) from None
+    finally:
+        for line in pull.losses():
+            say(line)
     expired = f"; {pull.expired:,} had expired" if pull.expired else ""
-    say(f"Fetched {count(pull.downloaded, 'artifact')} of {count(len(runs), 'run')}{expired}.")
-    conclude(importer.finish(), path, as_json)
+    say(f"Fetched {count(pull.downloaded, 'artifact')} of {count(len(builds), 'run')}{expired}.")
+    conclude(pull.importer.finish(), path, as_json)
 
 
-def _repository(given: str | None) -> tuple[str, str | None]:
-    """With the host, if it came from the checkout's remote."""
+def _named(given: str | None, shape: str, metavar: str, service: str) -> tuple[str, str | None]:
+    """The repository, with its host if it came from the checkout's remote."""
     from flaketui.workspace.git import Repository
 
-    if given and re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", given):
+    if given and re.fullmatch(shape, given):
         return given, None
     remote = "" if given else Repository(Path.cwd()).remote_url()
-    if match := re.search(r"(?:@|://)([\w.-]+)(?::\d+)?[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$", remote):
+    address = r"(?:\w+://)?(?:[^/]*@)?([\w.-]+)(?::\d+(?=/))?[:/](.+?)(?:\.git)?/?"
+    if (match := re.fullmatch(address, remote)) and re.fullmatch(shape, match[2]):
         return match[2], match[1]
-    raise UsageError("name the repository as OWNER/REPO, as in `flaketui pull github acme/shop`")
+    raise UsageError(f"name the repository as {metavar}, as in `flaketui pull {service} acme/shop`")
 
 
-def _with_progress(runs: list["WorkflowRun"]) -> Iterator["WorkflowRun"]:
+def _with_progress(runs: list["Build"]) -> Iterator["Build"]:
     if not sys.stderr.isatty():
         for number, run in enumerate(runs):
             if number % 50 == 0:

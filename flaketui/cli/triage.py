@@ -1,16 +1,11 @@
 """flaketui triage"""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from flaketui.cli import options, say
-from flaketui.errors import GitHubError, UsageError
-
-if TYPE_CHECKING:
-    from flaketui.model import Run
+from flaketui.errors import UsageError
 
 run_option = click.option(
     "--run", "label", metavar="ID", help="The run, as `flaketui export runs` names it."
@@ -39,7 +34,7 @@ run_option = click.option(
     help="Below this confidence a label is needs_review.",
 )
 @click.option(
-    "--comment", is_flag=True, help="Post it on the pull request, or update the earlier comment."
+    "--comment", is_flag=True, help="Post it on the pull or merge request, or update that."
 )
 @click.option(
     "--pr",
@@ -48,12 +43,9 @@ run_option = click.option(
     help="The pull request. [default: from GitHub Actions]",
 )
 @click.option(
-    "--repo",
-    metavar="OWNER/REPO",
-    envvar="GITHUB_REPOSITORY",
-    show_envvar=True,
-    help="Its repository.",
+    "--mr", type=click.IntRange(1), metavar="N", help="The merge request. [default: from GitLab CI]"
 )
+@click.option("--repo", metavar="OWNER/REPO", help="Its repository. [default: from CI]")
 @options.explain
 def command(
     db: Path | None,
@@ -65,6 +57,7 @@ def command(
     threshold: float,
     comment: bool,
     pr: int | None,
+    mr: int | None,
     repo: str | None,
     explain: bool,
 ) -> None:
@@ -82,6 +75,8 @@ def command(
 
     if label and commit:
         raise UsageError("give --run or --commit, not both")
+    if pr and mr:
+        raise UsageError("give --pr for GitHub or --mr for GitLab, not both")
     selection, run = select_run(options.open_source(db), since, filter_text, label, commit)
     rows = triage(selection, run, threshold)
     advised = None
@@ -97,19 +92,6 @@ def command(
 
     options.emit([render(format_name)])
     if comment:
-        try:
-            say(_post(render("md"), run, repo, pr))
-        except GitHubError as error:
-            say(f"No comment was posted: {error}.")
+        from flaketui.cli.commenting import post
 
-
-def _post(body: str, run: "Run", repository: str | None, number: int | None) -> str:
-    from flaketui.github import client, comments
-
-    number = number or comments.pull_request_number(os.environ, run.branch)
-    if not repository or not number:
-        raise GitHubError("this is no pull request's build, so name one with --repo and --pr")
-    url = client.api_url(os.environ)
-    with client.GitHub(url, client.find_token(os.environ, url), patience_s=5) as github:
-        done = comments.post(github, repository, number, body)
-        return f"{done} the comment on {repository}#{number}."
+        say(post(render("md"), run, repo, pr, mr))

@@ -4,26 +4,20 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from flaketui.github.events import INDIRECT_EVENTS, Event, fork_branch, workflow_file
+from flaketui.analysis.builds import ON_MACHINE
 from flaketui.model import RunMetadata, branch_name, commit_id
 from flaketui.redaction import clean_message, clean_name
+from flaketui.remotes.branches import fork_branch, source_branch
+from flaketui.remotes.builds import run_id_of
+from flaketui.remotes.github.events import INDIRECT_EVENTS, Event, workflow_file
 
 _Get = Callable[[str], str | None]
 _NO_EVENT = Event()
 
 
 def _attempt(build: str | None, number: str | None, first: int = 1) -> str | None:
-    """A re-run is 123.2, 123.3 and so on."""
     later = int(number) - first if number and number.isdecimal() else 0
-    return f"{build}.{later + 1}" if build and later > 0 else build
-
-
-def _source(head: str | None, number: str | None, *trunks: str | None) -> str | None:
-    """A pull request's branch. One that is named like the trunk is a fork's, and not ours."""
-    name = branch_name(head)
-    if name and name in ("main", "master", *map(branch_name, trunks)):
-        return f"pull/{(number or name).partition('/')[0]}"
-    return name
+    return build and run_id_of(build, later + 1)
 
 
 def _job(name: str | None, instance: str | None) -> str | None:
@@ -39,21 +33,22 @@ def _github(get: _Get, event: Event) -> RunMetadata:
     # For a pull request or a merge queue this is the merge commit, which is the code tested.
     commit, ref = get("GITHUB_SHA"), get("GITHUB_REF_NAME") or get("GITHUB_REF")
     number = event.number or (ref if ref and ref.endswith("/merge") else None)
-    source = event.branch or _source(
+    source = event.branch or source_branch(
         get("GITHUB_HEAD_REF"), number, get("GITHUB_BASE_REF"), event.default_branch
     )
     if (name := get("GITHUB_EVENT_NAME")) in INDIRECT_EVENTS:
         commit = commit if commit == event.commit else None
         # A run with no branch would count as the trunk's.
         ref = f"pull/{number}" if number else f"{name}/{build}"
+    # All the jobs of a matrix have one name. flaketui's Action passes on each one's index.
+    job, index, machine = get("GITHUB_JOB"), get("FLAKETUI_JOB_INDEX"), get("RUNNER_NAME")
     return RunMetadata(
         run_id=run_id,
         build=build,
         commit=commit,
         branch=source or ref,
         url=url if build and repository else None,
-        # All the jobs of a matrix have one name.
-        job=_job(get("GITHUB_JOB"), get("RUNNER_NAME")),
+        job=_job(job, index) if index or not (job and machine) else f"{job}{ON_MACHINE}{machine}",
         workflow=workflow_file(get("GITHUB_WORKFLOW_REF")) or get("GITHUB_WORKFLOW"),
         default_branch=event.default_branch,
     )
@@ -71,7 +66,7 @@ def _gitlab(get: _Get, _: Event) -> RunMetadata:
     return RunMetadata(
         build=get("CI_PIPELINE_ID") or get("CI_JOB_ID"),
         commit=get("CI_COMMIT_SHA"),
-        branch=(fork_branch(source, head) if forked else _source(head, number, base, default))
+        branch=(fork_branch(source, head) if forked else source_branch(head, number, base, default))
         or get("CI_COMMIT_BRANCH")
         or get("CI_COMMIT_REF_NAME"),
         url=get("CI_JOB_URL") or get("CI_PIPELINE_URL"),
@@ -113,7 +108,7 @@ def _jenkins(get: _Get, _: Event) -> RunMetadata:
         commit=get("GIT_COMMIT"),
         # Jenkins may merge a change into its target, and still give the change's own head.
         merged=bool(change) or None,
-        branch=(fork_branch(fork, head) if fork else _source(head, change, base))
+        branch=(fork_branch(fork, head) if fork else source_branch(head, change, base))
         or branch
         or get("GIT_BRANCH"),
         url=get("BUILD_URL"),
@@ -137,7 +132,9 @@ def _buildkite(get: _Get, _: Event) -> RunMetadata:
         run_id=_attempt(build, get("BUILDKITE_RETRY_COUNT"), first=0),
         commit=commit[0] if commit else None,
         merged=get("BUILDKITE_PULL_REQUEST_USING_MERGE_REFSPEC") == "true" or None,
-        branch=branch if number in (None, "false") else _source(branch, number, base, default),
+        branch=branch
+        if number in (None, "false")
+        else source_branch(branch, number, base, default),
         url=get("BUILDKITE_BUILD_URL"),
         job=_job(get("BUILDKITE_LABEL"), get("BUILDKITE_PARALLEL_JOB")),
         workflow=get("BUILDKITE_PIPELINE_SLUG"),
@@ -161,7 +158,7 @@ def _azure(get: _Get, _: Event) -> RunMetadata:
     return RunMetadata(
         run_id=build and run_id,
         commit=get("BUILD_SOURCEVERSION"),
-        branch=_source(head, shown or internal, head if forked else base)
+        branch=source_branch(head, shown or internal, head if forked else base)
         or get("BUILD_SOURCEBRANCH")
         or get("BUILD_SOURCEBRANCHNAME"),
         url=re.sub(" ", "%20", url) if server and project and build else None,

@@ -61,6 +61,8 @@ class Importer:
     """The kinds of evidence to keep, as flaketui.toml names them."""
     tally: Tally = field(default_factory=Tally)
     secrets: Secrets = field(default_factory=lambda: Secrets(os.environ))
+    excerpt: merging.Excerpt | None = None
+    """How much of a database to take, if not all."""
 
     def __post_init__(self) -> None:
         # No term can be taken out of a picture or a trace.
@@ -243,7 +245,8 @@ class Importer:
             self._take_reports(source, list(knowledge_graph.reports(rows)), None)
             return
         self._write()
-        for written in merging.merge(database, self.batch.writer, self.rewriter, self.secrets):
+        writer = self.batch.writer
+        for written in merging.merge(database, writer, self.rewriter, self.secrets, self.excerpt):
             self.tally.count(written)
 
     def _write(self) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from flaketui.analysis.builds import build_of
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError, StoreError
 from flaketui.ingest.decide.pending import PendingReport
@@ -23,8 +25,23 @@ _Batch = list[tuple[int, PendingReport]]
 """Reports, each with its run's key in the other database."""
 
 
+class Excerpt(NamedTuple):
+    """Only one build's reports, with the files that they keep."""
+
+    build: str
+    branch: str | None = None
+    """Overrules the reports. A fork's job can write anything, and may not speak for the trunk."""
+
+    def holds(self, run_id: str | None) -> bool:
+        return build_of(run_id or "") == self.build
+
+
 def merge(
-    database: Container, writer: ResultWriter, rewriter: Rewriter | None, secrets: Secrets
+    database: Container,
+    writer: ResultWriter,
+    rewriter: Rewriter | None,
+    secrets: Secrets,
+    only: Excerpt | None = None,
 ) -> Iterator[Written]:
     store, own = writer.store, Path(writer.store.name)
     if own.exists() and own.samefile(database.file):
@@ -38,6 +55,9 @@ def merge(
             renamed, kept = renames.recorded(other), files.hashes(other)
             if not database.named and copying.is_shared_copy(other):
                 raise NotAReportError("an anonymized copy, which would count its runs twice")
+        if only:
+            conclusions, fetched, pictured, renamed = {}, set(), [], []
+        attached: set[str | None] = set()
         tests = {key: redacted_test(test, secrets.hide) for key, test in stored_tests.items()}
         if rewriter:
             rewriter.name_all(tests.values())
@@ -49,7 +69,8 @@ def merge(
         labelled: dict[int, dict[Test, Conclusion]] = {}
         for (run, test), conclusion in conclusions.items():
             labelled.setdefault(run, {})[tests[test]] = conclusion
-        for batch in _batches(database, other, rewriter, secrets):
+        for batch in _batches(database, other, rewriter, secrets, only):
+            attached.update(_kept_files(batch) if only else ())
             with writer.transaction():
                 written = write_reports(writer, [report for _, report in batch])
                 _bring_labels(writer, batch, written, labelled)
@@ -60,6 +81,7 @@ def merge(
                 if each[0].report.results or each[0].report.record.error
             ]
             yield written._replace(decisions=said)
+        kept = [each for each in kept if not only or each in attached]
         with writer.transaction():
             pulled.record(store, *fetched)
             for screen in pictured:
@@ -88,10 +110,14 @@ def rewritten(report: PendingReport, rewriter: Rewriter) -> PendingReport:
 
 
 def _batches(
-    database: Container, other: Store, rewriter: Rewriter | None, secrets: Secrets
+    database: Container,
+    other: Store,
+    rewriter: Rewriter | None,
+    secrets: Secrets,
+    only: Excerpt | None,
 ) -> Iterator[_Batch]:
     with _as_a_report(database):
-        runs = queries.all_runs(other)
+        runs = [run for run in queries.all_runs(other) if not only or only.holds(run.label)]
         tests = queries.all_tests(other)
     batch: _Batch = []
     size = 0
@@ -99,6 +125,11 @@ def _batches(
         with _as_a_report(database), other.reading() as sql:
             reports = reports_of(sql, run.key, tests)
         for (_, _, record), results in reports:
+            if only and not only.holds(record.metadata.run_id or record.metadata.build):
+                continue
+            if only and only.branch:
+                stated = replace(record.metadata, branch=only.branch, default_branch=None)
+                record = replace(record, metadata=stated)
             report = PendingReport(
                 f"{database.name}/{record.source}", record, results, record.metadata
             )
@@ -110,6 +141,12 @@ def _batches(
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _kept_files(batch: _Batch) -> Iterator[str | None]:
+    for _, report in batch:
+        for result in report.results:
+            yield from (each.kept for attempt in result.detail for each in attempt.attachments)
 
 
 def _bring_labels(

@@ -1,24 +1,29 @@
-"""Imports the artifacts of GitHub Actions runs, each once."""
+"""Imports the artifacts of a CI service's builds, each once."""
 
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from flaketui.errors import GitHubError
-from flaketui.github.actions import Actions, Artifact, WorkflowRun
+from flaketui.analysis.builds import build_of, turn_of
+from flaketui.analysis.grid import positions
+from flaketui.errors import ServiceError
 from flaketui.ingest.importer import Importer
+from flaketui.ingest.merging import Excerpt
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Report, RunMetadata, system_in
-from flaketui.store import pulled
+from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Report, RunMetadata, system_in
+from flaketui.remotes.builds import Artifact, Build, Service
+from flaketui.store import pulled, queries
 from flaketui.store.rows import text_key
+from flaketui.text import count
+
+_LOSSES_SHOWN = 10
 
 
 @dataclass
-class _FromGitHub(Surroundings):
-    """What GitHub says of the run stands where CI's variables would."""
+class _FromService(Surroundings):
+    """What the service says of the build stands where CI's variables would."""
 
     metadata: RunMetadata = field(default_factory=RunMetadata)
 
@@ -28,47 +33,70 @@ class _FromGitHub(Surroundings):
 
 @dataclass
 class Pull:
-    actions: Actions
+    service: Service
     importer: Importer
     patterns: tuple[str, ...]
     downloaded: int = 0
     expired: int = 0
+    _run_again: dict[str, set[int]] = field(default_factory=dict)
+    """For each build that was run again, the attempts that still have an artifact."""
 
     def take(
-        self,
-        runs: list[WorkflowRun],
-        progress: Callable[[list[WorkflowRun]], Iterator[WorkflowRun]] = iter,
+        self, builds: list[Build], progress: Callable[[list[Build]], Iterator[Build]] = iter
     ) -> None:
-        store = self.importer.store
+        store, service = self.importer.store, self.service
         done = pulled.keys(store)
-        for run in progress(runs):
-            visit = text_key(f"{self.actions.name} {run.id}.{run.attempt} {sorted(self.patterns)}")
+        for build in progress(builds):
+            visit = text_key(f"{service.name} {build.id}.{build.version} {sorted(self.patterns)}")
             if visit in done:
                 continue
-            for artifact in self.actions.artifacts(run):
-                name = text_key(f"{self.actions.name} artifact {artifact.id}")
-                if name not in done and any(
-                    fnmatchcase(artifact.name, each) for each in self.patterns
-                ):
-                    self._take_artifact(run, artifact)
+            artifacts = service.artifacts(build, self.patterns)
+            for artifact in artifacts:
+                name = text_key(f"{service.name} artifact {artifact.id}")
+                if name not in done:
+                    self._take_artifact(build, artifact)
                     pulled.record(store, name)
-            if run.completed:
+            if any(each.attempt > 1 for each in artifacts):
+                self._run_again[str(build.id)] = {e.attempt for e in artifacts if not e.expired}
+            if build.completed:
                 pulled.record(store, visit)
+        self.importer.tally.note(*service.notes)
 
-    def _take_artifact(self, run: WorkflowRun, artifact: Artifact) -> None:
+    def losses(self) -> list[str]:
+        """A line for each attempt whose results are neither in an artifact nor in the database."""
+        if not self._run_again:
+            return []
+        store = self.importer.store
+        runs = [run for run in queries.all_runs(store) if build_of(run.label) in self._run_again]
+        tests: dict[str, dict[int, set[int]]] = {}
+        for execution in queries.executions_of(store, runs):
+            label = execution.run.label
+            held = tests.setdefault(build_of(label), {}).setdefault(turn_of(label)[-1], set())
+            # A test that only fails may be a hook, which a report lists only then.
+            marks = (PASSED, FLAKY, SKIPPED) + (FAILED,) * (turn_of(label)[-1] == 1)
+            held.update(test for mark in marks for test in positions(execution.marks, mark))
+        lines = [
+            f"Run {build}: {loss}."
+            for build, attempts in tests.items()
+            for loss in _losses(attempts, min(self._run_again[build], default=0))
+        ]
+        if len(lines) > _LOSSES_SHOWN:
+            lines[_LOSSES_SHOWN:] = [f"… and {len(lines) - _LOSSES_SHOWN:,} more like these."]
+        return [*lines, self.service.why_gone] if lines else []
+
+    def _take_artifact(self, build: Build, artifact: Artifact) -> None:
         with tempfile.TemporaryDirectory(prefix="flaketui-") as folder:
             try:
                 if artifact.expired:
-                    raise GitHubError("expired", 410)
-                self.actions.download(artifact, Path(folder))
-            except GitHubError as error:
+                    raise ServiceError("expired", 410)
+                self.service.download(artifact, Path(folder))
+            except ServiceError as error:
                 if error.status not in (404, 410):
                     raise
                 self.expired += 1
                 return
             self.downloaded += 1
-            metadata = self.actions.metadata_of(run, artifact)
-            importer = self.importer
+            metadata, importer = artifact.metadata, self.importer
             # The report may know the commit better: for a pull request, the merge that was tested.
             importer.flags = RunMetadata(
                 metadata.run_id,
@@ -78,8 +106,22 @@ class Pull:
                 os=system_in(artifact.name),
                 kind="ci",
             )
-            importer.surroundings = _FromGitHub(
+            importer.surroundings = _FromService(
                 importer.surroundings.now, Path(folder), {}, replace(metadata, job=artifact.name)
             )
-            importer.surroundings.doubtful_commit = run.doubtful_commit
+            importer.surroundings.doubtful_commit = build.doubtful_commit
+            importer.excerpt = (
+                Excerpt(str(build.id), metadata.branch) if artifact.from_fork else None
+            )
             importer.take_download(Path(folder), f"run {metadata.run_id}")
+
+
+def _losses(tests: dict[int, set[int]], first_kept: int) -> Iterator[str]:
+    """`tests` are those that the database has of each attempt."""
+    for attempt in range(1, max(tests)):
+        # An attempt after one that is kept was not deleted. It ran other jobs than the tests.
+        if attempt not in tests and (attempt < first_kept or not any(n < attempt for n in tests)):
+            yield f"the results of attempt {attempt} are gone"
+    # A re-run repeats jobs, so it has no test that the first attempt lacked.
+    if 1 in tests and (lacking := set().union(*tests.values()) - tests[1]):
+        yield f"the results of attempt 1 are gone for {count(len(lacking), 'test')} that ran again"

@@ -6,9 +6,18 @@ from typing import NamedTuple
 
 from flaketui.model import branch_name, commit_id
 from flaketui.redaction import clean_name
+from flaketui.remotes.branches import fork_branch
 
 INDIRECT_EVENTS = ("pull_request_target", "workflow_run", "repository_dispatch", "issue_comment")
 """For these GitHub names the tip of the base or default branch, whatever the job tests."""
+
+
+class Followed(NamedTuple):
+    """The workflow run whose end started a `workflow_run` workflow."""
+
+    id: str | None
+    workflow: str | None
+    event: str | None
 
 
 class Event(NamedTuple):
@@ -19,6 +28,7 @@ class Event(NamedTuple):
     number: str | None = None
     """Of the pull request."""
     default_branch: str | None = None
+    followed: Followed | None = None
 
     @classmethod
     def read(cls, path: str | None) -> "Event":
@@ -37,10 +47,15 @@ class Event(NamedTuple):
         ours, default = text("repository", "full_name"), text("repository", "default_branch")
         if head := text("workflow_run", "head_branch"):
             source = text("workflow_run", "head_repository", "full_name")
-            if text("workflow_run", "event") in INDIRECT_EVENTS:
-                return cls(default_branch=default)
+            followed = Followed(
+                text("workflow_run", "id"),
+                workflow_file(text("workflow_run", "path")),
+                text("workflow_run", "event"),
+            )
+            if followed.event in INDIRECT_EVENTS:
+                return cls(default_branch=default, followed=followed)
             commit = commit_id(text("workflow_run", "head_sha"))
-            return cls(branch_in(source, ours, head), commit, None, default)
+            return cls(branch_in(source, ours, head), commit, None, default, followed)
         head, source = (
             text("pull_request", "head", "ref"),
             text("pull_request", "head", "repo", "full_name"),
@@ -53,12 +68,6 @@ class Event(NamedTuple):
 def branch_in(source: str | None, ours: str | None, branch: str | None) -> str | None:
     """The name of a branch of the repository `source`, which is null once a fork is deleted."""
     return branch_name(branch) if source == ours or not ours else fork_branch(source, branch)
-
-
-def fork_branch(fork: str | None, branch: str | None) -> str | None:
-    """As in octocat:main. No branch of our own can have a colon in its name."""
-    name = branch_name(branch)
-    return name and f"{clean_name(fork or 'fork').partition('/')[0]}:{name}"
 
 
 def workflow_file(path: str | None) -> str | None:

@@ -1,0 +1,157 @@
+"""Requests to a CI service's REST API, with its paging, rate limits and redirects."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import httpx
+
+from flaketui.errors import FlaketuiError, ServiceError
+from flaketui.text import one_line
+
+PAGE_SIZE = 100
+_TRIES = 5
+
+
+class Api:
+    """GitHub and GitLab take a token, link their pages and ask for a pause in the same ways."""
+
+    service: ClassVar[str]
+    headers: ClassVar[Mapping[str, str]] = {}
+    next_steps: ClassVar[Mapping[int, str]]
+    """What the user can do about each status."""
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None,
+        patience_s: float = 0,
+        tell: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """`patience_s` is the longest that it waits out a rate limit."""
+        if token and not (token.isascii() and token.isprintable()):
+            raise ServiceError(
+                f"the {self.service} token has characters that no token has: set it again"
+            )
+        headers = {**self.headers, "User-Agent": "flaketui"}
+        if token:
+            # httpx drops this header when a redirect leaves the origin. It would pass on
+            # GitLab's own PRIVATE-TOKEN header to the host that stores the artifacts.
+            headers["Authorization"] = f"Bearer {token}"
+        self._http = httpx.Client(base_url=url, headers=headers, follow_redirects=True, timeout=30)
+        self.host = self._http.base_url.host
+        self._patience_s, self._tell = patience_s, tell
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def json(self, method: str, path: str, **options: Any) -> Any:
+        with self._stream(method, path, **options) as response:
+            return self._body(response)
+
+    def pages(self, path: str, **parameters: object) -> Iterator[Any]:
+        address: str | None = path
+        query: dict[str, object] | None = {**parameters, "per_page": PAGE_SIZE}
+        while address:
+            with self._stream("GET", address, params=query) as response:
+                body = self._body(response)
+            address, query = response.links.get("next", {}).get("url"), None
+            yield body
+            if address and not address.startswith(str(self._http.base_url.join("/"))):
+                raise ServiceError(
+                    f"{self.service}'s next page is on another host, which must not get the token"
+                )
+
+    def items(self, path: str, key: str | None = None, **parameters: object) -> list[Any]:
+        """Of every page. `key` names the list, where a page is an object."""
+        pages = self.pages(path, **parameters)
+        return [each for page in pages for each in (page[key] if key else page)]
+
+    def download(self, path: str, file: Path) -> None:
+        try:
+            with self._stream("GET", path) as response, file.open("wb") as output:
+                output.writelines(response.iter_bytes())
+        except OSError as error:
+            raise FlaketuiError(
+                f"{file.name}: {error.strerror}: free some disk space and pull again"
+            ) from None
+
+    @contextmanager
+    def as_documented(self) -> Iterator[None]:
+        """Put it around code that takes an answer apart."""
+        try:
+            yield
+        except (KeyError, TypeError, AttributeError, ValueError):
+            raise ServiceError(
+                f"the answer is not shaped like {self.service}'s: check the host"
+            ) from None
+
+    @contextmanager
+    def _stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            for tries in range(1, _TRIES + 1):
+                with self._http.stream(method, path, **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    # A POST that failed with 502 may have been carried out all the same.
+                    wait = _wait_for(response, tries, repeatable=method != "POST")
+                    if wait is None or wait > self._patience_s or tries == _TRIES:
+                        raise self._refusal(response, wait)
+                status = response.status_code
+                self._tell(f"{self.service} answered {status}: trying again in {wait:.0f} s.")
+                time.sleep(wait)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ServiceError(
+                f"{self.host} cannot be reached ({type(error).__name__}): "
+                "check the network and try again"
+            ) from None
+
+    def _body(self, response: httpx.Response) -> Any:
+        try:
+            response.read()
+            return response.json()
+        except ValueError:
+            raise ServiceError(
+                f"{response.url.host} did not answer as {self.service}'s API does: check the host"
+            ) from None
+
+    def _refusal(self, response: httpx.Response, wait: float | None) -> ServiceError:
+        status = response.status_code
+        step = self.next_steps.get(status, "try again later")
+        if wait and status < 500:
+            minutes = f"{wait / 60 + 1:.0f}"
+            step = f"its rate limit is used up, so repeat the command in {minutes} minutes"
+        # Never the whole address: a download's is signed.
+        asked = (response.history[0] if response.history else response).request.url.path
+        message = f"{self.service} answered {status} for {asked}: {step}"
+        return ServiceError(one_line(message), status)
+
+
+def host_of(url: str) -> str:
+    """With its port, if it has one."""
+    try:
+        return httpx.URL(url).netloc.decode()
+    except (httpx.InvalidURL, UnicodeError):
+        raise ServiceError(f"{url!r} is not an address: check the host") from None
+
+
+def _wait_for(response: httpx.Response, tries: int, repeatable: bool) -> float | None:
+    """As GitHub's docs ask: retry-after, else the reset time, else a minute and growing."""
+    headers, status = response.headers, response.status_code
+    if status in (403, 429):
+        if headers.get("retry-after", "").isdecimal():
+            return int(headers["retry-after"])
+        if (
+            headers.get("x-ratelimit-remaining") == "0"
+            and headers.get("x-ratelimit-reset", "").isdecimal()
+        ):
+            return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
+        if status == 429 or b"rate limit" in response.read():
+            return 60.0 * tries
+    return tries - 1 if status >= 500 and repeatable else None
