@@ -1,27 +1,52 @@
-# Add to .gitlab-ci.yml, after jobs that keep their reports in test-results/ with `when: always`.
-#
-# Set the CI/CD variable FLAKETUI to the git URL or wheel to install.
-# The resource group lets one such job run at a time, so none overwrites another's cache. Protected
-# branches have a cache of their own unless the project's settings share it.
-flaketui:
-  stage: .post
+# Merge into .gitlab-ci.yml, and set two CI/CD variables:
+#   FLAKETUI      the git URL or wheel to install
+#   GITLAB_TOKEN  a project access token with the Reporter role and the scope api; masked, not protected
+
+# Without rules, no job runs in a merge request's pipeline.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+
+.flaketui:
   image: python:3.12
-  when: always
-  allow_failure: true # it advises, and never decides the pipeline
-  resource_group: flaketui
   variables:
     FLAKETUI_DB: .flaketui/flaketui.db
-  cache:
-    key: flaketui
-    paths: [.flaketui/]
-    when: always
-  script:
+  before_script:
     - pip install "$FLAKETUI"
-    - flaketui import test-results/ --run-id "$CI_PIPELINE_ID" --commit "$CI_COMMIT_SHA" --branch "$CI_COMMIT_REF_NAME"
+
+test:
+  extends: .flaketui
+  parallel:
+    matrix:
+      - SUITE: [api, web]
+  # The cache saves fetching the history again. The jobs' artifacts are the record.
+  cache: {key: flaketui, paths: [.flaketui/], policy: pull}
+  script:
+    - pip install -r requirements.txt
+    - flaketui run -- pytest "tests/$SUITE"
+  after_script:
+    - flaketui ci save "flaketui-results/$CI_JOB_ID.db"
+    # A retry does not start the last job again, so a retried job updates the comment itself.
+    - flaketui ci report --job 'test*' --if-retried
+  artifacts:
+    when: always
+    expire_in: 90 days
+    paths: [flaketui-results/]
+
+flaketui:
+  extends: .flaketui
+  stage: .post
+  when: always
+  allow_failure: true # it advises, and never decides the pipeline
+  cache: {key: flaketui, paths: [.flaketui/], when: always}
+  script:
+    # This pipeline's own results need no token, which a fork's pipeline does not have.
+    - flaketui import flaketui-results/ || true
+    - flaketui ci report --job 'test*'
     - flaketui prune --keep 180d
-    - flaketui triage --run "$CI_PIPELINE_ID"
     - flaketui export -o flaky-tests.html
   artifacts:
     when: always
     expose_as: Flaky tests
-    paths: [flaky-tests.html, .flaketui/flaketui.db]
+    paths: [flaky-tests.html]

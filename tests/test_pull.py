@@ -26,9 +26,11 @@ class Hub:
             "html_url": f"https://github.com/acme/shop/actions/runs/{number}", **fields,
         })  # fmt: skip
 
-    def artifact(self, run, mark=".", name="report", minute=None, packed=True, gone=False):
+    def artifact(
+        self, run, mark=".", name="report", minute=None, packed=True, gone=False, title="pays"
+    ):
         at, number = self.start + (minute or run) * MINUTE + 1000, len(self.files) + 1
-        text = junit("made.xml", case("pays", mark), at=at).read_text()
+        text = junit("made.xml", case(title, mark), at=at).read_text()
         self.files[number] = None if gone else zipped({"a.xml": text}) if packed else text.encode()
         listed = {"id": number, "name": name, "expired": False, "created_at": iso(at)}
         self.artifacts.setdefault(run, []).append(listed)
@@ -195,3 +197,67 @@ def test_terms_are_replaced_on_the_way_in(hub, pull):
     stored = Path("flaketui.db").read_bytes()
     assert b"anonaa-fix" in stored
     assert not re.search(rb"(?i)globex|acme|pays|CI Bot", stored)
+
+
+def test_a_workflow_is_found_by_its_name_whatever_its_runs_are_titled(cli, hub, pull):
+    hub.workflows += [{"id": 5, "name": "E2E"}, {"id": 6, "name": "Lint"}]
+    for number, workflow in ((1, 5), (2, 6)):
+        hub.run(number, name="Deploy by dev", workflow_id=workflow)
+        hub.artifact(number)
+    pull("--workflow", "E2E")
+    assert [row["run"] for row in cli.rows("runs")] == ["1"]
+
+
+def test_a_servers_error_is_tried_again_on_either_host(cli, hub, pull, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    hub.run(1)
+    hub.artifact(1)
+    hub.faults += [("runs", 502, {}), ("zip", 503, {})]
+    with serving(lambda _: (500, b"")) as storage:
+        hub.faults.append(("zip", 302, b"", {"location": f"{storage.url}/1?sig=abc"}))
+        said = pull()
+    assert (said.count("trying again"), len(cli.rows("runs"))) == (3, 1)
+    assert "sig=" not in said
+
+
+@pytest.mark.parametrize(
+    ("kept", "pulled_before", "said"),
+    [
+        ([], False, "Run 1: the results of attempt 1 are gone"),
+        (["ships"], False, "Run 1: the results of 1 test in attempt 1 are gone"),
+        (["pays", "ships"], False, None),
+        ([], True, None),
+    ],
+    ids=["all jobs", "overwritten", "failed jobs", "stored"],
+)
+def test_it_says_when_an_attempts_results_are_gone(hub, pull, kept, pulled_before, said):
+    hub.run(1)
+    for title in ("pays", "ships"):
+        hub.artifact(1, "x", name=title, title=title)
+    if pulled_before:
+        pull()
+    hub.artifacts[1] = [each for each in hub.artifacts[1] if each["name"] in kept]
+    hub.runs[0].update(run_attempt=2, run_started_at=iso(hub.start + 30 * MINUTE))
+    hub.artifact(1, minute=31)
+    output = pull()
+    assert said in output if said else "gone" not in output
+
+
+def test_artifact_names_say_which_of_two_like_jobs_ran_again(cli, hub, pull):
+    hub.run(1, run_attempt=2, run_started_at=iso(hub.start + 30 * MINUTE))
+    for name, mark, minute in (("old-1", ".", 2), ("new-1", "x", 3), ("old-2", ".", 31)):
+        hub.artifact(1, mark, name=name, minute=minute)
+    pull()
+    assert [(row["title"], row["run"]) for row in cli.rows("triage")] == [("pays", "1")]
+
+
+def test_a_forks_database_speaks_only_for_its_own_build_and_branch(cli, hub, pull):
+    for run in (1, 7):
+        report = junit("a.xml", case("pays", "x"), at=hub.start + run * MINUTE)
+        cli.add(report, "--run-id", run, "--branch", "main", "--db", "theirs.db")
+    names = {"repository": {"full_name": "acme/shop"}, "head_repository": {"full_name": "fan/shop"}}
+    hub.run(1, event="pull_request", **names)
+    hub.artifact(1)
+    hub.files[1] = Path("theirs.db").read_bytes()
+    pull()
+    assert [(row["run"], row["branch"]) for row in cli.rows("runs")] == [("1", "fan:main")]

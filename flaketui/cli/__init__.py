@@ -18,6 +18,7 @@ COMMANDS = {
     "run": ("run", "Run the tests with the quarantine applied, and import them."),
     "pull": ("pull", "Fetch the team's history, or the reports of recent CI runs."),
     "push": ("push", "Add this database's runs to the team's history."),
+    "ci": ("ci", "Save a CI job's results, and report on its build."),
     "init": ("init", "Write a pytest plugin or Playwright reporter that imports by itself."),
     "export": ("export", "Print or save a view, with no terminal needed."),
     "triage": ("triage", "Say why a run is red."),

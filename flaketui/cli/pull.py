@@ -30,6 +30,9 @@ _since = click.option(
     metavar="7d|DATE|all",
     help="Only runs created since then.",
 )
+_limit = click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="Stop after N runs that are new here."
+)
 _json = click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 
 
@@ -115,6 +118,7 @@ def _importer(path: Path, terms: Path | None) -> "Importer":
     help="Only artifacts with such a name. Repeatable.",
 )
 @_since
+@_limit
 @click.option(
     "--host",
     metavar="HOST|URL",
@@ -129,6 +133,7 @@ def github(
     branch: str | None,
     patterns: tuple[str, ...],
     since: str,
+    limit: int | None,
     host: str | None,
     terms: Path | None,
     as_json: bool,
@@ -155,7 +160,7 @@ def github(
     with client.GitHub(url, client.find_token(os.environ, url), _PATIENCE_S, say) as api:
         actions = Actions(api, repository)
         builds = partial(actions.builds, workflow=workflow or None, branch=branch)
-        _pull(actions, builds, since, patterns, db, terms, as_json)
+        _pull(actions, builds, since, limit, patterns, db, terms, as_json)
 
 
 @command.command()
@@ -170,6 +175,7 @@ def github(
     help="Only jobs with such a name. Repeatable.",
 )
 @_since
+@_limit
 @click.option(
     "--host",
     metavar="HOST|URL",
@@ -183,6 +189,7 @@ def gitlab(
     branch: str | None,
     patterns: tuple[str, ...],
     since: str,
+    limit: int | None,
     host: str | None,
     terms: Path | None,
     as_json: bool,
@@ -210,7 +217,14 @@ def gitlab(
     with client.GitLab(url, client.find_token(os.environ, url), _PATIENCE_S, say) as api:
         pipelines = Pipelines(api, project)
         _pull(
-            pipelines, partial(pipelines.builds, branch=branch), since, patterns, db, terms, as_json
+            pipelines,
+            partial(pipelines.builds, branch=branch),
+            since,
+            limit,
+            patterns,
+            db,
+            terms,
+            as_json,
         )
 
 
@@ -218,6 +232,7 @@ def _pull(
     service: "Service",
     builds_since: Callable[[int | None], list["Build"]],
     since: str,
+    limit: int | None,
     patterns: tuple[str, ...],
     db: Path | None,
     terms: Path | None,
@@ -231,7 +246,7 @@ def _pull(
     builds = builds_since(options.now() - window.length if window.length else window.start)
     try:
         if builds:
-            pull.take(builds, _with_progress)
+            pull.take(pull.unvisited(builds)[:limit], _with_progress)
         else:
             say(f"{service.name} has no such run ({window.label}): check --since and the filters.")
     except ServiceError as error:

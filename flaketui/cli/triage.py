@@ -17,6 +17,7 @@ run_option = click.option(
 @options.since
 @options.filter_
 @run_option
+@click.option("--build", metavar="ID", help="The newest attempt of this CI build: 123.2 for 123.")
 @click.option("--commit", metavar="SHA", help="The newest run of this commit.")
 @click.option(
     "--format",
@@ -52,6 +53,7 @@ def command(
     since: str,
     filter_text: str,
     label: str | None,
+    build: str | None,
     commit: str | None,
     format_name: str,
     threshold: float,
@@ -63,22 +65,29 @@ def command(
 ) -> None:
     """Say of each failure in a run whether it is new, and what probably caused it.
 
-    It takes the newest run unless told otherwise, and exits 0 whatever it finds.
+    It takes the newest run unless told otherwise, and exits 0 whatever it finds. After a re-run of
+    some jobs, the failures of the others still stand.
 
     \b
     Example:
       flaketui triage
       flaketui triage --commit 3f2a9c1 --format md --comment
     """
+    from flaketui.analysis.builds import runs_of_build
     from flaketui.export.triage import write
-    from flaketui.views.triage import select_run, triage
+    from flaketui.views.triage import select_run, triage_build
 
-    if label and commit:
-        raise UsageError("give --run or --commit, not both")
+    if sum(map(bool, (label, build, commit))) > 1:
+        raise UsageError("give only one of --run, --build and --commit")
     if pr and mr:
         raise UsageError("give --pr for GitHub or --mr for GitLab, not both")
-    selection, run = select_run(options.open_source(db), since, filter_text, label, commit)
-    rows = triage(selection, run, threshold)
+    selection, run = select_run(options.open_source(db), since, filter_text, label, commit, build)
+    newest = runs_of_build(selection.snapshot.window.runs, run)[-1]
+    if label and run.label != label:
+        say(f"Run {label} has no results, so the build stands as it did after run {run.label}.")
+    elif newest != run:
+        say(f"Jobs of this run were run again: --run {newest.label} shows how it stands now.")
+    rows = triage_build(selection, run, threshold)
     advised = None
     if explain:
         from flaketui.advice.facts import about_failure

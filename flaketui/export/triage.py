@@ -36,6 +36,7 @@ def _text(selection: Selection, run: Run, rows: list[TriageRow]) -> Iterator[str
     yield triage.headline(rows)
     yield from (line.plain for line in details.run_facts(run))
     yield from (line.plain for line in details.message_lines(run.error))
+    yield from filter(None, [triage.carried_over(run, rows)])
     # One test that failed in one way in several environments is one entry.
     for _, group in groupby(
         rows,

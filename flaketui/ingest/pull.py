@@ -41,15 +41,19 @@ class Pull:
     _run_again: dict[str, set[int]] = field(default_factory=dict)
     """For each build that was run again, the attempts that still have an artifact."""
 
+    def unvisited(self, builds: list[Build]) -> list[Build]:
+        done = pulled.keys(self.importer.store)
+        return [each for each in builds if self._visit_of(each) not in done]
+
+    def _visit_of(self, build: Build) -> int:
+        return text_key(f"{self.service.name} {build.id}.{build.version} {sorted(self.patterns)}")
+
     def take(
         self, builds: list[Build], progress: Callable[[list[Build]], Iterator[Build]] = iter
     ) -> None:
         store, service = self.importer.store, self.service
         done = pulled.keys(store)
         for build in progress(builds):
-            visit = text_key(f"{service.name} {build.id}.{build.version} {sorted(self.patterns)}")
-            if visit in done:
-                continue
             artifacts = service.artifacts(build, self.patterns)
             for artifact in artifacts:
                 name = text_key(f"{service.name} artifact {artifact.id}")
@@ -59,7 +63,7 @@ class Pull:
             if any(each.attempt > 1 for each in artifacts):
                 self._run_again[str(build.id)] = {e.attempt for e in artifacts if not e.expired}
             if build.completed:
-                pulled.record(store, visit)
+                pulled.record(store, self._visit_of(build))
         self.importer.tally.note(*service.notes)
 
     def losses(self) -> list[str]:
@@ -76,7 +80,7 @@ class Pull:
             marks = (PASSED, FLAKY, SKIPPED) + (FAILED,) * (turn_of(label)[-1] == 1)
             held.update(test for mark in marks for test in positions(execution.marks, mark))
         lines = [
-            f"Run {build}: {loss}."
+            f"Run {build}: {loss}, or were never uploaded."
             for build, attempts in tests.items()
             for loss in _losses(attempts, min(self._run_again[build], default=0))
         ]
@@ -124,4 +128,4 @@ def _losses(tests: dict[int, set[int]], first_kept: int) -> Iterator[str]:
             yield f"the results of attempt {attempt} are gone"
     # A re-run repeats jobs, so it has no test that the first attempt lacked.
     if 1 in tests and (lacking := set().union(*tests.values()) - tests[1]):
-        yield f"the results of attempt 1 are gone for {count(len(lacking), 'test')} that ran again"
+        yield f"the results of {count(len(lacking), 'test')} in attempt 1 are gone"

@@ -115,7 +115,7 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         """Why a run (else the newest) is red: each failure's status, likely cause and evidence."""
         with opened() as source:
             selection, found = triage_view.select_run(source, "30d", "", run, commit)
-            records = map(triage_view.VIEW.record, triage_view.triage(selection, found))
+            records = map(triage_view.VIEW.record, triage_view.triage_build(selection, found))
             return {"run": found.label, **_reply("triage", selection, records, limit)}
 
     @tool

@@ -12,8 +12,8 @@ from flaketui.views.selection import TestRow, full_name
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "\n": " "})
 _PUNCTUATION = re.compile(r"[\\`*\[\]~$]|(?<![^\W_])_|_(?![^\W_])")
-# GitHub finds mentions, issue numbers, links and emoji after it has undone the escapes.
-_LIVE = re.compile(r"@(?=\w)|(?<!&)#(?=\d)|\bGH-(?=\d)|:(?=//|[a-z_+]+:)|\bwww(?=\.)")
+# GitHub and GitLab find mentions, #1, !1, links and emoji after they have undone the escapes.
+_LIVE = re.compile(r"@(?=\w)|(?<!&)[#!](?=\d)|\bGH-(?=\d)|:(?=//|[a-z_+]+:)|\bwww(?=\.)")
 
 
 def escape(text: str) -> str:

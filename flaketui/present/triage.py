@@ -104,6 +104,14 @@ def headline(rows: list[TriageRow]) -> str:
     return f"{sentence} · {retried:,} passed on retry" if retried else sentence
 
 
+def carried_over(run: Run, rows: list[TriageRow]) -> str:
+    """A sentence on the failures that an earlier attempt of the build left standing."""
+    earlier = [row.execution.run for row in rows if row.execution.run != run]
+    labels = " and ".join(sorted({quoted(each.label) for each in earlier}))
+    were = "was" if len(earlier) == 1 else "were"
+    return labels and f"{len(earlier):,} of these {were} not run again since run {labels}."
+
+
 def finding_lines(row: TriageRow) -> list[Text]:
     lean = f" (leans {row.findings[0].label})" if row.findings and row.label == NEEDS_REVIEW else ""
     lines = [
@@ -167,6 +175,8 @@ def _comment(run: Run, rows: list[TriageRow], most: int) -> str:
         *(escape(each) for each in ((run.commit or "")[:7], quoted(run.branch)) if each),
     ]
     parts = [f"{MARKER}\n### {headline(rows)}\n\n{' · '.join(facts)}\n"]
+    if carried := carried_over(run, rows):
+        parts.append(f"{escape(carried)}\n")
     for status in STATUSES:
         members = [row for row in rows if row.status == status]
         if not members:
@@ -178,7 +188,7 @@ def _comment(run: Run, rows: list[TriageRow], most: int) -> str:
         shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
         body = table(
             [(name, "left") for name in ("Test", "Error", "Likely cause", "Owner")],
-            (_folded_row(each, run) for each in shown),
+            (_folded_row(each) for each in shown),
         )
         if left := len(members) - sum(map(len, shown)):
             body += f"\n… and {left:,} more: run `flaketui triage` for all.\n"
@@ -191,8 +201,8 @@ def _comment(run: Run, rows: list[TriageRow], most: int) -> str:
     return "\n".join(parts)
 
 
-def _folded_row(rows: list[TriageRow], run: Run) -> list[str]:
-    first = rows[0]
+def _folded_row(rows: list[TriageRow]) -> list[str]:
+    first, url = rows[0], rows[0].execution.run.url
     places: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         retried = " (passed on retry)" * (row.row.result.outcome == "flaky")
@@ -211,7 +221,7 @@ def _folded_row(rows: list[TriageRow], run: Run) -> list[str]:
         "" if first.evidence.startswith(error) else f"<br>{escape(quoted(first.evidence, 260))}"
     )
     trace = (
-        f"<br>{link('Trace', run.url)}: {escape('/'.join(first.trace.split('/')[-2:])[-160:])}"
+        f"<br>{link('Trace', url)}: {escape('/'.join(first.trace.split('/')[-2:])[-160:])}"
         if first.trace
         else ""
     )

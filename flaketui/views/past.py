@@ -101,7 +101,7 @@ class Past:
         before, wanted = self._before.get(row.key), row.execution.environment
         places = before.environments if before else []
         same = [each for each in places if each.environment == wanted]
-        return same or [each for each in places if _may_be_one(each.environment, wanted)]
+        return same or [each for each in places if may_be_one(each.environment, wanted)]
 
     def _elsewhere(self, row: ResultRow) -> list[EnvironmentVerdict]:
         before, here = self._before.get(row.key), self._here(row)
@@ -140,5 +140,5 @@ def _latest_failures(place: EnvironmentVerdict) -> list[SuiteExecution]:
     return [place.history.executions[column] for column in columns if marks[column] != PASSED]
 
 
-def _may_be_one(one: Environment, other: Environment) -> bool:
+def may_be_one(one: Environment, other: Environment) -> bool:
     return all(other.pairs.get(key, value) == value for key, value in one.pairs.items())

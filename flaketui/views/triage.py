@@ -1,7 +1,9 @@
 """Why is this run red? Each failure against the history before it, with its likely cause."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from flaketui.analysis.builds import build_of, runs_of_build, turn_of
 from flaketui.analysis.causes import Case, Finding, findings
 from flaketui.analysis.grid import positions
 from flaketui.analysis.signatures import Signature, headline_of, signature_of
@@ -25,6 +27,7 @@ from flaketui.views.results import ResultRow, results_in
 from flaketui.views.selection import Selection
 from flaketui.views.snapshot import Snapshot
 from flaketui.views.source import Source
+from flaketui.views.standing import Standing
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View
 from flaketui.workspace.quarantine import Quarantined
@@ -94,13 +97,21 @@ class TriageRow:
 
 
 def select_run(
-    source: Source, since: str, terms: str, label: str | None = None, commit: str | None = None
+    source: Source,
+    since: str,
+    terms: str,
+    label: str | None = None,
+    commit: str | None = None,
+    build: str | None = None,
 ) -> tuple[Selection, Run]:
-    """The newest run that fits, in a window that reaches the history before it."""
+    """The newest run that fits, in a window that reaches the history before its build."""
     store = source.store
-    runs = list(filter(Filter.parse(terms).admits_run, queries.all_runs(store)))
+    runs = everything = list(filter(Filter.parse(terms).admits_run, queries.all_runs(store)))
     if label:
-        runs = [run for run in runs if run.label == label]
+        # A re-run may have run no tests, and then the build stands as it did before.
+        runs = [run for run in runs if run.label == label] or _before(runs, label)[-1:]
+    if build:
+        runs = [run for run in runs if build_of(run.label) == build]
     if commit:
         wanted = commit.lower()
         runs = [
@@ -110,6 +121,7 @@ def select_run(
         ]
     if not runs:
         asked = f" {label}" if label else f" of commit {commit}" if commit else ""
+        asked += f" of build {build}" if build else ""
         asked += f" that fits {terms!r}" if terms else ""
         raise FlaketuiError(
             f"{store.name} has no run{asked}: import it first, "
@@ -118,12 +130,25 @@ def select_run(
     runs = [run for run in runs if not run.future] or runs
     runs = [run for run in runs if run.kind != "experiment"] or runs
     selection = Selection.read(source, since, terms, reach=runs[-1])
-    snapshot = selection.snapshot
-    if not (run := snapshot.newest_among(runs)):
-        return selection, runs[-1]
-    if run.key not in snapshot.grid.order:
-        selection = Selection.read(source, since, terms, reach=run)
-    return selection, run
+    run = selection.snapshot.newest_among(runs) or runs[-1]
+    attempts = runs_of_build(everything, run)
+    if not {each.key for each in attempts} <= {each.key for each in selection.snapshot.window.runs}:
+        selection = Selection.read(source, since, terms, reach=attempts[0])
+    # A re-run of one small job may pass for a burn-in, and is the build's newest run all the same.
+    return selection, run if label else attempts[-1]
+
+
+def _before(runs: list[Run], label: str) -> list[Run]:
+    build = [run for run in runs if build_of(run.label) == build_of(label)]
+    earlier = (run for run in build if turn_of(run.label) < turn_of(label))
+    return sorted(earlier, key=lambda run: turn_of(run.label))
+
+
+def triage_build(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list[TriageRow]:
+    """The run's failures, and those of its build's earlier runs that nothing has run again."""
+    standing = Standing(selection.snapshot, run)
+    rows = (row for each in reversed(standing.runs) for row in triage(selection, each, threshold))
+    return _worst_first(row for row in rows if standing.stands(row.row))
 
 
 def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list[TriageRow]:
@@ -172,6 +197,10 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
                 row, attempt, status, history, findings(case), threshold, owners, conclusion, entry
             )
         )
+    return _worst_first(rows)
+
+
+def _worst_first(rows: Iterable[TriageRow]) -> list[TriageRow]:
     return sorted(rows, key=lambda each: (STATUSES.index(each.status), each.row.result.outcome))
 
 
@@ -192,7 +221,9 @@ def latest_failure(selection: Selection) -> Run | None:
 
 def _newest(selection: Selection) -> list[TriageRow]:
     run = selection.snapshot.newest_run
-    return triage(selection, run) if run else []
+    if not run:
+        return []
+    return triage_build(selection, runs_of_build(selection.snapshot.runs, run)[-1])
 
 
 VIEW: View[TriageRow] = View(
@@ -214,5 +245,6 @@ VIEW: View[TriageRow] = View(
         "error": lambda row: headline_of(row.attempt.message),
         "concluded": lambda row: row.conclusion and row.conclusion.label,
         "quarantined": lambda row: row.quarantine is not None,
+        "run": lambda row: row.execution.run.label,
     },
 )

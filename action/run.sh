@@ -1,0 +1,16 @@
+# Runs the tests. The step's own shell reads this file, so that `exec` lets its signals reach them.
+plain=(bash -eo pipefail -c "$FLAKETUI_COMMAND")
+if [ "$FLAKETUI_INSTALLED" != true ]; then
+  echo "::warning::flaketui could not be installed, so the tests run with no quarantine."
+  exec "${plain[@]}"
+fi
+
+flags=()
+for pair in $FLAKETUI_ENVIRONMENT; do flags+=(--env "$pair"); done
+
+# flaketui must see the words of a single command, or it would not know to add its pytest plugin.
+line=${FLAKETUI_COMMAND%$'\n'}
+needs_shell=$'[;&|<>()\n]|^[A-Za-z_0-9]+='
+words=("${plain[@]}")
+[[ $line =~ $needs_shell ]] || eval "words=($line"$'\n)'
+exec flaketui run "${flags[@]}" -- "${words[@]}"

@@ -1,0 +1,177 @@
+"""flaketui ci"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from flaketui.analysis.builds import build_of
+from flaketui.cli import commenting, options, pull, push, say
+from flaketui.errors import FlaketuiError, UsageError
+from flaketui.ingest.ci import ci_metadata
+from flaketui.remotes.github.events import Event
+from flaketui.text import count
+
+# A job's GitHub token has 1,000 requests an hour, which the repository's workflows share.
+_MOST_RUNS = 50
+_INCOMPLETE = (
+    "\nSome results could not be fetched, so there may be more failures. See the job's log.\n"
+)
+
+
+@click.group("ci")
+def command() -> None:
+    """The steps of the CI recipes: save a job's results, and report on the whole build.
+
+    \b
+    Example:
+      flaketui ci save flaketui-results/shard-1.db
+      flaketui ci report --job 'e2e*'
+    """
+
+
+@command.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@options.database
+def save(file: Path, db: Path | None) -> None:
+    """Write this build's results to a small database, for the job to keep as an artifact.
+
+    It holds the earlier attempts that the database knows, whose own artifacts may be gone.
+
+    \b
+    Example:
+      flaketui ci save flaketui-results/shard-1.db
+    """
+    from flaketui.ingest.importer import Importer
+    from flaketui.ingest.merging import Excerpt
+    from flaketui.ingest.surroundings import Surroundings
+    from flaketui.model import RunMetadata
+    from flaketui.store.database import Store
+
+    build, path = _this_build(), options.database_path(db)
+    if not _has_results(path, build):
+        say(f"{path} has no results of build {build}, so {file} was not written.")
+        return
+    with Store.open(file, create=True) as store:
+        surroundings = Surroundings(options.now(), Path(), {})
+        importer = Importer(lambda: store, RunMetadata(), surroundings, excerpt=Excerpt(build))
+        importer.take_paths([str(path)])
+        tally = importer.finish()
+    for name, reason in tally.refused:
+        raise FlaketuiError(f"{name}: {reason}")
+    say(f"Saved {count(tally.results, 'result')} of build {build} to {file}.")
+
+
+@command.command()
+@options.database
+@click.option(
+    "--artifact",
+    "--job",
+    "patterns",
+    metavar="GLOB",
+    multiple=True,
+    help="Pull only such artifacts of GitHub's, or such jobs of GitLab's. Repeatable.",
+)
+@click.option("--comment/--no-comment", default=True, help="On the pull or merge request.")
+@click.option(
+    "--if-retried",
+    is_flag=True,
+    help="Do nothing unless this GitLab job is a retry, after which no later job runs again.",
+)
+def report(db: Path | None, patterns: tuple[str, ...], comment: bool, if_retried: bool) -> None:
+    """Pull, triage this build as it now stands, comment, and push to FLAKETUI_REMOTE.
+
+    A step that fails is reported, and the others go on. It exits 0 whatever it finds.
+
+    \b
+    Example:
+      flaketui ci report --artifact 'results-*'
+    """
+    event, path = _event(), options.database_path(db)
+    # A workflow_run workflow reports on the run that it follows.
+    build = (event.followed and event.followed.id) or _this_build()
+    if if_retried and not _is_retry(build):
+        say("This job is no retry, so the report is left to the pipeline's last job.")
+        return
+    shared = bool(os.environ.get("FLAKETUI_REMOTE"))
+    complete = not shared or _went_well(pull.remote, db=path)
+    chosen = {"db": path, "patterns": patterns, "limit": _MOST_RUNS}
+    if os.environ.get("GITLAB_CI"):
+        complete = _went_well(pull.gitlab, **chosen)
+    elif os.environ.get("GITHUB_ACTIONS"):
+        own = ci_metadata(os.environ, event)
+        workflow = event.followed.workflow if event.followed else own and own.workflow
+        complete = _went_well(pull.github, workflow=workflow, **chosen)
+    if _has_results(path, build):
+        _triage(path, build, comment, complete)
+    else:
+        say(f"Build {build} has no results to triage: check that its test jobs keep their reports.")
+    if shared and path.exists():
+        _went_well(push.command, db=path, since="30d")
+
+
+def _triage(path: Path, build: str, comment: bool, complete: bool) -> None:
+    from flaketui.export.triage import write
+    from flaketui.views.triage import select_run, triage_build
+
+    selection, run = select_run(options.open_source(path), "30d", "", build=build)
+    rows = triage_build(selection, run)
+    options.emit(write("txt", selection, run, rows))
+    body = "".join(write("md", selection, run, rows)) + ("" if complete else _INCOMPLETE)
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(body)
+    if comment and commenting.is_for_a_request():
+        say(commenting.post(body, run))
+
+
+def _event() -> Event:
+    return Event.read(os.environ.get("GITHUB_EVENT_PATH"))
+
+
+def _this_build() -> str:
+    stated = ci_metadata(os.environ)
+    if not stated or not (build := stated.build or stated.run_id):
+        raise UsageError(
+            "no CI service's variables name a build here: use `flaketui pull`, "
+            "`flaketui triage` and `flaketui push` instead"
+        )
+    return build_of(build)
+
+
+def _has_results(path: Path, build: str) -> bool:
+    from flaketui.store import queries
+    from flaketui.store.database import Store
+
+    if not path.exists():
+        return False
+    with Store.open(path) as store:
+        return any(build_of(run.label) == build for run in queries.all_runs(store))
+
+
+def _is_retry(pipeline: str) -> bool:
+    from flaketui.remotes.gitlab import client
+    from flaketui.remotes.gitlab.pipelines import Pipelines
+
+    project, job = os.environ.get("CI_PROJECT_PATH"), os.environ.get("CI_JOB_ID")
+    if not project or not job:
+        raise UsageError("--if-retried is for GitLab's jobs: leave it out")
+    url = client.api_url(os.environ)
+    try:
+        with client.GitLab(url, client.find_token(os.environ, url), patience_s=5) as api:
+            return Pipelines(api, project).is_retry(pipeline, job)
+    except FlaketuiError as error:
+        say(f"flaketui: {error}")
+        return False
+
+
+def _went_well(step: click.Command, **values: Any) -> bool:
+    try:
+        click.get_current_context().invoke(step, **values)
+    except FlaketuiError as error:
+        say(f"flaketui: {error}")
+        return False
+    except click.exceptions.Exit:
+        pass  # It has named a damaged file, and taken the rest.
+    return True
