@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Literal
 
 from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
+from flaketui.analysis.builds import runs_of_build
 from flaketui.analysis.grid import Grid, ran
 from flaketui.analysis.signatures import signature_of
 from flaketui.analysis.verdicts import EnvironmentVerdict
@@ -27,6 +28,9 @@ class Past:
     def __init__(self, snapshot: Snapshot, run: Run, failures: list[ResultRow]) -> None:
         whole, tests = snapshot.unfiltered, {row.key: row.test for row in failures}
         runs = whole.runs[: whole.order[run.key]]
+        # Running a red build again does not make its failures old ones.
+        own = {each.key for each in runs_of_build(runs, run)}
+        runs = [each for each in runs if each.key not in own]
         sound = {each.key for each in runs} - snapshot.outages.keys() if tests else set()
         grid = Grid(runs, [each for each in whole.executions if each.run.key in sound], whole.trunk)
         known = Knowledge(grid, snapshot.failed_twice, run.ordered_at - REMEMBERED)

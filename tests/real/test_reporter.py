@@ -101,4 +101,4 @@ def test_an_uploaded_report_brings_its_traces(cli, suite, folder):
 
 def test_the_example_workflow_passes_actionlint():
     actionlint = Path(os.environ["FLAKETUI_TOOLS"], "env", "bin", "actionlint")
-    subprocess.run([actionlint, ROOT / "examples" / "github-actions.yml"], check=True)
+    subprocess.run([actionlint, *ROOT.glob("examples/github-*.yml")], check=True)
