@@ -38,7 +38,7 @@ runs:
       uses: actions/setup-python@v5
       continue-on-error: true
       with:
-        python-version: ">=3.11 <3.14"
+        python-version: "3.12"
         update-environment: false
 
     - id: install

@@ -9,8 +9,9 @@ flags=()
 for pair in $FLAKETUI_ENVIRONMENT; do flags+=(--env "$pair"); done
 
 # flaketui must see the words of a single command, or it would not know to add its pytest plugin.
-line=${FLAKETUI_COMMAND%$'\n'}
+line=${FLAKETUI_COMMAND//$'\\\n'/}
+unquoted=$(sed -E "s/'[^']*'|\"[^\"]*\"//g" <<<"$line")
 needs_shell=$'[;&|<>()\n]|^[A-Za-z_0-9]+='
 words=("${plain[@]}")
-[[ $line =~ $needs_shell ]] || eval "words=($line"$'\n)'
+[[ $unquoted =~ $needs_shell ]] || eval "words=($line"$'\n)'
 exec flaketui run "${flags[@]}" -- "${words[@]}"

@@ -157,3 +157,16 @@ def test_trouble_never_fails_the_job_or_posts_twice(cli, lab, monkeypatch, troub
         lab.faults.append(("POST", trouble, {}))
     assert "No comment was posted" in cli("triage", "--comment").stderr
     assert not lab.comments
+
+
+def test_a_report_that_its_job_imported_counts_once_when_pulled(cli, lab, monkeypatch):
+    build = lab.pipeline()
+    for name, marks in (("a", {"pays": "x"}), ("b", {"ships": "x"}), ("a", {"pays": "."})):
+        lab.job(build, name, **marks)
+        for key, value in {"PIPELINE_ID": build, "JOB_NAME": name, "COMMIT_SHA": "a" * 40}.items():
+            monkeypatch.setenv(f"CI_{key}", str(value))
+        monkeypatch.setenv("GITLAB_CI", "true")
+        cli.add("made.xml")
+    cli("pull", "gitlab")
+    assert len(cli.rows("results")) == 3
+    assert [row["title"] for row in cli.rows("triage")] == ["ships"]

@@ -8,6 +8,7 @@ import pytest
 from flaketui.times import MINUTE
 from tests.reports import case, junit, now, write
 from tests.services import GitHub
+from tests.test_sources import zipped
 
 SHA = "c" * 40
 SERVICES = {
@@ -169,3 +170,22 @@ def test_a_report_admits_that_the_pull_failed(cli, job, hub, monkeypatch):
     hub.faults.append(("/runs", 403, {}))
     assert "No failures" in cli("ci", "report").stdout
     assert "could not be fetched" in hub.comment(4)
+
+
+def test_a_workflow_of_plain_commands_on_its_own_artifacts(cli, hub, monkeypatch):
+    monkeypatch.setenv("GITHUB_REF", "refs/pull/4/merge")
+    run = hub.start("pull_request", "fix", SHA)
+
+    def attempt(label, **marks):
+        for title, mark in marks.items():
+            report = junit("a.xml", case(title, mark), at=now()).read_text()
+            hub.upload(run, f"results-{title}-{run['run_attempt']}", zipped({"a.xml": report}))
+        said = cli("pull", "github", "--workflow", "e2e.yml", "--artifact", "results-*").stderr
+        cli("triage", "--run", f"{run['id']}{label}", "--format", "md", "--comment")
+        hub.next_attempt(run)
+        assert "gone" not in said
+        return hub.comment(4).splitlines()[1]
+
+    assert attempt("", pays="x", ships="x") == "### 2 failures: 2 new"
+    assert attempt(".2", pays=".") == attempt(".3") == "### 1 failure: 1 new"
+    assert attempt(".4", ships=".") == "### No failures"

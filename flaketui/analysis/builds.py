@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from flaketui.model import Run, agree, same_commit
 
+HOST_JOB = "host "
+"""Starts a `job` that is only a hash of the machine's name."""
 ON_MACHINE = " on machine "
 """In a job's name where only its machine tells it from the others. A re-run may get any machine."""
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import PurePath
 
+from flaketui.analysis.builds import HOST_JOB
 from flaketui.ingest.decide.duplicates import FINGERPRINT_PREFIX, claims_differ
-from flaketui.ingest.decide.overlap import HOST_JOB
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import JUST_NOW, Surroundings

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from flaketui.analysis.builds import ON_MACHINE, runs_of_build, turn_of
+from flaketui.analysis.builds import HOST_JOB, ON_MACHINE, runs_of_build, turn_of
 from flaketui.model import FAILED, Environment, Run, SuiteExecution
 from flaketui.store.jobs import JobResult, results_by_job
 from flaketui.views.past import may_be_one
@@ -78,7 +78,7 @@ class Standing:
 
 def _as_given(job: str | None, _: Run) -> str | None:
     # A job that is named after its machine may get another job's machine the next time.
-    return None if not job or ON_MACHINE in job or job.startswith("host ") else job
+    return None if not job or ON_MACHINE in job or job.startswith(HOST_JOB) else job
 
 
 def _without_attempt(job: str | None, run: Run) -> str | None:

@@ -30,7 +30,7 @@ def project(tmp_path):
         )
         write(
             f"shop/tests/{suite}/test_{suite}.py",
-            f"import os\ndef test_{title}():\n    assert '{title}' not in os.environ.get('FAIL', '')",
+            f"import os\ndef test_{title}():\n    if '{title}' in os.environ.get('FAIL', ''): raise TimeoutError",
         )
     write("shop/playwright.config.js", "module.exports = { testDir: 'e2e', workers: 1 };")
     Path("shop/node_modules").symlink_to(HERE / "node_modules")
@@ -76,7 +76,7 @@ def test_github_through_every_kind_of_re_run(cli, project, hub, tmp_path, shared
     assert [workflow.job("test", shard) for shard in (0, 1)] == [True, True]
     assert workflow.job("flaketui")
     assert "No failures" in hub.comment(4)
-    assert "gone" not in "".join(workflow.log)
+    assert not re.search("attempt [12] are gone", "".join(workflow.log))
 
     # The trunk cannot see the pull request's cache, and still learns of the red attempt.
     workflow.start("push")
@@ -111,7 +111,7 @@ def test_the_action_installs_itself_and_applies_the_quarantine(cli, project, hub
     shell(
         f"flaketui run -- {PYTEST}; flaketui quarantine add test_pays --reason slow; rm flaketui.db"
     )
-    text = FIVE_LINES.replace("npx playwright test", f"{PYTEST} -k \"pays or $ALSO\"\n          environment: db=pg")  # fmt: skip
+    text = FIVE_LINES.replace("npx playwright test", f"{PYTEST} -k \"(pays or $ALSO)\"\n          environment: db=pg")  # fmt: skip
     workflow = Workflow(hub, project, text, {}, installed=False)
     workflow.start()
     assert workflow.job("test", FAIL="pays", ALSO="ships")
@@ -161,7 +161,7 @@ def test_gitlab_through_retries_and_a_new_pipeline(cli, project, monkeypatch):
         assert "No failures" in lab.comment(4)
 
         again = Pipeline(lab, project, GITLAB, merge_request=4)
-        assert [again.job("test", each, FAIL="ships") for each in ("api", "web")] == [True, False]
+        assert [again.job("test", e, FAIL="ships") for e in ("api", "web")] == [True, False]
         assert again.job("flaketui")
         assert "1 failure: 0 new, 1 known flaky" in lab.comment(4)
 

@@ -7,12 +7,11 @@ simply ran again. Only the first can clear a failure, so it takes the most evide
 import re
 from collections.abc import Collection, Set
 
+from flaketui.analysis.builds import HOST_JOB
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.model import agree
 from flaketui.times import SECOND
 
-HOST_JOB = "host "
-"""Starts a `job` that is only a hash of the machine's name."""
 RERUN_WORDS = r"re-?run|retry|retries|last[-_]?failed"
 _BAZEL_ATTEMPT = re.compile(r"attempt_(\d+)\.xml")
 # These rerun whole files, serial groups or set-up projects, so passing tests come along.
