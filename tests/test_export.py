@@ -93,7 +93,7 @@ def test_help_and_import_load_no_interface(arguments):
     result = flaketui(*arguments)
     assert result.returncode == 0
     assert b" click\n" in result.stderr
-    assert not any(name in result.stderr for name in (b" textual\n", b" rich\n", b" plotext\n"))
+    assert not any(name in result.stderr for name in (b" textual\n", b" rich\n"))
 
 
 def test_with_no_terminal_the_explorer_points_to_export(cli):

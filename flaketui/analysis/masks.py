@@ -1,6 +1,7 @@
 """Hides what differs between two occurrences of one error: ports, ids, times, paths, numbers."""
 
 import re
+from functools import lru_cache
 from http import HTTPStatus
 
 HIDDEN = "…"
@@ -39,6 +40,7 @@ _VOLATILE = [
         (r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+|\[email \w{6}\]", "<email>"),
     )
 ]  # fmt: skip
+_LOCAL_PORT = re.compile(r"(localhost|127\.0\.0\.1):\d{4,5}\b")
 _WORD_WITH_DIGIT = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*\d[A-Za-z0-9]*(?:[.,]\d+)*")
 _REAL_WORD = re.compile(
     r"[A-Z]?[a-z]{2,}(?:[A-Z][a-z]+)*\d{1,2}(?:[A-Z][a-z]+)*|[A-Za-z]\d[a-z]?|[A-Z]{1,2}\d{4}"
@@ -46,6 +48,12 @@ _REAL_WORD = re.compile(
 
 
 def mask(text: str, keep_small_numbers: bool = False) -> str:
+    # A local port differs in every run, and without it most lines have been seen before.
+    return _mask(_LOCAL_PORT.sub(r"\1:0", text), keep_small_numbers)
+
+
+@lru_cache(maxsize=2**14)
+def _mask(text: str, keep_small_numbers: bool) -> str:
     for pattern, replacement in _VOLATILE:
         text = pattern.sub(replacement, text)
 
