@@ -47,6 +47,8 @@ BACKGROUND_FLAKES = {
     ("search", "suggests as you type"): (0.015, "toHaveCount", "getByRole('option')"),
     ("orders", "tracks a parcel"): (0.004, "toContainText", "getByTestId('tracking-status')"),
 }
+# The first of these flakes only when the second has just run on its worker.
+VICTIM, POLLUTER = "reorders by dragging", "sorts by date added"
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,24 @@ def attempts(
     return results
 
 
+def schedule(run: Run, specs: list[dict[str, Any]]) -> None:
+    """Each browser's worker takes the tests in order, but the polluter sometimes jumps the queue."""
+    for worker in range(len(specs[0]["tests"])):
+        results = {spec["title"]: spec["tests"][worker]["results"] for spec in specs}
+        order, at = list(results), start_of(run)
+        if results[VICTIM][0]["status"] == "failed":
+            order.remove(POLLUTER)
+            order.insert(order.index(VICTIM), POLLUTER)
+        for title in order:
+            for attempt in results[title]:
+                attempt |= {"workerIndex": worker, "startTime": iso(at)}
+                at += attempt["duration"] + 1000
+
+
+def start_of(run: Run) -> int:
+    return START + run.day * DAY + round(run.hour * 60) * MINUTE
+
+
 def report(run: Run, system: str, rng: random.Random) -> dict[str, Any]:
     suites = []
     for area, titles in TESTS.items():
@@ -189,6 +209,8 @@ def report(run: Run, system: str, rng: random.Random) -> dict[str, Any]:
             specs.append(
                 {"title": title, "line": line, "tags": ["smoke"] * (index == 0), "tests": tests}
             )
+        if area == "wishlist":
+            schedule(run, specs)
         suites.append({"title": f"{area}.spec.ts", "file": f"{area}.spec.ts", "specs": specs})
     metadata = {
         "ci": {"buildHref": f"https://ci.example.com/shop/runs/{run.number}"},
@@ -202,7 +224,7 @@ def report(run: Run, system: str, rng: random.Random) -> dict[str, Any]:
         },
         "suites": suites,
         "stats": {
-            "startTime": iso(START + run.day * DAY + round(run.hour * 60) * MINUTE),
+            "startTime": iso(start_of(run)),
             "duration": 9 * MINUTE,
         },
     }

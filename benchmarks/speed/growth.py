@@ -13,6 +13,7 @@ from flaketui.times import DAY, iso
 
 MOST_GROWTH = 12
 _TESTS_A_FILE = 20
+_GITLAB = "GITLAB_CI=true", "CI_PIPELINE_ID=7", "CI_JOB_ID=8", f"CI_COMMIT_SHA={'ab' * 20}"
 
 
 class Shape(NamedTuple):
@@ -102,7 +103,8 @@ def surefire_reports(folder: Path, classes: int, with_allure: bool) -> Path:
 class Axis(NamedTuple):
     small: int
     make: Callable[[Path, int], Path]
-    flags: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    """Of the job that imports."""
 
 
 def _ctrf(field: str, **others: float) -> Callable[[Path, int], Path]:
@@ -118,21 +120,21 @@ AXES = {
     "runs": Axis(200, _ctrf("runs", tests=200)),
     "branches": Axis(200, _ctrf("branches", tests=200)),
     "environments": Axis(10, _ctrf("environments", tests=200, runs=20)),
-    "files": Axis(200, _surefire(False), ("--run-id", "7")),
+    "files": Axis(200, _surefire(False), _GITLAB),
     "files-with-allure": Axis(60, _surefire(True)),
     "errors": Axis(
         2000, lambda path, size: _ctrf("errors", failing=0.1, tests=size // 4)(path, size)
     ),
-    "flaking-together": Axis(200, _ctrf("together", tests=8000)),
+    "flaking-together": Axis(84, _ctrf("together", tests=20_000, runs=16, failing=0)),
 }
 
 
-def _work(reports: Path, flags: tuple[str, ...]) -> dict[str, Job]:
+def _work(reports: Path, variables: tuple[str, ...]) -> dict[str, Job]:
     db = reports.with_name(f"{reports.name}.db")
     views = [name for name in VIEW_NAMES if name not in ("results", "history")]
     export = "export", "--db", db
     return {
-        "import": fresh_import(reports, db, *flags),
+        "import": fresh_import(reports, db, variables),
         **{name: flaketui(*export, name) for name in ("results", "history")},
         **{
             name: flaketui(*export, name, "--format", "txt" if name == "summary" else "json")
@@ -146,9 +148,9 @@ def _work(reports: Path, flags: tuple[str, ...]) -> dict[str, Job]:
 def table(folder: Path, only: list[str]) -> None:
     columns = {}
     for name in only or AXES:
-        small, make, flags = AXES[name]
+        small, make, variables = AXES[name]
         few, many = (
-            _work(make(folder / f"{name}-{size}", size), flags) for size in (small, 10 * small)
+            _work(make(folder / f"{name}-{size}", size), variables) for size in (small, 10 * small)
         )
         cells = columns[f"{name}, {small:,} to {10 * small:,}"] = {}
         for work in few:

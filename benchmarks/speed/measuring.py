@@ -67,5 +67,6 @@ def made(path: Path, make: Callable[..., Path], *arguments: object) -> Path:
     return path
 
 
-def fresh_import(reports: Path, db: Path, *flags: object) -> Job:
-    return flaketui("import", reports, "--db", db, *flags, before=partial(db.unlink, True))
+def fresh_import(reports: Path, db: Path, variables: tuple[str, ...] = ()) -> Job:
+    command = "env", *variables, sys.executable, "-m", "flaketui", "import", reports, "--db", db
+    return partial(cost, *command, before=partial(db.unlink, missing_ok=True))
