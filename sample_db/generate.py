@@ -179,7 +179,7 @@ def attempts(
 
 
 def schedule(run: Run, specs: list[dict[str, Any]]) -> None:
-    """Each browser's worker takes the tests in order, but the polluter sometimes jumps the queue."""
+    """Each browser's worker runs the tests in order, but the polluter may jump the queue."""
     for worker in range(len(specs[0]["tests"])):
         results = {spec["title"]: spec["tests"][worker]["results"] for spec in specs}
         order, at = list(results), start_of(run)
