@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 NODE := tests/real/node_modules
 TOOLS ?= $(HOME)/.cache/flaketui-test-tools
 
-.PHONY: demo test check test-real sample screenshot accuracy triage-accuracy hunt-accuracy bench
+.PHONY: demo test check test-real snapshots sample screenshot accuracy triage-accuracy hunt-accuracy bench
 
 demo: $(VENV)/run-ready
 	@$(BIN)/flaketui demo
@@ -33,6 +33,10 @@ $(TOOLS)/ready: Makefile | $(VENV)/dev-ready
 	  $(BIN)/hf download HuggingFaceTB/SmolLM2-135M-Instruct $$file --local-dir $(TOOLS)/smol || exit; \
 	done
 	@touch $@
+
+# Writes the explorer's snapshots and the golden Markdown again. Read the diff before you commit.
+snapshots: $(VENV)/dev-ready
+	UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/test_snapshots.py tests/test_report.py -k 'snapshot or golden'
 
 sample: $(VENV)/run-ready
 	$(BIN)/python -m sample_db.generate

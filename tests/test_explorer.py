@@ -1,11 +1,13 @@
 import asyncio
 import random
+import re
 import shutil
 import threading
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from flaketui.store.database import Store
 from flaketui.times import HOUR
@@ -14,10 +16,11 @@ from flaketui.tui.app import Explorer
 from flaketui.tui.keys import KEYS, VIEW_KEYS
 from flaketui.tui.outside import editor_command
 from flaketui.tui.session import Session
+from flaketui.views import slow
 from flaketui.views.source import Source
 from flaketui.views.window import Since
 from flaketui.workspace.project import Project
-from tests.reports import ONE_RUN, SAMPLE, START, case, history, junit, now, write
+from tests.reports import ONE_RUN, ROOT, SAMPLE, START, case, history, junit, now, write
 
 SMALL, LARGE = (80, 24), (160, 48)
 
@@ -31,6 +34,12 @@ class Driver:
             await self.pilot.press(key)
             await self.app.settled()
         return self.screen
+
+    def type_ahead(self, *keys):
+        """All at once, as a fast typist's keys arrive over a slow link."""
+        for key in keys:
+            name = {":": "colon", "/": "slash", " ": "space"}.get(key, key)
+            self.app.post_message(events.Key(name, key if len(key) == 1 else None))
 
     @property
     def strips(self):
@@ -52,7 +61,7 @@ async def explorer(db="flaketui.db", size=SMALL, **options):
         return Source(store, Project.around(Path.cwd(), Path(db)))
 
     session = Session(open_source, Since.parse("30d"))
-    app = Explorer(session, clock=now, **options)
+    app = Explorer(session, **{"clock": now, **options})
     try:
         # After a crash nothing would ever settle.
         async with app.run_test(size=size) as pilot, asyncio.timeout(180):
@@ -139,12 +148,43 @@ async def test_help_lists_every_key():
         assert "user login" in await ui.press("?")
 
 
-async def test_the_palette_runs_a_command():
+async def test_the_palette_runs_what_was_typed_however_soon_enter_follows():
     async with explorer(SAMPLE) as ui:
-        await ui.press(":", *"go to plan", "enter")
-        await ui.pilot.pause()
+        for typed, page in (("go to plan", "Plan"), ("slow", "Slow"), ("accuracy", "Accuracy")):
+            ui.type_ahead(":", *typed, "enter")
+            await ui.app.settled()
+            assert ui.app.frame.page.name == page
+        ui.type_ahead(":", *"quitx", "enter")
         await ui.app.settled()
-        assert "to quarantine" in ui.screen
+        assert ui.app.is_running
+        assert "No command matches" in await ui.press(":", "z", "z")
+
+
+async def test_a_view_that_is_loading_says_so_and_q_does_not_wait_for_it(monkeypatch):
+    started, release = threading.Event(), threading.Event()
+    monkeypatch.setattr(slow, "slowest", lambda _: started.set() or (release.wait(60) and []))
+    try:
+        async with explorer(SAMPLE, LARGE) as ui:
+            ui.type_ahead("6", "j", "enter")
+            await asyncio.to_thread(started.wait, 60)
+            await ui.pilot.pause()
+            assert "Loading…" in ui.screen
+            assert "user login" not in ui.screen
+            ui.type_ahead("q")
+            while ui.app.is_running:
+                await asyncio.sleep(0)
+        assert ui.app.return_code == 0
+        assert ui.app.session._lock.locked()
+    finally:
+        release.set()
+
+
+async def test_keys_typed_ahead_act_on_the_page_that_they_were_meant_for():
+    async with explorer(SAMPLE) as ui:
+        ui.type_ahead("4", "enter", "/", *"query", "enter", "enter")
+        await ui.app.settled()
+        assert [each.page.name for each in ui.app.stack][2:] == ["search › empty query"]
+        assert all(name in ui.screen for name in ("chromium", "firefox", "webkit"))
 
 
 async def test_copying():
@@ -266,22 +306,31 @@ async def test_no_query_runs_on_the_interface_thread(monkeypatch):
     assert threading.current_thread() not in threads
 
 
-@pytest.mark.parametrize(
-    ("keys", "answer"),
-    [
-        (["4", "enter"], "6 new"),
-        (["4"], "1 outage"),
-        ([], ">auth › user login"),
-        ([], "@shop/identity"),
-        (["7"], "broke"),
-        (["tab", "tab"], "windows"),
-        (["2"], "Tests Runs Kinds Error"),
-        (["5"], "quarantine"),
-    ],
-)
-async def test_the_ten_questions_take_few_keys_in_a_small_terminal(keys, answer):
+TEN_ANSWERS = {
+    "My pull request is red: which failures are mine?": ("4 enter", r"6 new.*>x new basket › shows the total"),
+    "Was that an outage?": ("4 s", r"1 outage.*Outage: \d+ normally passing tests failed together"),
+    "Which flakes cost most?": ("", r">auth › user login chronic \d+/\d+ \S+ \d+m │ │ wishlist"),
+    "Who owns this test?": ("", r"@shop/identity · auth.spec.ts"),
+    "Did my fix work?": ("slash c o u p o n enter", r"applies a coupon.*Recovered\..* \d+ clean"),
+    "What is broken on main, and since which commit?": ("7", r">\d+ \w+ search › empty query broke.*Move search to the new index"),
+    "Is it one browser or OS?": ("j j tab tab", r"pays by card.*Only on webkit"),
+    "What got worse since last week?": ("9", r"broke search › empty query.*Time lost \d+m \d+m worse"),
+    "Are these forty failures one cause?": ("2 j j", r"12 kinds of error, which may have different causes"),
+    "What should I quarantine, and what can come back?": ("5", r">quarantine auth › user login It fails builds"),
+}  # fmt: skip
+
+
+def test_the_ten_questions_are_those_of_the_manual():
+    page = (ROOT / "docs" / "explorer.md").read_text("utf-8")
+    assert re.findall(r"(?m)^\| ([^|`]+\?) \|", page) == list(TEN_ANSWERS)
+    assert len(TEN_ANSWERS) == 10
+
+
+@pytest.mark.parametrize("question", TEN_ANSWERS)
+async def test_the_ten_questions_take_few_keys_in_a_small_terminal(question):
+    keys, answer = TEN_ANSWERS[question]
     async with explorer(SAMPLE) as ui:
-        assert answer in " ".join((await ui.press(*keys)).split())
+        assert re.search(answer, " ".join((await ui.press(*keys.split())).split()))
 
 
 async def test_a_word_that_names_no_test_is_looked_for_in_runs_and_errors():

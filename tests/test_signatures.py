@@ -58,6 +58,22 @@ def test_two_problems(one, other):
     assert signature_of(one).text != signature_of(other).text
 
 
+@pytest.mark.parametrize(
+    ("message", "family"),
+    [
+        ("assert 92 == 100\n>       assert total() == 100", "assert total() == 100"),
+        ("AssertionError: assert ['a'] == ['b']\n>  assert names == ['b']", "assert names == ['b']"),
+        ("assert False\n\ntests/test_cart.py:18: AssertionError", "An assertion in test_cart.py"),
+        ("java.lang.AssertionError: expected:<4> but was:<5>\n\tat a.b.Cart.adds(Cart.java:1)", "An assertion in Cart.adds"),
+        ("assert 4 == 5", "An assertion, with no source line in the report"),
+        ("assert 503 == 200\n>   assert reply.status == 200", "assert 503 == 200"),
+        ("AssertionError: the cart is empty\n>   assert cart", "AssertionError: the cart is empty"),
+    ],
+)  # fmt: skip
+def test_an_assertion_that_says_nothing_is_named_by_its_check(message, family):
+    assert signature_of(message).family == family
+
+
 def test_a_python_traceback_is_headed_by_its_exception():
     assert (
         headline_of("Traceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'x'")

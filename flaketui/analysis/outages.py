@@ -207,7 +207,7 @@ def _is_the_code_at_fault(
         lasted = runs[spell[-1]].ordered_at - runs[spell[0]].ordered_at
         return spell[-1] == trunk[-1] or lasted > LONGEST_TIME
     nearby = range(max(column - LONGEST_RUNS, 0), min(column + LONGEST_RUNS + 1, len(runs)))
-    family = Counter(errors[test].family for test in tests).most_common(1)[0][0]
+    headline = Counter(errors[test].headline for test in tests).most_common(1)[0][0]
     for other in nearby:
         # Other code met the same error at about the same time.
         if (
@@ -216,7 +216,8 @@ def _is_the_code_at_fault(
             and abs(runs[other].ordered_at - run.ordered_at) <= LONGEST_TIME
         ):
             theirs = errors_in(history.executions[other])
-            if 2 * sum(theirs[test].family == family for test in collapses[other]) >= len(tests):
+            alike = sum(theirs[test].headline == headline for test in collapses[other])
+            if 2 * alike >= len(tests):
                 return False
     # A change can stop its own server from starting, and then does so on every push.
     twins = [each for each in collapses if runs[each].branch == run.branch and each != column]

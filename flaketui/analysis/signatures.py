@@ -39,6 +39,11 @@ _EXPECTED = re.compile(r"(?i)^expected\b[\w ]{0,12}: +(.+)")
 _RECEIVED = re.compile(r"(?i)^(?:E +)?(?:received|actual|got|status|response|←)")
 
 _ASSERTION = re.compile(r"(?i)assert|\bexpect|ComparisonFailure|not equal|\bwant|Condition not sat")
+_ASSERTION_WORDS = frozenset(
+    """assert assertion assertionerror assertionfailederror comparisonfailure failed expect expected
+    received but was found got to be tobe toequal tostrictequal equal equality deep deeply object is
+    not in true false none null""".split()  # noqa: SIM905
+)
 _TIMEOUT_CLASS = re.compile(r"[\w$]*TimeoutException\b")
 _SAYS_LITTLE = re.compile(r"NullPointer|TypeError|AttributeError|KeyError|IndexError|^\w+:?$")
 _SURROUNDINGS = re.compile(
@@ -52,13 +57,15 @@ _COMPARED = re.compile(r"(?<=[ :])(?:\[.*?\]|<(?!host>|tmp>).*?>)(?=[ .,]|$)|(?<
 class Signature(NamedTuple):
     family: str
     text: str
+    headline: str
+    """Its first line, fully masked. That is its family too, unless it is a bare assertion."""
 
 
 @lru_cache(maxsize=2**16)
 def signature_of(message: str | None) -> Signature:
     lines = _lines(message)
     if not lines:
-        return Signature(NO_MESSAGE, NO_MESSAGE)
+        return Signature(NO_MESSAGE, NO_MESSAGE, NO_MESSAGE)
     first = _PACKAGE.sub("", _WRAPPER.sub("", _headline(lines)))
     headline = mask(first).removeprefix("Error: ")
     assertion = bool(_ASSERTION.search(first))
@@ -86,12 +93,27 @@ def signature_of(message: str | None) -> Signature:
         elif file and (assertion or _SAYS_LITTLE.search(first)):
             details.append(f"in {file}")
     headline = headline[:_HEADLINE_LENGTH] or NO_MESSAGE
-    return Signature(_family(headline), " · ".join([headline, *(each[:120] for each in details)]))
+    family = masked = _family(headline)
+    if assertion and not locator and _says_nothing(family):
+        # Such a headline would make one family of unrelated checks, so the check itself names it.
+        if source := _first(_SOURCE_LINE, lines):
+            family = " ".join(source.split())[:_HEADLINE_LENGTH]
+        elif place := function or file:
+            family = f"An assertion in {place}"
+        else:
+            family = "An assertion, with no source line in the report"
+    text = " · ".join([headline, *(each[:120] for each in details)])
+    return Signature(family, text, masked)
+
+
+def _says_nothing(family: str) -> bool:
+    """With its values masked, only the words that every assertion has are left."""
+    return _ASSERTION_WORDS.issuperset(re.findall(r"[^\W_]+", family.lower()))
 
 
 def blames_surroundings(signature: Signature) -> bool:
     return bool(
-        _SURROUNDINGS.search(signature.family) or re.search(r"\b50[234]\b", signature.family)
+        _SURROUNDINGS.search(signature.headline) or re.search(r"\b50[234]\b", signature.headline)
     )
 
 

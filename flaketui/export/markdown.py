@@ -13,7 +13,7 @@ def write(request: Request) -> Iterator[str]:
     selection = request.selection
     if (own := request.entry.markdown) and selection.tests:
         yield "\n".join(own(selection, request.limit)).rstrip() + "\n"
-        yield f"\nOnly: {escape(request.filter_text)}\n" * bool(request.filter_text)
+        yield f"\nOnly: {escape(request.only)}\n" * bool(request.only)
         return
     context = filter(None, (wording.window(selection.snapshot), request.filter_text))
     yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"

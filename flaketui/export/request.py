@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from flaketui.present.registry import VIEWS, Entry
+from flaketui.text import count
 from flaketui.views.selection import Selection
 
 _ROWS_FOR_PEOPLE, _ROWS_IN_SUMMARY = 50, 10
@@ -20,6 +21,13 @@ class Request:
     @property
     def entry(self) -> Entry:
         return VIEWS["tests" if self.view == "summary" else self.view]
+
+    @property
+    def only(self) -> str:
+        """What the filter or --test has narrowed it to, if anything."""
+        selection = self.selection
+        some = f"{len(selection.tests):,} of {count(len(selection.whole.tests), 'test')}"
+        return " · ".join(filter(None, (self.filter_text, some * selection.narrowed)))
 
     @property
     def rows_for_people(self) -> int:

@@ -18,7 +18,7 @@ _WIDEST_CELL = 140
 def write(request: Request) -> Iterator[str]:
     if (own := request.entry.text) and request.selection.tests:
         lines = [*own(request.selection, request.limit)]
-        lines += ["", f"Only: {request.filter_text}"] * bool(request.filter_text)
+        lines += ["", f"Only: {request.only}"] * bool(request.only)
         return (f"{line.rstrip()}\n" for line in lines)
     return (f"{line.plain.rstrip()}\n" for line in _lines(request))
 

@@ -66,7 +66,7 @@ def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
     rows = [MatrixRow(each, [by_place.get((each, other)) for other in across]) for each in down]
 
     def label(row: MatrixRow) -> str:
-        return row.value or ("other" if len(down) > 1 else "all tests")
+        return row.value or ("other" if len(down) > 1 else "all")
 
     def text(index: int, row: MatrixRow) -> Text:
         cell = row.cells[index]

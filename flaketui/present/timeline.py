@@ -78,4 +78,6 @@ def _axis(row: TestRow, places: list[Place], margin: int) -> Text:
     if first == last:
         first, last = (wording.moment(time)[-5:] for time in times)
     gap = len(places) - len(first) - len(last)
-    return Text(f"{' ' * margin}{first}{' ' * gap}{last}" if gap > 0 else "", "quiet")
+    return Text(
+        f"{' ' * margin}{first}{' ' * gap}{last}" if gap > 0 and first != last else "", "quiet"
+    )

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
@@ -98,6 +99,12 @@ class Comparison(NamedTuple):
 
 def compare(selection: Selection) -> Comparison:
     """The period is the window that was asked for, or else a week."""
+    return _compare(selection, frozenset(selection.snapshot.quarantined))
+
+
+@lru_cache(maxsize=1)
+def _compare(selection: Selection, _listed: frozenset[str]) -> Comparison:
+    """The quarantine list is in the cache's key, since the explorer can change it."""
     snapshot = selection.snapshot
     start, end = _bounds(snapshot)
     earlier = start - (end + 1 - start), start - 1

@@ -85,7 +85,7 @@ def families(selection: Selection, runs: Collection[int] | None = None) -> list[
     groups: dict[str, Group] = {}
     for execution, test, _, message in failures:
         if message is not None or (execution, test) not in explained:
-            family, name = signatures[message]
+            family, name, _ = signatures[message]
             if name not in groups:
                 groups[name] = Group(snapshot, name, family)
             groups[name].hits[execution, test] = executions[execution], message

@@ -39,7 +39,7 @@ class Piece(NamedTuple):
     @property
     def why_gone(self) -> str:
         if self.kind == "output":
-            return f"No output was kept of this attempt: {HOW_TO_KEEP}."
+            return f"No output was kept of this attempt. If it printed any, then {HOW_TO_KEEP}."
         fate = "has been overwritten since this run" if self.state == "overwritten" else "is gone"
         advice = "keep it as an artifact of your CI" if self.kind == "file" else HOW_TO_KEEP
         return f"{self.name} {fate}: {advice}."
