@@ -18,13 +18,16 @@ from flaketui.views.selection import Selection
 NO_MATRIX = (
     "These reports name no environment. To compare some, import with --os or --env KEY=VALUE."
 )
-_HEAT_STEPS = (0.02, 0.1, 0.3)
-HEAT_LEGEND = "░ under 2%  ▒ under 10%  ▓ under 30%  █ more"
+Steps = tuple[float, ...]
+ONE_TEST: Steps = (0.02, 0.1, 0.3)
+"""The rates at which the shade deepens. They are the same for every test, so that tests compare."""
+_CEILINGS = (0.01, 0.02, 0.04, 0.08, 0.2, 0.4, 1)
 
 
 class MatrixRow(NamedTuple):
     value: str | None
     cells: list[Cell | None]
+    steps: Steps
 
 
 class Matrix(NamedTuple):
@@ -50,20 +53,37 @@ def title_of(cells: list[Cell]) -> str:
 
 def table(selection: Selection) -> tuple[str, list[Column[MatrixRow]], list[MatrixRow]]:
     found = cells(selection)
-    return f"{title_of(found)}: results that failed or flaked", *matrix_of(found)
+    steps = steps_for(found) if len(selection.tests) > 1 else ONE_TEST
+    return f"{title_of(found)}: results that failed or flaked", *matrix_of(found, steps)
 
 
-def _heat(cell: Cell) -> int:
+def steps_for(cells: list[Cell]) -> Steps:
+    """A whole suite's rates may all lie under 1%, so its scale follows its worst cell."""
+    worst = max((each.counts.bad / (each.counts.results or 1) for each in cells), default=0)
+    ceiling = next(each for each in _CEILINGS if each >= worst)
+    return tuple(ceiling * quarter / 4 for quarter in (1, 2, 3))
+
+
+def heat_legend(steps: Steps) -> str:
+    below = (
+        f"{shade} under {100 * step:g}%" for shade, step in zip(SHADES[1:], steps, strict=False)
+    )
+    return "  ".join([*below, f"{SHADES[-1]} more"])
+
+
+def _heat(cell: Cell, steps: Steps) -> int:
     bad = cell.counts.bad
-    return bad and 1 + bisect_right(_HEAT_STEPS, bad / cell.counts.results)
+    return bad and 1 + bisect_right(steps, bad / cell.counts.results)
 
 
-def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
+def matrix_of(cells: list[Cell], steps: Steps = ONE_TEST, with_rates: bool = True) -> Matrix:
     row_axis, column_axis = _named_axes(cells)
     down = list(dict.fromkeys(cell.values[0] for cell in cells))
     across = sorted({cell.values[1] for cell in cells}, key=lambda name: (not name, name or ""))
     by_place = {cell.values: cell for cell in cells}
-    rows = [MatrixRow(each, [by_place.get((each, other)) for other in across]) for each in down]
+    rows = [
+        MatrixRow(each, [by_place.get((each, other)) for other in across], steps) for each in down
+    ]
 
     def label(row: MatrixRow) -> str:
         return row.value or ("other" if len(down) > 1 else "all")
@@ -74,12 +94,12 @@ def matrix_of(cells: list[Cell], with_rates: bool = True) -> Matrix:
             return Text(NOTHING, "quiet")
         bad, results = cell.counts.bad, cell.counts.results
         share = f" {percent(bad, results):>4}" if with_rates else ""
-        return Text(f"{fraction(bad, results)}{share}", f"heat.{_heat(cell)}")
+        return Text(f"{fraction(bad, results)}{share}", f"heat.{_heat(cell, steps)}")
 
     def shaded(index: int, width: int, row: MatrixRow) -> Text:
         """The shade fills the cell, and its glyph says the same without colour."""
         cell, counts = row.cells[index], text(index, row)
-        glyph = SHADES[_heat(cell)] if cell else " "
+        glyph = SHADES[_heat(cell, steps)] if cell else " "
         return Text(glyph + counts.plain.rjust(width - 1), counts.style)
 
     columns = [Column(row_axis, label, max(map(cell_len, [row_axis, *map(label, rows)])))]

@@ -52,7 +52,7 @@ def lay_out(columns: Sequence[Column[Any]], width: int, rows: Sequence[Any] = ()
     for index, column in enumerate(shown):
         if column.is_name and rows:
             lengths = sorted(as_text(column.cell(row)).cell_len for row in rows[:_NAMES_MEASURED])
-            wanted = min(lengths[len(lengths) * 9 // 10], int(width * _NAME_SHARE))
+            wanted = min(lengths[len(lengths) * 19 // 20], int(width * _NAME_SHARE))
             shown[index] = replace(column, width=max(column.width, wanted))
     gap = 1 if width < _NARROW and len(shown) > 5 else 2
 

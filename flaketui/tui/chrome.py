@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from flaketui.present.matrix import HEAT_LEGEND
+from flaketui.present.matrix import ONE_TEST, heat_legend
 from flaketui.present.palette import LEGEND
 from flaketui.present.registry import TABS, VIEWS
 from flaketui.present.table import fit
@@ -87,7 +87,7 @@ def help_lines() -> list[Text]:
     keys = [(key.shown, key.description) for key in KEYS if key not in VIEW_KEYS]
     return [
         Text.assemble(("History  ", "heading"), LEGEND),
-        Text.assemble(("Matrix   ", "heading"), HEAT_LEGEND),
+        Text.assemble(("Shades   ", "heading"), heat_legend(ONE_TEST), ", for one test"),
         Text(),
         *section("Keys", keys),
         *section("Views", views),

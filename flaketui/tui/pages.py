@@ -8,7 +8,7 @@ from rich.text import Text
 from flaketui.analysis.grid import ran
 from flaketui.model import OS_NAME, PASSED, Test
 from flaketui.present import columns, details, wording
-from flaketui.present.matrix import HEAT_LEGEND, NO_MATRIX, matrix_lines
+from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import fit
 from flaketui.text import count
@@ -200,7 +200,7 @@ class MatrixPage(_AboutOneOrAll):
         return Drawing(
             lines or [details.quiet("No test failed here.")],
             " ".join(filter(None, cell.values)),
-            HEAT_LEGEND,
+            heat_legend(spot.row.steps),
         )
 
     def _counted(

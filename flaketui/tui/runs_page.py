@@ -11,11 +11,12 @@ from flaketui.present.triage import headline
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
 from flaketui.tui.result_pages import RunPage
-from flaketui.tui.triage_pages import failures_in, is_old_failure, open_run, table_lines
+from flaketui.tui.triage_pages import is_old_failure, open_run, table_lines
 from flaketui.views import runs
 from flaketui.views.long_broken import fold, folded, is_long_broken
 from flaketui.views.selection import Selection
 from flaketui.views.trend import Series
+from flaketui.views.triage import triage_build
 
 
 class RunsPage(Page):
@@ -46,7 +47,7 @@ class RunsPage(Page):
         )
 
     def _failures(self, spot: Spot, width: int, _: int) -> Drawing:
-        rows = failures_in(spot.selection, spot.row.run)
+        rows = triage_build(spot.selection, spot.row.run)
         tests, old = fold(by_test(rows), partial(is_old_failure, spot.selection))
         lines = details.outage_lines(spot.row)
         lines += table_lines(failed_tests.COLUMNS, tests[:300], width) if tests else []

@@ -5,7 +5,6 @@ from typing import Any
 from rich.text import Text
 
 from flaketui.analysis.causes import LABELS
-from flaketui.model import Run
 from flaketui.present import details, failed_tests, triage, wording
 from flaketui.present.failed_tests import FailedTest
 from flaketui.present.registry import VIEWS
@@ -16,17 +15,12 @@ from flaketui.views import accuracy
 from flaketui.views.long_broken import was_long_broken
 from flaketui.views.results import ResultRow
 from flaketui.views.selection import Selection
-from flaketui.views.triage import TriageRow
-from flaketui.views.triage import triage as triage_run
+from flaketui.views.triage import TriageRow, triage_build
 
 
 def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
     layout = lay_out(columns, width, rows)
     return [header_line(layout), *(row_line(layout, row) for row in rows)]
-
-
-def failures_in(selection: Selection, run: Run) -> list[TriageRow]:
-    return triage_run(selection, run)
 
 
 def is_old_failure(selection: Selection, row: FailedTest) -> bool:
@@ -59,7 +53,7 @@ class TriagePage(Page):
         if self._run is None:
             rows = list(view.data.rows(selection))
         else:
-            rows = failures_in(selection, run) if run else []
+            rows = triage_build(selection, run) if run else []
         if self._test is None:
             columns, shown = failed_tests.COLUMNS, failed_tests.by_test(rows)
         else:

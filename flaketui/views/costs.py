@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
+from flaketui.analysis.builds import build_of, runs_of_build
 from flaketui.model import FAILED, Run
 from flaketui.store import queries
 from flaketui.views.selection import Selection
@@ -72,12 +73,17 @@ def costs_of(selection: Selection, in_ci: bool) -> Costs:
 
 def _builds(snapshot: Snapshot, in_ci: bool) -> list[list[Run]]:
     """Each build's runs, in their order. A burn-in is no build."""
-    builds = defaultdict(list)
+    namesakes = defaultdict(list)
     for run in snapshot.runs:
         if run.kind == "ci" or (run.kind == "local" and not in_ci):
-            builds[run.label.partition(".")[0], run.commit, run.workflow].append(run)
+            namesakes[build_of(run.label)].append(run)
+    builds = []
+    for runs in namesakes.values():
+        while runs:
+            builds.append(runs_of_build(runs, runs[0]))
+            runs = [run for run in runs if run not in builds[-1]]
     burn_ins = snapshot.grid.trunk.burn_ins
-    return [runs for runs in builds.values() if any(run.key not in burn_ins for run in runs)]
+    return [runs for runs in builds if any(run.key not in burn_ins for run in runs)]
 
 
 def _length(snapshot: Snapshot, run: Run) -> int:
