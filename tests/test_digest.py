@@ -116,6 +116,16 @@ def test_until(cli, flags, days):
 def test_until_judges_on_what_was_known_then(cli):
     history({"pays": "....~.~"}, step=DAY)
     assert cli.by_title("tests", "--until", "2026-03-05")["pays"]["verdict"] == "stable"
+    assert cli.json("triage", "--until", "2026-03-06", "--format", "json")["run"] == "4"
+    assert "no run until" in cli("triage", "--until", "2026-01-01", code=1).stderr
+
+
+def test_push_and_pull_take_until(cli, tmp_path):
+    history({"pays": "....."}, step=DAY)
+    remote = (tmp_path / "remote").as_uri()
+    assert cli.json("push", remote, "--until", "2026-03-05", "--json")["results"] == 4
+    cli("pull", remote, "--db", "other.db", "--since", "2d", "--until", "2026-03-03")
+    assert len(cli.rows("runs", "--db", "other.db")) == 2
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from flaketui.errors import FlaketuiError, UsageError
 from flaketui.ingest.ci import ci_metadata
 from flaketui.remotes.github.events import Event
 from flaketui.text import count
+from flaketui.views.window import Since
 
 # A job's GitHub token has 1,000 requests an hour, which the repository's workflows share.
 _MOST_RUNS = 50
@@ -108,7 +109,7 @@ def report(db: Path | None, patterns: tuple[str, ...], comment: bool, if_retried
     else:
         say(f"Build {build} has no results to triage: check that its test jobs keep their reports.")
     if shared and path.exists():
-        _went_well(push.command, db=path, since="30d")
+        _went_well(push.command, db=path, since=Since.parse("30d"))
 
 
 def _triage(path: Path, build: str, comment: bool, complete: bool) -> None:

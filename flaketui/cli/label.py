@@ -8,6 +8,7 @@ from flaketui.analysis.causes import LABELS
 from flaketui.cli import options, say
 from flaketui.cli.triage import run_option
 from flaketui.errors import FlaketuiError
+from flaketui.views.window import Since
 
 
 @click.command("label")
@@ -16,7 +17,7 @@ from flaketui.errors import FlaketuiError
 @options.database
 @options.since
 @run_option
-def command(test: str, conclusion: str, db: Path | None, since: str, label: str | None) -> None:
+def command(test: str, conclusion: str, db: Path | None, since: Since, label: str | None) -> None:
     """Record what was really wrong with TEST's latest failure, and see how often triage agrees.
 
     LABEL is actual_bug, ui_drift, flaky_infrastructure or test_defect.

@@ -23,18 +23,29 @@ DATABASE_NAME = "flaketui.db"
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
+class _Window(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Not generic in Click 8.2.
+    """A type, unlike a callback, also converts the default when one command invokes another."""
+
+    name = "window"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Since:
+        since = Since.parse(value)
+        if ctx is None:
+            return since
+        unasked = ctx.get_parameter_source("since") is click.core.ParameterSource.DEFAULT
+        return replace(since, is_default=unasked).ending(ctx.meta.get("until"))
+
+
 def window(default: str, help_text: str) -> Callable[[Command], Command]:
     """--since and --until, which reach the command as one `since`."""
 
     def keep_until(context: click.Context, _: click.Parameter, text: str | None) -> None:
         context.meta["until"] = None if text is None else Until.parse(text)
 
-    def parse(context: click.Context, _: click.Parameter, text: str) -> Since:
-        unasked = context.get_parameter_source("since") is click.core.ParameterSource.DEFAULT
-        return replace(Since.parse(text), is_default=unasked).ending(context.meta.get("until"))
-
     start = click.option(
-        "--since", default=default, show_default=True, metavar="7d|DATE|all", callback=parse,
+        "--since", default=default, show_default=True, metavar="7d|DATE|all", type=_Window(),
         help=help_text,
     )  # fmt: skip
     end = click.option(

@@ -15,6 +15,7 @@ from flaketui.cli.import_ import conclude, kinds_to_keep
 from flaketui.cli.push import open_bucket
 from flaketui.errors import ServiceError, UsageError
 from flaketui.text import count
+from flaketui.views.window import Since
 
 if TYPE_CHECKING:
     from flaketui.ingest.importer import Importer
@@ -23,13 +24,7 @@ if TYPE_CHECKING:
 _PATIENCE_S = 15 * 60
 
 
-_since = click.option(
-    "--since",
-    default="30d",
-    show_default=True,
-    metavar="7d|DATE|all",
-    help="Only runs created since then.",
-)
+_since = options.window("30d", "Only runs created since then.")
 _limit = click.option(
     "--limit", type=click.IntRange(1), metavar="N", help="Stop after N runs that are new here."
 )
@@ -62,7 +57,9 @@ def command() -> None:
 @_since
 @options.terms
 @_json
-def remote(url: str | None, db: Path | None, since: str, terms: Path | None, as_json: bool) -> None:
+def remote(
+    url: str | None, db: Path | None, since: Since, terms: Path | None, as_json: bool
+) -> None:
     """Fetch what `flaketui push` has put at URL. The word `remote` may be left out.
 
     URL starts with s3://, gs://, az:// or file://, and defaults to FLAKETUI_REMOTE.
@@ -71,15 +68,14 @@ def remote(url: str | None, db: Path | None, since: str, terms: Path | None, as_
     Example:
       flaketui pull remote s3://acme-ci/flaketui/shop
     """
-    from flaketui.views.window import Since
-
-    window, path, bucket = Since.parse(since), options.database_path(db), open_bucket(url)
+    path, bucket = options.database_path(db), open_bucket(url)
     from flaketui.ingest import sharing
 
-    start = options.now() - window.length if window.length else window.start
-    listed = bucket.files(start)
+    start, end = since.around(options.now())
+    listed = bucket.files(start, end)
     if not listed and start and bucket.files():
-        say(f"{bucket.name} has only older runs ({window.label}): fetch them with --since all.")
+        others = "other" if end else "older"
+        say(f"{bucket.name} has only {others} runs ({since.label}): fetch them with --since all.")
     importer = _importer(path, terms)
     wanted = sharing.missing(importer.store, listed)
     hidden = not (wanted and sys.stderr.isatty())
@@ -132,7 +128,7 @@ def github(
     workflow: str | None,
     branch: str | None,
     patterns: tuple[str, ...],
-    since: str,
+    since: Since,
     limit: int | None,
     host: str | None,
     terms: Path | None,
@@ -188,7 +184,7 @@ def gitlab(
     db: Path | None,
     branch: str | None,
     patterns: tuple[str, ...],
-    since: str,
+    since: Since,
     limit: int | None,
     host: str | None,
     terms: Path | None,
@@ -231,7 +227,7 @@ def gitlab(
 def _pull(
     service: "Service",
     builds_since: Callable[[int | None], list["Build"]],
-    since: str,
+    since: Since,
     limit: int | None,
     patterns: tuple[str, ...],
     db: Path | None,
@@ -239,16 +235,15 @@ def _pull(
     as_json: bool,
 ) -> None:
     from flaketui.ingest.pull import Pull
-    from flaketui.views.window import Since
 
-    window, path = Since.parse(since), options.database_path(db)
+    path, (start, end) = options.database_path(db), since.around(options.now())
     pull = Pull(service, _importer(path, terms), patterns or ("*",))
-    builds = builds_since(options.now() - window.length if window.length else window.start)
+    builds = [each for each in builds_since(start) if end is None or each.created_at <= end]
     try:
         if builds:
             pull.take(pull.unvisited(builds)[:limit], _with_progress)
         else:
-            say(f"{service.name} has no such run ({window.label}): check --since and the filters.")
+            say(f"{service.name} has no such run ({since.label}): check --since and the filters.")
     except ServiceError as error:
         raise ServiceError(
             f"{error}. What came so far is kept, and the same command resumes"

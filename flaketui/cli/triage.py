@@ -6,6 +6,7 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
+from flaketui.views.window import Since
 
 run_option = click.option(
     "--run", "label", metavar="ID", help="The run, as `flaketui export runs` names it."
@@ -50,7 +51,7 @@ run_option = click.option(
 @options.explain
 def command(
     db: Path | None,
-    since: str,
+    since: Since,
     filter_text: str,
     label: str | None,
     build: str | None,

@@ -71,12 +71,14 @@ class Bucket:
             folder.mkdir(parents=True, exist_ok=True)
             self._store = LocalStore(folder)
 
-    def files(self, since: int | None = None) -> list[RemoteFile]:
-        """Oldest day first, from the day of `since`. Whatever else lies there is left alone."""
+    def files(self, since: int | None = None, until: int | None = None) -> list[RemoteFile]:
+        """Oldest day first, by whole days. Whatever else lies there is left alone."""
         offset = None if since is None else _day_folder(since)
         with self._explained():
             listed = self._store.list(_FOLDER, offset=offset, chunk_size=1000).collect()
         found = (RemoteFile(each["path"], each["size"]) for each in listed)
+        if until is not None:
+            found = (each for each in found if each.name.rpartition("/")[0] <= _day_folder(until))
         return sorted(each for each in found if _NAME.fullmatch(each.name))
 
     def get(self, name: str) -> bytes | None:

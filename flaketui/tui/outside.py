@@ -74,7 +74,7 @@ def scratch_copy(content: bytes, is_trace: bool) -> Path:
 
 def view_trace(file: Path, project: Path) -> None:
     """With the project's own Playwright. `--no` keeps npx from installing one."""
-    command = ["npx", "--no", "playwright", "show-trace", str(file)]
+    command = ["npx", "--no", "--", "playwright", "show-trace", str(file)]
     quiet = subprocess.DEVNULL
     with suppress(OSError):
         viewer = subprocess.Popen(command, cwd=project, stdin=quiet, stdout=quiet, stderr=quiet)

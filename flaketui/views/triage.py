@@ -30,6 +30,7 @@ from flaketui.views.source import Source
 from flaketui.views.standing import Standing
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View
+from flaketui.views.window import Since, Window
 from flaketui.workspace.quarantine import Quarantined
 
 STATUSES: tuple[Status, ...] = ("new", "known-flaky", "already-broken", "outage")
@@ -98,7 +99,7 @@ class TriageRow:
 
 def select_run(
     source: Source,
-    since: str,
+    since: Since | str,
     terms: str,
     label: str | None = None,
     commit: str | None = None,
@@ -106,7 +107,10 @@ def select_run(
 ) -> tuple[Selection, Run]:
     """The newest run that fits, in a window that reaches the history before its build."""
     store = source.store
-    runs = everything = list(filter(Filter.parse(terms).admits_run, queries.all_runs(store)))
+    stored = queries.all_runs(store)
+    if until := isinstance(since, Since) and since.until:
+        stored = Window.over(stored, Since.parse("all").ending(until)).runs
+    runs = everything = list(filter(Filter.parse(terms).admits_run, stored))
     if label:
         # A re-run may have run no tests, and then the build stands as it did before.
         runs = [run for run in runs if run.label == label] or _before(runs, label)[-1:]
@@ -123,6 +127,7 @@ def select_run(
         asked = f" {label}" if label else f" of commit {commit}" if commit else ""
         asked += f" of build {build}" if build else ""
         asked += f" that fits {terms!r}" if terms else ""
+        asked += f" until {until.text}" if until else ""
         raise FlaketuiError(
             f"{store.name} has no run{asked}: import it first, "
             "or see `flaketui export runs --since all`"
