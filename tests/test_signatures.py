@@ -65,6 +65,7 @@ def test_two_problems(one, other):
         ("AssertionError: assert ['a'] == ['b']\n>  assert names == ['b']", "assert names == ['b']"),
         ("assert False\n\ntests/test_cart.py:18: AssertionError", "An assertion in test_cart.py"),
         ("java.lang.AssertionError: expected:<4> but was:<5>\n\tat a.b.Cart.adds(Cart.java:1)", "An assertion in Cart.adds"),
+        ("expect(received).toBe(expected)\nExpected: true\nReceived: false", "An assertion that expected true"),
         ("assert 4 == 5", "An assertion, with no source line in the report"),
         ("assert 503 == 200\n>   assert reply.status == 200", "assert 503 == 200"),
         ("AssertionError: the cart is empty\n>   assert cart", "AssertionError: the cart is empty"),

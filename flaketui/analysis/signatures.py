@@ -100,6 +100,8 @@ def signature_of(message: str | None) -> Signature:
             family = " ".join(source.split())[:_HEADLINE_LENGTH]
         elif place := function or file:
             family = f"An assertion in {place}"
+        elif expected:
+            family = f"An assertion that {details[0][:120]}"
         else:
             family = "An assertion, with no source line in the report"
     text = " · ".join([headline, *(each[:120] for each in details)])

@@ -11,7 +11,7 @@ from flaketui.present.palette import BLOCKS
 from flaketui.views.trend import Series
 
 _AXIS_WIDTH, _WIDEST_STEP = 6, 6
-_CEILINGS = (0.002, 0.004, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
+_CEILINGS = (0.002, 0.004, 0.01, 0.02, 0.04, 0.06, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
 def steps_that_fit(width: int) -> int:

@@ -11,10 +11,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual import events
+from textual.widgets import Input
+
+from flaketui.errors import UsageError
+from flaketui.text import one_line
 
 from flaketui.tui.look import TEXTUAL_THEMES, THEME_NAMES, THEMES, Look
-from flaketui.tui.navigator import Frame, Navigator
-from flaketui.tui.page import TextPage
+from flaketui.tui.navigator import Navigator
+from flaketui.tui.page import Frame, TextPage
 from flaketui.tui.session import Session
 from flaketui.tui.widgets import Lines
 from flaketui.views.window import Since
@@ -157,6 +161,40 @@ class Explorer(Navigator, inherit_bindings=False):
             return
         frame.filter_text = ""
         self.load()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self.filter_input and event.input.display:
+            self._apply_filter("quiet")  # a fault is most likely a word half typed
+
+    def _apply_filter(self, fault_style: str) -> None:
+        from flaketui.views.filters import Filter
+
+        text = one_line(self.filter_input.value)
+        try:
+            Filter.parse(text)
+        except UsageError as error:
+            self.tell(str(error), fault_style)
+            return
+        if text != self.frame.filter_text:
+            self.frame.filter_text = text
+            self.load(from_the_top=True)
+
+    def keep_filter(self) -> None:
+        self._apply_filter("failed")
+        self.close_filter()
+
+    def open_filter(self) -> None:
+        box = self.filter_input
+        box.value = self.frame.filter_text
+        box.cursor_position = len(box.value)
+        box.display, box.disabled = True, False
+        self.screen.set_focus(box)
+        self.draw_chrome()
+
+    def close_filter(self) -> None:
+        self.screen.set_focus(None)
+        self.filter_input.display, self.filter_input.disabled = False, True
+        self.draw_chrome()
 
     def next_pane(self, direction: int) -> None:
         self.stage.step(direction)

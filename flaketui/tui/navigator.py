@@ -18,7 +18,7 @@ from textual.widgets import Input
 from flaketui.errors import FlaketuiError, UsageError
 from flaketui.text import one_line
 from flaketui.tui.look import Look
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Remark, Spot
+from flaketui.tui.page import Drawing, Frame, Listing, Page, Pane, Remark, Spot
 from flaketui.tui.palette import Palette
 from flaketui.tui.session import Session
 from flaketui.tui.stage import LOADING, Stage
@@ -34,32 +34,6 @@ Answer = TypeVar("Answer")
 _PREVIEW_DELAY_S = 0.03
 # A pane that takes longer than this says so, and stops showing the last row's details.
 _PATIENCE_S = 0.15
-
-
-@dataclass
-class Frame:
-    """A page as the user left it."""
-
-    page: Page
-    filter_text: str = ""
-    sort: int = 0
-    identity: object = None
-    cursor: int = 0
-    top: int = 0
-    cell: int = 0
-    pane: int | None = None
-    preview: int = 0
-    unfolded: bool = False
-    """It lists the rows that the page folds."""
-    view: str = ""
-    """The view that it is the home of."""
-
-    def identify(self, row: Any) -> object:
-        return None if row is None or isinstance(row, Remark) else self.page.identity(row)
-
-    @property
-    def sort_name(self) -> str:
-        return self.page.sorts[self.sort] if self.page.sorts else ""
 
 
 class Navigator(App[None]):
@@ -333,37 +307,3 @@ class Navigator(App[None]):
         for widget, lines in ((self.header_lines, header), (self.footer_line, footer)):
             if lines != widget.lines:
                 widget.show(lines)
-
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if event.input is self.filter_input and event.input.display:
-            self._apply_filter("quiet")  # a fault is most likely a word half typed
-
-    def _apply_filter(self, fault_style: str) -> None:
-        from flaketui.views.filters import Filter
-
-        text = one_line(self.filter_input.value)
-        try:
-            Filter.parse(text)
-        except UsageError as error:
-            self.tell(str(error), fault_style)
-            return
-        if text != self.frame.filter_text:
-            self.frame.filter_text = text
-            self.load(from_the_top=True)
-
-    def keep_filter(self) -> None:
-        self._apply_filter("failed")
-        self.close_filter()
-
-    def open_filter(self) -> None:
-        box = self.filter_input
-        box.value = self.frame.filter_text
-        box.cursor_position = len(box.value)
-        box.display, box.disabled = True, False
-        self.screen.set_focus(box)
-        self.draw_chrome()
-
-    def close_filter(self) -> None:
-        self.screen.set_focus(None)
-        self.filter_input.display, self.filter_input.disabled = False, True
-        self.draw_chrome()

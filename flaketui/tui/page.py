@@ -183,3 +183,29 @@ class TextPage(Page):
 
     def copied(self, spot: Spot) -> str | None:
         return "\n".join(line.plain for line in self._lines())
+
+
+@dataclass
+class Frame:
+    """A page as the user left it."""
+
+    page: Page
+    filter_text: str = ""
+    sort: int = 0
+    identity: object = None
+    cursor: int = 0
+    top: int = 0
+    cell: int = 0
+    pane: int | None = None
+    preview: int = 0
+    unfolded: bool = False
+    """It lists the rows that the page folds."""
+    view: str = ""
+    """The view that it is the home of."""
+
+    def identify(self, row: Any) -> object:
+        return None if row is None or isinstance(row, Remark) else self.page.identity(row)
+
+    @property
+    def sort_name(self) -> str:
+        return self.page.sorts[self.sort] if self.page.sorts else ""
