@@ -15,7 +15,6 @@ from textual.widgets import Input
 
 from flaketui.errors import UsageError
 from flaketui.text import one_line
-
 from flaketui.tui.look import TEXTUAL_THEMES, THEME_NAMES, THEMES, Look
 from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import Frame, TextPage

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,10 +14,9 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.widgets import Input
 
-from flaketui.errors import FlaketuiError, UsageError
-from flaketui.text import one_line
+from flaketui.errors import FlaketuiError
 from flaketui.tui.look import Look
-from flaketui.tui.page import Drawing, Frame, Listing, Page, Pane, Remark, Spot
+from flaketui.tui.page import Drawing, Frame, Listing, Page, Pane, Spot
 from flaketui.tui.palette import Palette
 from flaketui.tui.session import Session
 from flaketui.tui.stage import LOADING, Stage
