@@ -10,7 +10,7 @@ demo: $(VENV)/run-ready
 	@$(BIN)/flaketui demo
 
 test: $(VENV)/dev-ready
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 check: $(VENV)/dev-ready
 	$(BIN)/ruff check .

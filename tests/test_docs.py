@@ -12,7 +12,8 @@ import pytest
 from flaketui.cli import main
 from flaketui.present.registry import VIEWS
 from flaketui.tui.keys import KEYS
-from tests.reports import ROOT
+from tests.reports import ROOT, SAMPLE
+from tests.transcripts import assert_shown, transcript
 
 _PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _MANUAL = "\n".join(page.read_text("utf-8") for page in _PAGES)
@@ -66,6 +67,14 @@ def test_every_command_is_documented_and_its_help_has_an_example(cli, path):
     assert examples
     for line in examples:
         _assert_real(line)
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [each for each in transcript(_MANUAL) if each[0].endswith("--db sample_db/shop/flaketui.db")],
+)
+def test_examples_on_the_sample_show_its_real_output(cli, command, shown):
+    assert_shown(shown, cli(*shlex.split(command)[1:-1], SAMPLE).stdout)
 
 
 def test_the_table_of_keys_is_the_real_one():

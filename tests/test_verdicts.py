@@ -45,7 +45,7 @@ def test_red_and_green_on_one_commit_is_proof(cli):
     assert _verdict(cli) == ("flaky", "isolated", ["same-commit"])
     assert _verdict(cli, "fixed")[0] == "recovered"
     assert (
-        cli.by_title()["t"]["reason"] == "Proven: 1 failure on code that also passed in 5 results."
+        cli.by_title()["t"]["reason"] == "Proven: 1 failure on code that also passed, in 5 results."
     )
 
 

@@ -59,6 +59,8 @@ def _flaky(assessment: Assessment) -> str:
         return f"Mostly fails: {share} ({percent}%){where}, but passes at times"
     clauses = [count(kinds[kind], *words) for kind, words in _EVENTS.items() if kinds[kind]]
     listed = " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
+    # "Also passed in 5 results" would read as five passes.
+    listed += "," * listed.endswith("passed")
     others = len(assessment.flakes) - flakes
     elsewhere = f", and {others:,} elsewhere" if others else ""
     red = any(each.evidence and each.evidence.red_now for each in assessment.environments)
