@@ -8,6 +8,7 @@ from statistics import median
 from benchmarks.hunts.causes import downloaded
 from benchmarks.hunts.projects import HERE, Project
 
+PEER = "import sys, detect_test_pollution as peer; sys.exit(peer.main())"
 # Both tools are counted by this one plugin: starts of pytest, and runs of any test.
 COUNTER = """
 import os
@@ -68,7 +69,7 @@ def pollution(scratch):
     ]
     totals = Counter()
     for name, project, test in plain + hard:
-        peer = ["python", "-m", "detect_test_pollution", "--failing-test", test, "--tests", "."]
+        peer = ["python", "-c", PEER, "--failing-test", test, "--tests", "."]
         theirs, their_cost, their_launches = _counted(project, peer)
         ours, our_cost, our_launches = _counted(project, ["flaketui", "hunt", test])
         solved = re.search(r"polluting test is", theirs.stdout)

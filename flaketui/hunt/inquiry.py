@@ -106,6 +106,8 @@ class Inquiry:
         lab, setup = self.lab, finding.setup
         if not (self.driver.quick and self.driver.plain(setup)) or lab.count().failed:
             return None
+        if 50 * max(each.seconds for each in lab.seen()) > lab.seconds_left:
+            return None  # A slow test is confirmed in fewer runs.
         with lab.step("With and without it", ALONE):
             outcomes = lab.run([setup] * 10 + [ALONE] * 2, "plain", until=False)
         seen, control = Count.of(outcomes[:10]), Count.of(outcomes[10:])
@@ -125,7 +127,8 @@ class Inquiry:
         with suppress(OutOfTimeError), lab.step("As a command"):
             if steady and self.driver.plain(setup):
                 tries = 10 if self.driver.quick and setup.hash_seed is None else 4
-                if (plain := Count.of(lab.run([setup] * tries, "plain", until=False))).always:
+                plain = Count.of(lab.run([setup] * tries, "plain", until=False))
+                if plain.failed == tries:
                     return replace(finding, failing=seen.plus(plain), plain=True)
                 seen = seen.plus(plain) if plain.failed else seen
             if self.driver.quick:

@@ -56,7 +56,9 @@ def _search(inquiry: Inquiry, efforts: Sequence[int], may_batch: bool) -> Findin
     inquiry.seconds = lab.seconds_left / 8
     if lab.count().always and (found := _fails_alone(inquiry)):
         return found
-    names = [name for name in SEARCHES if name in driver.varies or name in inquiry.hints.first]
+    # CI may use several workers where this machine's settings never would.
+    in_parallel = "parallel" in inquiry.hints.first and "order" in driver.varies
+    names = [name for name in SEARCHES if name in {*driver.varies, "parallel" * in_parallel}]
     if not driver.quick:
         # Repeats can share a launch only once it is known that they do not affect each other.
         if "repeat" in names and (found := company.repeat(inquiry)):

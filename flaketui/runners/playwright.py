@@ -131,6 +131,10 @@ class Playwright(Driver):
             places.setdefault(f"{file}:{each['line']}" if by_line else file, set()).add(key)
         chosen = [place for place, held in places.items() if held & ids]
         exact = all(places[place] <= ids for place in chosen)
+        # A file's name is a pattern, so cart.spec.js also chooses mini-cart.spec.js.
+        paths = {each["path"] for each in self._listed.values()}
+        named = {self._listed[key]["path"] for key in ids}
+        exact &= not any(one.lower() in other.lower() for one in named for other in paths - {one})
         if exact or len(ids) > 200:
             return chosen
         tests = [case.test for key, case in self.cases.items() if key in ids]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -104,8 +103,8 @@ class Pytest(Driver):
         words += ["-n0"] * facts["workers"] + ["--no-cov"] * facts["coverage"]
         if facts["randomly"]:
             words += [f"--randomly-seed={setup.seed}"] if seeded else ["-p", "no:randomly"]
-        if facts["retries"]:
-            words.append("--reruns=0")
+        words += ["--random-order-bucket=none"] * facts["shuffled"]
+        words += ["--reruns=0"] * facts["retries"]
         words += (*self._names(setup.before), self.target.name)
         return Command(words, _variables_for(setup, setup.hash_seed))
 
@@ -176,13 +175,10 @@ class Pytest(Driver):
         def added(name: str, value: str, separator: str) -> dict[str, str]:
             return {name: separator.join(filter(None, (self.launcher.variables.get(name), value)))}
 
-        own = self.launcher.scratch / (worker or "pytest")
-        options = shlex.join(["-o", f"cache_dir={own}-cache", f"--basetemp={own}"])
         return {
             **plan.variables,
             **added("PYTHONPATH", str(self._home), os.pathsep),
             **added("PYTEST_PLUGINS", "flaketui_hunt", ","),
-            **added("PYTEST_ADDOPTS", options, " "),
             # A project's copy of the recording plugin would import each trial as a run.
             "FLAKETUI_PYTEST_ACTIVE": "1",
             **({"PYTEST_XDIST_WORKER": worker, "PYTEST_XDIST_WORKER_COUNT": "2"} if worker else {}),

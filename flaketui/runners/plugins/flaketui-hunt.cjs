@@ -164,10 +164,10 @@ module.exports = class {
   }
 
   onTestEnd(test, result) {
+    if (result.retry) return; // A file may ask for retries, whatever the command says.
     const ran = !['skipped', 'interrupted'].includes(result.status) && test.expectedStatus === 'passed';
     write({
       ...describe(test),
-      repeat: test.repeatEachIndex,
       failed: ran ? result.status !== 'passed' : null,
       seconds: result.duration / 1000,
       message: result.errors.map(error => error.message || error.value).join('\n\n').slice(0, 20000),

@@ -66,6 +66,7 @@ def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
         xdist=hasattr(option, "numprocesses"),
         retries=bool(getattr(option, "reruns", None)),
         coverage=bool(getattr(option, "cov_source", None)),
+        shuffled=bool(getattr(option, "random_order_enabled", False)),
         randomly=hasattr(option, "randomly_seed"),
     )
     off: dict[str, Any] = {
@@ -75,6 +76,8 @@ def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
         "randomly_reorganize": False, "random_order_enabled": False,
     }  # fmt: skip
     vars(option).update({name: value for name, value in off.items() if hasattr(option, name)})
+    own = Path(PLAN["log"]).with_name(PLAN.get("worker") or "pytest")
+    option.basetemp, config._inicache["cache_dir"] = str(own), f"{own}-cache"
     if PLAN.get("files"):
         config.args, option.pyargs = PLAN["files"], False
     config.pluginmanager.register(Trials(config), "flaketui-trials")
@@ -169,7 +172,9 @@ class Trials:
         target = self.items[PLAN["target"]]
         before = [self.items[name] for name in trial["before"] if name in self.items]
         if trial["asCollected"]:
-            *before, target = self.session.items
+            *before, last = self.session.items
+            if last is not target:  # The project puts its tests in an order of its own.
+                return False
         if PLAN["load"]:
             sys.setswitchinterval(1e-5)  # A busy machine also interrupts threads more often.
         self.made = set()
@@ -181,7 +186,8 @@ class Trials:
         write(started=True)
         self.reports.clear()
         self.run_tests([target], None)
-        bad = [each for each in self.reports if each.outcome in ("failed", "rerun")]
+        failing = ("failed",) if PLAN["plain"] else ("failed", "rerun")
+        bad = [each for each in self.reports if each.outcome in failing]
         ran = any(each.when == "call" and each.passed for each in self.reports)
         made, self.made = self.made, None
         write(
