@@ -122,7 +122,8 @@ class Launcher:
             return subprocess.Popen(
                 words,
                 cwd=self.folder,
-                env={**self.variables, **variables, _MARK: self._token},
+                # With no terminal to ask on, npx would download a runner that the project lacks.
+                env={"npm_config_yes": "false", **self.variables, **variables, _MARK: self._token},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -17,6 +17,7 @@ from flaketui.times import as_datetime
 from flaketui.tui import outside
 from flaketui.tui.evidence_page import EvidencePage
 from flaketui.tui.explanation import ExplanationPage
+from flaketui.tui.hunt_page import HuntPage
 from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import Page, Spot
 from flaketui.tui.triage_pages import ConclusionPage
@@ -41,6 +42,8 @@ class Actions:
     def open(self, pane: int | None) -> Then:
         if isinstance(self._page, ConclusionPage):
             return self._conclude(self._page.failed)
+        if isinstance(self._page, HuntPage):
+            return partial(self._page.toggle, self._app)
         if isinstance(self._page, EvidencePage):
             piece: Piece = self._spot.row
             if not piece.is_here:
@@ -79,6 +82,14 @@ class Actions:
 
     def copy_summary(self) -> Then:
         return partial(self._copy, self._page.summary(self._spot))
+
+    def hunt(self) -> Then:
+        """One runs at a time: two would disturb each other's tests."""
+        page, test = self._app.hunt, self._page.test(self._spot)
+        if test and not (page and (page.running or page.hunted.test_id == test.test_id)):
+            page = HuntPage(test, self._snapshot.source)
+        shown = isinstance(self._page, HuntPage)
+        return partial(self._app.push, page) if page and not shown else None
 
     def copy_burn_in(self) -> Then:
         row = self._page.test_row(self._spot)

@@ -38,6 +38,10 @@ def _on_test(app: Explorer) -> bool:
     return bool((spot := app.spot) and app.frame.page.test(spot))
 
 
+def _huntable(app: Explorer) -> bool:
+    return _on_test(app) or (_on_row(app) and app.hunt is not None)
+
+
 def _on_link(app: Explorer) -> bool:
     return bool((spot := app.spot) and app.frame.page.url(spot))
 
@@ -108,6 +112,8 @@ KEYS = (
             _on_row),
     _action("Y", Actions.copy_summary, "Copy a Markdown summary of the test, or of the digest",
             works=_summarisable),
+    _action("H", Actions.hunt, "Hunt for what makes the test fail, after showing the command",
+            "Hunt", _huntable),
     _action("b", Actions.copy_burn_in, "Copy the command that verifies a fix", "Verify"),
     _action("L", Actions.label, "Record what was really wrong with the failure", "Label"),
     Key("r", "r", lambda app: app.reload(), "Reload from the database", "Reload"),

@@ -24,6 +24,7 @@ from flaketui.tui.widgets import Lines
 
 if TYPE_CHECKING:
     from flaketui.present.registry import Entry
+    from flaketui.tui.hunt_page import HuntPage
     from flaketui.tui.keys import Key
     from flaketui.views.selection import Selection
 
@@ -32,6 +33,7 @@ Answer = TypeVar("Answer")
 _PREVIEW_DELAY_S = 0.03
 # A pane that takes longer than this says so, and stops showing the last row's details.
 _PATIENCE_S = 0.15
+_UNAWAITED = ("model", "hunt")
 
 
 class Navigator(App[None]):
@@ -59,6 +61,8 @@ class Navigator(App[None]):
         self.loaded: Frame | None = None
         """The frame on screen, which lags the stack while a worker loads."""
         self.message: Text | None = None
+        self.hunt: HuntPage | None = None
+        """The latest that was started. It goes on while other pages are shown."""
         self.stage = Stage(look)
         self.header_lines = Lines(look, "header")
         self.footer_line = Lines(look, "footer")
@@ -260,7 +264,7 @@ class Navigator(App[None]):
         quiet = 0
         while quiet < 3:
             await asyncio.gather(
-                *(worker.wait() for worker in self.workers if worker.group != "model"),
+                *(worker.wait() for worker in self.workers if worker.group not in _UNAWAITED),
                 return_exceptions=True,
             )
             await self.screen.wait_for_refresh()
@@ -268,7 +272,9 @@ class Navigator(App[None]):
             quiet = (
                 quiet + 1
                 if idle
-                and all(worker.is_finished for worker in self.workers if worker.group != "model")
+                and all(
+                    worker.is_finished for worker in self.workers if worker.group not in _UNAWAITED
+                )
                 else 0
             )
 
@@ -286,6 +292,7 @@ class Navigator(App[None]):
         width, snapshot = self.size.width, self.selection and self.selection.snapshot
         window = wording.window(snapshot, self.clock() if self.clock else None) if snapshot else ""
         window = LOADING if self._loading else window
+        window = "Hunting: H shows it" if self.hunt and self.hunt.running else window
         crumbs = ["Long broken" if frame.unfolded else frame.page.name for frame in self.stack]
         terms = " ".join(frame.filter_text for frame in self.stack if frame.filter_text)
         name = snapshot.source.store.name if snapshot and self.clock else ""
