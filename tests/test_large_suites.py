@@ -65,6 +65,16 @@ async def test_long_broken_tests_fold_and_a_fresh_breakage_does_not():
         assert "old 1" in await ui.press("1", "/", *"old", "enter")
 
 
+@pytest.mark.parametrize("name", ["txt", "md"])
+def test_triage_folds_them_for_people_but_not_for_programs(cli, name):
+    history({**OLD, **FINE, "fresh": "." * 9 + "xxx"}, step=DAY)
+    text = cli("triage", "--format", name).stdout
+    assert all(words in text for words in ("7 failures", "fresh", "6 tests red for 7 days"))
+    assert "old 1" not in text
+    assert "old 1" in cli("triage", "--format", name, "--all").stdout
+    assert len(cli.json("triage", "--format", "json")["rows"]) == 7
+
+
 async def test_many_runs_in_one_day_are_not_long():
     history({**OLD, **FINE}, step=HOUR)
     async with explorer() as ui:

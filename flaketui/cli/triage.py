@@ -48,6 +48,7 @@ run_option = click.option(
     "--mr", type=click.IntRange(1), metavar="N", help="The merge request. [default: from GitLab CI]"
 )
 @click.option("--repo", metavar="OWNER/REPO", help="Its repository. [default: from CI]")
+@click.option("--all", "unfolded", is_flag=True, help="List long-broken tests too.")
 @options.explain
 def command(
     db: Path | None,
@@ -62,6 +63,7 @@ def command(
     pr: int | None,
     mr: int | None,
     repo: str | None,
+    unfolded: bool,
     explain: bool,
 ) -> None:
     """Say of each failure in a run whether it is new, and what probably caused it.
@@ -97,7 +99,7 @@ def command(
         advised = advisor([about_failure(selection, row) for row in rows[:MOST_EXPLAINED]])
 
     def render(name: str) -> str:
-        text = "".join(write(name, selection, run, rows))
+        text = "".join(write(name, selection, run, rows, unfolded))
         return advised(text, name) if advised else text
 
     options.emit([render(format_name)])

@@ -11,6 +11,8 @@ from flaketui.model import Environment, SuiteExecution, Test
 from flaketui.present import columns, triage
 from flaketui.present.table import Column
 from flaketui.text import count
+from flaketui.views.long_broken import was_long_broken
+from flaketui.views.selection import Selection
 from flaketui.views.triage import TriageRow
 
 _WHERE_WIDTH = 14
@@ -38,6 +40,10 @@ def by_test(rows: Iterable[TriageRow]) -> list[FailedTest]:
     for row in rows:
         failures[row.row.key].append(row)
     return list(map(FailedTest, failures.values()))
+
+
+def is_old_failure(selection: Selection, row: FailedTest) -> bool:
+    return all(was_long_broken(selection.snapshot, each) for each in row.failures)
 
 
 def _where(row: FailedTest) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 
 from rich.text import Text
 
-from flaketui.present import wording
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING
@@ -52,7 +51,7 @@ def why_empty(selection: Selection) -> str | None:
     if not window.runs and not window.left_out:
         return "No results yet. Run `flaketui import test-results/`, or try `flaketui demo`."
     if not window.runs and window.since.until:
-        return f"No run in this window, which ends {wording.date(window.end)}. Move --until."
+        return f"No run in this window. Move --until {window.since.until.text}, or widen --since."
     if not window.runs:
         return f"No run in this window ({window.since.label}). Widen it with --since all."
     if selection.narrowed or selection.snapshot.scope.terms:

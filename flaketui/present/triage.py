@@ -161,15 +161,15 @@ def trace_lines(attempt: Attempt) -> list[Text]:
     return [Text("Trace", "heading"), *lines, Text()] if lines else []
 
 
-def comment(run: Run, rows: list[TriageRow]) -> str:
-    """Fewer rows until it fits."""
+def comment(run: Run, rows: list[TriageRow], listed: list[TriageRow], note: str) -> str:
+    """It counts all `rows`, and shows as many of those `listed` as fit, and then the note."""
     most = 200
-    while len((text := _comment(run, rows, most)).encode()) > MOST_BYTES and most > 1:
+    while len((text := _comment(run, rows, listed, most)).encode()) > MOST_BYTES and most > 1:
         most = most * 2 // 3
-    return text
+    return f"{text}\n{note}\n" if note else text
 
 
-def _comment(run: Run, rows: list[TriageRow], most: int) -> str:
+def _comment(run: Run, rows: list[TriageRow], listed: list[TriageRow], most: int) -> str:
     facts = [
         link(f"Run {quoted(run.label)}", run.url),
         *(escape(each) for each in ((run.commit or "")[:7], quoted(run.branch)) if each),
@@ -178,12 +178,12 @@ def _comment(run: Run, rows: list[TriageRow], most: int) -> str:
     if carried := carried_over(run, rows):
         parts.append(f"{escape(carried)}\n")
     for status in STATUSES:
-        members = [row for row in rows if row.status == status]
+        members = [row for row in listed if row.status == status]
         if not members:
             continue
         folded: dict[tuple[str, str], list[TriageRow]] = defaultdict(list)
         for row in members:
-            shared = row.signature.family if status == "outage" else row.signature.text
+            shared = row.signature.headline if status == "outage" else row.signature.text
             folded[shared, "" if status == "outage" else row.label].append(row)
         shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
         body = table(

@@ -5,13 +5,13 @@ from typing import Any
 
 from flaketui.present import details, failed_tests, wording
 from flaketui.present.chart import chart, steps_that_fit
-from flaketui.present.failed_tests import by_test
+from flaketui.present.failed_tests import by_test, is_old_failure
 from flaketui.present.registry import VIEWS
 from flaketui.present.triage import headline
 from flaketui.text import count
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
 from flaketui.tui.result_pages import RunPage
-from flaketui.tui.triage_pages import is_old_failure, open_run, table_lines
+from flaketui.tui.triage_pages import open_run, table_lines
 from flaketui.views import runs
 from flaketui.views.long_broken import fold, folded, is_long_broken
 from flaketui.views.selection import Selection

@@ -6,13 +6,12 @@ from rich.text import Text
 
 from flaketui.analysis.causes import LABELS
 from flaketui.present import details, failed_tests, triage, wording
-from flaketui.present.failed_tests import FailedTest
+from flaketui.present.failed_tests import FailedTest, is_old_failure
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column, header_line, lay_out, row_line
 from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
 from flaketui.tui.result_pages import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
-from flaketui.views.long_broken import was_long_broken
 from flaketui.views.results import ResultRow
 from flaketui.views.selection import Selection
 from flaketui.views.triage import TriageRow, triage_build
@@ -21,10 +20,6 @@ from flaketui.views.triage import TriageRow, triage_build
 def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
     layout = lay_out(columns, width, rows)
     return [header_line(layout), *(row_line(layout, row) for row in rows)]
-
-
-def is_old_failure(selection: Selection, row: FailedTest) -> bool:
-    return all(was_long_broken(selection.snapshot, each) for each in row.failures)
 
 
 def _why(spot: Spot, *_: int) -> Drawing:
