@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.speed import data
-from benchmarks.speed.__main__ import flaketui, in_turns, row
+from benchmarks.speed.__main__ import row
+from benchmarks.speed.measuring import TURNS, flaketui, in_turns
 
 RUNS, TESTS = 600, 5000
 
@@ -24,7 +25,7 @@ def main(folder: Path) -> None:
         flaketui("import", reports, "--db", scratch, before=empty),
         flaketui(*pull, before=empty),
         flaketui(*pull),
-        turns=3,
+        turns=min(TURNS, 3),
     )
     row("A fresh pull, to importing the same JUnit reports", pulled, imported, 1)
     row("A pull with nothing new, to the fresh one", again, pulled, 0.05)

@@ -130,7 +130,8 @@ class Evidence:
             causes = causes[:-red_for] + bytes([BREAKAGE]) * red_for
         if BREAKAGE in causes:
             found = _BROKEN.finditer(_aligned(causes, self.trunk))
-            self.breakages = list(filter(self._stands, map(self._breakage, found)))
+            longer = (match for match in found if len(match[0]) > 1)
+            self.breakages = list(filter(self._stands, map(self._breakage, longer)))
 
     def _breakage(self, match: re.Match[bytes]) -> Breakage:
         columns = [each for each in range(*match.span()) if self.trunk[each] != ABSENT]
@@ -265,8 +266,12 @@ class Evidence:
     def _add_remaining_breakages(self) -> None:
         """With no flake to explain them, two red runs are a breakage, and so is being red now."""
         known = {column for each in self.breakages for column in each.columns}
+        last_pass = self.trunk.rfind(PASSED)
         for match in _RED.finditer(self.trunk):
-            if any(each in known or each in self.flakes for each in range(*match.span())):
+            start, end = match.span()
+            if end == start + 1 and start < last_pass:  # nearly all are such lone failures
+                continue
+            if any(each in known or each in self.flakes for each in range(start, end)):
                 continue
             found = self._breakage(match)
             red_now = not found.passes_after and not self._may_be_a_flake(found)

@@ -1,6 +1,7 @@
 """Runs a test command as if flaketui were not there: its output and its signals pass through."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -52,8 +53,10 @@ def run_through(command: Sequence[str], variables: Mapping[str, str], watch: boo
     try:
         pipe = subprocess.PIPE if watch else None
         try:
+            # Windows finds npx.cmd only by its full name.
+            program = shutil.which(command[0]) if os.name == "nt" else None
             process = subprocess.Popen(
-                command,
+                [program or command[0], *command[1:]],
                 env=variables,
                 stdout=pipe,
                 stderr=pipe,
