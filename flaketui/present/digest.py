@@ -11,7 +11,7 @@ from flaketui.present.markdown import escape, table
 from flaketui.present.table import Column, fit
 from flaketui.text import count
 from flaketui.times import DAY, as_datetime, day, span
-from flaketui.views.digest import Comparison, Event, EventRow, OwnerRow, Period, compare
+from flaketui.views.digest import WEEK, Comparison, Event, EventRow, OwnerRow, Period, compare
 from flaketui.views.selection import Selection
 
 NO_EVENTS = "No test became flaky, broke, was fixed, quarantined or released."
@@ -21,6 +21,12 @@ _WORDS: dict[Event, str] = {
     "quarantined": "quarantined", "released": "released",
 }  # fmt: skip
 _STYLES = {"became-flaky": "flaky", "broke": "failed", "quarantined": "key"}
+_OUTLOOKS = {
+    (): "About the same as",
+    ("better",): "Better than",
+    ("worse",): "Worse than",
+    ("better", "worse"): "Partly better, partly worse than",
+}
 _NAMED, _NAME_LENGTH = 3, 90
 # Chance alone moves a week's figures by more than this.
 _SAME_WITHIN = 0.1
@@ -71,12 +77,14 @@ def figures(found: Comparison) -> list[Figure]:
             return (words, value) if ran else (wording.NOTHING, None)
 
         again = f" ({_time(costs.reruns_ms)} in {count(costs.reruns, 're-run')})"
-        flaky, broken = len(period.having("flaky")), len(period.having("broken"))
+        # A verdict outlasts its flakes, so a count of flaky tests would grow week after week.
+        flaked = sum(bool(row.assessment.flakes) for row in period.selection.troubled)
+        broken = len(period.having("broken"))
         return {
             "Builds red by flakes": builds(costs.red_by_flakes),
             "Builds red at all": builds(costs.red_builds),
             "Time lost": amount(_time(costs.lost_ms) + again * bool(costs.reruns), costs.lost_ms),
-            "Flaky tests": amount(f"{flaky:,}", flaky),
+            "Tests that flaked": amount(f"{flaked:,}", flaked),
             "Broken tests": amount(f"{broken:,}", broken),
         }
 
@@ -85,6 +93,15 @@ def figures(found: Comparison) -> list[Figure]:
         Figure(name, words, before[name][0], _trend(value, before[name][1]))
         for name, (words, value) in measured(found.now).items()
     ]
+
+
+def outlook(found: Comparison) -> str | None:
+    """All the figures in one phrase. None with nothing to compare."""
+    if not (found.now.costs.builds and found.before.costs.builds):
+        return None
+    moves = tuple(sorted({each.trend for each in figures(found)} & {"better", "worse"}))
+    period = "week" if found.now.start - found.before.start == WEEK else "period"
+    return f"{_OUTLOOKS[moves]} the {period} before"
 
 
 def _time(milliseconds: int) -> str:

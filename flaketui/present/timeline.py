@@ -23,7 +23,7 @@ class Timeline(NamedTuple):
 
 
 def timeline(row: TestRow, width: int) -> Timeline:
-    symbols = _symbols(row)
+    symbols = symbols_of(row)
     verdicts = {each.environment: each.verdict for each in row.assessment.environments}
     # Where all environments agree, the test's own verdict has said it.
     differ = len(set(verdicts.values())) > 1 and width >= 50
@@ -52,7 +52,7 @@ def timeline(row: TestRow, width: int) -> Timeline:
     return Timeline(lines, _axis(row, places, margin + cut))
 
 
-def _symbols(row: TestRow) -> dict[Environment, dict[Place, str]]:
+def symbols_of(row: TestRow) -> dict[Environment, dict[Place, str]]:
     snapshot = row.snapshot
     order = snapshot.grid.order
     symbols: dict[Environment, dict[Place, str]] = defaultdict(dict)

@@ -15,7 +15,7 @@ from rich.text import Text
 from flaketui.export.html.page import Page, Room
 from flaketui.export.html.sheets import Sheet
 from flaketui.export.request import Request
-from flaketui.present import wording
+from flaketui.present import digest, wording
 from flaketui.text import count
 from flaketui.views.selection import TestRow
 
@@ -41,6 +41,7 @@ def write(request: Request) -> Iterator[str]:
     )
     environment.globals.update(
         wording=wording,
+        digest=digest,
         count=count,
         styled=_styled,
         style=_asset("report.css"),

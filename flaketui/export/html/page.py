@@ -5,7 +5,6 @@ from math import sqrt
 from typing import NamedTuple
 
 from flaketui.export.html.filtering import example_for, filter_facts
-from flaketui.export.html.outlook import Outlook, outlook_of
 from flaketui.export.html.pictures import Picture, pictures_of
 from flaketui.export.html.sheets import Sheets
 from flaketui.export.request import Request
@@ -13,6 +12,7 @@ from flaketui.model import FAILED, Test
 from flaketui.present import triage
 from flaketui.present.sections import Section, section, why_empty
 from flaketui.views import errors, tests
+from flaketui.views.digest import Comparison, compare
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
 from flaketui.views.selection import TestRow
@@ -143,14 +143,13 @@ class Page:
         ]
         return sorted(flaking, key=_saving)[:_COSTLIEST]
 
-    @property
-    def outlook(self) -> Outlook:
-        return outlook_of(self.selection)
+    @cached_property
+    def comparison(self) -> Comparison:
+        return compare(self.selection)
 
     @cached_property
     def sheets(self) -> Sheets:
-        real = [run for run in self.snapshot.runs if run.kind != "experiment"]
-        return Sheets(self.selection, real[-MOST_RUNS:], self.families)
+        return Sheets(self.selection, self.families)
 
     @cached_property
     def runs(self) -> list[RunRow]:

@@ -2,30 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rich.text import Text
 
 from flaketui.analysis.grid import positions
 from flaketui.digest import Digest
-from flaketui.model import (
-    ABSENT,
-    FAILED,
-    FLAKY,
-    WORST_FIRST,
-    Attempt,
-    Environment,
-    Run,
-    SuiteExecution,
-)
+from flaketui.model import FAILED, FLAKY, Attempt, Environment, SuiteExecution
 from flaketui.present import details, triage, wording
+from flaketui.present.timeline import symbols_of
 from flaketui.store import queries
 from flaketui.views.conditions import conditions_of
 from flaketui.views.errors import Group
 from flaketui.views.selection import Selection, TestRow
 
-_MOST_FAILURES, _MOST_ENVIRONMENTS = 5, 24
+_MOST_FAILURES, _MOST_ENVIRONMENTS, _MOST_COLUMNS = 5, 24, 300
 _DATE_WIDTH = len("28 Dec ") + 3
 
 
@@ -40,12 +32,8 @@ class Setback(NamedTuple):
 class Sheets:
     """What all sheets share, read once."""
 
-    def __init__(self, selection: Selection, runs: list[Run], families: Sequence[Group]) -> None:
-        self.selection = selection
+    def __init__(self, selection: Selection, families: Sequence[Group]) -> None:
         self.snapshot = snapshot = selection.snapshot
-        self.runs = runs
-        self.columns = {run.key: column for column, run in enumerate(runs)}
-        self.executions = [e for e in snapshot.executions if e.run.kind != "experiment"]
         self.errors: dict[int, list[tuple[int, Group, int]]] = defaultdict(list)
         """By test: each family's place among all, the family, and the test's failures in it."""
         for place, family in enumerate(families):
@@ -53,25 +41,12 @@ class Sheets:
                 self.errors[test].append((place, family, failures))
         self.setbacks: dict[int, list[Setback]] = defaultdict(list)
         """By test, newest first."""
-        for execution in reversed(self.executions):
+        for execution in reversed([e for e in snapshot.executions if e.run.kind != "experiment"]):
             outage = execution.run.key in snapshot.outages
             for mark in (FAILED, FLAKY):
                 setback = Setback(execution, mark == FLAKY, outage)
                 for test in positions(execution.marks, mark):
                     self.setbacks[test].append(setback)
-
-    @cached_property
-    def axis(self) -> str:
-        """A date wherever a day begins and there is room, counted from the newest run."""
-        line = [" "] * (len(self.runs) + _DATE_WIDTH)
-        days = [wording.date(run.started_at) for run in self.runs]
-        free = len(line)
-        for column in reversed(range(len(days))):
-            begins = not column or days[column] != days[column - 1]
-            if begins and self.runs[column].started_at and column + _DATE_WIDTH <= free:
-                line[column : column + len(days[column]) + 1] = f"╷{days[column]}"
-                free = column
-        return "".join(line).rstrip()
 
 
 class Sheet:
@@ -87,18 +62,16 @@ class Sheet:
         self.setbacks = self.all_setbacks[:_MOST_FAILURES]
 
     @cached_property
-    def strips(self) -> dict[Environment, Text]:
-        """A column is a run, so that the lines share the dates above them."""
-        shared, key = self._shared, self.row.key
-        lines = {each.environment: bytearray(b" " * len(shared.runs)) for each in self.environments}
-        for execution in shared.executions:
-            column = shared.columns.get(execution.run.key)
-            line = lines.get(execution.environment)
-            mark = execution.marks[key] if key < len(execution.marks) else ABSENT
-            if column is not None and line and mark != ABSENT:
-                outage = execution.run.key in shared.snapshot.outages
-                line[column] = ord("!") if outage else min(mark, line[column], key=WORST_FIRST.find)
-        return {place: wording.marks(line.decode()) for place, line in lines.items()}
+    def history(self) -> tuple[str, dict[Environment, Text]]:
+        """Dates, and below them each environment's line."""
+        symbols, runs = symbols_of(self.row), self.row.snapshot.grid.runs
+        places = sorted({place for marks in symbols.values() for place in marks})[-_MOST_COLUMNS:]
+        lines = {
+            each.environment: wording.marks("".join(marks.get(place, " ") for place in places))
+            for each in self.environments
+            if (marks := symbols.get(each.environment))
+        }
+        return _axis(tuple(runs[run].started_at for run, _ in places)), lines
 
     @cached_property
     def newest(self) -> tuple[Setback, Attempt] | None:
@@ -115,3 +88,16 @@ class Sheet:
     def trace(self) -> list[Text]:
         digest = self.newest and self.newest[1].digest
         return triage.digest_lines(Digest.loads(digest)) if digest else []
+
+
+@lru_cache(maxsize=64)
+def _axis(times: tuple[int | None, ...]) -> str:
+    """A date wherever a day begins and there is room, counted from the newest."""
+    line, days = [" "] * (len(times) + _DATE_WIDTH), list(map(wording.date, times))
+    free = len(line)
+    for column in reversed(range(len(days))):
+        begins = not column or days[column] != days[column - 1]
+        if begins and times[column] and column + _DATE_WIDTH <= free:
+            line[column : column + len(days[column]) + 1] = f"╷{days[column]}"
+            free = column
+    return "".join(line).rstrip()
