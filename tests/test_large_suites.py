@@ -112,3 +112,13 @@ async def test_why_shows_a_condition_and_each_environments_verdict():
         screen = words(await ui.press("j", "j"))
         assert re.search(r"webkit linux flaky \S+%", screen)
         assert re.search(r"chromium linux stable \S+%", screen)
+
+
+def test_a_flake_keeps_its_place_by_cost_though_it_is_broken_elsewhere(cli):
+    history({"costly": "~.~.~.~.~.", "cheap": "....~....."}, browser="firefox")
+    history({"costly": "x" * 10, "cheap": "." * 10}, browser="webkit")
+    rows = cli.rows("tests")
+    assert [(row["title"], row["verdict"]) for row in rows] == [
+        ("costly", "broken"),
+        ("cheap", "flaky"),
+    ]

@@ -210,7 +210,7 @@ class Assessment:
     @property
     def rank(self) -> tuple[object, ...]:
         """Worst first: flakes by the time that they waste, then what is broken."""
-        group = _RANK[self.verdict]
+        group = _RANK["flaky" if self.having("flaky") else self.verdict]
         if self.gone and group < 2:
             group = 2
         cost = -(self.wasted_ms or 0), -len(self.red_runs), -self.bound, -self.failures
