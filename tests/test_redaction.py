@@ -9,6 +9,20 @@ from tests.reports import case, junit
 
 SECRET = "Zq7xK2mP9vLw4Rt8"
 LEAKS = [
+    f"GET /sso?next=%2Fhome%3Faccess_token%3D{SECRET}%26tab%3D1",
+    f"body=%7B%22password%22%3A%22{SECRET}%22%7D",
+    f"<pre>{{&quot;password&quot;: &quot;{SECRET}&quot;}}</pre>",
+    f"<td>{{&#x27;api_key&#x27;: &#x27;{SECRET}&#x27;}}</td>",
+    f'Content-Disposition: form-data; name="password"\r\n\r\n{SECRET}\r\n--end',
+    f"b'form-data; name=\"password\"\\r\\n\\r\\n{SECRET}\\r\\n--end'",
+    f'Expected password to be "{SECRET}"',
+    f"Sec-WebSocket-Protocol: bearer, {SECRET}",
+    f"echo {SECRET} | docker login --password-stdin",
+    f"smbclient //files/share -U ada%{SECRET}",
+    f"htpasswd -nbB ada {SECRET} failed",
+    f"htpasswd -b users ada {SECRET}",
+    f"ConvertTo-SecureString '{SECRET}' -AsPlainText",
+    f"directory.simple_bind_s('cn=admin', '{SECRET}')",
     f"Authorization: Bearer {SECRET}",
     f"  - authorization: token {SECRET}",
     f"{{'Authorization': 'Basic {SECRET}=='}}",
@@ -177,6 +191,15 @@ def test_ordinary_errors_stay(text):
 )
 def test_ordinary_titles_stay(name):
     assert clean_name(name) == name
+
+
+def test_only_the_value_goes_from_escaped_text():
+    text = "/sso?next=%2Fhome%3Ftoken%3D{}%26tab%3D1 says &quot;no&quot;"
+    assert clean_message(text.format(SECRET)) == text.format("[redacted]")
+
+
+def test_advice_about_a_flag_stays():
+    assert clean_message("use --token to authenticate") == "use --token to authenticate"
 
 
 def test_no_secret_reaches_the_file(cli):

@@ -24,8 +24,9 @@ _LINK = re.compile(
     |(?:{_QUOTE}[\])]?|\])?(?:(?::\ ?[\w.\[\]|\ ]{{1,30}}?\ (?==\ )|[ \t]{{0,20}}+)
         (?P<sign>=>|:=|[=!]==?|=|:(?!:))(?P<gap>[ \t]{{0,40}}+))
     |(?P<tag>(?:\ [\w:]{{1,40}}+="[^"\n]{{0,200}}+"){{0,4}}+>)(?=[^<\n]{{1,500}}+</)
+    |(?P<form_part>\\?"(?:\r?\n|\\r\\n){{2}})
     |(?P<call>\()(?={_QUOTE})
-    |(?P<words>(?:\ (?:is|was|of|to))?\ )""",
+    |(?P<words>(?:\ (?:is|was|of|to\ be|to))?\ )""",
     re.VERBOSE,
 )
 # What may stand around a value: a list, a wrapper such as SecretStr(, or a string's prefix.
@@ -91,7 +92,7 @@ def _value(text: str, name: str, kind: Kind, link: re.Match[str], before: str) -
         # A list of field names, such as ["password", "email"], is no assignment.
         is_pair = is_flag or kind == "header" or "-" in name
         found = is_secret(kind, value) if is_pair else looks_secret(value)
-    elif link["call"] or (link["words"] and not is_flag):
+    elif link["call"] or (link["words"] and (not is_flag or link["words"].strip())):
         # In 'secret "db-login" not found', the quotation is a name.
         is_quoted_password = "passw" in name.lower() and not is_bare and not is_common(value)
         found = kind != "maybe" and (

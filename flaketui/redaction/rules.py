@@ -5,7 +5,7 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from flaketui.redaction import assignments, places, shapes
+from flaketui.redaction import assignments, escapes, places, shapes
 from flaketui.redaction.spans import Span
 
 Rule = Callable[[str], Iterator[Span]]
@@ -13,19 +13,30 @@ Rule = Callable[[str], Iterator[Span]]
 # Each rule with its clues, in small letters. A "?" also stands for any character beyond ASCII.
 _FOR_NAMES: dict[Rule, tuple[str, ...]] = {
     shapes.private_keys: ("private key",),
-    shapes.scheme_tokens: ("bearer ", "basic "),
+    shapes.scheme_tokens: ("bearer ", "bearer, ", "basic "),
     shapes.url_passwords: ("@",),
     shapes.go_addresses: ("@tcp(", "@unix("),
     shapes.webhooks: ("hooks.slack", "/api/webhooks/", "telegram.org"),
-    shapes.commands: ("curl", " -p", "'-p", '"-p', "redis-cli", "ldap"),
+    shapes.commands: (
+        "curl", " -p", "'-p", '"-p', "redis-cli", "ldap", "smbclient", "htpasswd", "-securestring"
+    ),
+    shapes.piped_passwords: ("-stdin", "--with-token"),
     shapes.test_parameters: ("[",),
     shapes.query_values: ("?", "&"),
-}
+}  # fmt: skip
+
+
+def _escaped(text: str) -> Iterator[Span]:
+    return escapes.behind_escapes(text, find)
+
+
 _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
     **_FOR_NAMES,
+    _escaped: escapes.CLUES,
     shapes.query_values: ("=",),
     shapes.sign_ins: (
-        "auth", "credential", "login", "log_in", "signin", "sign_in", "identified by", "jwt."
+        "auth", "credential", "login", "log_in", "signin", "sign_in", "identified by", "jwt.",
+        "bind_s(",
     ),
     shapes.path_tokens: ("/",),
     places.logged_headers: ("http/", "? "),

@@ -28,7 +28,7 @@ _SLUG = re.compile(r"(?:[A-Za-z][a-z]++[_-]?|\d{1,2}[_-]){3,}+\d?")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----[\s\S]*?(?:-----END [A-Z ]{0,40}-----|\Z)"
 )
-_SCHEME_TOKEN = re.compile(r"\b(?:(?i:bearer)|(Basic)) ++([\w.~+/=-]{8,}+)")
+_SCHEME_TOKEN = re.compile(r"\b(?:(?i:bearer),?|(Basic)) ++([\w.~+/=-]{8,}+)")
 _URL_PASSWORDS = [
     re.compile(pattern)
     for pattern in (
@@ -49,11 +49,19 @@ _COMMANDS = re.compile(
     |(?:mysql\w*|mariadb)\b[^\n]{{0,200}}?[ "']-p
     |(?:login|sshpass|mongo\w*|ldap\w+)\b[^\n]{{0,200}}?[ "']-[pw]{_NEXT}
     |redis-cli\b[^\n]{{0,200}}?[ "']-a{_NEXT}|sqlcmd\b[^\n]{{0,200}}?[ "']-P{_NEXT}
+    |smbclient\b[^\n]{{0,200}}?[ "']-U{_NEXT}[^\s%]{{1,100}}+%
+    |htpasswd{_NEXT}-(?=\w{{0,4}}b)(?:\w{{0,4}}n\w{{0,4}}|\w{{1,6}}{_NEXT}[^\s"']{{1,200}}+)
+        {_NEXT}[^\s"']{{1,100}}+{_NEXT}
+    |ConvertTo-SecureString\ (?:-String\ )?["']?
     )([^\s"'-][^\s"']*+)""",
     re.VERBOSE,
 )
+_PIPED = re.compile(
+    r"""\becho (?:-n )?["']?([^\s"'|]{1,500}+)["']? ?\|[^\n|]{0,200}?"""
+    r"--(?:password-stdin|with-token)"
+)
 _USER_AND_PASSWORD = re.compile(
-    r"""(?i)(?:auth|credentials?|log_?in|sign_?in|authenticate)\w{0,12}+(?: ?= ?)?\("""
+    r"""(?i)(?:auth|credentials?|log_?in|sign_?in|authenticate|bind_s\b)\w{0,12}+(?: ?= ?)?\("""
     r"""(["'])[^"'\n]{1,100}+\1, ?(["'])([^"'\n]{1,200}+)\2|\bidentified by (')([^'\n]++)"""
     r"""|jwt\.(?:sign|verify|encode|decode)\([^\n]{1,200}?, (["'])([^"'\n]{6,200}+)\6(?!:)"""
 )
@@ -129,6 +137,10 @@ def webhooks(text: str) -> Iterator[Span]:
 
 def commands(text: str) -> Iterator[Span]:
     return _last_groups(_COMMANDS, text)
+
+
+def piped_passwords(text: str) -> Iterator[Span]:
+    return _last_groups(_PIPED, text)
 
 
 def sign_ins(text: str) -> Iterator[Span]:
