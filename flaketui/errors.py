@@ -20,7 +20,7 @@ class NotAReportError(ReportError):
 
 
 class NativeReportError(NotAReportError):
-    """A runner's own report, which flaketui does not read. The message says what to write."""
+    """A runner's own report, or an archive, that is not read. The message gives the way out."""
 
 
 class StoreError(FlaketuiError):

@@ -1,5 +1,6 @@
 """CTRF, Allure, Playwright's blob and HTML reports, zips, and flakiness-knowledge-graph-mcp."""
 
+import gzip
 import io
 import json
 import shutil
@@ -182,3 +183,11 @@ def test_files_of_one_name_keep_their_numbers_in_any_order(cli):
         report = {"results": {"tool": {"name": "jest"}, "tests": tests[::order]}}
         cli.add(write("a.json", json.dumps(report)), "--run-id", order)
     assert sorted(row["failures"] for row in cli.rows("tests")) == [0, 2]
+
+
+@pytest.mark.parametrize("name", ["junit.xml.gz", "results.tar.gz", "results.TGZ"])
+def test_an_archive_that_is_no_zip_is_named(cli, name):
+    junit("out/a.xml", case("a"))
+    Path("out", name).write_bytes(gzip.compress(b"<testsuite/>"))
+    assert f"{name} was passed over" in cli("import", "out").stderr
+    assert "unpack it" in cli("import", f"out/{name}", code=1).stderr

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from flaketui.errors import NotAReportError, ReportError
+from flaketui.errors import NativeReportError, NotAReportError, ReportError
 from flaketui.model import Report
 from flaketui.readers import (
     allure,
@@ -34,6 +34,7 @@ _SUPPORTED = (
     "flaketui reads JUnit XML, TRX, NUnit, CTRF, Allure results, and the reports of Playwright, "
     "Jest, Vitest and Mocha"
 )
+_PACKED = re.compile(r"(?i)\.(?:tar|tgz|7z|rar|(?:tar|xml|jsonl?|trx)\.(?:gz|bz2|xz|zst))$")
 _FIRST_TIME = re.compile(
     r"""(?:timestamp=|\sstart(?:-time)?=|"start(?:Time)?":\s*)["']?([^"',}\s][^"'}]*?(?=["'}]|,\s*"))"""
 )
@@ -123,6 +124,8 @@ def glance(name: str, first_bytes: bytes) -> Glance:
             return Glance(each, each.opening(head), report_time(time[1])[0] if time else None)
     if allure.RESULT_NAME.search(name):
         return Glance(_ALLURE)  # damaged, and its run must not go in without it
+    if _PACKED.search(name):
+        raise NativeReportError("flaketui opens no archive but zip: unpack it if it holds reports")
     raise _refusal(name.lower(), head)
 
 

@@ -64,6 +64,8 @@ class Bucket:
                 return
             host = parts.netloc.removeprefix("localhost")
             folder = Path(unquote(host + parts.path) if self._scheme else url).expanduser()
+            if folder.is_file():
+                raise RemoteError(f"{self.name} is a file: give a folder, or a bucket's URL")
             if not create and not folder.is_dir():
                 raise RemoteError(
                     f"{self.name} does not exist: check the path, or push to it first"
