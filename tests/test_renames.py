@@ -55,12 +55,26 @@ def test_history_follows(cli, before, after, order):
         ("test_login[admin]", "test_login[guest]"),
         ("test_returns_404", "test_returns_500"),
         ("test_case_1", "test_case_2"),
+        ("test_deletes_contact", "test_deletes_contract"),
+        ("test_unlocks_user", "test_unblocks_user"),
+        ("test_user_login", "test_user_login_fails"),
+        ("test_pays_by_card", "test_pays_by_card_declined"),
     ],
 )
 def test_another_test_in_the_same_file_is_not_joined(cli, before, after):
     for day, name in enumerate([before, after]):
         _import(cli, day, [("tests.test_a", name)])
     assert _joined(cli) == {}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("adress", "address"), ("seperate", "separate"), ("normalise", "normalize"), ("created", "creates")],
+)  # fmt: skip
+def test_a_mended_spelling_is_the_same_test(cli, before, after):
+    for day, word in enumerate([before, after]):
+        _import(cli, day, [("tests.test_a", f"test_{word}")])
+    assert _joined(cli) == {("tests.test_a", f"test_{after}"): 2}
 
 
 @pytest.mark.parametrize(
@@ -185,6 +199,8 @@ def test_bad_settings_are_refused_by_name(cli, text, fault):
     ("suite", "stand_in", "test"),
     [
         ("pytest", ("", "tests.test_cart"), ("tests.test_cart.TestCart", "test_total")),
+        ("shop", ("", "tests.test_cart"), ("tests.test_cart", "test_total")),
+        ("pytest", ("tests.test_cart", "TestCart"), ("tests.test_cart.TestCart", "test_total")),
         ("vitest tests", ("cart.test.js", "cart.test.js"), ("cart.test.js", "sums")),
         ("vitest tests", ("cart.test.js", "cart"), ("cart.test.js", "cart > sums")),
         ("shop", ("shop.CartTest", "initializationError"), ("shop.CartTest", "sums()")),

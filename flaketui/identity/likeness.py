@@ -14,6 +14,8 @@ TELLING_WORDS = 3
 MOST_PAIRS = 2500
 """Past this many pairs in one file, it was rewritten and its titles are not compared."""
 _NEGATIONS = {"not", "no", "never", "without", "non", "t", "cannot", "except", "unless", "invalid"}
+# A title that gains one of these is about the unhappy path, which is another test.
+_FAILURE = re.compile(r"fail.*|errors?|(?:rais|throw|reject|refus|den[iy]|declin|expir)[a-z]{0,3}")
 _FILLERS = {"test", "tests", "should", "it", "a", "an", "the", "that"}
 _Pair = tuple[int, int]
 
@@ -127,7 +129,9 @@ def _alike(one: str, other: str) -> bool:
     if not shorter or None in matched:
         return False
     added = Counter(longer) - Counter(filter(None, matched))
-    telling = any(word in _NEGATIONS or word.isdecimal() for word in added)
+    telling = any(
+        word in _NEGATIONS or word.isdecimal() or _FAILURE.fullmatch(word) for word in added
+    )
     return not telling and (
         not added or (len(shorter) >= 2 and added.total() <= len(shorter) / 2 + 1)
     )
@@ -143,7 +147,15 @@ def _same_word(one: str, other: str) -> bool:
         or min(len(one), len(other)) < 5
     ):
         return False
-    return sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= 0.85
+    return sorted(one) == sorted(other) or (
+        _consonants(one) == _consonants(other) and SequenceMatcher(None, one, other).ratio() >= 0.85
+    )
+
+
+def _consonants(word: str) -> str:
+    """Misspellings mostly keep them, and other words do not: `contact` is no `contract`."""
+    stem = re.sub(r"(?:ing|e?[sdz])+$", "", word).replace("z", "s")
+    return re.sub(r"(.)\1+", r"\1", re.sub("[aeiouy]", "", stem))
 
 
 @lru_cache(maxsize=2**14)

@@ -29,10 +29,10 @@ _GROUP_SEPARATORS = (TITLE_SEPARATOR, " > ")
 def with_implied_passes(
     executions: list[SuiteExecution], tests: Mapping[int, Test]
 ) -> list[SuiteExecution]:
-    index = _Index(tests)
-    scopes = {
-        key: scope for key in _only_failing(executions, tests) if (scope := index.scope_of(key))
-    }
+    failed, passed = mask_of(executions, b"x"), mask_of(executions, b".")
+    index = _Index(tests, passed)
+    only_failing = (key for key in keys_in(failed & ~passed) if key in tests)
+    scopes = {key: scope for key in only_failing if (scope := index.scope_of(key))}
     if not scopes:
         return executions
     return [_implied(each, scopes) for each in executions]
@@ -41,11 +41,6 @@ def with_implied_passes(
 def is_stand_in(test: Test) -> bool:
     """As far as its name alone tells."""
     return bool(_HOOK.match(test.title) or _WHOLE_FILE.fullmatch(test.title))
-
-
-def _only_failing(executions: list[SuiteExecution], tests: Mapping[int, Test]) -> list[int]:
-    failed, passed = mask_of(executions, b"x"), mask_of(executions, b".")
-    return [key for key in keys_in(failed & ~passed) if key in tests]
 
 
 def _implied(execution: SuiteExecution, scopes: Mapping[int, list[int]]) -> SuiteExecution:
@@ -65,8 +60,15 @@ def _implied(execution: SuiteExecution, scopes: Mapping[int, list[int]]) -> Suit
 
 
 class _Index:
-    def __init__(self, tests: Mapping[int, Test]) -> None:
+    def __init__(self, tests: Mapping[int, Test], passed: int) -> None:
         self._tests = tests
+        self._passed = passed
+
+    @cached_property
+    def _passing_files(self) -> set[str]:
+        """pytest files a module that did not load under the suite's name, which a project may
+        choose. Unlike a real file, that name never holds a pass."""
+        return {self._tests[key].file for key in keys_in(self._passed) if key in self._tests}
 
     @cached_property
     def _by_file(self) -> dict[str, list[int]]:
@@ -96,9 +98,14 @@ class _Index:
             return self._real(self._by_package.get(named["owner"] if named else test.file, []))
         # pytest, unittest, Vitest, Jest and Surefire give the name of the module, file or class.
         if (named_files := self._by_package.get(test.title)) and (
-            test.file in (test.title, "pytest", "") or "_FailedTest" in test.file
+            test.file in (test.title, "pytest", "")
+            or "_FailedTest" in test.file
+            or test.file not in self._passing_files
         ):
             return [each for each in self._real(named_files) if each != key]
+        # pytest gives a class by its module and its name.
+        if named_files := self._by_package.get(f"{test.file}.{test.title}"):
+            return self._real(named_files)
         if test.runner in ("vitest", "jest"):  # a describe block, whose beforeAll failed
             groups = tuple(test.title + each for each in _GROUP_SEPARATORS)
             return self._real([test.file], lambda each: each.title.startswith(groups))
