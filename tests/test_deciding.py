@@ -267,3 +267,15 @@ def test_the_fingerprint_of_a_report_is_fixed(cli):
     """It is stored: were it to change, old reports that are saved anew would count twice."""
     cli.add(junit("a.xml", case("a", "~"), case("b")))
     assert sql("SELECT fingerprint FROM reports") == [("2-38b5e4e225594a8e06bec01b052ec5fe",)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("module", "expected"),
+    [("tests.test_cart", [(0, 0, 1), (1, 0, 0)]), ("tests.test_other", [(1, 0, 1)])],
+)
+def test_a_suite_that_did_not_load_and_then_ran_is_two_runs(cli, order, module, expected):
+    entries = [case(module, "x", classname=""), case("test_total", classname="tests.test_cart")]
+    for number, entry in enumerate(entries[::order]):
+        cli.add(junit("a.xml", entry, at=START + number * MINUTE, name="pytest"), *COMMIT)
+    assert _counts(cli) == expected[::order]

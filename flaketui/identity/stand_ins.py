@@ -43,6 +43,16 @@ def is_stand_in(test: Test) -> bool:
     return bool(_HOOK.match(test.title) or _WHOLE_FILE.fullmatch(test.title))
 
 
+def names_of_unloaded(test: Test) -> set[str]:
+    """What the file, module or class would be called, if this entry says that it did not load."""
+    return {test.file} if is_stand_in(test) else {test.title, f"{test.file}.{test.title}"}
+
+
+def packages_of(file: str) -> list[str]:
+    """Each dotted name that holds it, and its own."""
+    return [*(file[: each.start()] for each in re.finditer(r"[.$]", file)), file]
+
+
 def _implied(execution: SuiteExecution, scopes: Mapping[int, list[int]]) -> SuiteExecution:
     marks, width = execution.marks, len(execution.marks)
     implied = tuple(
@@ -82,8 +92,8 @@ class _Index:
         """The files and classes under each dotted name, such as a module's classes."""
         below = defaultdict(list)
         for file in self._by_file:
-            for end in (*(each.start() for each in re.finditer(r"[.$]", file)), len(file)):
-                below[file[:end]].append(file)
+            for package in packages_of(file):
+                below[package].append(file)
         return dict(below)
 
     def scope_of(self, key: int) -> list[int]:

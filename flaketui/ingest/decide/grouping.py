@@ -100,8 +100,9 @@ class PlannedRun:
         """Why a report with no run id cannot be a part of this run, going by its tests."""
         report, stated = part.main, part.metadata
         everyone, last = self.holding(report)
-        if not everyone or self.rerun_by(report, last):
+        if everyone and self.rerun_by(report, last):
             return None
+        everyone = everyone or [each for each in self.reports if overlap.stands_in(each, report)]
         same_code = bool(stated.build or (stated.commit and self.metadata.commit))
         for each in everyone:
             close = stated.build or report.record.begins - each.record.ends <= CLOSE_IN_TIME

@@ -66,13 +66,23 @@ def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool
         return "different runners wrote them"
     if len(jobs) == 2 and all(job and not job.startswith(HOST_JOB) for job in jobs):
         return "they come from different jobs"
-    if are_different_suites(one.by_name.keys(), other.by_name.keys()):
+    if are_different_suites(one.by_name.keys(), other.by_name.keys()) and not stands_in(one, other):
         return "each has tests that the other lacks"
     if same_code and _concurrent(one, other):
         return "they ran at the same time"
     if not agree(mine.origin, theirs.origin) and (same_code or (one.dated and other.dated)):
         return "they lie in different folders"
     return None
+
+
+def stands_in(one: PendingReport, other: PendingReport) -> bool:
+    """One could not load what the other ran, so they are one suite though they share no test."""
+    return any(
+        stopped.unloaded
+        and not stopped.unloaded.isdisjoint(ran.packages)
+        and not stopped.indexes.keys().isdisjoint(ran.indexes)
+        for stopped, ran in ((one, other), (other, one))
+    )
 
 
 def are_different_suites(one: Set[object], other: Set[object]) -> bool:

@@ -8,6 +8,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple, Self
 
+from flaketui.identity.stand_ins import names_of_unloaded, packages_of
 from flaketui.model import Environment, ReportRecord, Result, RunMetadata, Slot
 
 Setting = tuple[Environment, int]
@@ -94,3 +95,15 @@ class PendingReport:
     @cached_property
     def failed(self) -> set[ResultName]:
         return {name for name, result in self.by_name.items() if result.outcome == "failed"}
+
+    @cached_property
+    def unloaded(self) -> set[str]:
+        """What may have failed to load, if that stopped the runner before any test passed."""
+        if any(result.outcome in ("passed", "flaky") for result in self.results):
+            return set()
+        return {name for each in self.failed for name in names_of_unloaded(self.by_name[each].test)}
+
+    @cached_property
+    def packages(self) -> set[str]:
+        files = {result.test.file for result in self.results}
+        return {package for file in files for package in packages_of(file)}
