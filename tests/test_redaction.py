@@ -101,6 +101,8 @@ LEAKS = [
     f"mysql -u root -p{SECRET} shop",
     f"docker login -u ci -p {SECRET} registry",
     f"redis-cli -h cache -a {SECRET} ping",
+    f"ResponseError: AUTH default {SECRET} was refused",
+    f"command: ['AUTH', '{SECRET}']",
     f"requests.get(url, auth=('ada', '{SECRET}'))",
     f"CREATE USER ada IDENTIFIED BY '{SECRET}'",
     f"Incorrect API key provided: sk-proj-{SECRET}{SECRET}",
@@ -200,6 +202,7 @@ def test_only_the_value_goes_from_escaped_text():
 
 def test_advice_about_a_flag_stays():
     assert clean_message("use --token to authenticate") == "use --token to authenticate"
+    ("535 AUTH CRAM-MD5 is unsupported",)
 
 
 def test_no_secret_reaches_the_file(cli):

@@ -38,6 +38,7 @@ _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
         "auth", "credential", "login", "log_in", "signin", "sign_in", "identified by", "jwt.",
         "bind_s(",
     ),
+    shapes.auth_commands: ("auth ", "auth'", 'auth"'),
     shapes.path_tokens: ("/",),
     places.logged_headers: ("http/", "? "),
     places.header_values: ("headers",),

@@ -60,6 +60,7 @@ _PIPED = re.compile(
     r"""\becho (?:-n )?["']?([^\s"'|]{1,500}+)["']? ?\|[^\n|]{0,200}?"""
     r"--(?:password-stdin|with-token)"
 )
+_AUTH_COMMAND = re.compile(rf"""\bAUTH{_NEXT}([^\s"']++)(?:{_NEXT}([^\s"']++))?""")
 _USER_AND_PASSWORD = re.compile(
     r"""(?i)(?:auth|credentials?|log_?in|sign_?in|authenticate|bind_s\b)\w{0,12}+(?: ?= ?)?\("""
     r"""(["'])[^"'\n]{1,100}+\1, ?(["'])([^"'\n]{1,200}+)\2|\bidentified by (')([^'\n]++)"""
@@ -141,6 +142,14 @@ def commands(text: str) -> Iterator[Span]:
 
 def piped_passwords(text: str) -> Iterator[Span]:
     return _last_groups(_PIPED, text)
+
+
+def auth_commands(text: str) -> Iterator[Span]:
+    """Redis and SMTP take a password after AUTH, and perhaps a user or a method before it."""
+    for match in _AUTH_COMMAND.finditer(text):
+        for at, word in enumerate(match.groups(""), 1):
+            if looks_secret(word) and not word.isupper():  # Methods are in capitals: CRAM-MD5.
+                yield Span(*match.span(at))
 
 
 def sign_ins(text: str) -> Iterator[Span]:
