@@ -88,10 +88,10 @@ def test_the_projects_workers_retries_and_reports_are_kept_out(cli):
 
 def test_a_healthy_test_gets_no_cause_and_no_proof(cli):
     write("test_a.py", "def test_it(): pass")
-    said = cli("hunt", "test_it", "--budget", "4s", code=1).stdout
+    said = cli("hunt", "test_it", "--budget", "15s", code=1).stdout
     assert "never failed" in said
     assert "Alone: 0 of" in said
-    assert "Cannot tell" in cli("verify", "test_it", "--budget", "3s", code=1).stdout
+    assert "Cannot tell" in cli("verify", "test_it", "--budget", "15s", code=1).stdout
 
 
 def test_ctrl_c_leaves_no_process_and_the_next_hunt_goes_on(cli, monkeypatch):
