@@ -309,8 +309,8 @@ async def test_no_query_runs_on_the_interface_thread(monkeypatch):
 TEN_ANSWERS = {
     "My pull request is red: which failures are mine?": ("4 enter", r"6 new.*>x new basket › shows the total"),
     "Was that an outage?": ("4 s", r"1 outage.*Outage: \d+ normally passing tests failed together"),
-    "Which flakes cost most?": ("", r">auth › user login chronic \d+/\d+ \S+ \d+m │ │ wishlist"),
-    "Who owns this test?": ("", r"@shop/identity · auth.spec.ts"),
+    "Which flakes cost most?": ("", r">auth › user login chronic \d+/\d+ \S+ \d+m │ │ wishlist.*@shop/identity · auth.spec.ts"),
+    "Why does it flake, and who owns it?": ("j tab tab tab", r"Fails after `sorts by date added`: 25 of 25"),
     "Did my fix work?": ("slash c o u p o n enter", r"applies a coupon.*Recovered\..* \d+ clean"),
     "What is broken on main, and since which commit?": ("7", r">\d+ \w+ search › empty query broke.*Move search to the new index"),
     "Is it one browser or OS?": ("j j tab tab", r"pays by card.*Only on webkit"),

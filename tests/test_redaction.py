@@ -202,7 +202,7 @@ def test_only_the_value_goes_from_escaped_text():
 
 def test_advice_about_a_flag_stays():
     assert clean_message("use --token to authenticate") == "use --token to authenticate"
-    ("535 AUTH CRAM-MD5 is unsupported",)
+    assert clean_message("535 AUTH CRAM-MD5 is off") == "535 AUTH CRAM-MD5 is off"
 
 
 def test_no_secret_reaches_the_file(cli):
