@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.model import browser_in, system_in
+from flaketui.platforms import browser_in, system_in
 from flaketui.times import DAY, HOUR, MINUTE, SECOND
 from tests.reports import case, junit, now, playwright
 

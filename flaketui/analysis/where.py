@@ -4,7 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from flaketui.analysis.stats import chance_of_at_least
-from flaketui.model import OS_NAME, Environment
+from flaketui.model import Environment
+from flaketui.platforms import OS_NAME
 
 BY_CHANCE = 0.01
 MOSTLY = 0.75

@@ -8,7 +8,8 @@ from typing import TypeVar
 import click
 
 from flaketui.errors import UsageError
-from flaketui.model import RunKind, RunMetadata, branch_name, browser_in, commit_id, system_named
+from flaketui.model import RunKind, RunMetadata, branch_name, commit_id
+from flaketui.platforms import browser_in, system_named
 from flaketui.redaction import clean_message, clean_name
 from flaketui.times import parse_time
 

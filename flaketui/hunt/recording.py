@@ -18,8 +18,8 @@ from flaketui.model import (
     Result,
     RunMetadata,
     Test,
-    system_in,
 )
+from flaketui.platforms import system_in
 from flaketui.readers import FORMATS
 from flaketui.readers.values import duration
 from flaketui.redaction import clean_message

@@ -12,7 +12,8 @@ from flaketui.ingest.importer import Importer
 from flaketui.ingest.merging import Excerpt
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Report, RunMetadata, system_in
+from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Report, RunMetadata
+from flaketui.platforms import system_in
 from flaketui.remotes.builds import Artifact, Build, Service
 from flaketui.store import pulled, queries
 from flaketui.store.rows import text_key

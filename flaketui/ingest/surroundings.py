@@ -11,7 +11,8 @@ from pathlib import Path
 
 from flaketui.ingest.ci import ci_metadata, doubtful_commit, in_ci
 from flaketui.ingest.sources import Source
-from flaketui.model import Report, RunMetadata, branch_name, same_commit, system_in
+from flaketui.model import Report, RunMetadata, branch_name, same_commit
+from flaketui.platforms import system_in
 from flaketui.remotes.github.events import Event
 from flaketui.times import HOUR, MINUTE, SECOND
 from flaketui.workspace.git import Commit, Repository, root_of

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
-from flaketui.model import OS_NAME
+from flaketui.platforms import OS_NAME
 from flaketui.present.palette import SHADES
 from flaketui.present.table import Column, fit, header_line, lay_out, row_line
 from flaketui.present.wording import NOTHING, fraction, percent

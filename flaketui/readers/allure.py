@@ -20,8 +20,8 @@ from flaketui.model import (
     Slot,
     Status,
     Test,
-    browser_in,
 )
+from flaketui.platforms import browser_in
 from flaketui.readers.json_text import Scalar, Shape, misshapen, read_json
 from flaketui.readers.namesakes import distinct
 from flaketui.readers.playwright_run import errors_text

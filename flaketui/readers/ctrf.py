@@ -17,9 +17,9 @@ from flaketui.model import (
     Test,
     as_result,
     branch_name,
-    browser_in,
     commit_id,
 )
+from flaketui.platforms import browser_in
 from flaketui.readers.json_text import Scalar, Shape, read_json
 from flaketui.readers.namesakes import distinct
 from flaketui.readers.playwright_metadata import github_build

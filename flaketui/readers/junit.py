@@ -7,17 +7,8 @@ from itertools import chain
 from typing import BinaryIO
 
 from flaketui.identity.names import browser_of
-from flaketui.model import (
-    Environment,
-    Pairs,
-    Report,
-    Result,
-    RunMetadata,
-    Slot,
-    as_result,
-    browser_in,
-    system_in,
-)
+from flaketui.model import Environment, Pairs, Report, Result, RunMetadata, Slot, as_result
+from flaketui.platforms import browser_in, system_in
 from flaketui.readers import junit_elements
 from flaketui.readers.junit_attempts import attempts_of, message_of
 from flaketui.readers.junit_elements import SEED_NAMES, Case, Suite

@@ -19,10 +19,9 @@ from flaketui.model import (
     Status,
     Test,
     branch_name,
-    browser_in,
     commit_id,
-    system_in,
 )
+from flaketui.platforms import browser_in, system_in
 from flaketui.readers.json_text import Scalar, convert
 from flaketui.readers.namesakes import distinct
 from flaketui.readers.values import SOURCE_FILE, duration, report_time, slashed

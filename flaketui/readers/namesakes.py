@@ -4,7 +4,8 @@ from collections import Counter
 from operator import itemgetter
 
 from flaketui.identity.names import NamedBrowser, browser_of, may_change, steady
-from flaketui.model import Environment, Result, Test, system_in
+from flaketui.model import Environment, Result, Test
+from flaketui.platforms import system_in
 from flaketui.readers.values import browser_named
 
 # With these a repeated name is the same test executed again (--repeat-each, -count).

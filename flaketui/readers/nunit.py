@@ -6,17 +6,8 @@ from typing import BinaryIO
 from xml.etree.ElementTree import Element
 
 from flaketui.errors import ReportError
-from flaketui.model import (
-    Attempt,
-    Environment,
-    Report,
-    Result,
-    RunMetadata,
-    Slot,
-    Status,
-    Test,
-    system_in,
-)
+from flaketui.model import Attempt, Environment, Report, Result, RunMetadata, Slot, Status, Test
+from flaketui.platforms import system_in
 from flaketui.readers import xml_tree
 from flaketui.readers.dotnet import framework_of
 from flaketui.readers.namesakes import distinct

@@ -8,7 +8,8 @@ from typing import BinaryIO, TypeVar
 from msgspec import Raw
 
 from flaketui.errors import ReportError
-from flaketui.model import TITLE_SEPARATOR, Report, system_in
+from flaketui.model import TITLE_SEPARATOR, Report
+from flaketui.platforms import system_in
 from flaketui.readers.json_text import Scalar, Shape, decode, json_lines
 from flaketui.readers.playwright_run import PlaywrightRun
 from flaketui.readers.playwright_shapes import Config, Error, Execution, ListedAttachment, Location

@@ -18,8 +18,8 @@ from flaketui.model import (
     Status,
     Test,
     as_result,
-    browser_in,
 )
+from flaketui.platforms import browser_in
 from flaketui.readers.namesakes import distinct
 from flaketui.readers.playwright_metadata import metadata_in, parameters_in, test_folder
 from flaketui.readers.playwright_shapes import Config, Error, Execution, ListedAttachment

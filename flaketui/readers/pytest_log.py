@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from flaketui.identity.names import steady
-from flaketui.model import Attempt, Environment, Report, Result, Slot, Status, Test, system_in
+from flaketui.model import Attempt, Environment, Report, Result, Slot, Status, Test
+from flaketui.platforms import system_in
 from flaketui.readers.json_text import Shape
 from flaketui.readers.log_header import Header, read_log
 from flaketui.readers.values import duration, line_number, report_time, slashed

@@ -6,7 +6,8 @@ from typing import BinaryIO
 
 from msgspec import field
 
-from flaketui.model import TITLE_SEPARATOR, Report, system_in
+from flaketui.model import TITLE_SEPARATOR, Report
+from flaketui.platforms import system_in
 from flaketui.readers.log_header import Header, read_log
 from flaketui.readers.playwright_run import PlaywrightRun
 from flaketui.readers.playwright_shapes import Config, Error, Execution, Location

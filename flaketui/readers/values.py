@@ -4,16 +4,8 @@ import re
 from datetime import datetime
 from functools import lru_cache
 
-from flaketui.model import (
-    MAX_DURATION_MS,
-    Pairs,
-    Result,
-    Slot,
-    as_result,
-    browser_in,
-    system_in,
-    system_named,
-)
+from flaketui.model import MAX_DURATION_MS, Pairs, Result, Slot, as_result
+from flaketui.platforms import browser_in, system_in, system_named
 from flaketui.redaction import clean_name
 from flaketui.text import shorten
 from flaketui.times import parse_time

@@ -82,7 +82,7 @@ class HuntPage(TextPage):
             answer, _ = await process.communicate()
         finally:  # Also when the explorer quits.
             self._interrupt()
-            await process.wait()
+            await process.communicate()  # Unlike waiting, this also closes its pipes.
             self.running = False
             self._process = None
         self._answer = printable(answer.decode(errors="replace")).splitlines()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from flaketui.analysis.grid import ran
-from flaketui.model import OS_NAME, PASSED, Test
+from flaketui.model import PASSED, Test
+from flaketui.platforms import OS_NAME
 from flaketui.present import columns, details, wording
 from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS

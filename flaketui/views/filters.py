@@ -8,16 +8,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple, get_args
 
 from flaketui.errors import UsageError
-from flaketui.model import (
-    OS_NAME,
-    Environment,
-    Run,
-    RunKind,
-    Verdict,
-    VerdictClass,
-    browser_in,
-    system_named,
-)
+from flaketui.model import Environment, Run, RunKind, Verdict, VerdictClass
+from flaketui.platforms import OS_NAME, browser_in, system_named
 from flaketui.views.bounds import FIGURES, bound
 
 RUN_KEYS = ("branch", "commit", "run", "kind")

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from flaketui.model import OS_NAME, Environment
+from flaketui.model import Environment
+from flaketui.platforms import OS_NAME
 from flaketui.views.counts import Counts, count_by
 from flaketui.views.selection import Selection
 from flaketui.views.view import View, share

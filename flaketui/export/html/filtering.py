@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import get_args
 
 from flaketui.export.html.sheets import Sheets
-from flaketui.model import BROWSERS, OS_NAME, SYSTEMS, Environment, RunKind
+from flaketui.model import Environment, RunKind
+from flaketui.platforms import BROWSERS, OS_NAME, SYSTEMS
 from flaketui.views.bounds import BOUND, FIGURES
 from flaketui.views.filters import TERM, UNKNOWN, VERDICT_WORDS
 from flaketui.views.selection import TestRow
