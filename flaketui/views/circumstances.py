@@ -2,15 +2,17 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from flaketui.model import SKIPPED, Pairs, SuiteExecution
 from flaketui.store import queries, timelines
 from flaketui.store.database import Store
 from flaketui.store.timelines import Timeline
+
+_IS_SKIP = bytes(mark == SKIPPED for mark in range(256))
 
 
 class Circumstances(NamedTuple):
@@ -29,6 +31,10 @@ class Circumstances(NamedTuple):
     @property
     def parameters(self) -> dict[str, str]:
         return self.schedule.parameters
+
+    @property
+    def queue(self) -> tuple[int, ...]:
+        return self.schedule.queue(self.at)
 
     @property
     def earlier(self) -> tuple[int, ...] | None:
@@ -54,21 +60,17 @@ class Schedule:
             self.parameters["workers"] = str(len(set(self._workers) - {None}))
 
     @cached_property
-    def _queues(self) -> dict[int | None, tuple[int, ...]]:
-        """Each worker's tests, in order. A test that was skipped changed nothing."""
-        positions, marks = self._positions or (), self._execution.marks
-        ran = [
-            index
-            for index, each in enumerate(positions)
-            if each is not None and marks[self.tests[index]] != SKIPPED
-        ]
-        queues = defaultdict(list)
-        for index in sorted(ran, key=lambda each: positions[each] or 0):
-            queues[self._workers[index] if self._workers else None].append(self.tests[index])
-        return {worker: tuple(queue) for worker, queue in queues.items()}
+    def _queues(self) -> Mapping[int | None, tuple[int, ...]]:
+        skipped = self._execution.marks.translate(_IS_SKIP)
+        positions, workers = tuple(self._positions or ()), tuple(self._workers or ())
+        return _queues(tuple(self.tests), positions, workers, skipped)
+
+    def queue(self, index: int) -> tuple[int, ...]:
+        """The tests of that result's worker. Runs in one order share the very same tuple."""
+        return self._queues.get(self._workers[index] if self._workers else None, ())
 
     def before(self, index: int) -> tuple[int, ...] | None:
-        queue = self._queues.get(self._workers[index] if self._workers else None, ())
+        queue = self.queue(index)
         return queue[: queue.index(self.tests[index])] if self.tests[index] in queue else None
 
     @cached_property
@@ -105,6 +107,21 @@ class Schedule:
         return max((end - start for start, end, *_ in self._spans), default=0)
 
 
+@lru_cache(maxsize=16)
+def _queues(
+    tests: tuple[int, ...],
+    positions: tuple[int | None, ...],
+    workers: tuple[int | None, ...],
+    skipped: bytes,
+) -> Mapping[int | None, tuple[int, ...]]:
+    """Each worker's tests, in order. A test that was skipped changed nothing."""
+    ran = [at for at, each in enumerate(positions) if each is not None and not skipped[tests[at]]]
+    queues = defaultdict(list)
+    for index in sorted(ran, key=lambda each: positions[each] or 0):
+        queues[workers[index] if workers else None].append(tests[index])
+    return {worker: tuple(queue) for worker, queue in queues.items()}
+
+
 class Schedules:
     """Reads each execution's timelines once, however many tests ask about it."""
 
@@ -114,13 +131,21 @@ class Schedules:
 
     def of(self, executions: Sequence[SuiteExecution], test: int) -> list[Circumstances | None]:
         self._load({each.key: each for each in executions if each.key not in self._read})
-        return [next(self._holding(self._read[each.key], test), None) for each in executions]
+        found: list[Circumstances | None] = []
+        at = 0
+        for each in executions:
+            found.append(around := next(self._holding(self._read[each.key], test, at), None))
+            at = around.at if around else at
+        return found
 
     @staticmethod
-    def _holding(schedules: Iterable[Schedule], test: int) -> Iterator[Circumstances]:
+    def _holding(schedules: Iterable[Schedule], test: int, likely: int) -> Iterator[Circumstances]:
+        """A test mostly stands where it stood in the run before, which saves a search."""
         for schedule in schedules:
+            tests = schedule.tests
             with suppress(ValueError):
-                yield Circumstances(schedule, schedule.tests.index(test))
+                same = likely < len(tests) and tests[likely] == test
+                yield Circumstances(schedule, likely if same else tests.index(test))
 
     def _load(self, executions: dict[int, SuiteExecution]) -> None:
         if executions:

@@ -110,6 +110,8 @@ def _results(row: TestRow) -> tuple[list[_Seen], list[_Seen]]:
 
 
 def _order(row: TestRow, seen: list[_Seen]) -> Iterator[_Search]:
+    if len({id(each.around.queue) for each in seen if each.around}) < 2:
+        return
     orders = Counter(
         (each.failed, earlier)
         for each in seen
