@@ -1,6 +1,8 @@
 """Which failures are old news. Every face folds them, so that they do not bury what is new."""
 
 from collections.abc import Callable, Iterable
+from itertools import compress
+from operator import not_
 from typing import TypeVar
 
 from flaketui.analysis.grid import EnvironmentHistory
@@ -36,11 +38,11 @@ def was_long_broken(snapshot: Snapshot, row: TriageRow) -> bool:
 
 def fold(rows: Iterable[Row], is_old: Callable[[Row], bool]) -> tuple[list[Row], list[Row]]:
     """The rows to show, and the rows to fold."""
-    judged = [(row, is_old(row)) for row in rows]
-    folded = [row for row, old in judged if old]
-    if len(folded) < FOLD_FROM:
-        return [row for row, _ in judged], []
-    return [row for row, old in judged if not old], folded
+    every = list(rows)
+    old = list(map(is_old, every))
+    if sum(old) < FOLD_FROM:
+        return every, []
+    return list(compress(every, map(not_, old))), list(compress(every, old))
 
 
 def folded(number: int, noun: str = "test") -> str:
