@@ -9,9 +9,8 @@ TOOLS ?= $(HOME)/.cache/flaketui-test-tools
 demo: $(VENV)/run-ready
 	@$(BIN)/flaketui demo
 
-# More workers than a small machine has cores, since the explorer's tests spend time waiting.
 test: $(VENV)/dev-ready
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 check: $(VENV)/dev-ready
 	$(BIN)/ruff check .
