@@ -1,8 +1,16 @@
 """Python's cycle collector."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def relax() -> None:
+    """For a whole process: collect seldom, and leave what remains at the end to the system."""
+    gc.set_threshold(100_000)
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

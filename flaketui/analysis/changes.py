@@ -7,12 +7,11 @@ from math import log
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from flaketui.analysis.evidence import LASTING_RUNS, Evidence, results_of
 from flaketui.analysis.grid import ran
 from flaketui.analysis.rates import Fit, Integers, cut_chances
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
+from flaketui.arrays import np
 from flaketui.model import ABSENT, PASSED, Environment, Run
 
 SURE = 0.8

@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from flaketui.analysis.grid import EnvironmentHistory, only, positions, ran
 from flaketui.analysis.rates import (
     BREAKAGE,
@@ -25,6 +23,7 @@ from flaketui.analysis.rates import (
     chance_flaky,
     fit_all,
 )
+from flaketui.arrays import np
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Run, SuiteExecution
 from flaketui.times import DAY, HOUR
 

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 
-import numpy as np
-from numpy.typing import NDArray
-
 from flaketui.analysis.runs import Trunk, code_names, suite_numbers
+from flaketui.arrays import NDArray, np
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SKIPPED, Environment, Run, SuiteExecution
 
 RAN = bytes(mark in (PASSED, FLAKY, FAILED) for mark in range(256))

@@ -15,9 +15,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-import numpy as np
-from numpy.typing import NDArray
-
+from flaketui.arrays import NDArray, np
 from flaketui.model import FAILED, FLAKY, PASSED
 
 Floats = NDArray[np.float64]

@@ -7,11 +7,10 @@ from math import ceil
 from operator import truediv
 from typing import NamedTuple
 
-import numpy as np
-
 from flaketui.analysis.evidence import Evidence
 from flaketui.analysis.grid import only, positions, ran
 from flaketui.analysis.runs import MUCH_SMALLER, code_names
+from flaketui.arrays import np
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
 
 MIN_CLEAN = 30

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import numpy as np
-
+from flaketui.arrays import np
 from flaketui.model import ABSENT, Run, SuiteExecution, same_commit
 from flaketui.times import MINUTE
 

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from flaketui.analysis.stats import chance_of_at_least
+from flaketui.arrays import np
 
 MIN_SHARED = 3
 MIN_OVERLAP = 0.4

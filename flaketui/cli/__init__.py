@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from flaketui import collector
 from flaketui.errors import FlaketuiError
 from flaketui.text import printable
 
@@ -41,6 +42,10 @@ _OWN_OPTIONS = ("-h", "--help", "--version")
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        collector.relax()
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -9,8 +9,7 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 from math import lgamma, log
 
-import numpy as np
-
+from flaketui.arrays import np
 from flaketui.hunt.counts import Count
 
 NO_CULPRIT = 0.2

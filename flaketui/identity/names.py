@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from ahocorasick_rs import BytesAhoCorasick
+
 from flaketui.model import Test
 
 _HEX = "[0-9a-f]"
@@ -71,6 +73,7 @@ _SIGNS = (
     "chrom", "firefox", "safari", "webkit", "edge", "opera", "electron", "phantom", "ie ", "ie_",
     "jsdom",
 )  # fmt: skip
+_SIGN_FINDER = BytesAhoCorasick([each.encode() for each in _SIGNS])
 
 
 class NamedBrowser(NamedTuple):
@@ -81,8 +84,9 @@ class NamedBrowser(NamedTuple):
 
 def may_change(names: Iterable[str]) -> bool:
     """False when `steady` is sure to leave tests with these files and titles alone."""
-    text = "\n".join(names).lower()
-    return any(sign in text for sign in _SIGNS)
+    return bool(
+        _SIGN_FINDER.find_matches_as_indexes("\n".join(names).lower().encode(errors="replace"))
+    )
 
 
 def steady(test: Test) -> Test:

@@ -4,10 +4,8 @@ Importers may run at once and in any order, so each half is an ordinary import, 
 its tally has to come back.
 """
 
-import multiprocessing
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import accumulate
 from typing import TypeVar
@@ -32,7 +30,11 @@ def split(sources: list[Source]) -> tuple[list[Source], list[Source]]:
 
 
 @contextmanager
-def elsewhere(work: Callable[[], Answer]) -> Iterator[Future[Answer]]:
-    """A new Python, since SQLite forbids carrying an open database across a fork."""
+def elsewhere(work: Callable[[], Answer]) -> Iterator[Callable[[], Answer]]:
+    """Gives what waits for the answer. It is a new Python, since SQLite forbids carrying an open
+    database across a fork."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        yield pool.submit(work)
+        yield pool.submit(work).result

@@ -140,10 +140,10 @@ class Importer:
             self.attachments,
             self.keep,
         )
-        with halves.elsewhere(share) as other:
+        with halves.elsewhere(share) as other_tally:
             self._take_each(progress(work), None, finder.place, depth)
             self._write()
-            self.tally.absorb(other.result())
+            self.tally.absorb(other_tally())
 
     def _take_each(
         self, work: Iterable[Source | Container], newest: NewestRun | None, place: str, depth: int
@@ -262,6 +262,7 @@ def _take_half(
     attachments: Path | None,
     keep: Collection[str],
 ) -> Tally:
+    collector.relax()
     with Store.open(database) as store, collector.paused():
         importer = Importer(lambda: store, flags, surroundings, attachments, keep=keep)
         importer._take_each(sources, None, "", 0)

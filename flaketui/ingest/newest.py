@@ -27,7 +27,8 @@ class NewestRun:
             {(each[0][0], each[1]) for each in report.results},
             self._tests[source.origin],
         )
-        if pause > DAY or (pause > self._pause and not are_different_suites(tests, later)):
+        another_suite = are_different_suites(len(tests), len(later), len(tests & later))
+        if pause > DAY or (pause > self._pause and not another_suite):
             return False
         self._begins = min(begins, self._begins or begins)
         later.update(tests)

@@ -16,7 +16,7 @@ Hide = Callable[[str], str]
 # Properties and settings come first in a report. Reading all of a large one would double the work.
 _HEAD_BYTES = 2**17
 # These are most of a JUnit file, and its reader cleans their names anyway.
-_TEST_TAG = re.compile(rb"<testcase [^<>]*+>")
+_TEST_TAG = re.compile(rb"<testcase [^>]*+>(?:\s*+<testcase [^>]*+>)*+")
 # Nearly every result in a JSON report has this word, and each would be tried as a password's name.
 _PASSED = b'"passed"'
 

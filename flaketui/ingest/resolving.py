@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from itertools import groupby
 from operator import itemgetter
 from pathlib import PurePath
 
@@ -123,12 +124,12 @@ def _fingerprint(report: Report) -> str:
     tests, environments, outcomes, durations, details, *_ = (
         list(zip(*report.results, strict=True)) or [()] * 5
     )
-    stated = report.metadata
+    stated, places = report.metadata, dict.fromkeys(each for each, _ in groupby(environments))
     said = [
         report.format, report.host, report.duration_ms, report.error,
         stated.started_at, stated.run_id, stated.build, stated.commit, stated.branch,
         "".join(map(itemgetter(0), tests)),
-        [sorted(each.pairs.items()) for each in dict.fromkeys(environments)],
+        [sorted(each.pairs.items()) for each in places],
         "".join(outcomes),
         durations,
         [[each.status, each.message] for detail in filter(None, details) for each in detail],

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import attrgetter
 
 from flaketui.ingest.attachments import locate
 from flaketui.ingest.sources import Source
@@ -22,7 +23,7 @@ _ALLURE_DIFF = "application/vnd.allure.image.diff"
 def screenshots_in(
     source: Source, record: ReportRecord, results: list[Result]
 ) -> Iterator[tuple[Screen, Images]]:
-    for result in results:
+    for result in filter(attrgetter("detail"), results):
         for attempt in result.detail:
             if attempt.status == "failed" and (found := _images(source, attempt)):
                 where = record.metadata.applied_to(result.environment).project

@@ -46,7 +46,9 @@ def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written
         }
         for report, (environment, repeat), copy, indexes, _ in placements:
             if report in written:
-                results = list(map(report.results.__getitem__, indexes))
+                results = report.results
+                if len(indexes) < len(results):
+                    results = [results[index] for index in indexes]
                 positions = indexes if report.in_order else None
                 writer.add_results(written[report], (environment, copy, repeat), results, positions)
         keys.update((each.identity, Location(*where[:2])) for each, where in written.items())

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache, partial
-from itertools import chain
-from typing import BinaryIO
+from itertools import chain, repeat
+from typing import Any, BinaryIO
 
 from flaketui.identity.names import browser_of
 from flaketui.model import Environment, Pairs, Report, Result, RunMetadata, Slot, as_result
@@ -14,7 +15,7 @@ from flaketui.readers.junit_attempts import attempts_of, message_of
 from flaketui.readers.junit_elements import SEED_NAMES, Case, Suite
 from flaketui.readers.junit_names import runner_of, suite_path, test_of
 from flaketui.readers.junit_retries import with_retries_joined
-from flaketui.readers.namesakes import distinct, in_browser
+from flaketui.readers.namesakes import distinct, in_browser, repeats_a_test
 from flaketui.readers.values import duration, report_time, system_of
 from flaketui.readers.xml_stream import restore, root_element
 from flaketui.redaction import clean_name
@@ -66,20 +67,17 @@ def opening(head: str) -> str | None:
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
     suites = junit_elements.parse(stream, keep_output)
-    results: list[Result] = []
-    homes: list[Suite] = []
+    found: list[tuple[Suite, list[Result]]] = []
     file = ""
     for suite in suites:
         if suite.name == "Root Suite":  # Cypress names the file only here
             file = suite.attributes.get("file", "")
         if suite.cases:
-            own = _results(suite, suite.inherited("file") or file)
-            if len({result[0][0] for result in own}) < len(own):
-                own = with_retries_joined(suite, own)
-            results += own
-            homes += [suite] * len(own)
-    if len({result[0][0] for result in results}) < len(results):
-        results = _with_suites_as_projects(results, homes)
+            found.append((suite, _results(suite, suite.inherited("file") or file)))
+    results = list(chain.from_iterable(own for _, own in found))
+    if repeats_a_test(results):
+        found = [(suite, with_retries_joined(suite, own)) for suite, own in found]
+        results = _with_suites_as_projects(found)
     results = distinct(results)
 
     runner = results[0].test.runner if results else None
@@ -96,7 +94,7 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         results=results,
         metadata=RunMetadata(started_at=started_at),
         duration_ms=span,
-        host=homes[0].inherited("hostname") if homes and runner != "playwright" else None,
+        host=found[0][0].inherited("hostname") if found and runner != "playwright" else None,
         error=message_of([note for suite in suites for note in suite.notes]),
         in_order=runner not in _SORTS_ITS_TESTS and _is_in_document_order(suites),
         parameters=_parameters(suites),
@@ -109,18 +107,27 @@ def _results(suite: Suite, suite_file: str) -> list[Result]:
     runner = runner_of(suite)
     environment = _environment(suite, runner)
     path = suite_path(suite)
-    # Playwright's includeProjectInTestName.
-    prefix = f"[{environment.project}] " if environment.project else ""
-    results = [
-        as_result((
-            test_of(runner, path, case.get("file", suite_file), case.get("classname", ""),
-                    case.get("name", "").removeprefix(prefix), case.get("line")),
-            environment, "passed", _milliseconds(case.get("time")), (), 0, None,
-        ))
-        for case in suite.cases
-    ]  # fmt: skip
+    names = set[str]().union(*suite.cases)
+
+    def column(name: str, default: Any = None) -> Iterable[Any]:
+        """Cases come by the million, and a column at a time keeps their loops in C."""
+        if name not in names:
+            return repeat(default)
+        return map(dict.get, suite.cases, repeat(name), repeat(default))
+
+    titles = column("name", "")
+    if environment.project:  # Playwright's includeProjectInTestName
+        titles = map(str.removeprefix, titles, repeat(f"[{environment.project}] "))
+    tests = map(
+        test_of, repeat(runner, len(suite.cases)), repeat(path), column("file", suite_file),
+        column("classname", ""), titles, column("line"),
+    )  # fmt: skip
+    fields = zip(
+        tests, repeat(environment), repeat("passed"), map(_milliseconds, column("time")),
+        repeat(()), repeat(0), repeat(None), strict=False,
+    )  # fmt: skip
+    results = list(map(as_result, fields))
     details = suite.details
-    names = set(chain.from_iterable(suite.cases))
     if runner == "testcafe" or not _STATE_ATTRIBUTES.isdisjoint(names):
         details = {at: details.get(at) or Case(case) for at, case in enumerate(suite.cases)}
     for at, detail in details.items():
@@ -146,20 +153,23 @@ def _environment(suite: Suite, runner: str | None) -> Environment:
     return in_browser(environment, named) if named else environment
 
 
-def _with_suites_as_projects(results: list[Result], homes: list[Suite]) -> list[Result]:
+def _with_suites_as_projects(found: list[tuple[Suite, list[Result]]]) -> list[Result]:
     """One test under several suites: each suite is a browser, a device or the like."""
-    suites = {id(suite): suite for suite in homes}
-    projects = {key: clean_name(restore(suite_path(suite))) for key, suite in suites.items()}
+    projects = [(clean_name(restore(suite_path(suite))), own) for suite, own in found]
     seen: dict[tuple[str, Environment], set[str]] = defaultdict(set)
-    for result, suite in zip(results, homes, strict=True):
-        seen[result.test.test_id, result.environment].add(projects[id(suite)])
+    for project, own in projects:
+        for result in own:
+            seen[result.test.test_id, result.environment].add(project)
     placed = []
-    for result, suite in zip(results, homes, strict=True):
-        where, project = result.environment, projects[id(suite)]
-        if len(seen[result.test.test_id, where]) > 1:
-            where = where._replace(project=project, browser=where.browser or _browser_in(project))
-            result = result._replace(environment=where)
-        placed.append(result)
+    for project, own in projects:
+        for result in own:
+            where = result.environment
+            if len(seen[result.test.test_id, where]) > 1:
+                browser = where.browser or _browser_in(project)
+                result = result._replace(
+                    environment=where._replace(project=project, browser=browser)
+                )
+            placed.append(result)
     return placed
 
 

@@ -14,12 +14,16 @@ _REPEATS_TESTS = {"playwright", "go"}
 
 def distinct(results: list[Result]) -> list[Result]:
     """The last step of every reader, once retries are joined. It keeps the order."""
-    if _has_namesakes(results):
+    if namesakes := _has_namesakes(results):
         results = _with_repeats(results)
     tests = list(map(itemgetter(0), results))
-    if may_change({*map(itemgetter(1), tests)}) or may_change({*map(itemgetter(2), tests)}):
-        results = list(map(_steadied, results))
-    return _numbered(results) if _has_namesakes(results) else results
+    if may_change({*map(itemgetter(1), tests)}) or may_change(map(itemgetter(2), tests)):
+        results, namesakes = list(map(_steadied, results)), True
+    return _numbered(results) if namesakes and _has_namesakes(results) else results
+
+
+def repeats_a_test(results: list[Result]) -> bool:
+    return len({each[0][0] for each in results}) < len(results)
 
 
 def in_browser(environment: Environment, browser: NamedBrowser) -> Environment:
@@ -32,7 +36,7 @@ def in_browser(environment: Environment, browser: NamedBrowser) -> Environment:
 
 
 def _has_namesakes(results: list[Result]) -> bool:
-    if len({each[0][0] for each in results}) == len(results):
+    if not repeats_a_test(results):
         return False
     return len({(each[0][0], each[1], each[5]) for each in results}) < len(results)
 

@@ -72,8 +72,10 @@ def feed(parser: expat.XMLParserType, stream: BinaryIO) -> None:
     text = io.TextIOWrapper(stream, _encoding(stream), "surrogateescape", newline="")
     fed = 0
     try:
+        chunk = text.read(_CHUNK).lstrip()
         # The text is decoded by now, so the declaration has no more to say.
-        chunk = re.sub(r"\A<\?xml\s[^>]*>", " ", text.read(_CHUNK).lstrip())
+        if declaration := re.match(r"<\?xml\s[^>]*>", chunk):
+            chunk = f" {chunk[declaration.end() :]}"
         while chunk:
             while "&" in chunk[-10:] and (rest := text.read(10)):  # finish a reference
                 chunk += rest

@@ -27,14 +27,16 @@ __all__ = [
 MAX_MESSAGE = 64_000
 MAX_NAME = 2_000
 # Names come by the million, and no rule applies to one without a separator or a digit.
-_MAY_HOLD_A_SECRET = re.compile(r"""[=:\["'\d]|--""")
+_MAY_HOLD_A_SECRET = re.compile(r"""[=:\["'\d]""")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 
 
 def clean_name(text: str) -> str:
     """A title, branch or path. "Cookie: banner hides" is a fine title, so only what looks
     like a secret goes."""
     text = one_line(text)[: 2 * MAX_NAME]
-    return (_redact(text, is_name=True) if _MAY_HOLD_A_SECRET.search(text) else text)[:MAX_NAME]
+    suspect = "--" in text or _MAY_HOLD_A_SECRET.search(text)
+    return (_redact(text, is_name=True) if suspect else text)[:MAX_NAME]
 
 
 def clean_message(text: str) -> str:
@@ -47,7 +49,12 @@ def clean_message(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    return printable(ESCAPES.sub("", shorten(text, 4 * MAX_MESSAGE)))
+    text = shorten(text, 4 * MAX_MESSAGE)
+    # Most messages hold nothing worse than colours, which are far quicker to find than the rest.
+    plain = _COLOUR.sub("", text)
+    if plain.replace("\n", "").replace("\t", "").isprintable() and "#x1B[" not in plain:
+        return plain
+    return printable(ESCAPES.sub("", text))
 
 
 # A broken test gives the same error and lists the same files night after night. Only the steps

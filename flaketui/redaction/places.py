@@ -60,9 +60,11 @@ _SUBJECTS = [
         rf"{_FAILING_LINE}assert [^\n]{{0,200}}? [=!]= [^\n]{{0,100}}?\b{_OPERAND}(?=\n)",
         rf"{_FAILING_LINE}self\.assert\w++\([^\n,]{{0,200}}?\b{_OPERAND}(?=, )",
         r'Expected path: "[^"\n]{0,100}?\b(\w{2,60}+)"',
-        r"\b(\w{2,60}+)(?: ==> expected: <| expected:<|\] ?\n?[eE]xpect)",
     )
 ]
+_DESCRIBED = re.compile(r"\b(\w{2,60}+)(?: ==> expected: <| expected:<|\] ?\n?[eE]xpect)")
+# That pattern is tried at every word, so it runs only where its end is found.
+_DESCRIPTION_ENDS = re.compile(r" expected: ?<"), re.compile(r"\] ?\n?[eE]xpect")
 _WHERE = re.compile(rf"(?:where|and) ++({LITERAL}) = [^\n]{{0,300}}?\b{_OPERAND}(?=\n|$)")
 _COMPARED = re.compile(
     rf"(?:assert|Error:) b?({LITERAL})(?: (?:[=!]=|(?:not )?in) b?({LITERAL}))?"
@@ -134,7 +136,8 @@ def explained_values(text: str) -> Iterator[Span]:
 
 def compared_values(text: str) -> Iterator[Span]:
     """When an assertion is about a secret, either side of it may be the real one."""
-    names = (match[1] for pattern in _SUBJECTS for match in pattern.finditer(text))
+    subjects = _SUBJECTS + [_DESCRIBED] * any(each.search(text) for each in _DESCRIPTION_ENDS)
+    names = (match[1] for pattern in subjects for match in pattern.finditer(text))
     if kind := next(filter(None, map(kind_of, names)), None):
         for pattern in (_COMPARED, _DIFF_LINE):
             for match in pattern.finditer(text):

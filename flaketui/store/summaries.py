@@ -6,7 +6,7 @@ A summary holds nothing that the execution's rows do not.
 import sys
 import zlib
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Self
@@ -35,8 +35,14 @@ class Summary:
             self.marks += bytes([ABSENT]) * missing
             self.durations += array("i", [UNKNOWN]) * missing
 
-    def mark(self, test: int) -> int:
-        return self.marks[test] if test < len(self.marks) else ABSENT
+    def fill(self, tests: Sequence[int], marks: bytes, durations: Sequence[int | None]) -> None:
+        own_marks, own_durations = self.marks, self.durations
+        for test, mark, duration in zip(tests, marks, durations, strict=True):
+            own_marks[test] = mark
+            own_durations[test] = UNKNOWN if duration is None else duration
+
+    def set_duration(self, test: int, duration: int | None) -> None:
+        self.durations[test] = UNKNOWN if duration is None else duration
 
 
 class Renamer:

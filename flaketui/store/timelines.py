@@ -8,6 +8,7 @@ import sqlite3
 import zlib
 from array import array
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, chain, repeat
 from operator import sub
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from flaketui.store.rows import EACH, listed
 from flaketui.store.summaries import little_endian
 
 _UNKNOWN = -1
+_NO_SLOT = Slot()
 Column = Sequence[int | None]
 
 
@@ -38,13 +40,24 @@ class Timeline(NamedTuple):
 
 
 def write(
-    sql: sqlite3.Connection, execution: int, report: int, tests: Column, columns: Iterable[Column]
+    sql: sqlite3.Connection,
+    execution: int,
+    report: int,
+    tests: Sequence[int],
+    slots: Sequence[Slot | None],
+    positions: Sequence[int] | None,
 ) -> None:
-    packed = [_pack(each) for each in columns]
+    """`positions` stand in where no slot has one."""
+    columns: list[tuple[int | None, ...]] = [(), (), ()]
+    if any(slots):
+        columns = list(zip(*[slot or _NO_SLOT for slot in slots], strict=True))
+    if positions and not any(columns[0]):
+        columns[0] = tuple(positions)
+    packed = list(map(_pack, columns))
     if any(packed):
         sql.execute(
             "INSERT INTO timelines VALUES (?, ?, ?, ?, ?, ?)",
-            [execution, report, _pack(tests), *packed],
+            [execution, report, _pack(tuple(tests)), *packed],
         )
 
 
@@ -75,17 +88,21 @@ def parameters_of(store: Store, timelines: Collection[Timeline]) -> dict[int, Pa
     return {each.key: each.record.parameters for each in reports}
 
 
-def _pack(column: Column) -> bytes | None:
+# A suite mostly keeps its order from run to run, so the same columns come again and again.
+@lru_cache(maxsize=8)
+def _pack(column: tuple[int | None, ...]) -> bytes | None:
     if column.count(None) == len(column):
         return None
     numbers = [_UNKNOWN if each is None else each for each in column]
     return zlib.compress(little_endian(array("q", map(sub, numbers, chain([0], numbers)))), 3)
 
 
+@lru_cache(maxsize=8)
 def _numbers(blob: bytes) -> "array[int]":
     return array("q", accumulate(little_endian(array("q", zlib.decompress(blob)))))
 
 
+@lru_cache(maxsize=8)
 def _unpack(blob: bytes | None) -> Column | None:
     if blob is None:
         return None

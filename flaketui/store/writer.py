@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from operator import itemgetter
+from itertools import chain, compress
+from operator import not_
 
 from flaketui.model import (
     ABSENT,
@@ -15,7 +16,6 @@ from flaketui.model import (
     Environment,
     ReportRecord,
     Result,
-    Slot,
     Test,
 )
 from flaketui.redaction import REDACTED
@@ -24,10 +24,9 @@ from flaketui.store.database import Store
 from flaketui.store.loading import RunLoader
 from flaketui.store.reports import ReportTable
 from flaketui.store.rows import StoredReport
-from flaketui.store.summaries import UNKNOWN, Summary
+from flaketui.store.summaries import Summary
 
 _ROWS_AT_ONCE = 250
-_NO_SLOT = Slot()
 ExecutionName = tuple[Environment, int, int]
 """Environment, copy and repeat."""
 
@@ -40,10 +39,9 @@ class _OpenExecution:
 
 @cache
 def _outcomes_insert(results: int) -> str:
-    return (
-        "INSERT INTO outcomes SELECT ?, column1, column2, column3, ?"
-        f" FROM (VALUES {', '.join(['(?, ?, ?)'] * results)})"
-    )
+    """Takes the execution and the report, and then each result's test, mark and duration."""
+    each = (f"(?1, ?{at}, ?{at + 1}, ?{at + 2}, ?2)" for at in range(3, 3 * results + 3, 3))
+    return f"INSERT INTO outcomes VALUES {', '.join(each)}"
 
 
 class ResultWriter:
@@ -92,35 +90,34 @@ class ResultWriter:
         `positions` stand in for the slots of results that have none.
         """
         execution = self._execution(report.run, name)
-        known, seen_at = self._test_keys.get, report.record.begins
-        keys = [known(result[0]) or self.key_of(result[0], seen_at) for result in results]
-        slots = list(map(itemgetter(6), results))
-        if any(slots):
-            columns = list(zip(*(slot or _NO_SLOT for slot in slots), strict=True))
-            if positions and not any(columns[0]):
-                columns[0] = tuple(positions)
-        else:
-            columns = [tuple(positions or ()), (), ()]
-        timelines.write(self._sql, execution.key, report.key, keys, columns)
-
-        execution.summary.reach(max(keys))
-        marks, durations = execution.summary.marks, execution.summary.durations
-        values: list[int | None] = []
-        for key, result in sorted(zip(keys, results, strict=True), key=itemgetter(0)):
-            if marks[key] != ABSENT:
+        # Results come by the million, so they are handled a column at a time.
+        tests, _, outcomes, durations, details, _, slots = zip(*results, strict=True)
+        keys = self._keys_of(tests, report.record.begins)
+        timelines.write(self._sql, execution.key, report.key, keys, slots, positions)
+        summary, marks = execution.summary, bytes(map(MARKS.__getitem__, outcomes))
+        summary.reach(max(keys))
+        if not summary.marks.isspace():
+            is_new = [summary.marks[key] == ABSENT for key in keys]
+            for key, result in compress(zip(keys, results, strict=True), map(not_, is_new)):
                 self._extend(execution, key, report.key, result)
-                continue
-            _, _, outcome, duration, detail, _, _ = result
-            marks[key] = mark = MARKS[outcome]
-            values += key, mark, duration
-            if detail:
-                self._insert_attempts(execution.key, key, report.key, detail, 0)
-                duration = detail[-1].duration_ms
-            durations[key] = UNKNOWN if duration is None else duration
+            keys, marks = list(compress(keys, is_new)), bytes(compress(marks, is_new))
+            durations, details = (tuple(compress(each, is_new)) for each in (durations, details))
+        summary.fill(keys, marks, durations)
+        for key, attempts in sorted(compress(zip(keys, details, strict=True), details)):
+            self._insert_attempts(execution.key, key, report.key, attempts, 0)
+            summary.set_duration(key, attempts[-1].duration_ms)
+        values = list(chain.from_iterable(sorted(zip(keys, marks, durations, strict=True))))
         # Many rows to a statement take half the time of executemany.
         for start in range(0, len(values), 3 * _ROWS_AT_ONCE):
             some = values[start : start + 3 * _ROWS_AT_ONCE]
             self._sql.execute(_outcomes_insert(len(some) // 3), [execution.key, report.key, *some])
+
+    def _keys_of(self, tests: Sequence[Test], seen_at: int) -> list[int]:
+        known = self._test_keys
+        try:
+            return list(map(known.__getitem__, tests))
+        except KeyError:
+            return [known.get(test) or self.key_of(test, seen_at) for test in tests]
 
     def labelled_reports(self, run: int) -> dict[int, int]:
         """For each test that has a label in the run, the report that holds its failure."""
@@ -168,9 +165,8 @@ class ResultWriter:
             f"UPDATE outcomes SET mark = ?, duration_ms = ? {where}",
             [MARKS[whole.outcome], whole.duration_ms, *keys],
         )
-        last = rerun.attempts[-1].duration_ms
         execution.summary.marks[test] = MARKS[whole.outcome]
-        execution.summary.durations[test] = UNKNOWN if last is None else last
+        execution.summary.set_duration(test, rerun.attempts[-1].duration_ms)
 
     def _insert_attempts(
         self, execution: int, test: int, report: int, attempts: Sequence[Attempt], first: int

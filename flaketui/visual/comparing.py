@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
+from flaketui.arrays import np
 from flaketui.errors import ReportError
 from flaketui.screens import Images, Screen, keepable, media_type
 from flaketui.text import one_line

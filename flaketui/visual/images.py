@@ -3,9 +3,9 @@
 import io
 import warnings
 
-import numpy as np
 from PIL import Image
 
+from flaketui.arrays import np
 from flaketui.errors import ReportError
 from flaketui.visual.pixels import Mask, Pixels
 

@@ -6,8 +6,7 @@ is found by its intensity slope (Vyšniauskas 2009). So does pixelmatch 8, whose
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from flaketui.arrays import NDArray, np
 
 Pixels = NDArray[np.uint32]
 """RGBA, packed."""

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 from flaketui.ingest.decide import overlap
-from flaketui.ingest.decide.pending import PendingReport, ResultName
+from flaketui.ingest.decide.pending import PendingReport, Setting
 from flaketui.model import RunMetadata, agree, same_commit
 from flaketui.text import count
 from flaketui.times import MINUTE
@@ -51,7 +51,7 @@ class PlannedRun:
     namesakes: list[Namesakes] = field(default_factory=list)
     ends: int = 0
     places: set[str] = field(default_factory=set)
-    _holders: dict[ResultName, tuple[PendingReport, ...]] = field(default_factory=dict)
+    _holders: dict[Setting, dict[str, tuple[PendingReport, ...]]] = field(default_factory=dict)
     _indexed: int = 0
 
     def holding(self, report: PendingReport) -> tuple[list[PendingReport], list[PendingReport]]:
@@ -59,13 +59,15 @@ class PlannedRun:
         if not self.reports:
             return [], []
         for each in self.reports[self._indexed :]:
-            again = {
-                name: (*self._holders[name], each)
-                for name in self._holders.keys() & each.by_name.keys()
-            }
-            self._holders |= dict.fromkeys(each.by_name, (each,)) | again
+            for setting, ids in each.test_ids.items():
+                held = self._holders.setdefault(setting, {})
+                again = {test: (*held[test], each) for test in held.keys() & ids}
+                held |= dict.fromkeys(ids, (each,))
+                held |= again
         self._indexed = len(self.reports)
-        shared = {self._holders[name] for name in self._holders.keys() & report.by_name.keys()}
+        shared: set[tuple[PendingReport, ...]] = set()
+        for setting, ids in report.test_ids.items():
+            shared.update(filter(None, map(self._holders.get(setting, {}).get, ids)))
         everyone = {each for holders in shared for each in holders}
         return _in_order(everyone), _in_order({holders[-1] for holders in shared})
 
@@ -84,7 +86,7 @@ class PlannedRun:
             self.reruns[report.identity] = last
             reason += f"; it runs again what failed in {last[-1].name}, so it adds attempts"
         elif last:
-            shared = len(last[-1].by_name.keys() & report.by_name.keys())
+            shared = report.tests_shared_with(last[-1])
             self.namesakes.append(Namesakes(last[-1], report, shared))
             why = overlap.why_different_jobs(last[-1], report, True) or "nothing shows a rerun"
             reason += (

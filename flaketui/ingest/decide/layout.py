@@ -43,10 +43,12 @@ def lay_out(run: PlannedRun) -> list[Placement]:
 
 
 def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> list[Placement]:
-    ids = [[each.results[index][0][0] for index in each.indexes[setting]] for each in reports]
-    if len(set().union(*ids)) == sum(map(len, ids)):
+    first, *others = (each.test_ids[setting] for each in reports)
+    distinct = first.union(*others) if others else first
+    if len(distinct) == sum(len(each.indexes[setting]) for each in reports):
         return [Placement(each, setting, 0, each.indexes[setting], False) for each in reports]
 
+    ids = [[each.results[index][0][0] for index in each.indexes[setting]] for each in reports]
     times = Counter(test for each in ids for test in each)
     chains: dict[str, list[list[_Try]]] = defaultdict(list)
     placed: dict[PendingReport, dict[int, list[int]]] = {

@@ -5,7 +5,7 @@ simply ran again. Only the first can clear a failure, so it takes the most evide
 """
 
 import re
-from collections.abc import Collection, Set
+from collections.abc import Collection
 
 from flaketui.analysis.builds import HOST_JOB
 from flaketui.ingest.decide.pending import PendingReport
@@ -66,7 +66,8 @@ def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool
         return "different runners wrote them"
     if len(jobs) == 2 and all(job and not job.startswith(HOST_JOB) for job in jobs):
         return "they come from different jobs"
-    if are_different_suites(one.by_name.keys(), other.by_name.keys()) and not stands_in(one, other):
+    shared = one.tests_shared_with(other)
+    if are_different_suites(one.tests, other.tests, shared) and not stands_in(one, other):
         return "each has tests that the other lacks"
     if same_code and _concurrent(one, other):
         return "they ran at the same time"
@@ -85,9 +86,9 @@ def stands_in(one: PendingReport, other: PendingReport) -> bool:
     )
 
 
-def are_different_suites(one: Set[object], other: Set[object]) -> bool:
+def are_different_suites(tests: int, others: int, shared: int) -> bool:
     """One suite changes by a few tests at a time, and two suites share few."""
-    return len(one & other) * 2 <= min(len(one), len(other))
+    return shared * 2 <= min(tests, others)
 
 
 def _concurrent(one: PendingReport, other: PendingReport) -> bool:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
-from operator import attrgetter
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from flaketui.identity.stand_ins import names_of_unloaded, packages_of
@@ -73,15 +73,31 @@ class PendingReport:
     def indexes(self) -> dict[Setting, Sequence[int]]:
         """Where each setting's results are in the list."""
         found: dict[Setting, list[int]] = defaultdict(list)
-        applied: dict[Environment, Environment] = {}
+        applied = cache(self.metadata.applied_to)
         start = 0
-        for (stated, repeat), stretch in groupby(self.results, attrgetter("environment", "repeat")):
-            if stated not in applied:
-                applied[stated] = self.metadata.applied_to(stated)
+        for (stated, repeat), stretch in groupby(self.results, itemgetter(1, 5)):
             end = start + len(list(stretch))
-            found[applied[stated], repeat] += range(start, end)
+            found[applied(stated), repeat] += range(start, end)
             start = end
         return dict(found)
+
+    @cached_property
+    def test_ids(self) -> dict[Setting, set[str]]:
+        ids = [result[0][0] for result in self.results]
+        return {
+            setting: set(ids if len(indexes) == len(ids) else map(ids.__getitem__, indexes))
+            for setting, indexes in self.indexes.items()
+        }
+
+    @property
+    def tests(self) -> int:
+        """How many it holds, counting each once for each of its settings."""
+        return sum(map(len, self.test_ids.values()))
+
+    def tests_shared_with(self, other: "PendingReport") -> int:
+        return sum(
+            len(ids.intersection(other.test_ids.get(at, ()))) for at, ids in self.test_ids.items()
+        )
 
     @cached_property
     def by_name(self) -> dict[ResultName, Result]:

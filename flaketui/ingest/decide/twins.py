@@ -152,19 +152,21 @@ class _Joiner:
         for report in reports:
             by_hash[report.record.content_hash].append(report)
 
-        def richest(report: PendingReport, seen: frozenset[object]) -> PendingReport:
+        def richest(report: PendingReport) -> PendingReport:
+            seen = {report.identity}
             # The same bytes may be stored once for each run that they were said to be.
-            twins = [
+            while twins := [
                 each
                 for each in by_hash.get(report.record.twin_of or "", ())
                 if each.identity not in seen and not _stated(each).contradicts(_stated(report))
-            ]
-            twin = min(twins, key=lambda each: each.order, default=None)
-            return richest(twin, seen | {twin.identity}) if twin else report
+            ]:
+                report = min(twins, key=lambda each: each.order)
+                seen.add(report.identity)
+            return report
 
         groups: dict[object, list[PendingReport]] = defaultdict(list)
         for report in reports:
-            groups[richest(report, frozenset([report.identity])).identity].append(report)
+            groups[richest(report).identity].append(report)
         return [sorted(each, key=_richest_first) if each[1:] else each for each in groups.values()]
 
 
