@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from flaketui.analysis.evidence import Evidence, Flake, weigh
-from flaketui.analysis.grid import Grid, only
+from flaketui.analysis.grid import Grid, only, positions
 from flaketui.analysis.recovery import MIN_CLEAN, recoveries
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.model import (
@@ -48,16 +48,19 @@ def assess(
     troubled: list[list[Evidence]] = []
     visible = {history.environment: history for history in shown.histories}
     pairs = [(history, visible.get(history.environment)) for history in known.grid.histories]
+    failing = {key for history in known.grid.histories for key in history.failing}
     for key in tests:
-        seen = [(history, window) for history, window in pairs if any(history.counts(key))]
-        ever_failed = any(any(history.counts(key)[1:3]) for history, _ in seen)
         environments, evidence = [], []
-        for history, window in seen:
+        ever_failed = key in failing
+        for history, window in pairs:
+            if not any(history.counts(key)):
+                continue
             if ever_failed:
                 evidence.append(Evidence(history, history.row(key), known.retried.get(key, ())))
             if window and any(counts := window.counts(key)):
-                environments.append(EnvironmentVerdict(history, key, sum(counts[:3]), counts[2]))
-                environments[-1].evidence = evidence[-1] if evidence else None
+                place = EnvironmentVerdict(history, key, sum(counts[:3]), counts[2])
+                place.evidence = evidence[-1] if evidence else None
+                environments.append(place)
         if environments or any(each.marks[key : key + 1].strip() for each in set_aside):
             places[key] = environments
             troubled += [evidence] if evidence else []
@@ -157,8 +160,9 @@ def _count_costs(
     for execution in grid.executions:
         unexplained[execution.run.key] += execution.marks.count(FAILED)
     outages = [each.marks for each in set_aside if each.run.kind != "experiment"]
+    in_outages = Counter(key for marks in outages for key in positions(marks, FAILED))
     for each in assessments:
-        each.outage_failures = sum(marks[each.key : each.key + 1] == b"x" for marks in outages)
+        each.outage_failures = in_outages.get(each.key, 0)
         if each.flakes:
             times = [failed_ms.get((flake.execution.key, each.key)) for flake in each.flakes]
             each.wasted_ms = None if set(times) == {None} else sum(filter(None, times))

@@ -196,9 +196,8 @@ def _gradual(
     """Each with the places that are at least a tenth as likely as the best."""
     cuts = all_cuts[(all_cuts > start) & (all_cuts < end)]
     # The best place is always beside a failure, so those few show whether to look further.
-    bad = np.flatnonzero(np.frombuffer(results, np.uint8)[start:end] != PASSED)
-    beside = np.union1d(bad, bad + 1)
-    beside = beside[(beside > 0) & (beside < end - start)]
+    bad = np.frombuffer(results, np.uint8)[start:end] != PASSED
+    beside = np.flatnonzero(bad[1:] | bad[:-1]) + 1
     if not len(cuts) or not len(beside) or cut_chances(results[start:end], beside).sum() < 0.05:
         return
     chances = cut_chances(results[start:end], cuts - start)

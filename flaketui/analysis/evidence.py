@@ -40,9 +40,9 @@ UNLIKELY = 0.02
 FLAKY_OVERALL = 0.9
 """The chance, over all its environments together, at which a test's lone failures are flakes."""
 
-_SKIPS_BLANK = bytes.maketrans(b"-", b" ")
 _RED = re.compile(rb"[xX](?: *[xX])*")
-_BROKEN = re.compile(rb"k(?: *k)*")
+_BROKEN = re.compile(rb"k(?: *k)+")
+_TWICE_BROKEN = b"kk"
 _EPISODE = re.compile(rb"[xbB]+")
 
 
@@ -84,8 +84,9 @@ class Evidence:
         """The failures whose very code also passed, each with its last pass; and failed again."""
         history, row = self.history, self.row
         passed_too, again = {}, set()
-        for group in {history.group_of.get(column) for column in self.failed} - {None}:
-            columns = history.same_code[group or 0]
+        group_of = history.group_of
+        for group in {group_of[column] for column in group_of.keys() & self.failed}:
+            columns = history.same_code[group]
             failures = [column for column in columns if row[column] == FAILED]
             passes = [column for column in columns if row[column] in b".~"]
             passes.sort(key=lambda column: history.runs[column].key not in history.trunk.burn_ins)
@@ -100,7 +101,7 @@ class Evidence:
 
     def _trunk_results(self) -> bytes:
         history = self.history
-        marks = self.row.translate(_SKIPS_BLANK)
+        marks = self.row.replace(b"-", b" ")
         marks = marks if history.all_on_trunk else only(marks, history.on_trunk)
         if not history.uniform and FAILED in marks:
             # A pass counts only beside the failure before it, or beside the first if there is none.
@@ -127,10 +128,9 @@ class Evidence:
         # Until it passes again, a rate that has just leapt cannot be told from a breakage.
         if red_for >= LASTING_RUNS and causes[-1] != BREAKAGE and fit.jumps[0][-2:].sum() >= 0.5:
             causes = causes[:-red_for] + bytes([BREAKAGE]) * red_for
-        if BREAKAGE in causes:
+        if _TWICE_BROKEN in causes:
             found = _BROKEN.finditer(_aligned(causes, self.trunk))
-            longer = (match for match in found if len(match[0]) > 1)
-            self.breakages = list(filter(self._stands, map(self._breakage, longer)))
+            self.breakages = list(filter(self._stands, map(self._breakage, found)))
 
     def _breakage(self, match: re.Match[bytes]) -> Breakage:
         columns = [each for each in range(*match.span()) if self.trunk[each] != ABSENT]
@@ -166,7 +166,7 @@ class Evidence:
         history, trunk = self.history, self.trunk
         symbols = bytearray(trunk)
         if not history.all_on_trunk:
-            beside = only(self.row.translate(_SKIPS_BLANK), history.informative & ~history.on_trunk)
+            beside = only(self.row.replace(b"-", b" "), history.informative & ~history.on_trunk)
             symbols[:] = np.maximum(
                 *(np.frombuffer(each, np.uint8) for each in (trunk, beside))
             ).data
@@ -247,7 +247,8 @@ class Evidence:
         self.flakes = dict(sorted(flakes.items()))
         if not flakes.keys() >= set(self.failed):
             self._add_remaining_breakages()
-            self._absorb_short_breakages()
+            if self.breakages:
+                self._absorb_short_breakages()
 
     def _absorb_short_breakages(self) -> None:
         """The trunk alone may have too few results to show how often the test flakes."""
@@ -265,10 +266,15 @@ class Evidence:
     def _add_remaining_breakages(self) -> None:
         """With no flake to explain them, two red runs are a breakage, and so is being red now."""
         known = {column for each in self.breakages for column in each.columns}
-        last_pass = self.trunk.rfind(PASSED)
-        for match in _RED.finditer(self.trunk):
-            start, end = match.span()
-            if end == start + 1 and start < last_pass:  # nearly all are such lone failures
+        trunk, end = self.trunk, 0
+        for start in self.failed:
+            # Nearly all are lone failures, with a pass next.
+            if start < end or trunk[start + 1 : start + 2] == b".":
+                continue
+            if not (match := _RED.match(trunk, start)):
+                continue
+            end = match.end()
+            if end == start + 1 and trunk.find(PASSED, end) > 0:
                 continue
             if any(each in known or each in self.flakes for each in range(start, end)):
                 continue

@@ -9,14 +9,12 @@ from flaketui.analysis.runs import Trunk, code_names, suite_numbers
 from flaketui.arrays import NDArray, np
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SKIPPED, Environment, Run, SuiteExecution
 
-RAN = bytes(mark in (PASSED, FLAKY, FAILED) for mark in range(256))
-"""Translates marks into whether each is a result."""
 Mask = NDArray[np.bool_]
 
 
 def ran(marks: bytes) -> int:
     """How many of the marks are results: a skip is none."""
-    return len(marks.translate(None, b" -"))
+    return len(marks.translate(None, b" -") if ABSENT in marks or SKIPPED in marks else marks)
 
 
 def positions(marks: bytes, mark: int) -> list[int]:
@@ -66,10 +64,19 @@ class EnvironmentHistory:
         """How often it passed, flaked, failed and was skipped, without reading its row."""
         return self._counts[test] if test < self._width else (0, 0, 0, 0)
 
+    @property
+    def failing(self) -> list[int]:
+        """The tests that have failed or flaked."""
+        return [test for test, counts in enumerate(self._counts) if counts[1] or counts[2]]
+
+    @property
+    def cells(self) -> NDArray[np.uint8]:
+        """The marks by column, and then by test."""
+        return np.frombuffer(self._cells, np.uint8).reshape(len(self.runs), self._width)
+
     @cached_property
     def _counts(self) -> list[tuple[int, int, int, int]]:
-        cells = np.frombuffer(self._cells, np.uint8).reshape(len(self.runs), self._width)
-        totals = np.zeros((4, self._width), np.int64)
+        cells, totals = self.cells, np.zeros((4, self._width), np.int64)
         # Sums of at most 255 rows fit in a byte, and bytes add several times faster.
         for start in range(0, len(cells), 255):
             for total, mark in zip(totals, (PASSED, FLAKY, FAILED, SKIPPED), strict=True):

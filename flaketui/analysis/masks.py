@@ -40,16 +40,20 @@ _VOLATILE = [
         (r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+|\[email \w{6}\]", "<email>"),
     )
 ]  # fmt: skip
-_LOCAL_PORT = re.compile(r"(localhost|127\.0\.0\.1):\d{4,5}\b")
+_LOCAL_PORT = re.compile(r":(?:(?<=localhost:)|(?<=127\.0\.0\.1:))\d{4,5}\b")
 _WORD_WITH_DIGIT = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*\d[A-Za-z0-9]*(?:[.,]\d+)*")
 _REAL_WORD = re.compile(
     r"[A-Z]?[a-z]{2,}(?:[A-Z][a-z]+)*\d{1,2}(?:[A-Z][a-z]+)*|[A-Za-z]\d[a-z]?|[A-Z]{1,2}\d{4}"
 )
 
 
+def without_local_ports(text: str) -> str:
+    """Such a port differs in every run, and without it most text has been seen before."""
+    return _LOCAL_PORT.sub(":0", text)
+
+
 def mask(text: str, keep_small_numbers: bool = False) -> str:
-    # A local port differs in every run, and without it most lines have been seen before.
-    return _mask(_LOCAL_PORT.sub(r"\1:0", text), keep_small_numbers)
+    return _mask(without_local_ports(text), keep_small_numbers)
 
 
 @lru_cache(maxsize=2**14)

@@ -185,8 +185,13 @@ class _Batch:
         for step, active in enumerate(unfinished):
             at = origins[:active] + direction * step
             entering[at] = state = state[:active]
-            gathered = matrices.take(self.kinds[at], axis=0)
-            leaving[at] = state = _scaled(np.einsum("si,sij->sj", state, gathered))
+            # Half of all steps are one result, and those need no matrix of their own.
+            chances = _CHANCE.take(self.symbols[at], axis=0)
+            moved = state @ _JUMPS * chances if direction > 0 else state * chances @ _JUMPS.T
+            long = np.flatnonzero(self.lengths[at] > 1)
+            gathered = matrices.take(self.kinds[at[long]], axis=0)
+            moved[long] = np.einsum("si,sij->sj", state.take(long, axis=0), gathered)
+            leaving[at] = state = _scaled(moved)
         return entering, leaving
 
     def causes(self) -> bytes:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from flaketui.analysis.masks import HIDDEN, mask, statuses_in
+from flaketui.analysis.masks import HIDDEN, mask, statuses_in, without_local_ports
 
 NO_MESSAGE = "(no message)"
 _LINES_READ, _LINE_LENGTH, _HEADLINE_LENGTH = 150, 400, 160
@@ -53,6 +53,9 @@ _SURROUNDINGS = re.compile(
 _QUOTED = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`[^`]*`""")
 _COMPARED = re.compile(r"(?<=[ :])(?:\[.*?\]|<(?!host>|tmp>).*?>)(?=[ .,]|$)|(?<= )[\[{].*")
 
+# Messages that differ in a port or a count still share nearly all their lines.
+_remembered = lru_cache(maxsize=2**15)
+
 
 class Signature(NamedTuple):
     family: str
@@ -61,8 +64,16 @@ class Signature(NamedTuple):
     """Its first line, fully masked. That is its family too, unless it is a bare assertion."""
 
 
-@lru_cache(maxsize=2**16)
 def signature_of(message: str | None) -> Signature:
+    """A message that differs from an earlier one in a local port alone is not read again."""
+    signature = _signature(message and without_local_ports(message))
+    # A line of source is quoted as it stands, port and all.
+    quotes_a_port = ":0" in signature.text or ":0" in signature.family
+    return _signature(message) if quotes_a_port else signature
+
+
+@lru_cache(maxsize=2**16)
+def _signature(message: str | None) -> Signature:
     lines = _lines(message)
     if not lines:
         return Signature(NO_MESSAGE, NO_MESSAGE, NO_MESSAGE)
@@ -74,7 +85,7 @@ def signature_of(message: str | None) -> Signature:
         # The place says which assertion it is; the values say only how it went this time.
         headline = _COMPARED.sub(_unless_status, headline)
     details = []
-    locator = _first(_LOCATOR, lines)
+    locator = next(filter(None, map(_locator_in, lines)), None)
     if function and not locator and (timeout := _TIMEOUT_CLASS.match(first)):
         # One function running out of time is one problem, whatever it was holding just then.
         headline = timeout[0]
@@ -85,7 +96,7 @@ def signature_of(message: str | None) -> Signature:
             details.append(f"expected {mask(expected, keep_small_numbers=True)}")
         if not locator and (source := _first(_SOURCE_LINE, lines)):
             details.append(" ".join(source.split()))
-    received = (line for line in lines[1:20] if _RECEIVED.match(line))
+    received = filter(_RECEIVED.match, lines[1:20])
     details += dict.fromkeys(status for line in received for status in statuses_in(line))
     if not locator and not _SURROUNDINGS.search(first):
         if function:
@@ -108,6 +119,7 @@ def signature_of(message: str | None) -> Signature:
     return Signature(family, text, masked)
 
 
+@_remembered
 def _says_nothing(family: str) -> bool:
     """With its values masked, only the words that every assertion has are left."""
     return _ASSERTION_WORDS.issuperset(re.findall(r"[^\W_]+", family.lower()))
@@ -147,6 +159,7 @@ def _headline(lines: list[str]) -> str:
     return _GLUED_STACK.sub("", _LEADING_PLACE.sub("", line)) or line
 
 
+@_remembered
 def _family(headline: str) -> str:
     family = re.sub(
         r"\b(?:getBy\w+|locator)\([^)]+\)(?:\.\w+\([^)]*\))*|By\.\w+: \S+", "locator", headline
@@ -157,24 +170,32 @@ def _family(headline: str) -> str:
 
 def _site(lines: list[str]) -> tuple[str | None, str | None]:
     """The function and file of the first frame in the project's own code."""
-    for line in lines:
-        frame = _FRAME.match(line)
-        if not frame:
-            continue
-        function = frame["function"] or ""
-        file = frame["file"] or frame["only_file"] or frame["python_file"] or ""
-        if _LIBRARY.search(function) or _LIBRARY.search(file):
-            continue
-        name = re.sub(r"lambda\$(\w+)\$\d+", r"\1", _PACKAGE.sub("", function))
-        named = name and not _ANONYMOUS.search(name)
-        file = re.split(r"[\\/]", file)[-1].partition(":")[0]
-        return re.sub(r"\$\d+", "", name) if named else None, file
-    return None, None
+    return next(filter(None, map(_site_in, lines)), (None, None))
+
+
+@_remembered
+def _site_in(line: str) -> tuple[str | None, str] | None:
+    if not (frame := _FRAME.match(line)):
+        return None
+    function = frame["function"] or ""
+    file = frame["file"] or frame["only_file"] or frame["python_file"] or ""
+    if _LIBRARY.search(function) or _LIBRARY.search(file):
+        return None
+    name = re.sub(r"lambda\$(\w+)\$\d+", r"\1", _PACKAGE.sub("", function))
+    named = name and not _ANONYMOUS.search(name)
+    file = re.split(r"[\\/]", file)[-1].partition(":")[0]
+    return re.sub(r"\$\d+", "", name) if named else None, file
+
+
+@_remembered
+def _locator_in(line: str) -> str | None:
+    match = _LOCATOR.search(line)
+    return next(filter(None, match.groups())) if match else None
 
 
 def _first(pattern: re.Pattern[str], lines: list[str]) -> str | None:
-    match = next(filter(None, map(pattern.search, lines)), None)
-    return next(filter(None, match.groups())) if match else None
+    match = next(filter(None, map(pattern.match, lines)), None)
+    return match[1] if match else None
 
 
 def _unless_status(match: re.Match[str]) -> str:

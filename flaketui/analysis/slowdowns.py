@@ -1,52 +1,68 @@
 """When a test became much slower."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import accumulate
 from math import sqrt
+from operator import attrgetter
 from statistics import median
 
 from flaketui.analysis.changes import NEARBY, Change, tally
+from flaketui.analysis.durations import Times
 from flaketui.analysis.grid import EnvironmentHistory, only, positions
+from flaketui.analysis.rates import Integers
 from flaketui.analysis.stats import chance_of_at_least
-from flaketui.analysis.verdicts import Assessment
+from flaketui.arrays import NDArray, np
 from flaketui.model import PASSED
 
 SLOWER_FACTOR, SLOWER_BY_MS, SLOWER_SIDE = 2, 250, 5
+_FIRST_PASSES, _LEEWAY = 2 * SLOWER_SIDE - 1, 0.8
 
 
-def slowdown(
-    assessment: Assessment, durations: Mapping[EnvironmentHistory, Sequence[int]]
-) -> Change | None:
-    """`durations` has one for each of a history's columns, negative if unknown."""
-    changes = []
-    for history, times in durations.items():
-        if max(times) < SLOWER_BY_MS:
-            continue
-        row = only(history.row(assessment.key), history.on_trunk)
-        columns = [column for column in positions(row, PASSED) if times[column] >= 0]
-        passes = [times[column] for column in columns]
-        if cut := _slower_from(passes):
-            last_fast, run = history.runs[columns[cut - 1]], history.runs[columns[cut]]
-            tallies = tally(row[: columns[cut]]), tally(row[columns[cut] :])
-            medians = round(median(passes[:cut])), round(median(passes[cut:]))
-            # A sign test: without a change, each later pass beats the old median half the time.
-            later = passes[cut:][: 2 * NEARBY]
-            chance = chance_of_at_least(sum(time > medians[0] for time in later), len(later), 0.5)
-            if last_fast is not run:
-                where = (history.environment,)
-                changes.append(
-                    Change("slower", run, last_fast, run, *tallies, 1 - chance, where, medians)
-                )
-    return min(changes, key=lambda change: change.at.ordered_at, default=None)
+def slowdowns(times: Mapping[EnvironmentHistory, Times]) -> dict[int, Change]:
+    """By test, the first in any environment."""
+    found: dict[int, Change] = {}
+    for history, own in times.items():
+        for test in _slower_at_the_end(history, own):
+            if change := _slowdown(history, test, own[:, test].tolist()):
+                found[test] = min(found.get(test, change), change, key=attrgetter("at.ordered_at"))
+    return found
+
+
+def _slower_at_the_end(history: EnvironmentHistory, times: Times) -> list[int]:
+    """The tests whose last passes took so much longer than their first that it is worth a look."""
+    passed = ((history.cells == PASSED) & (times >= 0) & history.on_trunk[:, None]).T
+    counts = np.count_nonzero(passed, axis=1)
+    passes, ends = times.T[passed], np.cumsum(counts)
+    tests = np.flatnonzero(counts >= 2 * SLOWER_SIDE)
+
+    def medians(starts: Integers, size: int) -> NDArray[np.int64]:
+        return np.sort(passes[starts[tests, None] + np.arange(size)])[:, size // 2].astype(np.int64)
+
+    old, new = medians(ends - counts, _FIRST_PASSES), medians(ends - SLOWER_SIDE, SLOWER_SIDE)
+    slower = (new >= old * SLOWER_FACTOR * _LEEWAY) & (new - old >= SLOWER_BY_MS * _LEEWAY)
+    return list(tests[slower].tolist())
+
+
+def _slowdown(history: EnvironmentHistory, test: int, times: list[int]) -> Change | None:
+    row = only(history.row(test), history.on_trunk)
+    columns = [column for column in positions(row, PASSED) if times[column] >= 0]
+    passes = [times[column] for column in columns]
+    if not (cut := _slower_from(passes)):
+        return None
+    last_fast, run = history.runs[columns[cut - 1]], history.runs[columns[cut]]
+    if last_fast is run:
+        return None
+    tallies = tally(row[: columns[cut]]), tally(row[columns[cut] :])
+    medians = round(median(passes[:cut])), round(median(passes[cut:]))
+    # A sign test: without a change, each later pass beats the old median half the time.
+    later = passes[cut:][: 2 * NEARBY]
+    chance = chance_of_at_least(sum(time > medians[0] for time in later), len(later), 0.5)
+    where = (history.environment,)
+    return Change("slower", run, last_fast, run, *tallies, 1 - chance, where, medians)
 
 
 def _slower_from(times: list[int]) -> int | None:
-    if len(times) < 2 * SLOWER_SIDE:
-        return None
-    if not _much_slower(
-        old := median(times[: 2 * SLOWER_SIDE - 1]), new := median(times[-SLOWER_SIDE:]), 0.8
-    ):
-        return None
+    old, new = median(times[:_FIRST_PASSES]), median(times[-SLOWER_SIDE:])
     boundary = sqrt(max(old, 1) * new)
     slow = [0, *accumulate(time > boundary for time in times)]
 
@@ -58,5 +74,5 @@ def _slower_from(times: list[int]) -> int | None:
     return cut if clean_cut and _much_slower(median(times[:cut]), median(times[cut:])) else None
 
 
-def _much_slower(old: float, new: float, leeway: float = 1) -> bool:
-    return new >= old * SLOWER_FACTOR * leeway and new - old >= SLOWER_BY_MS * leeway
+def _much_slower(old: float, new: float) -> bool:
+    return new >= old * SLOWER_FACTOR and new - old >= SLOWER_BY_MS

@@ -1,7 +1,6 @@
 """The little statistics that the rules share."""
 
-from collections.abc import Sequence
-from math import ceil, exp, lgamma, log, sqrt
+from math import exp, lgamma, log, sqrt
 
 ONE_SIDED_95 = 1.645
 ONE_SIDED_99_5 = 2.576
@@ -27,8 +26,3 @@ def chance_of_at_least(hits: int, trials: int, rate: float) -> float:
         )
         for k in range(hits, trials + 1)
     )  # fmt: skip
-
-
-def quantile(ordered: Sequence[int], share: float) -> int:
-    """By nearest rank, so always a value that occurred."""
-    return ordered[max(ceil(share * len(ordered)) - 1, 0)]

@@ -81,13 +81,25 @@ class Assessment:
     """The runs, by key, that flakes alone turned red and in which this was one."""
 
     def __post_init__(self) -> None:
-        each = self.environments
-        each.sort(key=lambda place: (_NEED[place.verdict], -len(place.flakes)))
-        self.verdict: Verdict = each[0].verdict if each else "skipped"
-        self.results = sum(place.results for place in each)
-        self.failures = sum(place.failures for place in each)
+        places = self.environments
+        if len(places) > 1:
+            places.sort(key=lambda place: (_NEED[place.verdict], -len(place.flakes)))
+        self.verdict: Verdict = places[0].verdict if places else "skipped"
+        self.results = 0
+        self.failures = 0
         """Results that ended failed, flakes or not."""
-        self.flakes = [flake for place in each for flake in place.flakes]
+        self.flakes: list[Flake] = []
+        self.last_trouble = -1
+        """When it last failed or flaked."""
+        for each in places:
+            self.results += each.results
+            if each.failures or each.flakes:
+                self.failures += each.failures
+                self.flakes += each.flakes
+                last = each.history.runs[len(each.row.rstrip(b". -")) - 1]
+                self.last_trouble = max(self.last_trouble, last.ordered_at)
+        self.bound = lower_bound(*self.fraction, ONE_SIDED_99_5) if self.flakes else 0
+        """A rate that its flake rate is surely above."""
 
     def having(self, verdict: Verdict) -> list[EnvironmentVerdict]:
         return [each for each in self.environments if each.verdict == verdict]
@@ -120,11 +132,6 @@ class Assessment:
     def rate(self) -> float | None:
         flakes, results = self.fraction
         return flakes / results if results else None
-
-    @cached_property
-    def bound(self) -> float:
-        """A rate that its flake rate is surely above."""
-        return lower_bound(*self.fraction, ONE_SIDED_99_5) if self.flakes else 0
 
     @property
     def mostly_fails(self) -> bool:
@@ -180,18 +187,6 @@ class Assessment:
         shown = (each for each in self.environments if each.verdict != "stable")
         found = (each.recovery for each in shown if each.recovery)
         return max(found, key=lambda each: (each.missing, each.flakes), default=None)
-
-    @cached_property
-    def last_trouble(self) -> int:
-        """When it last failed or flaked."""
-        return max(
-            (
-                each.history.runs[len(each.row.rstrip(b". -")) - 1].ordered_at
-                for each in self.environments
-                if each.failures or each.flakes
-            ),
-            default=-1,
-        )
 
     @cached_property
     def where(self) -> Where | None:

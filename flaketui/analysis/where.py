@@ -1,6 +1,7 @@
 """Whether a test's trouble belongs to one browser, system, project or other key."""
 
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from flaketui.analysis.stats import chance_of_at_least
@@ -11,6 +12,7 @@ BY_CHANCE = 0.01
 MOSTLY = 0.75
 _PLAIN_KEYS = ("browser", "os", "project", OS_NAME)
 """Their values speak for themselves, unlike a bare 3.12."""
+_Counts = tuple[tuple[Environment, int], ...]
 
 
 class Where(NamedTuple):
@@ -23,6 +25,13 @@ class Where(NamedTuple):
 
 def where_of(results: Counter[Environment], bad: Counter[Environment]) -> Where | None:
     """The place that holds more of the bad results than chance would put there."""
+    return _where(tuple(results.items()), tuple(bad.items()))
+
+
+@lru_cache(maxsize=1024)
+def _where(all_counts: _Counts, bad_counts: _Counts) -> Where | None:
+    """Hundreds of broken tests have the very same counts."""
+    results, bad = Counter(dict(all_counts)), Counter(dict(bad_counts))
     total = bad.total()
     if not total or len(results) < 2:
         return None

@@ -1,24 +1,33 @@
 """A set of test keys as one integer with a byte a key, so that whole suites combine at C speed."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
+from operator import or_
 
-from flaketui.model import SuiteExecution
+from flaketui.model import ABSENT, SuiteExecution
 
-LISTED = b".~x-"
-
-
-@cache
-def _table(marks: bytes) -> bytes:
-    return bytes(each in marks for each in range(256))
+_IS_LISTED = bytes(mark != ABSENT for mark in range(256))
 
 
-def mask_of(executions: Iterable[SuiteExecution], marks: bytes = LISTED) -> int:
-    """The tests that have one of these marks in any of the executions."""
-    mask = 0
-    for each in dict.fromkeys(execution.marks.translate(_table(marks)) for execution in executions):
-        mask |= int.from_bytes(each, "little")
-    return mask
+def mask_of(executions: Iterable[SuiteExecution]) -> int:
+    """The tests that any of the executions lists."""
+    return reduce(or_, (_from_flags(each.marks.translate(_IS_LISTED)) for each in executions))
+
+
+@lru_cache(maxsize=16)
+def _from_flags(flags: bytes) -> int:
+    """Most runs list the same tests, and then share one integer."""
+    return int.from_bytes(flags, "little")
+
+
+def ever_marked(executions: Sequence[SuiteExecution], mark: int) -> int:
+    """The tests that have this mark in any of the executions."""
+    from flaketui.arrays import np  # which importing reports never needs
+
+    found = np.zeros(max((len(each.marks) for each in executions), default=0), np.bool_)
+    for each in executions:
+        found[: len(each.marks)] |= np.frombuffer(each.marks, np.uint8) == mark
+    return _from_flags(found.tobytes())
 
 
 def flags_of(mask: int) -> bytes:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from flaketui.identity.masks import keys_in, mask_of
+from flaketui.identity.masks import ever_marked, keys_in
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, TITLE_SEPARATOR, SuiteExecution, Test
 
 # Mocha and Cypress: the describe titles, then the hook.
@@ -29,7 +29,7 @@ _GROUP_SEPARATORS = (TITLE_SEPARATOR, " > ")
 def with_implied_passes(
     executions: list[SuiteExecution], tests: Mapping[int, Test]
 ) -> list[SuiteExecution]:
-    failed, passed = mask_of(executions, b"x"), mask_of(executions, b".")
+    failed, passed = ever_marked(executions, FAILED), ever_marked(executions, PASSED)
     index = _Index(tests, passed)
     only_failing = (key for key in keys_in(failed & ~passed) if key in tests)
     scopes = {key: scope for key in only_failing if (scope := index.scope_of(key))}

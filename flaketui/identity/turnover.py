@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from flaketui.identity.masks import flags_of, keys_in, mask_of
@@ -27,7 +28,7 @@ class Presence:
 
     def __init__(self, executions: list[SuiteExecution]) -> None:
         """`executions` are the whole history, oldest first."""
-        grouped = groupby(executions, lambda each: each.run)
+        grouped = groupby(executions, attrgetter("run"))
         self._runs = [(run, mask_of(each)) for run, each in grouped if run.kind != "experiment"]
         branches = Counter(run.branch for run, _ in self._runs)
         self._trunk = branches.most_common(1)[0][0] if branches else None

@@ -74,7 +74,7 @@ class Pull:
         store = self.importer.store
         runs = [run for run in queries.all_runs(store) if build_of(run.label) in self._run_again]
         tests: dict[str, dict[int, set[int]]] = {}
-        for execution in queries.executions_of(store, runs):
+        for execution in queries.stored_executions(store, runs):
             label = execution.run.label
             held = tests.setdefault(build_of(label), {}).setdefault(turn_of(label)[-1], set())
             # A test that only fails may be a hook, which a report lists only then.

@@ -103,6 +103,12 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def version(self) -> tuple[int, int]:
+        """It changes with every write, by this process or another."""
+        with self.reading() as sql:
+            return sql.execute("PRAGMA data_version").fetchone()[0], sql.total_changes
+
     def compact(self) -> None:
         """Give free pages back to the disk."""
         with self._lock, _explained(self.name):

@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from flaketui.model import (
@@ -45,8 +46,8 @@ def all_tests(store: Store) -> dict[int, Test]:
     return {row[0]: Test._make(row[1:]) for row in found}
 
 
-def executions_of(store: Store, runs: list[Run]) -> list[SuiteExecution]:
-    """In the order of the runs."""
+def stored_executions(store: Store, runs: list[Run]) -> list[SuiteExecution]:
+    """In the order of the runs, and under the keys that their tests were stored with."""
     position = {run.key: index for index, run in enumerate(runs)}
     with store.reading() as sql:
         found = sql.execute(
@@ -55,10 +56,9 @@ def executions_of(store: Store, runs: list[Run]) -> list[SuiteExecution]:
             f" JOIN summaries ON execution = executions.id WHERE run IN {EACH}",
             [listed(position)],
         ).fetchall()
-    renamed = Renamer(store.renames)
     executions = [
         SuiteExecution(key, runs[position[run]], rows.environment_from(*environment), copy, repeat,
-                       renamed.marks(unpack_marks(marks)))
+                       unpack_marks(marks))
         for key, run, copy, repeat, marks, *environment in found
     ]  # fmt: skip
     return sorted(
@@ -83,7 +83,7 @@ def failures_in(
         ).fetchall()
     if renames := store.renames:
         found = [(row[0], renames[row[1]], *row[2:]) if row[1] in renames else row for row in found]
-    return list(map(Failure._make, found))
+    return list(map(partial(tuple.__new__, Failure), found))
 
 
 def durations_in(store: Store, executions: Iterable[SuiteExecution]) -> dict[int, "array[int]"]:

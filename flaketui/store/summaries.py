@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Self
 
-from flaketui.model import ABSENT, WORST_FIRST
+from flaketui.model import ABSENT, WORST_FIRST, SuiteExecution
 
 UNKNOWN = -1
 
@@ -71,6 +71,15 @@ class Renamer:
             if durations[new] == UNKNOWN:
                 durations[new] = durations[old]
         return durations
+
+
+def renamed_in(
+    executions: list[SuiteExecution], renames: Mapping[int, int]
+) -> list[SuiteExecution]:
+    if not renames:
+        return executions
+    renamer = Renamer(renames)
+    return [each._replace(marks=renamer.marks(each.marks)) for each in executions]
 
 
 def unpack_marks(blob: bytes) -> bytes:

@@ -79,7 +79,7 @@ class TestsPage(_ListOfTests):
         )
 
     def is_old(self, selection: Selection, row: Any) -> bool:
-        return is_long_broken(row)
+        return row in selection.whole.broken and is_long_broken(row)
 
 
 class _AboutOneOrAll(Page):

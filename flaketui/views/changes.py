@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flaketui.analysis.changes import Change
-from flaketui.analysis.slowdowns import slowdown
 from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
 from flaketui.views.selection import Selection, TestRow
@@ -53,7 +52,7 @@ def changes(selection: Selection) -> list[ChangeRow]:
     found = []
     for row in selection.tests:
         found += changes_of(row)
-        if slower := slowdown(row.assessment, row.snapshot.durations_of(row.key)):
+        if slower := row.snapshot.slowdowns.get(row.key):
             found.append(ChangeRow(row, slower))
     return sorted(found, key=lambda each: -selection.snapshot.grid.order[each.run.key])
 

@@ -1,6 +1,6 @@
 """Single results with their attempts: run by run, or test by test. Both stream."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from flaketui.model import ABSENT, Attempt, Result, Slot, SuiteExecution, Test
 from flaketui.store import queries, timelines
 from flaketui.times import iso
 from flaketui.views.selection import Selection
+from flaketui.views.snapshot import Snapshot
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import Json, View
 
@@ -38,8 +39,14 @@ class ResultRow(NamedTuple):
 
 
 def results_in(selection: Selection, executions: list[SuiteExecution]) -> list[ResultRow]:
-    snapshot = selection.snapshot
     only = selection.by_key if selection.narrowed else None
+    return results_of(selection.snapshot, executions, only)
+
+
+def results_of(
+    snapshot: Snapshot, executions: list[SuiteExecution], only: Collection[int] | None
+) -> list[ResultRow]:
+    """Of `only` these tests, or of all."""
     found = queries.results_in(snapshot.source.store, executions, snapshot.tests, only)
     order = {execution.key: position for position, execution in enumerate(executions)}
     found.sort(

@@ -141,6 +141,10 @@ class Selection:
         return [row for row in self.tests if row.troubled]
 
     @cached_property
+    def broken(self) -> frozenset[TestRow]:
+        return frozenset(row for row in self.troubled if row.assessment.verdict == "broken")
+
+    @cached_property
     def by_key(self) -> dict[int, TestRow]:
         return {row.key: row for row in self.tests}
 

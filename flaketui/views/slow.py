@@ -1,11 +1,7 @@
 """The slowest tests, by the duration of each result's last attempt."""
 
-from bisect import bisect_left
-from itertools import chain, compress
 from typing import NamedTuple
 
-from flaketui.analysis.grid import RAN
-from flaketui.analysis.stats import quantile
 from flaketui.model import Test
 from flaketui.views.selection import Selection, TestRow
 from flaketui.views.tests import IDENTITY
@@ -26,22 +22,13 @@ class SlowRow(NamedTuple):
 
 
 def slowest(selection: Selection) -> list[SlowRow]:
-    rows = filter(None, map(_timed, selection.tests))
+    timings = selection.snapshot.timings
+    rows = (
+        SlowRow(row, timing.results, round(timing.total_ms / timing.results), *timing[1:])
+        for row in selection.tests
+        if (timing := timings.get(row.key))
+    )
     return sorted(rows, key=lambda each: (-each.mean_ms, each.test.file, each.test.title))
-
-
-def _timed(row: TestRow) -> SlowRow | None:
-    durations = row.snapshot.durations_of(row.key).items()
-    times = sorted(
-        chain(*(compress(each, history.row(row.key).translate(RAN)) for history, each in durations))
-    )
-    del times[: bisect_left(times, 0)]
-    if not times:
-        return None
-    total = sum(times)
-    return SlowRow(
-        row, len(times), round(total / len(times)), quantile(times, 0.95), times[-1], total
-    )
 
 
 VIEW: View[SlowRow] = View(

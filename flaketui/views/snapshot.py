@@ -3,22 +3,23 @@
 The window chooses what is shown. Verdicts and outages rest on everything up to its end.
 """
 
-from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 
 from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
+from flaketui.analysis.changes import Change
+from flaketui.analysis.durations import Times, Timing, times_of, timings
 from flaketui.analysis.grid import EnvironmentHistory, Grid
 from flaketui.analysis.outages import Outage, find_outages
 from flaketui.analysis.runs import Trunk, burn_ins, trunk_name
 from flaketui.analysis.signatures import Signature, signature_of
+from flaketui.analysis.slowdowns import slowdowns
 from flaketui.analysis.together import Together
 from flaketui.analysis.verdicts import Assessment
 from flaketui.model import FAILED, HUNT_WORKFLOW, Failure, Run, SuiteExecution
 from flaketui.store import queries, retries
-from flaketui.store.summaries import UNKNOWN
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
 from flaketui.views.source import Source
@@ -35,7 +36,7 @@ class Snapshot:
         self._signatures: dict[int | None, Signature] = {None: signature_of(None)}
         store = source.store
         with store.reading():
-            stored = queries.all_runs(store)
+            stored = source.runs
             self.window = Window.over(stored, since, reach)
             shown = {run.key for run in self.window.runs}
             runs = [
@@ -168,24 +169,18 @@ class Snapshot:
         }
         return Together(bad_runs, len({execution.run.key for execution in self.grid.executions}))
 
-    def durations_of(self, test: int) -> dict[EnvironmentHistory, Sequence[int]]:
-        """For each column of each history that the test is in; negative if unknown."""
-        rows = self.grid.rows(test)
-        return {history: self._durations[history][test :: self._width] for history, _ in rows}
+    @cached_property
+    def _times(self) -> dict[EnvironmentHistory, Times]:
+        return {
+            history: times_of(history, queries.durations_in(self.source.store, history.executions))
+            for history in self.grid.histories
+        }
 
     @cached_property
-    def _width(self) -> int:
-        return max(self.tests) + 1
+    def timings(self) -> dict[int, Timing]:
+        return timings(list(self._times.values()))
 
     @cached_property
-    def _durations(self) -> dict[EnvironmentHistory, "array[int]"]:
-        width = self._width
-        unknown = array("i", [UNKNOWN]) * width
-        grids = {}
-        for history in self.grid.histories:
-            by_execution = queries.durations_in(self.source.store, history.executions)
-            grids[history] = cells = array("i")
-            for execution in history.executions:
-                known = by_execution.pop(execution.key, unknown)[:width]
-                cells += known + unknown[len(known) :]
-        return grids
+    def slowdowns(self) -> dict[int, Change]:
+        """By test, the first."""
+        return slowdowns(self._times)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from flaketui.identity.edits import Edits, path_parts
 from flaketui.identity.renames import recognise, resolve
@@ -12,11 +13,21 @@ from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Run, SuiteExecution, Test
 from flaketui.store import hunts, queries, renames
 from flaketui.store.database import Store
+from flaketui.store.summaries import renamed_in
 from flaketui.workspace.git import Repository
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import Quarantined, QuarantineList
 
 _Entries = dict[str, Quarantined]
+
+
+class _Stored(NamedTuple):
+    """Under the keys that the reports' own names gave."""
+
+    version: object
+    runs: list[Run]
+    tests: dict[int, Test]
+    executions: list[SuiteExecution]
 
 
 class Source:
@@ -25,18 +36,34 @@ class Source:
         self.project = project
         self.quarantine = QuarantineList(project.root)
         self._followed: tuple[_Entries, _Entries] | None = None
+        self._read: _Stored | None = None
 
     @property
     def tests(self) -> dict[int, Test]:
         """By key, each under its present name."""
         renamed = self.renames
-        return {
-            key: test for key, test in queries.all_tests(self.store).items() if key not in renamed
-        }
+        return {key: test for key, test in self._stored.tests.items() if key not in renamed}
+
+    @property
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        return self._stored.runs
 
     def executions_of(self, runs: list[Run]) -> list[SuiteExecution]:
-        tests = self.tests
-        return with_implied_passes(queries.executions_of(self.store, runs), tests)
+        keys = {run.key for run in runs}
+        executions = [each for each in self._stored.executions if each.run.key in keys]
+        return with_implied_passes(renamed_in(executions, self.renames), self.tests)
+
+    @property
+    def _stored(self) -> _Stored:
+        """Every window and filter starts from this, so it is read again only after a write."""
+        with self.store.reading():
+            version = self.store.version
+            if self._read is None or self._read.version != version:
+                runs = queries.all_runs(self.store)
+                executions = queries.stored_executions(self.store, runs)
+                self._read = _Stored(version, runs, queries.all_tests(self.store), executions)
+        return self._read
 
     @property
     def quarantined(self) -> dict[str, Quarantined]:
@@ -105,13 +132,13 @@ class Source:
     @cached_property
     def presence(self) -> Presence:
         with self.store.reading():
-            self.store.renames = resolve(renames.recorded(self.store))
-            return Presence(queries.executions_of(self.store, queries.all_runs(self.store)))
+            recorded = resolve(renames.recorded(self.store))
+            return Presence(renamed_in(self._stored.executions, recorded))
 
     @cached_property
     def stored_tests(self) -> dict[int, Test]:
         """Under every name that a report has given."""
-        return queries.all_tests(self.store)
+        return self._stored.tests
 
     @cached_property
     def _former(self) -> dict[int, list[Test]]:

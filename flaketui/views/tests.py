@@ -50,6 +50,8 @@ def totals(selection: Selection) -> Totals:
 
 
 def sorted_by(selection: Selection, name: str) -> Selection:
+    if name == "cost":  # So that a view which needs no verdicts never asks for them.
+        return selection
     return Selection(selection.snapshot, SORTS[name](selection.tests), selection.whole)
 
 

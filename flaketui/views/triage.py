@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from flaketui.analysis.builds import build_of, runs_of_build, turn_of
 from flaketui.analysis.causes import Case, Finding, findings
@@ -23,7 +24,7 @@ from flaketui.store import labels, queries
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
 from flaketui.views.past import Past, Status
-from flaketui.views.results import ResultRow, results_in
+from flaketui.views.results import ResultRow, results_of
 from flaketui.views.selection import Selection
 from flaketui.views.snapshot import Snapshot
 from flaketui.views.source import Source
@@ -52,12 +53,17 @@ class TriageRow:
     status: Status
     history: str
     """Why it has that status."""
-    findings: list[Finding]
+    case: Case
     threshold: float
     owners: tuple[str, ...]
     conclusion: Conclusion | None
     quarantine: Quarantined | None
     """Its entry, if that had not expired when the run began."""
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Only when asked, since most of a large suite's failures are old ones that stay folded."""
+        return findings(self.case)
 
     @property
     def test(self) -> Test:
@@ -166,9 +172,11 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
         for mark in (FAILED, FLAKY)
         for test in positions(execution.marks, mark)
     }
+    # Only a filter on tests needs their present verdicts.
+    wanted = bad & selection.by_key.keys() if selection.narrowed else bad
     failures = [
         row
-        for row in results_in(selection.only(bad), executions)
+        for row in results_of(snapshot, executions, wanted)
         if row.result.outcome in ("failed", "flaky")
     ]
     past = Past(snapshot, run, failures)
@@ -192,15 +200,13 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
             in_outage=status == "outage",
             today=f"{as_datetime(run.started_at):%Y-%m-%d}" if run.started_at else None,
         )
-        owners = selection.by_key[row.key].owners
+        owners = snapshot.source.project.owners_of(row.test)
         conclusion = concluded.get((run.key, row.key))
         entry = snapshot.quarantined.get(row.test.test_id)
         if entry and entry.expired(as_datetime(run.ordered_at).date()):
             entry = None
         rows.append(
-            TriageRow(
-                row, attempt, status, history, findings(case), threshold, owners, conclusion, entry
-            )
+            TriageRow(row, attempt, status, history, case, threshold, owners, conclusion, entry)
         )
     return _worst_first(rows)
 

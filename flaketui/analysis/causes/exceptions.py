@@ -123,8 +123,8 @@ def findings(case: Case) -> Iterator[Finding]:
         label: Label = "ui_drift" if case.passed_before else "test_defect"
         twins = quoted(case.text.partition("violation: ")[2].splitlines()[0], 160)
         yield Finding(label, 0.65, f"The locator matches several elements: {twins}")
-    elif misuse := re.search(rf"(?m)^.*(?:{_MISUSE.pattern}).*", case.text):
-        yield Finding("test_defect", 0.8, f"The test misuses its tools: {quoted(misuse[0], 160)}")
+    elif misuse := next(filter(_MISUSE.search, case.text.split("\n")), None):
+        yield Finding("test_defect", 0.8, f"The test misuses its tools: {quoted(misuse, 160)}")
     elif _MISSING_FILE.search(lead) or _CODE_FAULT.search(lead):
         yield from _whose_code(case, said)
     if case.digest and case.digest.dismissed_dialog:
