@@ -42,29 +42,15 @@ def assess(
     tests: Mapping[int, Test],
     failures: Iterable[Failure] = (),
     set_aside: Sequence[SuiteExecution] = (),
+    weighed: dict[int, list[Evidence]] | None = None,
 ) -> list[Assessment]:
-    """Worst first. A test seen only in the executions `set_aside` is listed, with no results."""
-    places: dict[int, list[EnvironmentVerdict]] = {}
-    troubled: list[list[Evidence]] = []
-    visible = {history.environment: history for history in shown.histories}
-    pairs = [(history, visible.get(history.environment)) for history in known.grid.histories]
-    failing = {key for history in known.grid.histories for key in history.failing}
-    for key in tests:
-        environments, evidence = [], []
-        ever_failed = key in failing
-        for history, window in pairs:
-            if not any(history.counts(key)):
-                continue
-            if ever_failed:
-                evidence.append(Evidence(history, history.row(key), known.retried.get(key, ())))
-            if window and any(counts := window.counts(key)):
-                place = EnvironmentVerdict(history, key, sum(counts[:3]), counts[2])
-                place.evidence = evidence[-1] if evidence else None
-                environments.append(place)
-        if environments or any(each.marks[key : key + 1].strip() for each in set_aside):
-            places[key] = environments
-            troubled += [evidence] if evidence else []
-    weigh(troubled)
+    """Worst first. A test seen only in the executions `set_aside` is listed, with no results.
+
+    `weighed` keeps each test's evidence for another window on the same knowledge.
+    """
+    places = _places(shown, known.grid, tests, set_aside)
+    weighed = {} if weighed is None else weighed
+    _add_evidence(places, known, weighed)
     assessments = []
     for key, environments in places.items():
         if environments and environments[0].evidence:
@@ -75,6 +61,48 @@ def assess(
         assessments.append(Assessment(key, tests[key], shown, environments, gone))
     _count_costs(shown, assessments, failures, set_aside)
     return sorted(assessments, key=lambda each: each.rank)
+
+
+def _places(
+    shown: Grid, known: Grid, tests: Iterable[int], set_aside: Sequence[SuiteExecution]
+) -> dict[int, list[EnvironmentVerdict]]:
+    """For each test that is listed, its environments with their counts in the window."""
+    whole = {history.environment: history for history in known.histories}
+    pairs = [(whole[window.environment], window) for window in shown.histories]
+    places = {}
+    for key in tests:
+        environments = [
+            EnvironmentVerdict(history, key, sum(counts[:3]), counts[2])
+            for history, window in pairs
+            if any(counts := window.counts(key))
+        ]
+        if environments or any(each.marks[key : key + 1].strip() for each in set_aside):
+            places[key] = environments
+    return places
+
+
+def _add_evidence(
+    places: dict[int, list[EnvironmentVerdict]],
+    known: Knowledge,
+    weighed: dict[int, list[Evidence]],
+) -> None:
+    """To the tests that have ever failed, in any environment."""
+    histories = known.grid.histories
+    failing = places.keys() & {key for history in histories for key in history.failing}
+    new = {
+        key: [
+            Evidence(history, history.row(key), known.retried.get(key, ()))
+            for history in histories
+            if any(history.counts(key))
+        ]
+        for key in sorted(failing - weighed.keys())
+    }
+    weigh(new.values())
+    weighed |= new
+    for key in failing:
+        by_history = {each.history: each for each in weighed[key]}
+        for place in places[key]:
+            place.evidence = by_history[place.history]
 
 
 def _judge(place: EnvironmentVerdict, shown: Grid, horizon: int) -> None:

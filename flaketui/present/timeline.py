@@ -1,6 +1,6 @@
 """A test's history lines. Every environment shares one time axis, so a column is one run."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -56,14 +56,14 @@ def symbols_of(row: TestRow) -> dict[Environment, dict[Place, str]]:
     snapshot = row.snapshot
     order = snapshot.grid.order
     symbols: dict[Environment, dict[Place, str]] = defaultdict(dict)
-    seen: Counter[tuple[Environment, int]] = Counter()
+    key, outages = row.key, snapshot.outages
     for execution in snapshot.executions:
         run, marks = execution.run, execution.marks
-        if run.kind != "experiment" and row.key < len(marks) and marks[row.key] != ABSENT:
-            place = order[run.key], seen[execution.environment, run.key]
-            seen[execution.environment, run.key] += 1
-            mark = "!" if run.key in snapshot.outages else chr(marks[row.key])
-            symbols[execution.environment][place] = mark
+        if run.kind != "experiment" and key < len(marks) and marks[key] != ABSENT:
+            own, place = symbols[execution.environment], (order[run.key], 0)
+            if place in own:  # a repeat or a namesake, which follows the last one
+                place = place[0], next(reversed(own))[1] + 1
+            own[place] = "!" if run.key in outages else chr(marks[key])
     for change in row.changes:
         for environment in symbols.keys() & change.environments:
             symbols[environment][order[change.at.key], -1] = "|"

@@ -86,9 +86,9 @@ class Page:
         """Lets the cursor find its row again."""
         return None
 
-    def is_old(self, selection: Selection, row: Any) -> bool:
-        """Whether the row is about nothing but long-broken tests, and so may be folded."""
-        return False
+    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+        """Tells whether a row is about nothing but long-broken tests, and so may be folded."""
+        return lambda _: False
 
     def words(self, row: Any) -> str:
         """What a filter is tried on when it names no test."""

@@ -17,7 +17,7 @@ from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
 from flaketui.tui.result_pages import HISTORY_PANE, about_test, open_results
 from flaketui.views import changes, errors, heatmap, plan, slow, tests
 from flaketui.views.filters import UNKNOWN
-from flaketui.views.long_broken import fold, folded, is_long_broken
+from flaketui.views.long_broken import fold, folded, is_long_broken, long_broken_among
 from flaketui.views.selection import Selection, TestRow
 
 if TYPE_CHECKING:
@@ -78,8 +78,8 @@ class TestsPage(_ListOfTests):
             wording.headline(selection, with_size=False), shown, rows, "No test failed here."
         )
 
-    def is_old(self, selection: Selection, row: Any) -> bool:
-        return row in selection.whole.broken and is_long_broken(row)
+    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+        return long_broken_among(selection.whole).__contains__
 
 
 class _AboutOneOrAll(Page):
@@ -130,9 +130,9 @@ class ErrorsPage(_AboutOneOrAll):
         )
         return Listing(title, VIEWS["errors"].columns, rows, VIEWS["errors"].empty)
 
-    def is_old(self, selection: Selection, row: Any) -> bool:
-        tests = {test for _, test in row.hits}
-        return all(is_long_broken(selection.whole.by_key[test]) for test in tests)
+    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+        old = {row.key for row in long_broken_among(selection.whole)}
+        return lambda group: all(test in old for _, test in group.hits)
 
     def identity(self, row: Any) -> object:
         return row.name
@@ -264,8 +264,9 @@ class PlanPage(_ListOfTests):
         title = " · ".join(f"{actions.count(each)} to {each}" for each in dict.fromkeys(actions))
         return Listing(title or "Plan", VIEWS["plan"].columns, rows, VIEWS["plan"].empty)
 
-    def is_old(self, selection: Selection, row: Any) -> bool:
-        return bool(row.row and not row.entry and is_long_broken(row.row))
+    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+        old = long_broken_among(selection.whole)
+        return lambda row: row.row in old and not row.entry
 
 
 class SlowPage(_ListOfTests):

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from flaketui import collector
@@ -81,7 +81,7 @@ class Session:
         """With one row in place of the old ones, or if `unfolded` with those alone."""
         from flaketui.views.long_broken import fold, folded
 
-        kept, old = fold(listing.rows, partial(page.is_old, selection))
+        kept, old = fold(listing.rows, page.is_old(selection))
         if not old or not kept:
             return listing
         if unfolded:

@@ -1,5 +1,6 @@
 """A run's failures, the engineer's conclusion about one, and a model's explanation."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rich.text import Text
@@ -55,8 +56,8 @@ class TriagePage(Page):
             columns, shown = failed_tests.ONE_TEST, [FailedTest([row]) for row in rows]
         return Listing(triage.headline(rows), columns, shown, "No test failed.")
 
-    def is_old(self, selection: Selection, row: Any) -> bool:
-        return self._test is None and is_old_failure(selection, row)
+    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+        return lambda row: self._test is None and is_old_failure(selection, row)
 
     def identity(self, row: Any) -> object:
         return row.test.test_id, self._test is not None and row.execution.key

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -134,18 +134,20 @@ class Schedules:
         found: list[Circumstances | None] = []
         at = 0
         for each in executions:
-            found.append(around := next(self._holding(self._read[each.key], test, at), None))
+            found.append(around := self._holding(self._read[each.key], test, at))
             at = around.at if around else at
         return found
 
     @staticmethod
-    def _holding(schedules: Iterable[Schedule], test: int, likely: int) -> Iterator[Circumstances]:
+    def _holding(schedules: Iterable[Schedule], test: int, likely: int) -> Circumstances | None:
         """A test mostly stands where it stood in the run before, which saves a search."""
         for schedule in schedules:
             tests = schedule.tests
+            if likely < len(tests) and tests[likely] == test:
+                return Circumstances(schedule, likely)
             with suppress(ValueError):
-                same = likely < len(tests) and tests[likely] == test
-                yield Circumstances(schedule, likely if same else tests.index(test))
+                return Circumstances(schedule, tests.index(test))
+        return None
 
     def _load(self, executions: dict[int, SuiteExecution]) -> None:
         if executions:

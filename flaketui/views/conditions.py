@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from statistics import median
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from flaketui.analysis.conditions import FALSE_ALARMS, Association, Tally, strongest
@@ -14,6 +14,7 @@ from flaketui.views.selection import TestRow
 from flaketui.views.snapshot import Snapshot
 
 Kind = Literal["after", "without", "beside", "hour", "seed", "workers", "shard", "env"]
+Value = TypeVar("Value", bound=Hashable)
 LEAST_FLAKES = 3
 MOST_RESULTS = 300
 """The newest of a test's results in each environment. More would add time and little else."""
@@ -169,25 +170,25 @@ def _about_test(
     return Condition(kind, test.title, *best[1:], phrase.replace("{}", name), test)
 
 
-def _by_run(seen: Iterable[tuple[_Seen, Iterable[Hashable]]]) -> Tally[Any]:
+def _by_run(
+    seen: Iterable[tuple[_Seen, Value]], held_by: Callable[[Value], list[Any]]
+) -> Tally[Any]:
     """Results of one run that share their circumstances may fail together, so they count once."""
+    once = dict.fromkeys((each.failed, value, each.execution.run.key) for each, value in seen)
     tally: Tally[Any] = Tally()
-    for failed, _, held in dict.fromkeys(
-        (each.failed, each.execution.run.key, tuple(held)) for each, held in seen
-    ):
-        tally.add(failed, held)
+    for (failed, value), times in Counter(each[:2] for each in once).items():
+        tally.add(failed, held_by(value), times)
     return tally
 
 
 def _hours(seen: list[_Seen]) -> _Search:
-    times = [
+    times = (
         (each, (each.around and each.around.started_at) or each.execution.run.started_at)
         for each in seen
-    ]
+    )
     tally = _by_run(
-        (each, [(span, (time // HOUR - back) % 24) for span in _HOUR_SPANS for back in range(span)])
-        for each, time in times
-        if time
+        ((each, time // HOUR % 24) for each, time in times if time),
+        lambda hour: [(span, (hour - back) % 24) for span in _HOUR_SPANS for back in range(span)],
     )
 
     def describe(tied: list[Association[tuple[int, int]]]) -> Condition:
@@ -199,12 +200,12 @@ def _hours(seen: list[_Seen]) -> _Search:
 
 
 def _parameters(seen: list[_Seen]) -> Iterator[_Search]:
-    by_name: dict[str, list[tuple[_Seen, list[str]]]] = defaultdict(list)
+    by_name: dict[str, list[tuple[_Seen, tuple[str, ...]]]] = defaultdict(list)
     for each in seen:
         stated = each.around.parameters if each.around else {}
         for name, value in stated.items():
             parallel = name == "workers" and value not in ("0", "1")
-            by_name[name].append((each, [value, *["2 or more"] * parallel]))
+            by_name[name].append((each, (value, *["2 or more"] * parallel)))
     for name, values in sorted(by_name.items()):
         kind: Kind = "workers" if name == "workers" else "shard" if name == "shard" else "seed"
         phrase = {"workers": "with {} workers", "shard": "in shard {}"}.get(name)
@@ -222,7 +223,7 @@ def _parameters(seen: list[_Seen]) -> Iterator[_Search]:
                 kind, value, *best[1:], said.replace("with 1 workers", "with 1 worker")
             )
 
-        tally = _by_run(values)
+        tally = _by_run(values, list)
         yield _Search(tally.varying(), tally.results, describe)
 
 

@@ -1,6 +1,7 @@
 """Which failures are old news. Every face folds them, so that they do not bury what is new."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import compress
 from operator import not_
 from typing import TypeVar
@@ -9,7 +10,7 @@ from flaketui.analysis.grid import EnvironmentHistory
 from flaketui.model import FAILED, FLAKY, PASSED, Run
 from flaketui.text import count
 from flaketui.times import DAY
-from flaketui.views.selection import TestRow
+from flaketui.views.selection import Selection, TestRow
 from flaketui.views.snapshot import Snapshot
 from flaketui.views.triage import TriageRow
 
@@ -25,6 +26,12 @@ def is_long_broken(row: TestRow) -> bool:
     if found.verdict != "broken" or found.having("flaky"):
         return False
     return all(_red_for_long(each.history, row.key) for each in found.having("broken"))
+
+
+@lru_cache(maxsize=1)
+def long_broken_among(selection: Selection) -> frozenset[TestRow]:
+    """Remembered, since the explorer folds its list again at each keystroke."""
+    return frozenset(filter(is_long_broken, selection.troubled))
 
 
 def was_long_broken(snapshot: Snapshot, row: TriageRow) -> bool:

@@ -33,7 +33,7 @@ class Past:
         runs = [each for each in runs if each.key not in own]
         sound = {each.key for each in runs} - snapshot.outages.keys() if tests else set()
         grid = Grid(runs, [each for each in whole.executions if each.run.key in sound], whole.trunk)
-        known = Knowledge(grid, snapshot.failed_twice, run.ordered_at - REMEMBERED)
+        known = Knowledge(grid, snapshot.known.failed_twice, run.ordered_at - REMEMBERED)
         self._before = {each.key: each for each in assess(grid, known, tests)}
         self._snapshot = snapshot
         self._outage = snapshot.outages.get(run.key)

@@ -141,10 +141,6 @@ class Selection:
         return [row for row in self.tests if row.troubled]
 
     @cached_property
-    def broken(self) -> frozenset[TestRow]:
-        return frozenset(row for row in self.troubled if row.assessment.verdict == "broken")
-
-    @cached_property
     def by_key(self) -> dict[int, TestRow]:
         return {row.key: row for row in self.tests}
 
@@ -161,7 +157,9 @@ class Selection:
                 tests = [row for row in tests if row.matches(term)]
             else:  # as `matches` would, at the speed of typing
                 tests = [row for row in tests if (word in row.searchable) != term.negated]
-        return Selection(self.snapshot, tests, self.whole)
+        return (
+            self if len(tests) == len(self.tests) else Selection(self.snapshot, tests, self.whole)
+        )
 
     def only(self, keys: Iterable[int]) -> "Selection":
         tests = [self.by_key[key] for key in keys if key in self.by_key]

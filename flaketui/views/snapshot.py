@@ -4,24 +4,21 @@ The window chooses what is shown. Verdicts and outages rest on everything up to 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 
 from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
 from flaketui.analysis.changes import Change
 from flaketui.analysis.durations import Times, Timing, times_of, timings
-from flaketui.analysis.grid import EnvironmentHistory, Grid
-from flaketui.analysis.outages import Outage, find_outages
-from flaketui.analysis.runs import Trunk, burn_ins, trunk_name
-from flaketui.analysis.signatures import Signature, signature_of
+from flaketui.analysis.grid import EnvironmentHistory
 from flaketui.analysis.slowdowns import slowdowns
 from flaketui.analysis.together import Together
 from flaketui.analysis.verdicts import Assessment
-from flaketui.model import FAILED, HUNT_WORKFLOW, Failure, Run, SuiteExecution
-from flaketui.store import queries, retries
+from flaketui.model import FAILED, HUNT_WORKFLOW, Failure, Run
+from flaketui.store import queries
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
+from flaketui.views.known import Known
 from flaketui.views.source import Source
 from flaketui.views.window import Since, Window
 from flaketui.workspace.quarantine import Quarantined
@@ -33,56 +30,22 @@ class Snapshot:
     ) -> None:
         self.source = source
         self.scope = scope
-        self._signatures: dict[int | None, Signature] = {None: signature_of(None)}
-        store = source.store
-        with store.reading():
-            stored = source.runs
-            self.window = Window.over(stored, since, reach)
+        with source.store.reading():
+            self.window = Window.over(source.runs, since, reach)
             shown = {run.key for run in self.window.runs}
             runs = [
                 run
-                for run in stored
+                for run in source.runs
                 if run.key in shown or (run.started_at or 0) < (self.window.start or 0)
             ]
-            self.tests = source.tests
-            everything = source.executions_of(runs)
-        project = source.project
-        name = project.settings.trunk or trunk_name(stored, project.default_branch)
-        trunk = Trunk.among(runs, name, burn_ins(runs, everything))
-
-        # An outage is judged on the whole run, whatever the filter shows of it.
-        real = [each for each in everything if each.run.kind != "experiment"]
-        self.unfiltered = Grid(runs, real, trunk)
-        """All that is known, outages included and experiments left out."""
-        self.outages: dict[int, Outage] = find_outages(self.unfiltered, self._errors_in)
-
-        admitted = {run.key for run in runs if scope.admits_run(run)}
-        environments = set(filter(scope.admits_environment, {e.environment for e in everything}))
-        self._in_scope = [
-            each
-            for each in everything
-            if each.run.key in admitted and each.environment in environments
-        ]
-        branches = {run.branch for run in runs if run.key in admitted}
-        if len(admitted) < len(runs):
-            # A filter that picks one branch asks about that branch.
-            name = branches.pop() if len(branches) == 1 else name
-            trunk = Trunk.among([run for run in runs if run.key in admitted], name, trunk.burn_ins)
-        admitted -= {each.run.key for each in everything} - {e.run.key for e in self._in_scope}
-        self._known = self._sound([run for run in runs if run.key in admitted], trunk)
-        self.runs = [run for run in self._known.runs if run.key in shown]
-        self.executions = [each for each in self._in_scope if each.run.key in shown]
+            self.known = known = Known.of(source, runs, scope)
+        self.tests, self.outages, self.unfiltered = known.tests, known.outages, known.unfiltered
+        self.signatures = known.signatures
+        self.runs = [run for run in known.runs if run.key in shown]
+        self.executions = [each for each in known.in_scope if each.run.key in shown]
         """In scope and in the window, outages and experiments included."""
-        whole = len(self.runs) == len(self._known.runs)
-        self.grid = self._known if whole else self._sound(self.runs, trunk)
+        self.grid = known.grid if len(self.runs) == len(known.runs) else known.grid_of(self.runs)
         """The same without outages and experiments: what every rate is counted on."""
-
-    def _sound(self, runs: list[Run], trunk: Trunk) -> Grid:
-        keys = {run.key for run in runs if run.kind != "experiment"} - self.outages.keys()
-        executions = [each for each in self._in_scope if each.run.key in keys]
-        whole = self.unfiltered
-        same = len(runs) == len(whole.runs) and len(executions) == len(whole.executions)
-        return whole if same and trunk == whole.trunk else Grid(runs, executions, trunk)
 
     @property
     def newest_run(self) -> Run | None:
@@ -99,15 +62,6 @@ class Snapshot:
         return full[-1] if full else None
 
     @cached_property
-    def failed_twice(self) -> dict[int, set[int]]:
-        return retries.failed_twice(self.source.store)
-
-    def _errors_in(self, execution: SuiteExecution) -> dict[int, Signature]:
-        failures = queries.failures_in(self.source.store, [execution])
-        signatures = self.signatures(failures)
-        return {each.test: signatures[each.message] for each in failures}
-
-    @cached_property
     def failures(self) -> list[Failure]:
         return queries.failures_in(self.source.store, self.executions)
 
@@ -116,7 +70,7 @@ class Snapshot:
         # A hunt also runs a test where it never fails, so its passes are no burn-in.
         experiments = [
             each
-            for each in self._in_scope
+            for each in self.known.in_scope
             if each.run.kind == "experiment" and each.run.workflow != HUNT_WORKFLOW
         ]
         set_aside = [
@@ -125,8 +79,8 @@ class Snapshot:
             if each.run.key in self.outages or each.run.kind == "experiment"
         ]
         horizon = min(self.window.start or 0, (self.window.end or 0) - REMEMBERED)
-        known = Knowledge(self._known, self.failed_twice, horizon, experiments)
-        return assess(self.grid, known, self.tests, self.failures, set_aside)
+        known = Knowledge(self.known.grid, self.known.failed_twice, horizon, experiments)
+        return assess(self.grid, known, self.tests, self.failures, set_aside, self.known.weighed)
 
     @property
     def quarantined(self) -> dict[str, Quarantined]:
@@ -142,13 +96,6 @@ class Snapshot:
         for failure in self.failures:
             by_test[failure.test].append(failure)
         return dict(by_test)
-
-    def signatures(self, failures: Sequence[Failure]) -> dict[int | None, Signature]:
-        """By message, for these failures at least."""
-        missing = {each.message for each in failures if each.message not in self._signatures}
-        texts = queries.texts(self.source.store, filter(None, missing))
-        self._signatures.update({key: signature_of(texts.get(key or 0)) for key in missing})
-        return self._signatures
 
     @cached_property
     def tests_by_family(self) -> dict[str, set[int]]:

@@ -1,6 +1,6 @@
 """The leaderboard, and the totals above it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
 from operator import attrgetter
@@ -34,8 +34,13 @@ class Totals(NamedTuple):
 
 @lru_cache(maxsize=1)
 def totals(selection: Selection) -> Totals:
-    found = [row.assessment for row in selection.troubled]
-    verdicts = Counter(map(attrgetter("verdict"), found))
+    verdicts: dict[str, int] = defaultdict(int)
+    wasted_ms, red_runs = 0, set[int]()
+    for found in map(attrgetter("assessment"), selection.troubled):
+        verdicts[found.verdict] += 1
+        if found.flakes:
+            wasted_ms += found.wasted_ms or 0
+            red_runs.update(found.red_runs)
     snapshot = selection.snapshot
     return Totals(
         len(selection.tests),
@@ -44,8 +49,8 @@ def totals(selection: Selection) -> Totals:
         verdicts["recovered"],
         len(snapshot.runs),
         sum(run.key in snapshot.outages for run in snapshot.runs),
-        sum(filter(None, map(attrgetter("wasted_ms"), found))),
-        len(set().union(*map(attrgetter("red_runs"), found))),
+        wasted_ms,
+        len(red_runs),
     )
 
 
