@@ -21,7 +21,6 @@ RunKind = Literal["ci", "local", "experiment"]
 Pairs = tuple[tuple[str, str], ...]
 """Keys with their values, sorted by key."""
 
-TITLE_SEPARATOR = " › "
 HUNT_WORKFLOW = "flaketui hunt"
 """Marks the experiments that `hunt` and `verify` store."""
 MAX_DURATION_MS = 2**31 - 1

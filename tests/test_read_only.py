@@ -34,7 +34,7 @@ def test_the_reader_is_told_what_happened_and_the_remedy_works(cli, file_mode, j
         # With so small a cache, SQLite writes to the file before the commit.
         sql.execute("PRAGMA cache_size = 1")
         sql.execute("DELETE FROM outcomes")
-        sql.execute("INSERT INTO messages VALUES (1, ?)", ["x" * 500_000])
+        sql.execute("INSERT INTO messages (id, text) VALUES (1, ?)", ["x" * 500_000])
         for file, mode in (("flaketui.db", file_mode), ("flaketui.db-journal", journal_mode)):
             Path(shutil.copy(file, name)).chmod(mode)
         Path(name).chmod(0o555)

@@ -63,7 +63,8 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
 
 
 def _not_yet_run(name: str, was: "Test") -> "Test":
-    from flaketui.model import TITLE_SEPARATOR, Test
+    from flaketui.model import Test
+    from flaketui.text import TITLE_SEPARATOR
 
     if ".py::" in name:
         node, bracket, parameters = name.partition("[")

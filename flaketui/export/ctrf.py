@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from flaketui.errors import FlaketuiError
 from flaketui.export.request import Request
-from flaketui.model import TITLE_SEPARATOR, Attempt
+from flaketui.model import Attempt
+from flaketui.text import TITLE_SEPARATOR
 from flaketui.views.results import ResultRow, results_in
 from flaketui.views.view import Json
 

@@ -8,12 +8,13 @@ from pathlib import Path, PurePath
 from flaketui.errors import UsageError
 from flaketui.identity.edits import path_parts
 from flaketui.ingest.fresh import fresh_reports
-from flaketui.model import TITLE_SEPARATOR, Report, Test
+from flaketui.model import Report, Test
 from flaketui.runners.drivers import DRIVERS
 from flaketui.runners.injecting import is_pytest
 from flaketui.runners.launching import Launcher
 from flaketui.runners.reported import ReportedDriver
 from flaketui.runners.trials import Case, Driver
+from flaketui.text import TITLE_SEPARATOR
 from flaketui.views.selection import full_name, named_among
 
 _PYTEST_NODE = re.compile(r"\S+\.py(::|$)")

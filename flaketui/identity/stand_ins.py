@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from flaketui.identity.masks import ever_marked, keys_in
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, TITLE_SEPARATOR, SuiteExecution, Test
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SuiteExecution, Test
+from flaketui.text import TITLE_SEPARATOR
 
 # Mocha and Cypress: the describe titles, then the hook.
 _HOOK = re.compile(r'(.*?)(?: › | )?"(?:before|after) (?:each|all)" hook')

@@ -16,7 +16,7 @@ from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Report, RunMetadata
 from flaketui.platforms import system_in
 from flaketui.remotes.builds import Artifact, Build, Service
 from flaketui.store import pulled, queries
-from flaketui.store.rows import text_key
+from flaketui.store.texts import text_key
 from flaketui.text import count
 
 _LOSSES_SHOWN = 10

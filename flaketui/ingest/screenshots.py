@@ -10,8 +10,9 @@ from operator import attrgetter
 
 from flaketui.ingest.attachments import locate
 from flaketui.ingest.sources import Source
-from flaketui.model import TITLE_SEPARATOR, Attempt, ReportRecord, Result
+from flaketui.model import Attempt, ReportRecord, Result
 from flaketui.screens import MAX_IMAGE_BYTES, Images, Screen, keepable, media_type
+from flaketui.text import TITLE_SEPARATOR
 
 _ACTUAL = re.compile(r"(.+)-actual(\.(?:png|jpe?g))$")
 _ABOUT_AN_IMAGE = re.compile(

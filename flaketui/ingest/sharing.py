@@ -23,7 +23,7 @@ from flaketui.store import shared
 from flaketui.store.database import Store
 from flaketui.store.loading import RunLoader
 from flaketui.store.reports import ReportTable
-from flaketui.store.rows import text_key
+from flaketui.store.texts import text_key
 
 _AT_ONCE = 8
 """Transfers in flight. Each mostly waits for the network."""

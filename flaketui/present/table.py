@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from flaketui.model import TITLE_SEPARATOR
+from flaketui.text import TITLE_SEPARATOR
 
 Row = TypeVar("Row")
 _NARROW = 90

@@ -9,10 +9,10 @@ from rich.text import Text
 
 from flaketui.analysis.reasons import named_places
 from flaketui.analysis.verdicts import Assessment
-from flaketui.model import OUTCOMES, TITLE_SEPARATOR, Run, Test
+from flaketui.model import OUTCOMES, Run, Test
 from flaketui.present.palette import BLOCKS
 from flaketui.screens import Screen
-from flaketui.text import count
+from flaketui.text import TITLE_SEPARATOR, count
 from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
 from flaketui.views.changes import ChangeRow
 from flaketui.views.selection import Selection, full_name

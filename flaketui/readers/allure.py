@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from flaketui.errors import ReportError
 from flaketui.model import (
-    TITLE_SEPARATOR,
     Attachment,
     Attempt,
     Environment,
@@ -38,6 +37,7 @@ from flaketui.readers.values import (
     with_positions,
 )
 from flaketui.redaction import clean_name
+from flaketui.text import TITLE_SEPARATOR
 from flaketui.times import MINUTE
 
 RESULT_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}-result\.json$", re.IGNORECASE)

@@ -6,7 +6,6 @@ from typing import Any, BinaryIO
 
 from flaketui.errors import NotAReportError, ReportError
 from flaketui.model import (
-    TITLE_SEPARATOR,
     Attempt,
     Environment,
     Report,
@@ -40,6 +39,7 @@ from flaketui.readers.values import (
     with_positions,
 )
 from flaketui.redaction import clean_message, clean_name
+from flaketui.text import TITLE_SEPARATOR
 
 _PYTEST_NODE = re.compile(r"(.+?)\.py((?:::\w+)*)::(.+)", re.DOTALL)
 _STATUSES: dict[str, Status] = {

@@ -3,10 +3,11 @@
 import re
 from functools import lru_cache
 
-from flaketui.model import TITLE_SEPARATOR, Test
+from flaketui.model import Test
 from flaketui.readers.junit_elements import Suite
 from flaketui.readers.values import ABSOLUTE, SOURCE_FILE, line_number, slashed
 from flaketui.readers.xml_stream import name_in, restore
+from flaketui.text import TITLE_SEPARATOR
 
 _ROOT_NAMES = {
     "pytest tests": "pytest",

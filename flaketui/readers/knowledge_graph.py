@@ -10,7 +10,6 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from flaketui.model import (
-    TITLE_SEPARATOR,
     Attempt,
     Environment,
     Report,
@@ -26,6 +25,7 @@ from flaketui.readers.json_text import Scalar, convert
 from flaketui.readers.namesakes import distinct
 from flaketui.readers.values import SOURCE_FILE, duration, report_time, slashed
 from flaketui.redaction import clean_message, clean_name
+from flaketui.text import TITLE_SEPARATOR
 from flaketui.times import MINUTE
 
 RUNS_APART = 20 * MINUTE

@@ -7,10 +7,11 @@ from typing import BinaryIO
 from msgspec import Raw
 
 from flaketui.errors import NotAReportError
-from flaketui.model import TITLE_SEPARATOR, Report
+from flaketui.model import Report
 from flaketui.readers.json_text import Scalar, Shape, decode, read_json
 from flaketui.readers.playwright_run import PlaywrightRun
 from flaketui.readers.playwright_shapes import Config, Error, Execution
+from flaketui.text import TITLE_SEPARATOR
 
 _KIND = "a Playwright report"
 _SIGNS = re.compile(r'"(?:config"\s*:\s*\{|suites"\s*:\s*\[)')

@@ -8,12 +8,13 @@ from typing import BinaryIO, TypeVar
 from msgspec import Raw
 
 from flaketui.errors import ReportError
-from flaketui.model import TITLE_SEPARATOR, Report
+from flaketui.model import Report
 from flaketui.platforms import system_in
 from flaketui.readers.json_text import Scalar, Shape, decode, json_lines
 from flaketui.readers.playwright_run import PlaywrightRun
 from flaketui.readers.playwright_shapes import Config, Error, Execution, ListedAttachment, Location
 from flaketui.readers.values import bounded
+from flaketui.text import TITLE_SEPARATOR
 
 _KIND = "a Playwright blob report"
 _VERSIONS = (1, 2)

@@ -9,10 +9,11 @@ from typing import Any, BinaryIO, TypeVar
 
 from flaketui import archives
 from flaketui.errors import ReportError
-from flaketui.model import TITLE_SEPARATOR, Report
+from flaketui.model import Report
 from flaketui.readers.json_text import Scalar, Shape, check_size, misshapen, read_json
 from flaketui.readers.playwright_run import PlaywrightRun
 from flaketui.readers.playwright_shapes import Config, Error, Execution, ListedAttachment, Location
+from flaketui.text import TITLE_SEPARATOR
 
 T = TypeVar("T")
 _KIND = "a Playwright HTML report"

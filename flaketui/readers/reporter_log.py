@@ -6,11 +6,12 @@ from typing import BinaryIO
 
 from msgspec import field
 
-from flaketui.model import TITLE_SEPARATOR, Report
+from flaketui.model import Report
 from flaketui.platforms import system_in
 from flaketui.readers.log_header import Header, read_log
 from flaketui.readers.playwright_run import PlaywrightRun
 from flaketui.readers.playwright_shapes import Config, Error, Execution, Location
+from flaketui.text import TITLE_SEPARATOR
 
 
 class _Header(Header, kw_only=True):

@@ -9,11 +9,12 @@ from itertools import takewhile
 from pathlib import Path
 
 from flaketui.identity.names import steady
-from flaketui.model import TITLE_SEPARATOR, Test
+from flaketui.model import Test
 from flaketui.runners import playwright_selection
 from flaketui.runners.patterns import escaped
 from flaketui.runners.plans import Line, Plan, installed
 from flaketui.runners.trials import ALONE, Batch, Case, Command, Driver, Outcome, Setup
+from flaketui.text import TITLE_SEPARATOR
 
 _INJECTED = "flaketui-hunt.cjs"
 _MOST_NAMED, _MOST_REPEATS = 8, 10

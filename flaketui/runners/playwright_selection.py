@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from flaketui.model import TITLE_SEPARATOR, Test
+from flaketui.model import Test
 from flaketui.redaction import REDACTED
 from flaketui.runners.patterns import escaped
+from flaketui.text import TITLE_SEPARATOR
 
 # Playwright matches against "project file describe @tag title @tag".
 _TAGS = r"(?: @\S+)*"

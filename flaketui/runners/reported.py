@@ -5,9 +5,10 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from flaketui.model import TITLE_SEPARATOR, Report, Test
+from flaketui.model import Report, Test
 from flaketui.runners.launching import Launcher
 from flaketui.runners.trials import ALONE, Batch, Case, Command, Driver, Outcome, Setup
+from flaketui.text import TITLE_SEPARATOR
 from flaketui.workspace.project import Project
 
 ReadReports = Callable[[Sequence[Path], int], Sequence[Report]]

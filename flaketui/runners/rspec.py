@@ -4,10 +4,11 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from flaketui.model import TITLE_SEPARATOR, Test
+from flaketui.model import Test
 from flaketui.redaction import clean_name
 from flaketui.runners.reported import ReportedDriver
 from flaketui.runners.trials import Case, Command
+from flaketui.text import TITLE_SEPARATOR
 
 
 class RSpec(ReportedDriver):

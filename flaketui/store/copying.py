@@ -9,6 +9,7 @@ from flaketui.model import Environment, ReportRecord, Test
 from flaketui.store import rows
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
+from flaketui.store.texts import store_text
 
 SHARED = "shared"
 """The place of every report in such a copy. The real one is a hash of a folder's path."""
@@ -87,10 +88,9 @@ class _Texts:
 
     def key(self, old_key: int | None, rewrite: Callable[[str], str | None]) -> int | None:
         if old_key not in self._keys:
-            (text,) = self._old.execute(
-                "SELECT text FROM messages WHERE id = ?", [old_key]
-            ).fetchone()
-            self._keys[old_key] = rows.stored_text(self._new, rewrite(text))
+            (text,) = self._old.execute("SELECT text FROM texts WHERE id = ?", [old_key]).fetchone()
+            new = rewrite(text)
+            self._keys[old_key] = None if new is None else store_text(self._new, new)
         return self._keys[old_key]
 
 

@@ -17,7 +17,7 @@ from flaketui.errors import StoreError
 APPLICATION_ID = int.from_bytes(b"flak")
 SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 120
-SCHEMA_VERSION = 5
+SCHEMA_VERSION = 6
 """The number of migrations, so that an up-to-date file opens without loading them."""
 
 _NEXT_STEPS = {

@@ -1,12 +1,13 @@
 """The schema, as named migrations. A released one never changes: add another, and raise
 `SCHEMA_VERSION`."""
 
+import zlib
 from sqlite3 import Connection
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
 from flaketui.store.redacting import redact_again
-from flaketui.store.rows import text_key
+from flaketui.store.texts import text_key
 
 
 def _execute(db: Connection, script: str) -> None:
@@ -300,12 +301,38 @@ def _store_attachments_once(db: Connection) -> None:
     )
 
 
+def share_stacks_and_pack_by_byte(db: Connection) -> None:
+    """Messages that are stored already stay whole."""
+
+    def by_byte(blob: bytes | None, size: int) -> bytes | None:
+        raw = blob and zlib.decompress(blob)
+        return raw and zlib.compress(b"".join(raw[at::size] for at in range(size)), 1)
+
+    db.create_function("by_byte", 2, by_byte)
+    (results,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
+    _execute(
+        db,
+        f"""
+        ALTER TABLE messages ADD COLUMN stack INTEGER REFERENCES messages (id);
+        CREATE VIEW texts AS
+        SELECT id, text || coalesce((SELECT text FROM messages WHERE id = own.stack), '') AS text
+        FROM messages AS own;
+        DROP VIEW results;
+        {results.replace("messages", "texts")};
+        UPDATE summaries SET durations = by_byte(durations, 4);
+        UPDATE timelines SET tests = by_byte(tests, 8), positions = by_byte(positions, 8),
+            workers = by_byte(workers, 8), starts = by_byte(starts, 8)
+        """,
+    )
+
+
 MIGRATIONS = (
     create_history,
     add_digests_and_labels,
     add_pulled,
     add_screens,
     add_environment_keys_and_evidence,
+    share_stacks_and_pack_by_byte,
 )
 
 

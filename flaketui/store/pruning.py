@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from flaketui.store import files, renames
+from flaketui.store import files, renames, texts
 from flaketui.store.database import Store
 from flaketui.store.writer import ResultWriter
 
@@ -15,12 +15,6 @@ def drop_runs(store: Store, runs: Collection[int], renamed: Mapping[int, int]) -
         renames.record(store, renamed.items())
         for run in runs:
             writer.clear(run)
-        sql.execute(
-            "DELETE FROM messages WHERE id NOT IN"
-            " (SELECT message FROM attempts WHERE message NOT NULL"
-            " UNION SELECT digest FROM attempts WHERE digest NOT NULL"
-            " UNION SELECT files FROM attempts WHERE files NOT NULL"
-            " UNION SELECT output FROM attempts WHERE output NOT NULL)"
-        )
+        texts.drop_unused(sql)
         files.drop_unused(store)
     store.compact()

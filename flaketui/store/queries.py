@@ -98,7 +98,7 @@ def durations_in(store: Store, executions: Iterable[SuiteExecution]) -> dict[int
 
 def texts(store: Store, keys: Iterable[int]) -> dict[int, str]:
     with store.reading() as sql:
-        query = f"SELECT id, text FROM messages WHERE id IN {EACH}"
+        query = f"SELECT id, text FROM texts WHERE id IN {EACH}"
         return dict(sql.execute(query, [listed(keys)]).fetchall())
 
 

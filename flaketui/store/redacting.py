@@ -8,7 +8,7 @@ from string import digits
 
 from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, in_json
 from flaketui.redaction.looks import looks_secret
-from flaketui.store.rows import text_key
+from flaketui.store.texts import text_key
 
 Clean = Callable[[str], str]
 _NAMES = {

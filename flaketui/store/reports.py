@@ -14,8 +14,8 @@ from flaketui.store.rows import (
     marks_for,
     record_row,
     stored_report,
-    text_key,
 )
+from flaketui.store.texts import text_key
 from flaketui.times import DAY, as_datetime
 
 

@@ -1,8 +1,6 @@
 """Records to table rows and back."""
 
-import hashlib
 import json
-import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import lru_cache
@@ -20,13 +18,13 @@ RECORD_COLUMNS = ", ".join([*_RECORD, *_METADATA, "parameters", "env"]).replace(
 TEST_COLUMNS = "test_id, file, title, runner, path, line, tags"
 ENVIRONMENT_COLUMNS = "project, browser, os, env"
 ATTEMPT_COLUMNS = (
-    "status, duration_ms, messages.text, raw_status, lists.text, digests.text, outputs.text"
+    "status, duration_ms, errors.text, raw_status, lists.text, digests.text, outputs.text"
 )
 ATTEMPTS_JOINED = (
-    "attempts LEFT JOIN messages ON messages.id = attempts.message"
-    " LEFT JOIN messages AS digests ON digests.id = attempts.digest"
-    " LEFT JOIN messages AS outputs ON outputs.id = attempts.output"
-    " LEFT JOIN messages AS lists ON lists.id = attempts.files"
+    "attempts LEFT JOIN texts AS errors ON errors.id = attempts.message"
+    " LEFT JOIN texts AS digests ON digests.id = attempts.digest"
+    " LEFT JOIN texts AS outputs ON outputs.id = attempts.output"
+    " LEFT JOIN texts AS lists ON lists.id = attempts.files"
 )
 EACH = "(SELECT value FROM json_each(?))"
 """Stands for a list of any length, which `listed` gives."""
@@ -83,18 +81,6 @@ def _compact(value: object) -> str:
 
 def listed(values: Iterable[object]) -> str:
     return json.dumps(list(values))
-
-
-def text_key(text: str) -> int:
-    """A text is stored once, under a key that its content decides."""
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
-
-
-def stored_text(sql: sqlite3.Connection, text: str | None) -> int | None:
-    if text is None:
-        return None
-    sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", [key := text_key(text), text])
-    return key
 
 
 @lru_cache(maxsize=2**12)

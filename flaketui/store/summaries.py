@@ -3,7 +3,6 @@
 A summary holds nothing that the execution's rows do not.
 """
 
-import sys
 import zlib
 from array import array
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ from operator import itemgetter
 from typing import Self
 
 from flaketui.model import ABSENT, WORST_FIRST, SuiteExecution
+from flaketui.store import packing
 
 UNKNOWN = -1
 
@@ -27,7 +27,7 @@ class Summary:
         return cls(bytearray(unpack_marks(marks)), unpack_durations(durations))
 
     def pack(self) -> tuple[bytes, bytes]:
-        return zlib.compress(self.marks, 1), zlib.compress(little_endian(self.durations), 1)
+        return zlib.compress(self.marks, 1), packing.pack(self.durations)
 
     def reach(self, test: int) -> None:
         missing = test + 1 - len(self.marks)
@@ -87,11 +87,4 @@ def unpack_marks(blob: bytes) -> bytes:
 
 
 def unpack_durations(blob: bytes) -> "array[int]":
-    return little_endian(array("i", zlib.decompress(blob)))
-
-
-def little_endian(numbers: "array[int]") -> "array[int]":
-    if sys.byteorder == "big":
-        numbers = array(numbers.typecode, numbers)
-        numbers.byteswap()
-    return numbers
+    return packing.unpack(blob, "i")

@@ -5,7 +5,6 @@ nothing a result.
 """
 
 import sqlite3
-import zlib
 from array import array
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -14,10 +13,10 @@ from operator import sub
 from typing import NamedTuple
 
 from flaketui.model import Pairs, Slot, SuiteExecution
+from flaketui.store import packing
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
 from flaketui.store.rows import EACH, listed
-from flaketui.store.summaries import little_endian
 
 _UNKNOWN = -1
 _NO_SLOT = Slot()
@@ -94,12 +93,12 @@ def _pack(column: tuple[int | None, ...]) -> bytes | None:
     if column.count(None) == len(column):
         return None
     numbers = [_UNKNOWN if each is None else each for each in column]
-    return zlib.compress(little_endian(array("q", map(sub, numbers, chain([0], numbers)))), 3)
+    return packing.pack(array("q", map(sub, numbers, chain([0], numbers))))
 
 
 @lru_cache(maxsize=8)
 def _numbers(blob: bytes) -> "array[int]":
-    return array("q", accumulate(little_endian(array("q", zlib.decompress(blob)))))
+    return array("q", accumulate(packing.unpack(blob, "q")))
 
 
 @lru_cache(maxsize=8)

@@ -25,6 +25,7 @@ from flaketui.store.loading import RunLoader
 from flaketui.store.reports import ReportTable
 from flaketui.store.rows import StoredReport
 from flaketui.store.summaries import Summary
+from flaketui.store.texts import store_text
 
 _ROWS_AT_ONCE = 250
 ExecutionName = tuple[Environment, int, int]
@@ -52,7 +53,7 @@ class ResultWriter:
         self._test_keys: dict[Test, int] = {}
         self.loader = RunLoader(store)
         self._open: dict[tuple[int, ExecutionName], _OpenExecution] = {}
-        self._texts: dict[str, int | None] = {}
+        self._texts: dict[str, int] = {}
         self._changed_runs: set[int] = set()
         self._sql: sqlite3.Connection
         self.reports: ReportTable
@@ -181,9 +182,9 @@ class ResultWriter:
                  *[(text and self._text_key(text)) or None for text in texts]),
             )  # fmt: skip
 
-    def _text_key(self, text: str) -> int | None:
+    def _text_key(self, text: str) -> int:
         if text not in self._texts:
-            self._texts[text] = rows.stored_text(self._sql, text)
+            self._texts[text] = store_text(self._sql, text)
         return self._texts[text]
 
     def key_of(self, test: Test, seen_at: int) -> int:

@@ -11,9 +11,10 @@ from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
-from flaketui.model import TITLE_SEPARATOR, Run, SuiteExecution, Test
+from flaketui.model import Run, SuiteExecution, Test
 from flaketui.runners.drivers import DRIVERS
 from flaketui.runners.pytest_selection import node_of
+from flaketui.text import TITLE_SEPARATOR
 from flaketui.views.bounds import FIGURES, bound
 from flaketui.views.filters import Filter, Term
 from flaketui.views.snapshot import Snapshot

@@ -1,6 +1,7 @@
 // Each test fails in one of the usual ways. The benchmark copies their results into a large report.
 const { test, expect } = require('@playwright/test');
 
+const SERVER = 'http://127.0.0.1:45678';
 const PAGE = '<h1>Orders</h1><button disabled>SUBJECT</button><ul><li>one</li><li>two</li></ul>';
 
 test.beforeEach(({ page }) => page.setContent(PAGE));
@@ -34,7 +35,7 @@ test('throws in the page', async ({ page }) => {
 });
 
 test('is refused a connection', async ({ page }) => {
-  await page.goto('http://127.0.0.1:45678/SUBJECT');
+  await page.goto(`${SERVER}/SUBJECT`);
 });
 
 test('matches two elements', async ({ page }) => {

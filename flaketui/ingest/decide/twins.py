@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from flaketui.ingest.decide.pending import PendingReport
-from flaketui.model import TITLE_SEPARATOR, Attempt, ReportRecord, Result, RunMetadata, agree
+from flaketui.model import Attempt, ReportRecord, Result, RunMetadata, agree
 from flaketui.readers import FORMATS
+from flaketui.text import TITLE_SEPARATOR
 from flaketui.times import SECOND
 
 SAME_MOMENT = 2 * SECOND
