@@ -9,7 +9,9 @@ TOOLS ?= $(HOME)/.cache/flaketui-test-tools
 demo: $(VENV)/run-ready
 	@$(BIN)/flaketui demo
 
+# Many tests start flaketui anew, which is slow where Python is told to keep no bytecode.
 test: $(VENV)/dev-ready
+	$(BIN)/python -m compileall -q flaketui
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 check: $(VENV)/dev-ready

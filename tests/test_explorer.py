@@ -3,11 +3,13 @@ import random
 import re
 import shutil
 import threading
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from textual import events
+from textual.keys import _character_to_key, key_to_character
 
 from flaketui.store.database import Store
 from flaketui.times import HOUR
@@ -30,16 +32,18 @@ class Driver:
         self.app, self.pilot = app, pilot
 
     async def press(self, *keys):
+        """Not the pilot's own, which sleeps until the whole process is idle."""
         for key in keys:
-            await self.pilot.press(key)
+            self.type_ahead(key)
+            await self.pilot.pause(0)
             await self.app.settled()
         return self.screen
 
     def type_ahead(self, *keys):
         """All at once, as a fast typist's keys arrive over a slow link."""
         for key in keys:
-            name = {":": "colon", "/": "slash", " ": "space"}.get(key, key)
-            self.app.post_message(events.Key(name, key if len(key) == 1 else None))
+            name, character = (_character_to_key(key), key) if len(key) == 1 else (key, None)
+            self.app.post_message(events.Key(name, character or key_to_character(name)))
 
     @property
     def strips(self):
@@ -62,13 +66,16 @@ async def explorer(db="flaketui.db", size=SMALL, **options):
 
     session = Session(open_source, Since.parse("30d"))
     app = Explorer(session, **{"clock": now, **options})
-    try:
+    with (
+        closing(session),
+        # Both only pace the drawing for a person's eye.
+        patch("textual.screen.UPDATE_PERIOD", 0.001),
+        patch("flaketui.tui.navigator._PREVIEW_DELAY_S", 0),
+    ):
         # After a crash nothing would ever settle.
         async with app.run_test(size=size) as pilot, asyncio.timeout(180):
             await app.settled()
             yield Driver(app, pilot)
-    finally:
-        session.close()
 
 
 async def test_all_five_panes_follow_the_cursor():
@@ -288,8 +295,7 @@ async def test_random_keys_never_crash_it(cli, data):
         for view in map(str, range(1, len(VIEW_KEYS) + 1)):
             await ui.press("escape", view)
             await ui.pilot.resize_terminal(*rng.choice([SMALL, (120, 35), (200, 50), (30, 8)]))
-            await ui.pilot.press(*rng.choices([*keys, *["enter"] * 8], k=20))
-            await ui.app.settled()
+            await ui.press(*rng.choices([*keys, *["enter"] * 8], k=20))
             assert ui.app.is_running
             assert all(strip.cell_length == ui.app.size.width for strip in ui.strips)
 

@@ -32,8 +32,9 @@ def times_of(history: EnvironmentHistory, by_execution: Mapping[int, Sequence[in
 
 def timings(environments: Sequence[Times]) -> dict[int, Timing]:
     """By test, over all these environments. A test with no known time is left out."""
-    columns = sum(map(len, environments))
-    width = max((each.shape[1] for each in environments), default=0)
+    if not environments:
+        return {}
+    columns, width = sum(map(len, environments)), max(each.shape[1] for each in environments)
     times = np.full((width, columns), -1, np.int32)
     start = 0
     for each in environments:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -33,6 +34,7 @@ Answer = TypeVar("Answer")
 _PREVIEW_DELAY_S = 0.03
 # A pane that takes longer than this says so, and stops showing the last row's details.
 _PATIENCE_S = 0.15
+_HUNT_STOPS_IN_S = 3
 _UNAWAITED = ("model", "hunt")
 
 
@@ -82,6 +84,13 @@ class Navigator(App[None]):
     def on_mount(self) -> None:
         self.stage.rearrange()
         self.header_lines.show([Text(" flaketui", "heading")])
+
+    async def on_unmount(self) -> None:
+        """A hunt has been told to stop by now, and needs a moment to end its runner."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HUNT_STOPS_IN_S):
+                while self.hunt and self.hunt.running:
+                    await asyncio.sleep(0.005)
 
     def on_ready(self) -> None:
         if not self._started:
