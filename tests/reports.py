@@ -92,7 +92,7 @@ def history(
     db="flaketui.db",
 ):
     """`tests` maps a title to its marks, one a run. `commits` and `branches` have a letter a run."""
-    with Store.open(Path(db), create=True) as store:
+    with Store.open(Path(db), create=True) as store, store.writing():
         for run in range(max(map(len, tests.values()))):
             cases = [
                 case(

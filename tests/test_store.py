@@ -1,13 +1,21 @@
+import gzip
+import re
 import shutil
 import sqlite3
+import zlib
+from array import array
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from flaketui.store import packing
 from flaketui.store.database import SCHEMA_VERSION, Store
 from flaketui.store.migrations import MIGRATIONS
-from tests.reports import ONE_RUN, SAMPLE, case, junit
+from flaketui.times import DAY
+from tests.reports import FIXTURES, ONE_RUN, SAMPLE, case, history, junit
 
 
 def sql(statement, path="flaketui.db"):
@@ -82,6 +90,65 @@ def test_the_sql_view_agrees_with_the_export(cli):
 
 
 def test_the_schema_version_counts_the_migrations():
-    assert len(MIGRATIONS) == SCHEMA_VERSION
+    assert len(MIGRATIONS) + 1 == SCHEMA_VERSION
     with Store.temporary().reading() as sql:
         assert sql.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)
+
+
+def test_a_migrated_database_has_the_schema_of_a_new_one():
+    def schema(path):
+        Store.open(Path(path), create=True).close()
+        own = "SELECT name, sql FROM sqlite_master WHERE name NOT LIKE '%sqlite_%'"
+        words = {name: re.findall(r'\w+|[^\s"]', text) for name, text in sql(own, path)}
+        return words, sql("SELECT name FROM _sqlite_migrations ORDER BY id", path)
+
+    (released,) = FIXTURES.rglob("schema-4.db.gz")
+    Path("old.db").write_bytes(gzip.decompress(released.read_bytes()))
+    assert schema("old.db") == schema("new.db")
+
+
+def test_schema_5_keeps_its_durations_and_timelines(cli):
+    cli.add(ONE_RUN / "report.json")
+    views = [cli.rows(view) for view in ("results", "slow")]
+    assert any(row["position"] and row["test_started_at"] for row in views[0])
+    with closing(sqlite3.connect("flaketui.db")) as db:
+        db.create_function(
+            "plain", 2, lambda blob, code: blob and zlib.compress(packing.unpack(blob, code))
+        )
+        (results,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
+        db.executescript(f"""
+            UPDATE summaries SET durations = plain(durations, 'i');
+            UPDATE timelines SET tests = plain(tests, 'q'), positions = plain(positions, 'q'),
+                workers = plain(workers, 'q'), starts = plain(starts, 'q');
+            UPDATE messages SET text = (SELECT text FROM texts WHERE id = messages.id);
+            DROP VIEW results; DROP VIEW texts; {results.replace("texts", "messages")};
+            ALTER TABLE messages DROP COLUMN stack;
+            DELETE FROM _sqlite_migrations WHERE id = 6;
+            PRAGMA user_version = 5
+        """)
+    assert [cli.rows(view) for view in ("results", "slow")] == views
+
+
+@given(st.lists(st.integers(-(2**31), 2**31 - 1)), st.sampled_from("iq"))
+def test_packed_numbers_come_back(numbers, typecode):
+    assert packing.unpack(packing.pack(array(typecode, numbers)), typecode).tolist() == numbers
+
+
+def test_errors_share_their_stack_and_pruning_keeps_it_while_one_needs_it(cli):
+    def error(title, run):
+        return f"refused at port {run}" + f"\n    at shop.{title}.Cart.pay(Cart.java:12)" * 5
+
+    def stacks():
+        return len(sql("SELECT id FROM messages WHERE text LIKE '%Cart%'"))
+
+    history({"old": "xx..", "new": "xxxx"}, messages=error, step=2 * DAY)
+    assert stacks() == 2
+    cli("prune", "--keep", "3d")
+    assert stacks() == 1
+    whole = [error("new", 2), error("new", 3)]
+    assert (
+        sorted(text for (text,) in sql("SELECT message FROM results WHERE message NOT NULL"))
+        == whole
+    )
+    failed = [row for row in cli.rows("results") if row["outcome"] == "failed"]
+    assert [row["attempts"][0]["message"] for row in failed] == whole

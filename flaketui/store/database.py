@@ -18,7 +18,7 @@ APPLICATION_ID = int.from_bytes(b"flak")
 SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 120
 SCHEMA_VERSION = 6
-"""The number of migrations, so that an up-to-date file opens without loading them."""
+"""One more than the number of migrations, so that an up-to-date file opens without them."""
 
 _NEXT_STEPS = {
     "SQLITE_FULL": "free some disk space and repeat the command; nothing is lost",

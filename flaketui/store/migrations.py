@@ -1,5 +1,5 @@
-"""The schema, as named migrations. A released one never changes: add another, and raise
-`SCHEMA_VERSION`."""
+"""From each released schema to the next. A released migration never changes: add another, change
+`schema`, and raise `SCHEMA_VERSION`."""
 
 import zlib
 from sqlite3 import Connection
@@ -7,6 +7,7 @@ from sqlite3 import Connection
 from flaketui.identity.names import steady
 from flaketui.model import Test
 from flaketui.store.redacting import redact_again
+from flaketui.store.schema import SCHEMA
 from flaketui.store.texts import text_key
 
 
@@ -14,140 +15,6 @@ def _execute(db: Connection, script: str) -> None:
     # executescript() would commit the transaction that keeps other importers out.
     for statement in script.split(";"):
         db.execute(statement)
-
-
-def create_history(db: Connection) -> None:
-    _execute(
-        db,
-        """
-        CREATE TABLE runs (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            label TEXT NOT NULL DEFAULT '',
-            started_at INTEGER,
-            ordered_at INTEGER NOT NULL DEFAULT 0,
-            future INTEGER NOT NULL DEFAULT 0,
-            commit_id TEXT,
-            dirty INTEGER NOT NULL DEFAULT 0,
-            branch TEXT,
-            url TEXT,
-            subject TEXT,
-            author TEXT,
-            error TEXT,
-            merged INTEGER NOT NULL DEFAULT 0,
-            ended_at INTEGER
-        );
-        CREATE TABLE reports (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            run INTEGER NOT NULL REFERENCES runs (id),
-            digest TEXT NOT NULL,
-            fingerprint TEXT,
-            source TEXT NOT NULL,
-            place TEXT NOT NULL,
-            format TEXT NOT NULL,
-            richness INTEGER NOT NULL,
-            begins INTEGER NOT NULL,
-            ends INTEGER NOT NULL,
-            imported_at INTEGER NOT NULL,
-            error TEXT,
-            run_id TEXT,
-            build TEXT,
-            commit_id TEXT,
-            dirty INTEGER,
-            branch TEXT,
-            url TEXT,
-            subject TEXT,
-            author TEXT,
-            started_at INTEGER,
-            project TEXT,
-            browser TEXT,
-            os TEXT,
-            merged INTEGER,
-            job TEXT
-        );
-        CREATE INDEX reports_by_run ON reports (run);
-        CREATE INDEX reports_by_digest ON reports (digest);
-        CREATE INDEX reports_by_fingerprint ON reports (fingerprint);
-        CREATE INDEX reports_by_place ON reports (place, ends);
-        CREATE INDEX reports_by_format ON reports (richness, ends);
-        CREATE INDEX reports_by_run_id ON reports (run_id) WHERE run_id IS NOT NULL;
-        CREATE INDEX reports_by_build ON reports (build) WHERE build IS NOT NULL;
-        CREATE TABLE tests (
-            id INTEGER PRIMARY KEY,
-            test_id TEXT NOT NULL UNIQUE,
-            file TEXT NOT NULL,
-            title TEXT NOT NULL,
-            runner TEXT,
-            path TEXT,
-            line INTEGER,
-            tags TEXT,
-            seen_at INTEGER NOT NULL
-        );
-        CREATE TABLE environments (
-            id INTEGER PRIMARY KEY,
-            project TEXT,
-            browser TEXT,
-            os TEXT
-        );
-        CREATE TABLE lanes (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            run INTEGER NOT NULL REFERENCES runs (id),
-            environment INTEGER NOT NULL REFERENCES environments (id),
-            copy INTEGER NOT NULL,
-            repeat INTEGER NOT NULL,
-            UNIQUE (run, environment, copy, repeat)
-        );
-        CREATE TABLE outcomes (
-            lane INTEGER NOT NULL REFERENCES lanes (id),
-            test INTEGER NOT NULL REFERENCES tests (id),
-            mark INTEGER NOT NULL,
-            duration_ms INTEGER,
-            report INTEGER NOT NULL REFERENCES reports (id),
-            PRIMARY KEY (lane, test)
-        ) WITHOUT ROWID;
-        CREATE TABLE messages (
-            id INTEGER PRIMARY KEY,
-            text TEXT NOT NULL
-        );
-        CREATE TABLE attempts (
-            lane INTEGER NOT NULL REFERENCES lanes (id),
-            test INTEGER NOT NULL REFERENCES tests (id),
-            number INTEGER NOT NULL,
-            report INTEGER NOT NULL REFERENCES reports (id),
-            status TEXT NOT NULL,
-            duration_ms INTEGER,
-            message INTEGER REFERENCES messages (id),
-            raw_status TEXT,
-            attachments TEXT,
-            PRIMARY KEY (lane, test, number)
-        ) WITHOUT ROWID;
-        CREATE TABLE summaries (
-            lane INTEGER PRIMARY KEY REFERENCES lanes (id),
-            marks BLOB NOT NULL,
-            durations BLOB NOT NULL
-        );
-        CREATE VIEW results AS
-        SELECT
-            tests.test_id, tests.file, tests.title,
-            environments.project, environments.browser, environments.os,
-            runs.label AS run, runs.commit_id AS "commit", runs.branch, runs.url,
-            strftime('%Y-%m-%dT%H:%M:%fZ', runs.started_at / 1000.0, 'unixepoch') AS started_at,
-            CASE char(outcomes.mark)
-                WHEN '.' THEN 'passed' WHEN '~' THEN 'flaky' WHEN 'x' THEN 'failed' ELSE 'skipped'
-            END AS outcome,
-            outcomes.duration_ms,
-            (SELECT max(count(*), 1) FROM attempts
-             WHERE attempts.lane = outcomes.lane AND attempts.test = outcomes.test) AS attempts,
-            (SELECT messages.text FROM attempts JOIN messages ON messages.id = attempts.message
-             WHERE attempts.lane = outcomes.lane AND attempts.test = outcomes.test
-                AND attempts.status = 'failed'
-             ORDER BY attempts.number DESC LIMIT 1) AS message
-        FROM outcomes
-        JOIN lanes ON lanes.id = outcomes.lane
-        JOIN runs ON runs.id = lanes.run
-        JOIN environments ON environments.id = lanes.environment
-        JOIN tests ON tests.id = outcomes.test
-        """,
-    )
 
 
 def add_digests_and_labels(db: Connection) -> None:
@@ -326,8 +193,8 @@ def share_stacks_and_pack_by_byte(db: Connection) -> None:
     )
 
 
+_FIRST_SCHEMA = "create_history"
 MIGRATIONS = (
-    create_history,
     add_digests_and_labels,
     add_pulled,
     add_screens,
@@ -337,16 +204,20 @@ MIGRATIONS = (
 
 
 def migrate(db: Connection) -> None:
-    """Applies those that the database lacks. Call it inside a transaction."""
+    """Applies those that the database lacks, or creates it. Call it inside a transaction."""
     db.execute(
         "CREATE TABLE IF NOT EXISTS _sqlite_migrations"
         " (id INTEGER PRIMARY KEY, migration_set TEXT, name TEXT, applied_at TEXT)"
     )
     applied = {name for (name,) in db.execute("SELECT name FROM _sqlite_migrations")}
-    for migration in MIGRATIONS:
-        if migration.__name__ not in applied:
-            migration(db)
-            db.execute(
-                "INSERT INTO _sqlite_migrations VALUES (NULL, 'flaketui', ?, datetime('now'))",
-                [migration.__name__],
-            )
+    if applied:
+        for migration in MIGRATIONS:
+            if migration.__name__ not in applied:
+                migration(db)
+    else:
+        _execute(db, SCHEMA)
+    names = [_FIRST_SCHEMA, *(each.__name__ for each in MIGRATIONS)]
+    db.executemany(
+        "INSERT INTO _sqlite_migrations VALUES (NULL, 'flaketui', ?, datetime('now'))",
+        [[name] for name in names if name not in applied],
+    )

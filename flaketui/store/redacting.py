@@ -23,8 +23,6 @@ _HIDDEN_ARGUMENT = re.compile(rf"(?m)^(?:\w+ = .*, )?\w+ = b?['\"]{re.escape(RED
 
 def redact_again(db: Connection) -> None:
     """First by the rules, and then by the values that they and the job's variables gave."""
-    if not db.execute("SELECT 1 FROM reports UNION ALL SELECT 1 FROM screens").fetchone():
-        return  # a new database
     with Secrets(os.environ).watching() as secrets:
         _rewrite(db, clean_name, clean_message)
         _learn_parameters(db, secrets)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from flaketui.views.window import Since
 
 Answer = TypeVar("Answer")
+_KEPT = 3
+"""How many windows and scopes stay loaded."""
 
 
 class Session:
@@ -31,7 +33,7 @@ class Session:
         self._source: Source | None = None
         self._stale = False
         self._lock = threading.Lock()
-        self._whole = lru_cache(maxsize=3)(self._load)
+        self._whole = lru_cache(maxsize=_KEPT)(self._load)
 
     async def alone(self, work: Callable[[], Answer]) -> Answer:
         """Work that nobody waits for any more by its turn is dropped."""
@@ -57,6 +59,8 @@ class Session:
             self._stale = False
             old, self._source = self._source, self._open_source()
             self._whole.cache_clear()
+            if old:
+                _free_frozen()
             if old and old.store is not self._source.store:
                 old.store.close()
         return self._whole(self._source, self.since, wanted.scope).filtered(wanted)
@@ -101,18 +105,21 @@ class Session:
             self._source.store.close()
             self._lock.release()
 
-    @staticmethod
-    def _load(source: Source, since: Since, scope: Filter) -> Selection:
+    def _load(self, source: Source, since: Since, scope: Filter) -> Selection:
         from flaketui.views.selection import Selection
         from flaketui.views.snapshot import Snapshot
 
         _ = source.quarantined  # now, so that drawing a row never reads the file
-        # Frozen, so that no keystroke pays for scanning it; thawed, so that the last one can go.
-        if gc.get_freeze_count():
-            gc.unfreeze()
-            gc.collect()
+        if self._whole.cache_info().currsize == _KEPT:
+            _free_frozen()
         with collector.paused():
             selection = Selection(Snapshot(source, since, scope))
             _ = selection.by_id
-            gc.freeze()
+            gc.freeze()  # so that no keystroke pays for scanning it
         return selection
+
+
+def _free_frozen() -> None:
+    """Selections that nothing holds any more."""
+    gc.unfreeze()
+    gc.collect()

@@ -1,0 +1,62 @@
+"""What is remembered for the sake of speed must change no answer."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from flaketui.analysis.signatures import signature_of
+from flaketui.store.database import Store
+from flaketui.views import tests
+from flaketui.views.selection import Selection
+from flaketui.views.source import Source
+from flaketui.workspace.project import Project
+from tests.reports import SAMPLE, START, case, history, junit
+
+
+def _source(store):
+    return Source(store, Project(Path.cwd()))
+
+
+def test_a_window_is_judged_alike_whatever_was_read_before():
+    asked = [("all", ""), ("7d", ""), ("7d", "browser:webkit"), ("30d", "browser:webkit")]
+    fields = [name for name in tests.VIEW.fields if name != "conditions"]
+
+    def records(selection):
+        return [[tests.VIEW.fields[name](row) for name in fields] for row in selection.tests]
+
+    with Store.open(SAMPLE) as store:
+        shared = _source(store)
+        selections = [Selection.read(shared, *each) for each in asked]
+        assert selections[0].snapshot.known is selections[1].snapshot.known
+        for selection, each in zip(selections, asked, strict=True):
+            assert records(selection) == records(Selection.read(_source(store), *each))
+
+
+def test_another_window_sees_what_was_imported_meanwhile(cli):
+    history({"pays": "..."})
+    with Store.open(Path("flaketui.db")) as store:
+        source = _source(store)
+        before = Selection.read(source, "30d", "")
+        # It joins a stored run, so that the runs stay the same.
+        cli.add(junit("late.xml", case("ships", "~"), at=START), "--run-id", "0")
+        after = Selection.read(source, "all", "")
+        assert len(after.snapshot.runs) == len(before.snapshot.runs)
+        assert [len(each.tests) for each in (before, after)] == [1, 2]
+
+
+def test_a_quoted_line_of_source_keeps_its_port():
+    message = "AssertionError: expected true\n> 7 | expect(up('localhost:{}')).toBe(true)"
+    for port in (3000, 3001):
+        assert f"localhost:{port}" in signature_of(message.format(port)).text
+
+
+@pytest.mark.parametrize("threads", [None, "3"])
+def test_a_runner_inherits_the_users_own_number_of_threads(threads):
+    script = "import os, flaketui.arrays; print(os.environ.get('OPENBLAS_NUM_THREADS'))"
+    own = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
+    own |= {"OPENBLAS_NUM_THREADS": threads} if threads else {}
+    done = subprocess.run([sys.executable, "-c", script], env=own, capture_output=True, text=True)
+    assert done.stdout.strip() == str(threads)
