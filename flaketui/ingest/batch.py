@@ -12,7 +12,7 @@ from flaketui.ingest.tally import Tally
 from flaketui.ingest.writing import write_reports
 from flaketui.store.writer import ResultWriter
 
-MOST_RESULTS = 20_000
+MOST_RESULTS = 50_000
 MOST_SECONDS = 1.0
 MOST_FILE_BYTES = 64 * 2**20
 

@@ -76,20 +76,21 @@ def feed(parser: expat.XMLParserType, stream: BinaryIO) -> None:
         # The text is decoded by now, so the declaration has no more to say.
         if declaration := re.match(r"<\?xml\s[^>]*>", chunk):
             chunk = f" {chunk[declaration.end() :]}"
-        while chunk:
+        while True:
             while "&" in chunk[-10:] and (rest := text.read(10)):  # finish a reference
                 chunk += rest
                 if len(chunk) > _CHUNK + 1000:
                     break
-            data = _legal(chunk)
-            parser.Parse(data, False)
+            data, chunk = _legal(chunk), text.read(_CHUNK)
+            # expat counts the lines of every piece but the last, which takes a third of its time.
+            parser.Parse(data, not chunk)
+            if not chunk:
+                return
             fed += len(data)
             if fed - parser.CurrentByteIndex > MAX_TAG_BYTES:
                 raise ReportError(
                     f"one tag is over {MAX_TAG_BYTES // 2**20} MB: shorten the runner's messages"
                 )
-            chunk = text.read(_CHUNK)
-        parser.Parse(b"", True)
     except UnicodeError:
         raise ReportError(f"the text is not valid {text.encoding}: get a complete copy") from None
     except expat.ExpatError as error:

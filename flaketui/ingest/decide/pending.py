@@ -74,10 +74,12 @@ class PendingReport:
         """Where each setting's results are in the list."""
         found: dict[Setting, list[int]] = defaultdict(list)
         applied = cache(self.metadata.applied_to)
+        repeats = any(map(itemgetter(5), self.results))
         start = 0
-        for (stated, repeat), stretch in groupby(self.results, itemgetter(1, 5)):
-            end = start + len(list(stretch))
-            found[applied(stated), repeat] += range(start, end)
+        # Comparing a pair for each result would take twice as long, and few reports repeat.
+        for _, stretch in groupby(self.results, itemgetter(1, 5) if repeats else itemgetter(1)):
+            first, end = self.results[start], start + len(list(stretch))
+            found[applied(first.environment), first.repeat] += range(start, end)
             start = end
         return dict(found)
 
