@@ -22,6 +22,8 @@ class Shape(NamedTuple):
     branches: int = 0
     """Each has one run of its own."""
     environments: int = 1
+    packages: bool = False
+    """Each environment has tests of its own."""
     errors: int = 3
     """How many different ones there are."""
     failing: float = 0.01
@@ -56,6 +58,7 @@ def ctrf_reports(folder: Path, shape: Shape) -> Path:
     for run in range(runs):
         start, commit = START + run * 29 * DAY // runs, random.randbytes(20).hex()
         for place in range(shape.environments):
+            first = place * shape.tests * shape.packages
             environment = {
                 "buildId": str(run),
                 "commit": commit,
@@ -66,7 +69,7 @@ def ctrf_reports(folder: Path, shape: Shape) -> Path:
                 "tool": {"name": "pytest"},
                 "summary": {"start": start, "stop": start + 60_000},
                 "environment": environment,
-                "tests": [test(number, run) for number in range(shape.tests)],
+                "tests": [test(number, run) for number in range(first, first + shape.tests)],
             }
             report = {"reportFormat": "CTRF", "specVersion": "0.0.0", "results": results}
             (folder / f"{run}-{place}.json").write_text(json.dumps(report))
@@ -120,6 +123,7 @@ AXES = {
     "runs": Axis(200, _ctrf("runs", tests=200)),
     "branches": Axis(200, _ctrf("branches", tests=200)),
     "environments": Axis(10, _ctrf("environments", tests=200, runs=20)),
+    "packages": Axis(10, _ctrf("environments", tests=200, runs=20, packages=True)),
     "files": Axis(200, _surefire(False), _GITLAB),
     "files-with-allure": Axis(60, _surefire(True)),
     "errors": Axis(

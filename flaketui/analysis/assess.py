@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from flaketui.analysis.evidence import Evidence, Flake, weigh
-from flaketui.analysis.grid import Grid, only, positions
+from flaketui.analysis.grid import Grid, listed_in, only, positions
 from flaketui.analysis.recovery import MIN_CLEAN, recoveries
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.model import (
@@ -68,16 +68,16 @@ def _places(
 ) -> dict[int, list[EnvironmentVerdict]]:
     """For each test that is listed, its environments with their counts in the window."""
     whole = {history.environment: history for history in known.histories}
-    pairs = [(whole[window.environment], window) for window in shown.histories]
-    places = {}
+    of_window = {window: whole[window.environment] for window in shown.histories}
+    in_aside = set(listed_in(set_aside).tolist())
+    places: dict[int, list[EnvironmentVerdict]] = {}
     for key in tests:
-        environments = [
-            EnvironmentVerdict(history, key, sum(counts[:3]), counts[2])
-            for history, window in pairs
-            if any(counts := window.counts(key))
-        ]
-        if environments or any(each.marks[key : key + 1].strip() for each in set_aside):
-            places[key] = environments
+        if (windows := shown.homes.get(key, ())) or key in in_aside:
+            places[key] = environments = []
+            for window in windows:
+                passed, flaky, failed, _ = window.counts[key]
+                results = passed + flaky + failed
+                environments.append(EnvironmentVerdict(of_window[window], key, results, failed))
     return places
 
 
@@ -87,13 +87,16 @@ def _add_evidence(
     weighed: dict[int, list[Evidence]],
 ) -> None:
     """To the tests that have ever failed, in any environment."""
-    histories = known.grid.histories
-    failing = places.keys() & {key for history in histories for key in history.failing}
+    failing = places.keys() & {
+        key
+        for history in known.grid.histories
+        for key, (_, flaky, failed, _) in history.counts.items()
+        if flaky or failed
+    }
     new = {
         key: [
-            Evidence(history, history.row(key), known.retried.get(key, ()))
-            for history in histories
-            if any(history.counts(key))
+            Evidence(history, row, known.retried.get(key, ()))
+            for history, row in known.grid.rows(key)
         ]
         for key in sorted(failing - weighed.keys())
     }

@@ -20,32 +20,31 @@ class Timing(NamedTuple):
 
 
 def times_of(history: EnvironmentHistory, by_execution: Mapping[int, Sequence[int]]) -> Times:
-    """By column, and then by test. A skip is no result, and so has no time."""
-    cells = history.cells
+    """Laid out like the history's cells. A skip is no result, and so has no time."""
+    cells, tests = history.cells, history.tests
     times = np.full(cells.shape, -1, np.int32)
-    for column, execution in enumerate(history.executions):
-        known = by_execution.get(execution.key, ())[: cells.shape[1]]
-        times[column, : len(known)] = known
+    for column, execution in zip(times, history.executions, strict=True):
+        known = np.asarray(by_execution.get(execution.key, ()), np.int32)
+        within = tests[: tests.searchsorted(len(known))]
+        column[: len(within)] = known[within]
     times[(cells == ABSENT) | (cells == SKIPPED)] = -1
     return times
 
 
-def timings(environments: Sequence[Times]) -> dict[int, Timing]:
-    """By test, over all these environments. A test with no known time is left out."""
-    if not environments:
-        return {}
-    columns, width = sum(map(len, environments)), max(each.shape[1] for each in environments)
-    times = np.full((width, columns), -1, np.int32)
-    start = 0
-    for each in environments:
-        times[: each.shape[1], start : start + len(each)] = each.T
-        start += len(each)
-    times.sort()
-    counts = np.count_nonzero(times >= 0, axis=1)
-    tests = np.flatnonzero(counts)
-    counts = counts[tests]
-    unknown = columns - counts
-    p95 = times[tests, unknown + np.ceil(0.95 * counts).astype(np.intp) - 1]
-    totals = times.sum(axis=1, dtype=np.int64)[tests] + unknown
-    figures = (each.tolist() for each in (counts, p95, times[tests, columns - 1], totals))
-    return dict(zip(tests.tolist(), map(Timing, *figures), strict=True))
+def timings(times: Mapping[EnvironmentHistory, Times]) -> dict[int, Timing]:
+    """By test, over all environments. A test with no known time is left out."""
+    # With the test in a number's upper half, one sort puts every test's times in order.
+    pairs = [
+        (history.tests.astype(np.int64) << 32 | own)[own >= 0] for history, own in times.items()
+    ]
+    ordered = np.concatenate([np.empty(0, np.int64), *pairs])
+    del pairs
+    ordered.sort()
+    tests = ordered >> 32
+    starts = np.flatnonzero(np.diff(tests, prepend=-1))
+    counts = np.diff(starts, append=len(ordered))
+    ordered &= 2**32 - 1
+    p95 = ordered[starts + np.ceil(0.95 * counts).astype(np.intp) - 1]
+    figures = counts, p95, ordered[starts + counts - 1], np.add.reduceat(ordered, starts)
+    found = map(Timing, *(each.tolist() for each in figures))
+    return dict(zip(tests[starts].tolist(), found, strict=True))

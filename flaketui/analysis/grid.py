@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import count
 from operator import itemgetter
 
 from flaketui.analysis.runs import Trunk, code_names, suite_numbers
@@ -38,6 +39,16 @@ def only(marks: bytes, kept: Mask) -> bytes:
     return np.where(kept, np.frombuffer(marks, np.uint8), np.uint8(ABSENT)).tobytes()
 
 
+def listed_in(executions: Sequence[SuiteExecution]) -> NDArray[np.intp]:
+    """The keys of their tests, in order."""
+    # Every mark is above the blank.
+    highest = np.full(max((len(each.marks) for each in executions), default=0), ABSENT, np.uint8)
+    for each in executions:
+        part = highest[: len(each.marks)]
+        np.maximum(part, np.frombuffer(each.marks, np.uint8), out=part)
+    return np.flatnonzero(highest != ABSENT)
+
+
 class EnvironmentHistory:
     """One environment's executions, oldest first."""
 
@@ -52,36 +63,29 @@ class EnvironmentHistory:
         self.order_array = np.array(self.order)
         self.positions = grid.order
         self.trunk = grid.trunk
-        self._width = max(len(execution.marks) for execution in executions)
-        self._cells = b"".join(execution.marks.ljust(self._width) for execution in executions)
+        # A package of a large repository has few of its tests, and only those take up room.
+        self.tests = listed_in(executions)
+        self.cells = np.empty((len(executions), len(self.tests)), np.uint8)
+        """The marks by column, and then in the order of `tests`."""
+        width = max(len(each.marks) for each in executions)
+        for column, each in zip(self.cells, executions, strict=True):
+            np.frombuffer(each.marks.ljust(width), np.uint8).take(self.tests, 0, column, "clip")
+        self._places = dict(zip(self.tests.tolist(), count(), strict=False))
 
     def row(self, test: int) -> bytes:
-        if test >= self._width:
+        if (place := self._places.get(test)) is None:
             return bytes([ABSENT]) * len(self.executions)
-        return self._cells[test :: self._width]
-
-    def counts(self, test: int) -> tuple[int, int, int, int]:
-        """How often it passed, flaked, failed and was skipped, without reading its row."""
-        return self._counts[test] if test < self._width else (0, 0, 0, 0)
-
-    @property
-    def failing(self) -> list[int]:
-        """The tests that have failed or flaked."""
-        return [test for test, counts in enumerate(self._counts) if counts[1] or counts[2]]
-
-    @property
-    def cells(self) -> NDArray[np.uint8]:
-        """The marks by column, and then by test."""
-        return np.frombuffer(self._cells, np.uint8).reshape(len(self.runs), self._width)
+        return self.cells[:, place].tobytes()
 
     @cached_property
-    def _counts(self) -> list[tuple[int, int, int, int]]:
-        cells, totals = self.cells, np.zeros((4, self._width), np.int64)
+    def counts(self) -> dict[int, tuple[int, int, int, int]]:
+        """By test, how often it passed, flaked, failed and was skipped."""
+        cells, totals = self.cells, np.zeros((4, len(self.tests)), np.int64)
         # Sums of at most 255 rows fit in a byte, and bytes add several times faster.
         for start in range(0, len(cells), 255):
             for total, mark in zip(totals, (PASSED, FLAKY, FAILED, SKIPPED), strict=True):
                 total += (cells[start : start + 255] == mark).view(np.uint8).sum(0, np.uint8)
-        return list(zip(*totals.tolist(), strict=True))
+        return dict(zip(self._places, zip(*totals.tolist(), strict=True), strict=True))
 
     def in_latest(self, test: int) -> bool:
         return bool(self.executions[-1].marks[test : test + 1].strip())
@@ -176,12 +180,18 @@ class Grid:
         names = sorted(by_environment, key=lambda each: each.order)
         return [EnvironmentHistory(name, by_environment[name], self) for name in names]
 
+    @cached_property
+    def homes(self) -> dict[int, list[EnvironmentHistory]]:
+        """By test, the environments that list it."""
+        homes = defaultdict(list)
+        for history in self.histories:
+            for test in history.tests.tolist():
+                homes[test].append(history)
+        return dict(homes)
+
     def rows(self, test: int) -> Iterator[tuple[EnvironmentHistory, bytes]]:
         """The test's marks in each environment that has any."""
-        for history in self.histories:
-            row = history.row(test)
-            if not row.isspace():
-                yield history, row
+        return ((history, history.row(test)) for history in self.homes.get(test, ()))
 
     @cached_property
     def run_sizes(self) -> list[int]:

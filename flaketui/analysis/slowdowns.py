@@ -22,14 +22,15 @@ def slowdowns(times: Mapping[EnvironmentHistory, Times]) -> dict[int, Change]:
     """By test, the first in any environment."""
     found: dict[int, Change] = {}
     for history, own in times.items():
-        for test in _slower_at_the_end(history, own):
-            if change := _slowdown(history, test, own[:, test].tolist()):
+        for place in _slower_at_the_end(history, own):
+            test = int(history.tests[place])
+            if change := _slowdown(history, test, own[:, place].tolist()):
                 found[test] = min(found.get(test, change), change, key=attrgetter("at.ordered_at"))
     return found
 
 
 def _slower_at_the_end(history: EnvironmentHistory, times: Times) -> list[int]:
-    """The tests whose last passes took so much longer than their first that it is worth a look."""
+    """Where the tests stand whose last passes took far longer than their first."""
     passed = ((history.cells == PASSED) & (times >= 0) & history.on_trunk[:, None]).T
     counts = np.count_nonzero(passed, axis=1)
     passes, ends = times.T[passed], np.cumsum(counts)

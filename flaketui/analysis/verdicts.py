@@ -50,13 +50,13 @@ class EnvironmentVerdict:
 
     @property
     def never_passed(self) -> bool:
-        return not any(self.history.counts(self.key)[:2])
+        return not any(self.history.counts[self.key][:2])
 
     @property
     def fail_chance(self) -> float | None:
         """That its next result on the trunk ends failed. None if it has none there."""
         if not self.evidence:
-            passes = self.history.counts(self.key)[0]
+            passes = self.history.counts[self.key][0]
             if not self.history.all_on_trunk:
                 passes = only(self.row, self.history.on_trunk).count(PASSED)
             return fail_chance_after(passes) if passes else None

@@ -125,7 +125,7 @@ class Snapshot:
 
     @cached_property
     def timings(self) -> dict[int, Timing]:
-        return timings(list(self._times.values()))
+        return timings(self._times)
 
     @cached_property
     def slowdowns(self) -> dict[int, Change]:
