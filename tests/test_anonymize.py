@@ -159,6 +159,12 @@ def test_a_survivor_by_value_is_named_and_leaves_no_output(cli, anonymize, monke
     assert not list(Path("out").iterdir())
 
 
+def test_the_end_of_one_value_and_the_start_of_the_next_are_no_term(cli, anonymize):
+    cli.add(junit("a.xml", case("test_the_name_ends_in_sho"), name="pytest"))
+    anonymize("shop")
+    assert b"shopytest" in Path("out/shared.db").read_bytes()
+
+
 def test_a_short_term_is_not_found_by_chance_among_numbers(cli, anonymize):
     shutil.copy(SAMPLE, "flaketui.db")
     anonymize("\n".join(f"{a}{b}q" for a in "jkxz" for b in "jkwxz"))

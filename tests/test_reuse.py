@@ -1,4 +1,4 @@
-"""What is remembered for the sake of speed must change no answer."""
+"""What is remembered or indexed for the sake of speed must change no answer."""
 
 import os
 import subprocess
@@ -6,14 +6,19 @@ import sys
 from pathlib import Path
 
 import pytest
+from codeowners import CodeOwners
+from hypothesis import given
+from hypothesis import strategies as st
 
 from flaketui.analysis.signatures import signature_of
 from flaketui.store.database import Store
 from flaketui.views import tests
 from flaketui.views.selection import Selection
 from flaketui.views.source import Source
+from flaketui.workspace.owners import Owners
 from flaketui.workspace.project import Project
 from tests.reports import SAMPLE, START, case, history, junit
+from tests.test_merging import assert_summaries_match_the_rows
 
 
 def _source(store):
@@ -60,3 +65,36 @@ def test_a_runner_inherits_the_users_own_number_of_threads(threads):
     own |= {"OPENBLAS_NUM_THREADS": threads} if threads else {}
     done = subprocess.run([sys.executable, "-c", script], env=own, capture_output=True, text=True)
     assert done.stdout.strip() == str(threads)
+
+
+_PATTERNS = st.builds(
+    lambda start, parts, end: start + "/".join(parts) + end,
+    st.sampled_from(["", "/"]),
+    st.lists(
+        st.sampled_from(["a", "b", "a.py", "*", "**", "*.py", "?", "a[ab]", r"a\ b"]),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from(["", "/"]),
+)
+_PATHS = st.lists(st.sampled_from(["a", "b", "ab", "a.py", "a b"]), min_size=1, max_size=4).map(
+    "/".join
+)
+
+
+@given(st.lists(_PATTERNS, max_size=8), st.lists(_PATHS, min_size=10, max_size=20))
+def test_owners_are_those_that_trying_every_rule_gives(patterns, paths):
+    text = "\n".join(f"{pattern} @team{number}" for number, pattern in enumerate(patterns))
+    owners, every_rule = Owners(text, on_gitlab=False), CodeOwners(text)
+    for path in paths:
+        assert list(owners.of(path)) == [name for _, name in every_rule.of(path)]
+
+
+def test_many_shards_that_share_a_set_up_test_are_one_whole_run(cli):
+    for shard in range(70):
+        own = (case(f"test {shard}.{number}", ".x"[number == shard]) for number in range(3))
+        junit(f"r/{shard}.xml", case("signs in", ".x"[shard == 50]), *own, at=START + shard * 1000)
+    assert cli.add("r")["runs"] == 1
+    [run] = cli.rows("runs")
+    assert (run["passed"], run["failed"]) == (70 * 4 - 4, 4)
+    assert_summaries_match_the_rows("flaketui.db")

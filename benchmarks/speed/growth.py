@@ -29,6 +29,10 @@ class Shape(NamedTuple):
     failing: float = 0.01
     together: int = 0
     """Tests that all flake in the same runs."""
+    turnover: int = 0
+    """Tests that each run loses and gains."""
+    outages: bool = False
+    """In every fourth run."""
 
 
 def _word(number: int) -> str:
@@ -53,12 +57,14 @@ def ctrf_reports(folder: Path, shape: Shape) -> Path:
             found["message"] = f"{_word(random.randrange(shape.errors))}Error: it went wrong"
             flaky = jointly or random.random() < 0.5
             found |= {"flaky": True, "retries": 1} if flaky else {"status": "failed"}
+        elif shape.outages and run % 4 == 3 and random.random() < 0.7:
+            found |= {"status": "failed", "message": "Error: connect ECONNREFUSED"}
         return found
 
     for run in range(runs):
         start, commit = START + run * 29 * DAY // runs, random.randbytes(20).hex()
         for place in range(shape.environments):
-            first = place * shape.tests * shape.packages
+            first = place * shape.tests * shape.packages + run * shape.turnover
             environment = {
                 "buildId": str(run),
                 "commit": commit,
@@ -103,6 +109,17 @@ def surefire_reports(folder: Path, classes: int, with_allure: bool) -> Path:
     return folder
 
 
+def shard_reports(folder: Path, shards: int) -> Path:
+    """One run with no id, in which each shard also runs the set-up test."""
+    folder.mkdir()
+    for shard in range(shards):
+        names = [("setup", "signs in"), *((f"Module{shard}", f"case{n}") for n in range(20))]
+        cases = "".join(f'<testcase classname="{home}" name="{name}"/>' for home, name in names)
+        text = f'<testsuite timestamp="{iso(START + shard * 100)}">{cases}</testsuite>'
+        (folder / f"{shard}.xml").write_text(text)
+    return folder
+
+
 class Axis(NamedTuple):
     small: int
     make: Callable[[Path, int], Path]
@@ -126,6 +143,9 @@ AXES = {
     "packages": Axis(10, _ctrf("environments", tests=200, runs=20, packages=True)),
     "files": Axis(200, _surefire(False), _GITLAB),
     "files-with-allure": Axis(60, _surefire(True)),
+    "shards": Axis(200, lambda path, size: made(path, shard_reports, size)),
+    "turnover": Axis(200, _ctrf("runs", tests=100, turnover=5)),
+    "outages": Axis(400, _ctrf("runs", tests=80, outages=True)),
     "errors": Axis(
         2000, lambda path, size: _ctrf("errors", failing=0.1, tests=size // 4)(path, size)
     ),

@@ -1,14 +1,15 @@
 """From the evidence to a verdict for each test, with what it cost and whether it still runs."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from flaketui.analysis.evidence import Evidence, Flake, weigh
-from flaketui.analysis.grid import Grid, listed_in, only, positions
+from flaketui.analysis.grid import EnvironmentHistory, Grid, listed_in, only, positions
 from flaketui.analysis.recovery import MIN_CLEAN, recoveries
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
+from flaketui.arrays import np
 from flaketui.model import (
     FAILED,
     PASSED,
@@ -51,13 +52,13 @@ def assess(
     places = _places(shown, known.grid, tests, set_aside)
     weighed = {} if weighed is None else weighed
     _add_evidence(places, known, weighed)
-    assessments = []
+    assessments, full_runs_after = [], cache(partial(_full_runs_after, known.grid))
     for key, environments in places.items():
         if environments and environments[0].evidence:
             _judge_all(environments, key, shown, known)
         for each in environments:
             each.verdict = each.verdict if each.results else "skipped"
-        gone = _is_gone(known.grid, environments)
+        gone = _is_gone(known.grid, environments, full_runs_after)
         assessments.append(Assessment(key, tests[key], shown, environments, gone))
     _count_costs(shown, assessments, failures, set_aside)
     return sorted(assessments, key=lambda each: each.rank)
@@ -156,25 +157,27 @@ def _judge_all(
                 each.verdict = "broken"
 
 
-def _is_gone(grid: Grid, environments: list[EnvironmentVerdict]) -> bool:
+def _is_gone(
+    grid: Grid,
+    environments: list[EnvironmentVerdict],
+    full_runs_after: Callable[[EnvironmentHistory, int], int],
+) -> bool:
     """Missing from the trunk's latest full runs, for far longer than it ever was before."""
-    ends = (
-        each.history.order[-1 if each.history.in_latest(each.key) else len(each.row.rstrip()) - 1]
+    ends = (each.history.order[each.history.last_column(each.key)] for each in environments)
+    last = max(ends, default=len(grid.runs))
+    return last + GONE_AFTER_RUNS < len(grid.runs) and any(
+        full_runs_after(each.history, last)
+        >= max(GONE_AFTER_RUNS, 2 * each.history.longest_absence(each.key))
         for each in environments
     )
-    last = max(ends, default=len(grid.runs))
-    if last + GONE_AFTER_RUNS >= len(grid.runs):
-        return False
+
+
+def _full_runs_after(grid: Grid, history: EnvironmentHistory, run: int) -> int:
+    """The trunk's later runs in this environment that have at least half its size."""
+    later = np.zeros(len(grid.runs), np.bool_)
+    later[history.order_array[history.on_trunk]] = True
     sizes = grid.run_sizes
-    for each in environments:
-        history = each.history
-        columns = history.on_trunk.nonzero()[0].tolist()
-        later = {history.order[column] for column in columns if history.order[column] > last}
-        missed = sum(sizes[run] * 2 >= sizes[last] for run in later)
-        gaps = re.findall(rb" +", bytes(map(each.row.__getitem__, columns)).strip())
-        if missed >= max(GONE_AFTER_RUNS, 2 * max(map(len, gaps), default=0)):
-            return True
-    return False
+    return int(np.count_nonzero((later & (sizes * 2 >= sizes[run]))[run + 1 :]))
 
 
 def _count_costs(

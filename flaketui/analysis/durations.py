@@ -1,14 +1,17 @@
-"""How long each result's last attempt took, laid out like the grid's marks."""
+"""How long each result's last attempt took."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from flaketui.analysis.grid import EnvironmentHistory
 from flaketui.arrays import NDArray, np
 from flaketui.model import ABSENT, SKIPPED
 
-Times = NDArray[np.int32]
-"""In milliseconds, and negative if unknown."""
+
+class Times(NamedTuple):
+    """Of one execution's results that have a known time. A skip is no result."""
+
+    tests: NDArray[np.int32]
+    milliseconds: NDArray[np.int32]
 
 
 class Timing(NamedTuple):
@@ -19,24 +22,18 @@ class Timing(NamedTuple):
     total_ms: int
 
 
-def times_of(history: EnvironmentHistory, by_execution: Mapping[int, Sequence[int]]) -> Times:
-    """Laid out like the history's cells. A skip is no result, and so has no time."""
-    cells, tests = history.cells, history.tests
-    times = np.full(cells.shape, -1, np.int32)
-    for column, execution in zip(times, history.executions, strict=True):
-        known = np.asarray(by_execution.get(execution.key, ()), np.int32)
-        within = tests[: tests.searchsorted(len(known))]
-        column[: len(within)] = known[within]
-    times[(cells == ABSENT) | (cells == SKIPPED)] = -1
-    return times
+def times_of(marks: bytes, durations: Sequence[int]) -> Times:
+    """`durations` are by test, and negative if unknown."""
+    cells = np.frombuffer(marks, np.uint8)[: len(durations)]
+    known = np.asarray(durations, np.int32)[: len(cells)]
+    tests = np.flatnonzero((cells != ABSENT) & (cells != SKIPPED) & (known >= 0))
+    return Times(tests.astype(np.int32), known[tests])
 
 
-def timings(times: Mapping[EnvironmentHistory, Times]) -> dict[int, Timing]:
-    """By test, over all environments. A test with no known time is left out."""
+def timings(executions: Iterable[Times]) -> dict[int, Timing]:
+    """By test. One with no known time is left out."""
     # With the test in a number's upper half, one sort puts every test's times in order.
-    pairs = [
-        (history.tests.astype(np.int64) << 32 | own)[own >= 0] for history, own in times.items()
-    ]
+    pairs = [tests.astype(np.int64) << 32 | milliseconds for tests, milliseconds in executions]
     ordered = np.concatenate([np.empty(0, np.int64), *pairs])
     del pairs
     ordered.sort()

@@ -128,7 +128,7 @@ class Evidence:
         # Until it passes again, a rate that has just leapt cannot be told from a breakage.
         if red_for >= LASTING_RUNS and causes[-1] != BREAKAGE and fit.jumps[0][-2:].sum() >= 0.5:
             causes = causes[:-red_for] + bytes([BREAKAGE]) * red_for
-        if _TWICE_BROKEN in causes:
+        if BREAKAGE in causes and _TWICE_BROKEN in causes:
             found = _BROKEN.finditer(_aligned(causes, self.trunk))
             self.breakages = list(filter(self._stands, map(self._breakage, found)))
 
@@ -315,7 +315,7 @@ def weigh(tests: Collection[list[Evidence]]) -> None:
 
 
 def results_of(symbols: bytes) -> bytes:
-    return symbols.replace(b" ", b"")
+    return symbols.strip().translate(None, b" ") if ABSENT in symbols else symbols
 
 
 def _recurs(test: Iterable[Evidence]) -> bool:

@@ -1,5 +1,6 @@
 """Results as a grid: for each environment, a column an execution and a row of marks a test."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -87,8 +88,26 @@ class EnvironmentHistory:
                 total += (cells[start : start + 255] == mark).view(np.uint8).sum(0, np.uint8)
         return dict(zip(self._places, zip(*totals.tolist(), strict=True), strict=True))
 
-    def in_latest(self, test: int) -> bool:
-        return bool(self.executions[-1].marks[test : test + 1].strip())
+    def last_column(self, test: int) -> int:
+        in_latest = self.executions[-1].marks[test : test + 1].strip()
+        return len(self.runs) - 1 if in_latest else self._spans[self._places[test]][1]
+
+    def longest_absence(self, test: int) -> int:
+        """From the trunk's columns, between two that list it."""
+        first, last = self._spans[place := self._places[test]]
+        marks = self.cells[first : last + 1, place][self.on_trunk[first : last + 1]].tobytes()
+        return max(map(len, re.findall(rb" +", marks.strip())), default=0)
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        """Each test's first and last column."""
+        first, last = np.zeros((2, len(self.tests)), np.intp)
+        seen = np.zeros(len(self.tests), np.bool_)
+        for column, marks in enumerate(self.cells):
+            listed = marks != ABSENT
+            first[listed & ~seen], last[listed] = column, column
+            seen |= listed
+        return list(zip(first.tolist(), last.tolist(), strict=True))
 
     @cached_property
     def on_trunk(self) -> Mask:
@@ -194,10 +213,10 @@ class Grid:
         return ((history, history.row(test)) for history in self.homes.get(test, ()))
 
     @cached_property
-    def run_sizes(self) -> list[int]:
+    def run_sizes(self) -> NDArray[np.intp]:
         sizes = [0] * len(self.runs)
         for execution in self.executions:
             size = len(execution.marks) - execution.marks.count(ABSENT)
             position = self.order[execution.run.key]
             sizes[position] = max(sizes[position], size)
-        return sizes
+        return np.array(sizes)

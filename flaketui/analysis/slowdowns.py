@@ -1,6 +1,6 @@
 """When a test became much slower."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from math import sqrt
 from operator import attrgetter
@@ -11,37 +11,59 @@ from flaketui.analysis.durations import Times
 from flaketui.analysis.grid import EnvironmentHistory, only, positions
 from flaketui.analysis.rates import Integers
 from flaketui.analysis.stats import chance_of_at_least
-from flaketui.arrays import NDArray, np
+from flaketui.arrays import np
 from flaketui.model import PASSED
 
 SLOWER_FACTOR, SLOWER_BY_MS, SLOWER_SIDE = 2, 250, 5
 _FIRST_PASSES, _LEEWAY = 2 * SLOWER_SIDE - 1, 0.8
 
 
-def slowdowns(times: Mapping[EnvironmentHistory, Times]) -> dict[int, Change]:
-    """By test, the first in any environment."""
+def slowdowns(
+    histories: Iterable[EnvironmentHistory], times: Mapping[int, Times]
+) -> dict[int, Change]:
+    """By test, the first in any environment. `times` are by execution."""
     found: dict[int, Change] = {}
-    for history, own in times.items():
-        for place in _slower_at_the_end(history, own):
-            test = int(history.tests[place])
-            if change := _slowdown(history, test, own[:, place].tolist()):
+    for history in histories:
+        passes = _passes(history, times)
+        suspects = _slower_at_the_end(passes.values(), len(history.tests))
+        rows = np.full(len(history.tests), -1)
+        rows[suspects] = np.arange(len(suspects))
+        own = np.full((len(suspects), len(history.executions)), -1, np.int32)
+        for column, (places, milliseconds) in passes.items() if len(suspects) else ():
+            wanted = rows[places] >= 0
+            own[rows[places[wanted]], column] = milliseconds[wanted]
+        for test, row in zip(history.tests[suspects].tolist(), own, strict=True):
+            if change := _slowdown(history, test, row.tolist()):
                 found[test] = min(found.get(test, change), change, key=attrgetter("at.ordered_at"))
     return found
 
 
-def _slower_at_the_end(history: EnvironmentHistory, times: Times) -> list[int]:
-    """Where the tests stand whose last passes took far longer than their first."""
-    passed = ((history.cells == PASSED) & (times >= 0) & history.on_trunk[:, None]).T
-    counts = np.count_nonzero(passed, axis=1)
-    passes, ends = times.T[passed], np.cumsum(counts)
-    tests = np.flatnonzero(counts >= 2 * SLOWER_SIDE)
+def _passes(history: EnvironmentHistory, times: Mapping[int, Times]) -> dict[int, Times]:
+    """By each of the trunk's columns, and with each test as its place among the history's."""
+    places = np.zeros(history.tests.max(initial=0) + 1, np.int32)
+    places[history.tests] = np.arange(len(history.tests))
+    found = {}
+    for column in np.flatnonzero(history.on_trunk).tolist():
+        execution = history.executions[column]
+        if own := times.get(execution.key):
+            passed = np.frombuffer(execution.marks, np.uint8)[own.tests] == PASSED
+            found[column] = Times(places[own.tests[passed]], own.milliseconds[passed])
+    return found
 
-    def medians(starts: Integers, size: int) -> NDArray[np.int64]:
-        return np.sort(passes[starts[tests, None] + np.arange(size)])[:, size // 2].astype(np.int64)
 
-    old, new = medians(ends - counts, _FIRST_PASSES), medians(ends - SLOWER_SIDE, SLOWER_SIDE)
+def _slower_at_the_end(passes: Iterable[Times], tests: int) -> Integers:
+    """Those whose last passes took far longer than their first."""
+    counts = np.zeros(tests, np.intp)
+    first, last = (np.zeros((tests, size), np.int64) for size in (_FIRST_PASSES, SLOWER_SIDE))
+    for places, milliseconds in passes:
+        before = counts[places]
+        early = before < _FIRST_PASSES
+        first[places[early], before[early]] = milliseconds[early]
+        last[places, before % SLOWER_SIDE] = milliseconds
+        counts[places] = before + 1
+    old, new = (np.sort(each)[:, each.shape[1] // 2] for each in (first, last))
     slower = (new >= old * SLOWER_FACTOR * _LEEWAY) & (new - old >= SLOWER_BY_MS * _LEEWAY)
-    return list(tests[slower].tolist())
+    return np.flatnonzero(slower & (counts >= 2 * SLOWER_SIDE))
 
 
 def _slowdown(history: EnvironmentHistory, test: int, times: list[int]) -> Change | None:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from flaketui.model import Test
@@ -33,7 +33,12 @@ def path_parts(path: str) -> tuple[str, ...]:
 
 def name_of(test: Test) -> tuple[str, str]:
     """The name in its source file, and the parameters that the runner adds to it."""
-    leaf = re.split(" › | > ", test.title)[-1]
+    return _name_in(test.title)
+
+
+@lru_cache(maxsize=2**14)
+def _name_in(title: str) -> tuple[str, str]:
+    leaf = re.split(" › | > ", title)[-1]
     call = re.fullmatch(r"([\w$]+)([\[(].*)", leaf)
     return (call[1], call[2]) if call else (leaf, "")
 

@@ -108,17 +108,23 @@ def _retitled(
                 each for each, keys in by_file.items() if edits.same_file(first, appeared[keys[0]])
             )
         news = [key for home in homes for key in by_file.get(home, ())]
-        for old in olds if len(olds) * len(news) <= MOST_PAIRS else ():
-            for new in news:
+        if len(olds) * len(news) > MOST_PAIRS:
+            continue
+        by_parameters = _grouped({new: appeared[new] for new in news}, _parameters)
+        for old in olds:
+            for new in by_parameters.get(_parameters(vanished[old]), ()):
                 was, now = vanished[old], appeared[new]
-                if was.runner != now.runner or name_of(was)[1] != name_of(now)[1]:
-                    continue
                 by_code = edits.same_code(was, now) if name_of(was) != name_of(now) else False
                 alike = _group(was)[1] == _group(now)[1] and _alike(
                     name_of(was)[0], name_of(now)[0]
                 )
                 if by_code or (alike and by_code is None):
                     yield old, new
+
+
+def _parameters(test: Test) -> tuple[str | None, str]:
+    """With its runner. A new title keeps both."""
+    return test.runner, name_of(test)[1]
 
 
 def _alike(one: str, other: str) -> bool:

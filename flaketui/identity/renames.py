@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from flaketui.identity.edits import Edits, name_of
 from flaketui.identity.likeness import pairs_of
-from flaketui.identity.masks import flags_of
 from flaketui.identity.stand_ins import is_stand_in
 from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Test
@@ -28,13 +27,13 @@ def recognise(
     by_title = defaultdict(list)
     for key, test in tests.items() if turnovers else ():
         by_title[name_of(test)].append(key)
-    found, width = [], max(tests, default=0) + 1
+    found = []
     for turnover, edits in zip(turnovers, ask_git(turnovers), strict=True):
         vanished, appeared = real(turnover.vanished), real(turnover.appeared)
         titles = {name_of(test) for test in vanished.values()}
-        stayed = flags_of(turnover.stayed).ljust(width, b"\0")
-        common = {title for title in titles if any(stayed[key] for key in by_title[title])}
-        for old, new in pairs_of(vanished, appeared, common, bool(turnover.stayed), edits):
+        stayed = turnover.stayed
+        common = {title for title in titles if any(stayed >> key & 1 for key in by_title[title])}
+        for old, new in pairs_of(vanished, appeared, common, bool(stayed), edits):
             if not presence.ran_together(old, new):
                 found.append((old, new) if presence.is_present_name(old, new) else (new, old))
     return found

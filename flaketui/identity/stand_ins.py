@@ -1,20 +1,14 @@
 """Stand-ins are entries that a runner reports only when they fail: a hook, or a file that did not
-load. One has passed wherever it is absent and the tests that it stands for ran.
-"""
+load."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import cached_property
 
-from flaketui.identity.masks import ever_marked, keys_in
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SuiteExecution, Test
-from flaketui.text import TITLE_SEPARATOR
+from flaketui.model import Test
 
 # Mocha and Cypress: the describe titles, then the hook.
-_HOOK = re.compile(r'(.*?)(?: › | )?"(?:before|after) (?:each|all)" hook')
+HOOK = re.compile(r'(.*?)(?: › | )?"(?:before|after) (?:each|all)" hook')
 # What runners call the set-up or the loading of a whole class, file or package.
-_WHOLE_FILE = re.compile(
+WHOLE_FILE = re.compile(
     r"(?:.* › )?(?:initializationError|executionError|classMethod|\(unnamed\)|TestMain"
     r"|\[?(?:build|setup) failed\]?|(?:setUp|tearDown)(?:Class|Module)\b.*"
     r"|OneTime(?:SetUp|TearDown)"
@@ -22,26 +16,11 @@ _WHOLE_FILE = re.compile(
     r"|Test execution failure: .*|An uncaught error was detected outside of a test)",
     re.IGNORECASE,
 )
-_NAMED_IN_BRACKETS = re.compile(r" \((?P<owner>[\w.]+)\)$")
-_RAN = (PASSED, FLAKY, FAILED)
-_GROUP_SEPARATORS = (TITLE_SEPARATOR, " > ")
-
-
-def with_implied_passes(
-    executions: list[SuiteExecution], tests: Mapping[int, Test]
-) -> list[SuiteExecution]:
-    failed, passed = ever_marked(executions, FAILED), ever_marked(executions, PASSED)
-    index = _Index(tests, passed)
-    only_failing = (key for key in keys_in(failed & ~passed) if key in tests)
-    scopes = {key: scope for key in only_failing if (scope := index.scope_of(key))}
-    if not scopes:
-        return executions
-    return [_implied(each, scopes) for each in executions]
 
 
 def is_stand_in(test: Test) -> bool:
     """As far as its name alone tells."""
-    return bool(_HOOK.match(test.title) or _WHOLE_FILE.fullmatch(test.title))
+    return bool(HOOK.match(test.title) or WHOLE_FILE.fullmatch(test.title))
 
 
 def names_of_unloaded(test: Test) -> set[str]:
@@ -52,80 +31,3 @@ def names_of_unloaded(test: Test) -> set[str]:
 def packages_of(file: str) -> list[str]:
     """Each dotted name that holds it, and its own."""
     return [*(file[: each.start()] for each in re.finditer(r"[.$]", file)), file]
-
-
-def _implied(execution: SuiteExecution, scopes: Mapping[int, list[int]]) -> SuiteExecution:
-    marks, width = execution.marks, len(execution.marks)
-    implied = tuple(
-        key
-        for key, scope in scopes.items()
-        if (key >= width or marks[key] == ABSENT)
-        and any(each < width and marks[each] in _RAN for each in scope)
-    )
-    if not implied:
-        return execution
-    filled = bytearray(marks.ljust(max(implied) + 1))
-    for key in implied:
-        filled[key] = PASSED
-    return execution._replace(marks=bytes(filled), implied=implied)
-
-
-class _Index:
-    def __init__(self, tests: Mapping[int, Test], passed: int) -> None:
-        self._tests = tests
-        self._passed = passed
-
-    @cached_property
-    def _passing_files(self) -> set[str]:
-        """pytest files a module that did not load under the suite's name, which a project may
-        choose. Unlike a real file, that name never holds a pass."""
-        return {self._tests[key].file for key in keys_in(self._passed) if key in self._tests}
-
-    @cached_property
-    def _by_file(self) -> dict[str, list[int]]:
-        by_file = defaultdict(list)
-        for key, test in self._tests.items():
-            by_file[test.file].append(key)
-        return dict(by_file)
-
-    @cached_property
-    def _by_package(self) -> dict[str, list[str]]:
-        """The files and classes under each dotted name, such as a module's classes."""
-        below = defaultdict(list)
-        for file in self._by_file:
-            for package in packages_of(file):
-                below[package].append(file)
-        return dict(below)
-
-    def scope_of(self, key: int) -> list[int]:
-        """The tests that it stands for. An ordinary test stands for none."""
-        test = self._tests[key]
-        if hook := _HOOK.match(test.title):
-            # With no file in the report, Mocha's class name is the hook's own title.
-            files = list(self._by_file) if '" hook' in test.file else [test.file]
-            return self._real(files, lambda each: each.title.startswith(hook[1]))
-        if _WHOLE_FILE.fullmatch(test.title):
-            named = _NAMED_IN_BRACKETS.search(test.title)
-            return self._real(self._by_package.get(named["owner"] if named else test.file, []))
-        # pytest, unittest, Vitest, Jest and Surefire give the name of the module, file or class.
-        if (named_files := self._by_package.get(test.title)) and (
-            test.file in (test.title, "pytest", "")
-            or "_FailedTest" in test.file
-            or test.file not in self._passing_files
-        ):
-            return [each for each in self._real(named_files) if each != key]
-        # pytest gives a class by its module and its name.
-        if named_files := self._by_package.get(f"{test.file}.{test.title}"):
-            return self._real(named_files)
-        if test.runner in ("vitest", "jest"):  # a describe block, whose beforeAll failed
-            groups = tuple(test.title + each for each in _GROUP_SEPARATORS)
-            return self._real([test.file], lambda each: each.title.startswith(groups))
-        return []
-
-    def _real(self, files: list[str], wanted: Callable[[Test], bool] = bool) -> list[int]:
-        return [
-            key
-            for file in files
-            for key in self._by_file[file]
-            if wanted(test := self._tests[key]) and not is_stand_in(test)
-        ]

@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from flaketui.identity.masks import flags_of, keys_in, mask_of
+from flaketui.identity.masks import keys_in, mask_of
 from flaketui.model import Run, SuiteExecution
 
 _RUNS_SEARCHED = 30
@@ -37,14 +37,12 @@ class Presence:
         return run.branch or self._trunk
 
     def ran_together(self, one: int, other: int) -> bool:
-        return any(
-            max(one, other) < len(flags) and flags[one] and flags[other] for flags in self._distinct
-        )
+        both = 1 << one | 1 << other
+        return any(mask & both == both for mask in self._distinct)
 
     @cached_property
-    def _distinct(self) -> list[bytes]:
-        masks = dict.fromkeys(mask for _, mask in self._runs)
-        return list(map(flags_of, masks))
+    def _distinct(self) -> set[int]:
+        return {mask for _, mask in self._runs}
 
     def is_present_name(self, old: int, new: int) -> bool:
         """Whether `new` has reached the trunk, or else is the name that ran last."""
@@ -63,7 +61,7 @@ class Presence:
 
     def turnovers(self) -> Iterator[Turnover]:
         """Oldest first. A branch's first run is set against the trunk."""
-        if len({mask for _, mask in self._runs}) < 2:
+        if len(self._distinct) < 2:
             return
         to_come = self._to_come()
         earlier: dict[str | None, list[tuple[Run, int]]] = defaultdict(list)
@@ -87,9 +85,7 @@ class Presence:
                 seen[branch] |= mask
             appeared &= ~listed
             if appeared and (vanished := listed & ~to_come[position]):
-                yield Turnover(
-                    before, run, [*keys_in(vanished)], [*keys_in(appeared)], listed & mask
-                )
+                yield Turnover(before, run, keys_in(vanished), keys_in(appeared), listed & mask)
 
     def _to_come(self) -> list[int]:
         """For each run, the tests that it or a later run of its branch lists."""

@@ -30,8 +30,8 @@ def _write(source: Store, rewriter: Rewriter, draft: Path) -> None:
             copying.copy(source, target, rewriter)
         target.compact()
         with closing(copying.text_values(target)) as values:
-            survivor = search.in_values(rewriter.terms, values)
-    if survivor := survivor or search.in_bytes(rewriter.terms, draft):
+            survivor = search.survivor(rewriter.terms, values, draft)
+    if survivor:
         raise FlaketuiError(
             f"the term on line {survivor[0]} survives in {survivor[1]}, so nothing was written: "
             "if it is a part of one of flaketui's own words, list it as `word: TERM`"

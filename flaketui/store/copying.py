@@ -76,9 +76,7 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
             "message, output, digest, raw_status, files, execution, test, number, report,"
             " status, duration_ms",
         )  # fmt: skip
-        derived = ReportTable(new)
-        for (run,) in new.execute("SELECT id FROM runs").fetchall():
-            derived.derive_run(run)
+        ReportTable(new).derive_runs([run for (run,) in new.execute("SELECT id FROM runs")])
 
 
 class _Texts:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -86,14 +86,17 @@ def failures_in(
     return list(map(partial(tuple.__new__, Failure), found))
 
 
-def durations_in(store: Store, executions: Iterable[SuiteExecution]) -> dict[int, "array[int]"]:
+def durations_in(
+    store: Store, executions: Iterable[SuiteExecution]
+) -> Iterator[tuple[int, "array[int]"]]:
+    """Each execution's key and its durations by test, unpacked one at a time."""
     with store.reading() as sql:
         found = sql.execute(
             f"SELECT execution, durations FROM summaries WHERE execution IN {EACH}",
             [listed(execution.key for execution in executions)],
         ).fetchall()
     renamed = Renamer(store.renames)
-    return {execution: renamed.durations(unpack_durations(blob)) for execution, blob in found}
+    return ((execution, renamed.durations(unpack_durations(blob))) for execution, blob in found)
 
 
 def texts(store: Store, keys: Iterable[int]) -> dict[int, str]:

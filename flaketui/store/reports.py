@@ -80,13 +80,18 @@ class ReportTable:
         )
         return cursor.lastrowid or 0
 
-    def derive_run(self, run: int) -> None:
-        """Set a run's row from its reports, so that the order of import leaves no trace."""
+    def derive_runs(self, runs: Iterable[int]) -> None:
+        """Set each run's row from its reports, so that the order of import leaves no trace."""
+        for build in dict.fromkeys(filter(None, map(self._derive_run, runs))):
+            self._label_build(build)
+
+    def _derive_run(self, run: int) -> str | None:
+        """Returns its build."""
         records = [stored.record for stored in self.of_run(run)]
         if not records:
             self._sql.execute("DELETE FROM labels WHERE run = ?", [run])
             self._sql.execute("DELETE FROM runs WHERE id = ?", [run])
-            return
+            return None
         records.sort(key=lambda record: (-record.richness, record.begins, record.content_hash))
         stated = dict.fromkeys(record.metadata for record in records)
         # A pull request's head only stands in for the merge commit, which a report may know.
@@ -118,8 +123,7 @@ class ReportTable:
                 run,
             ),
         )
-        if metadata.build:
-            self._label_build(metadata.build)
+        return metadata.build
 
     def _label_build(self, build: str) -> None:
         """A build's runs are 123, 123.2 and so on, around those whose names are known."""

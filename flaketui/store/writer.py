@@ -28,6 +28,8 @@ from flaketui.store.summaries import Summary
 from flaketui.store.texts import store_text
 
 _ROWS_AT_ONCE = 250
+_MOST_OPEN = 32
+"""An open summary has room for every test that was ever seen, however few its execution has."""
 ExecutionName = tuple[Environment, int, int]
 """Environment, copy and repeat."""
 
@@ -64,7 +66,8 @@ class ResultWriter:
             self.reports = ReportTable(self._sql)
             try:
                 yield
-                self._finish()
+                self._save_summaries()
+                self.reports.derive_runs(sorted(self._changed_runs))
             except BaseException:
                 self._test_keys.clear()
                 self.loader = RunLoader(self.store)
@@ -216,6 +219,8 @@ class ResultWriter:
 
     def _execution(self, run: int, name: ExecutionName) -> _OpenExecution:
         if (run, name) not in self._open:
+            if len(self._open) >= _MOST_OPEN:
+                self._save_summaries()
             columns = [run, self._environment_key(name[0]), *name[1:]]
             row = self._sql.execute(
                 "SELECT id, marks, durations FROM executions JOIN summaries ON execution = id"
@@ -238,10 +243,9 @@ class ResultWriter:
         insert = "INSERT INTO environments VALUES (NULL, ?, ?, ?, ?)"
         return self._sql.execute(insert, columns).lastrowid or 0
 
-    def _finish(self) -> None:
+    def _save_summaries(self) -> None:
         self._sql.executemany(
             "INSERT OR REPLACE INTO summaries VALUES (?, ?, ?)",
             ((each.key, *each.summary.pack()) for each in self._open.values()),
         )
-        for run in sorted(self._changed_runs):
-            self.reports.derive_run(run)
+        self._open.clear()

@@ -87,7 +87,7 @@ class Schedule:
 
     @cached_property
     def _durations(self) -> Sequence[int]:
-        return queries.durations_in(self._store, [self._execution])[self._execution.key]
+        return dict(queries.durations_in(self._store, [self._execution]))[self._execution.key]
 
     def duration_ms(self, index: int) -> int:
         """0 where nothing ran beside it, since then it does not matter."""

@@ -90,6 +90,5 @@ def _length(snapshot: Snapshot, run: Run) -> int:
     """From its first report's start to its last one's end, or else the sum of its tests."""
     if run.started_at and run.ended_at and run.ended_at > run.started_at:
         return run.ended_at - run.started_at
-    executions = [each for each in snapshot.executions if each.run.key == run.key]
-    durations = queries.durations_in(snapshot.source.store, executions).values()
-    return sum(max(duration, 0) for each in durations for duration in each)
+    durations = queries.durations_in(snapshot.source.store, snapshot.executions_in(run))
+    return sum(max(duration, 0) for _, each in durations for duration in each)

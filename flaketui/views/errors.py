@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from flaketui.model import Run, SuiteExecution
+from flaketui.store import queries
 from flaketui.times import iso
 from flaketui.views.selection import Selection
 from flaketui.views.snapshot import Snapshot
@@ -64,21 +65,17 @@ class Group:
         return self.snapshot.text(message)
 
 
-def families(selection: Selection, runs: Collection[int] | None = None) -> list[Group]:
-    """The most frequent first, an outage's failures aside. `runs` keeps to those, by key."""
+def families(selection: Selection, run: Run | None = None) -> list[Group]:
+    """The most frequent first, an outage's failures aside. With `run`, of that run alone."""
     snapshot = selection.snapshot
-    executions = {
-        execution.key: execution
-        for execution in snapshot.executions
-        if runs is None or execution.run.key in runs
-    }
-    by_test = snapshot.failures_by_test
-    failures = [
-        each
-        for row in selection.tests
-        for each in by_test.get(row.key, ())
-        if each.execution in executions
-    ]
+    shown = snapshot.executions_in(run) if run else snapshot.executions
+    executions = {execution.key: execution for execution in shown}
+    if run:
+        found = queries.failures_in(snapshot.source.store, shown)
+        failures = [each for each in found if each.test in selection.by_key]
+    else:
+        by_test = snapshot.failures_by_test
+        failures = [each for row in selection.tests for each in by_test.get(row.key, ())]
     # pytest keeps no message for an attempt that it ran again; the last attempt's speaks for it.
     explained = {each[:2] for each in failures if each.message is not None}
     signatures = snapshot.signatures(failures)

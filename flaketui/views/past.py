@@ -1,6 +1,7 @@
 """What was known of a run's failing tests before it: is this failure new?"""
 
 from collections import Counter, defaultdict
+from itertools import islice
 from typing import Literal
 
 from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
@@ -140,7 +141,8 @@ def _latest_flakes(place: EnvironmentVerdict) -> list[SuiteExecution]:
 
 def _latest_failures(place: EnvironmentVerdict) -> list[SuiteExecution]:
     marks = place.evidence.trunk if place.evidence else b""
-    columns = [column for column, mark in enumerate(marks) if mark != ABSENT][-RECENT:]
+    newest_first = (column for column in reversed(range(len(marks))) if marks[column] != ABSENT)
+    columns = sorted(islice(newest_first, RECENT))
     return [place.history.executions[column] for column in columns if marks[column] != PASSED]
 
 

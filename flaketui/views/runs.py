@@ -56,7 +56,7 @@ def trouble_rates(selection: Selection, around: Run, most: int) -> list[tuple[Ru
 
 def _error(selection: Selection, run: Run) -> str | None:
     outage = selection.snapshot.outages.get(run.key)
-    if outage and (shared := families(selection.whole.only(outage.tests), [run.key])):
+    if outage and (shared := families(selection.whole.only(outage.tests), run)):
         return shared[0].name
     return headline_of(run.error) if run.error else None
 

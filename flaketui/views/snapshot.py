@@ -6,15 +6,16 @@ The window chooses what is shown. Verdicts and outages rest on everything up to 
 from collections import defaultdict
 from datetime import date
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 
 from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
 from flaketui.analysis.changes import Change
 from flaketui.analysis.durations import Times, Timing, times_of, timings
-from flaketui.analysis.grid import EnvironmentHistory
 from flaketui.analysis.slowdowns import slowdowns
 from flaketui.analysis.together import Together
 from flaketui.analysis.verdicts import Assessment
-from flaketui.model import FAILED, HUNT_WORKFLOW, Failure, Run
+from flaketui.model import FAILED, HUNT_WORKFLOW, Failure, Run, SuiteExecution
 from flaketui.store import queries
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
@@ -47,6 +48,13 @@ class Snapshot:
         self.grid = known.grid if len(self.runs) == len(known.runs) else known.grid_of(self.runs)
         """The same without outages and experiments: what every rate is counted on."""
 
+    def executions_in(self, run: Run) -> list[SuiteExecution]:
+        return self._executions_by_run.get(run.key, [])
+
+    @cached_property
+    def _executions_by_run(self) -> dict[int, list[SuiteExecution]]:
+        return {key: list(each) for key, each in groupby(self.executions, attrgetter("run.key"))}
+
     @property
     def newest_run(self) -> Run | None:
         return self.newest_among([run for run in self.runs if not run.future] or self.runs)
@@ -56,7 +64,7 @@ class Snapshot:
         real = [run for run in runs if run.kind != "experiment"] or runs
         full = [run for run in real if run.key not in self.grid.trunk.burn_ins] or real
         if len(real) > 1 and real[-2] is full[-1]:
-            newest = [each for each in self.executions if each.run.key == real[-1].key]
+            newest = self.executions_in(real[-1])
             if not any(each.repeat for each in newest) and any(FAILED in e.marks for e in newest):
                 return real[-1]
         return full[-1] if full else None
@@ -117,17 +125,16 @@ class Snapshot:
         return Together(bad_runs, len({execution.run.key for execution in self.grid.executions}))
 
     @cached_property
-    def _times(self) -> dict[EnvironmentHistory, Times]:
-        return {
-            history: times_of(history, queries.durations_in(self.source.store, history.executions))
-            for history in self.grid.histories
-        }
+    def _times(self) -> dict[int, Times]:
+        marks = {each.key: each.marks for each in self.grid.executions}
+        durations = queries.durations_in(self.source.store, self.grid.executions)
+        return {key: times_of(marks[key], own) for key, own in durations}
 
     @cached_property
     def timings(self) -> dict[int, Timing]:
-        return timings(self._times)
+        return timings(self._times.values())
 
     @cached_property
     def slowdowns(self) -> dict[int, Change]:
         """By test, the first."""
-        return slowdowns(self._times)
+        return slowdowns(self.grid.histories, self._times)

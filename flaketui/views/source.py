@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from flaketui.identity.edits import Edits, path_parts
+from flaketui.identity.implied import with_implied_passes
 from flaketui.identity.renames import recognise, resolve
-from flaketui.identity.stand_ins import with_implied_passes
 from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Run, SuiteExecution, Test
 from flaketui.store import hunts, queries, renames

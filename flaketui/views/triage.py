@@ -165,7 +165,7 @@ def triage_build(selection: Selection, run: Run, threshold: float = THRESHOLD) -
 def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list[TriageRow]:
     """New failures first, and within a status those that turned the run red."""
     snapshot = selection.snapshot
-    executions = [execution for execution in snapshot.executions if execution.run.key == run.key]
+    executions = snapshot.executions_in(run)
     bad = {
         test
         for execution in executions

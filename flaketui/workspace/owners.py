@@ -1,7 +1,7 @@
 """CODEOWNERS, as GitHub and as GitLab read it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,12 +15,42 @@ class _Section:
     exclusions: list[str] = field(default_factory=list)
 
 
+class _Rules:
+    """A rule is tried only on paths that have the rarest of its plain parts, since a large
+    repository has thousands of both."""
+
+    def __init__(self, lines: list[str]) -> None:
+        from codeowners import CodeOwners
+
+        self._rules = list(map(CodeOwners, lines))
+        parts = list(map(_plain_parts, lines))
+        counts = Counter(part for each in parts for part in each)
+        self._by_part: dict[str | None, list[int]] = defaultdict(list)
+        for number, each in enumerate(parts):
+            self._by_part[min(each, key=counts.__getitem__, default=None)].append(number)
+
+    def of(self, path: str) -> list[str]:
+        parts = {None, *re.split("[/ ]", path)}
+        for number in sorted(
+            (n for part in parts for n in self._by_part.get(part, ())), reverse=True
+        ):
+            owners, line, *_ = self._rules[number].matching_line(path)
+            if line:
+                return [name for _, name in owners]
+        return []
+
+
+def _plain_parts(rule: str) -> list[str]:
+    """The folders and the name that a path must have, whole, to match."""
+    pattern = rule.split()[0]
+    parts = [] if re.search(r"[\[\\]", pattern) else pattern.split("/")
+    return [each for each in parts if each and not re.search(r"[*?]", each)]
+
+
 class Owners:
     """In each section the last matching line wins, and a file has the owners of every section."""
 
     def __init__(self, text: str, on_gitlab: bool) -> None:
-        from codeowners import CodeOwners
-
         lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines()]
         on_gitlab = on_gitlab or any(map(_SECTION.fullmatch, lines))
         sections: dict[str, _Section] = defaultdict(_Section)
@@ -38,8 +68,7 @@ class Owners:
                         rule if re.search(r"\s\S*@", rule) else f"{rule} {defaults}"
                     )
         self._sections = [
-            (CodeOwners("\n".join(each.rules)), CodeOwners("\n".join(each.exclusions)))
-            for each in sections.values()
+            (_Rules(each.rules), _Rules(each.exclusions)) for each in sections.values()
         ]
 
     @classmethod
@@ -60,7 +89,7 @@ class Owners:
             name
             for rules, exclusions in self._sections
             if not exclusions.of(path)
-            for _, name in rules.of(path)
+            for name in rules.of(path)
         )
         return tuple(dict.fromkeys(names))
 

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import compress
+from math import inf
 from typing import NamedTuple
 
 from flaketui.ingest.decide import overlap
-from flaketui.ingest.decide.pending import PendingReport, Setting
+from flaketui.ingest.decide.holders import Holders
+from flaketui.ingest.decide.pending import PendingReport
 from flaketui.model import RunMetadata, agree, same_commit
 from flaketui.text import count
 from flaketui.times import MINUTE
@@ -14,6 +17,8 @@ from flaketui.times import MINUTE
 CLOSE_IN_TIME = 20 * MINUTE
 RUNS_TRIED = 12
 """A report with no id is tried against this many of the runs before it, which bounds the work."""
+MOST_ATTEMPTS = 50
+"""The same for the runs of one build. GitHub runs a build again no more often than this."""
 
 
 class Namesakes(NamedTuple):
@@ -51,25 +56,10 @@ class PlannedRun:
     namesakes: list[Namesakes] = field(default_factory=list)
     ends: int = 0
     places: set[str] = field(default_factory=set)
-    _holders: dict[Setting, dict[str, tuple[PendingReport, ...]]] = field(default_factory=dict)
-    _indexed: int = 0
 
-    def holding(self, report: PendingReport) -> tuple[list[PendingReport], list[PendingReport]]:
-        """Its reports that share a test with this one: all, and the last to hold each test."""
-        if not self.reports:
-            return [], []
-        for each in self.reports[self._indexed :]:
-            for setting, ids in each.test_ids.items():
-                held = self._holders.setdefault(setting, {})
-                again = {test: (*held[test], each) for test in held.keys() & ids}
-                held |= dict.fromkeys(ids, (each,))
-                held |= again
-        self._indexed = len(self.reports)
-        shared: set[tuple[PendingReport, ...]] = set()
-        for setting, ids in report.test_ids.items():
-            shared.update(filter(None, map(self._holders.get(setting, {}).get, ids)))
-        everyone = {each for holders in shared for each in holders}
-        return _in_order(everyone), _in_order({holders[-1] for holders in shared})
+    @cached_property
+    def _holders(self) -> Holders:
+        return Holders(self.reports)
 
     def rerun_by(self, report: PendingReport, last: list[PendingReport]) -> bool:
         if all(overlap.is_bazel_retry(each, report) for each in last):
@@ -81,7 +71,7 @@ class PlannedRun:
 
     def add(self, part: _Part, reason: str) -> None:
         report = part.main
-        _, last = self.holding(report)
+        last = self._holders.last(report)
         if last and self.rerun_by(report, last):
             self.reruns[report.identity] = last
             reason += f"; it runs again what failed in {last[-1].name}, so it adds attempts"
@@ -101,20 +91,26 @@ class PlannedRun:
     def objection(self, part: _Part) -> str | None:
         """Why a report with no run id cannot be a part of this run, going by its tests."""
         report, stated = part.main, part.metadata
-        everyone, last = self.holding(report)
-        if everyone and self.rerun_by(report, last):
+        sharing = self._holders.sharing(report)
+        if sharing and self.rerun_by(report, self._holders.last(report)):
             return None
-        everyone = everyone or [each for each in self.reports if overlap.stands_in(each, report)]
+        stand_ins = self._holders.standing_in(report)
         same_code = bool(stated.build or (stated.commit and self.metadata.commit))
-        for each in everyone:
-            close = stated.build or report.record.begins - each.record.ends <= CLOSE_IN_TIME
-            if not close or not overlap.why_different_jobs(each, report, same_code):
-                return f"it runs the tests of {each.name} again"
-        return None
+        earliest = -inf if stated.build else report.record.begins - CLOSE_IN_TIME
 
+        def is_rival(other: PendingReport, shared: int) -> bool:
+            if other.record.ends < earliest:
+                return True
+            # Shards that share a set-up test come by the thousand, and are told apart first.
+            different = overlap.are_different_suites(other.tests, report.tests, shared)
+            if different and other not in stand_ins:
+                return False
+            return not overlap.why_different_jobs(other, report, same_code)
 
-def _in_order(reports: set[PendingReport]) -> list[PendingReport]:
-    return sorted(reports, key=lambda each: each.order)
+        met = sharing or dict.fromkeys(stand_ins, 0)
+        rivals = compress(met, map(is_rival, met, met.values()))
+        rival = min(rivals, key=lambda each: each.order, default=None)
+        return f"it runs the tests of {rival.name} again" if rival else None
 
 
 def into_runs(groups: list[list[PendingReport]]) -> list[PlannedRun]:
@@ -169,7 +165,7 @@ class _Grouper:
             return not named, abs(run.reports[0].record.begins - begins) * named
 
         reason, objection = f"it is of build {stated.build}", None
-        for run in sorted(runs, key=preference):
+        for run in sorted(runs[-MOST_ATTEMPTS:], key=preference):
             if _same_code(run.metadata, stated) and not (objection := run.objection(part)):
                 run.add(part, reason)
                 return

@@ -60,7 +60,8 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
                 placed[report][0].append(index)
                 continue
             this = _Try(report, index)
-            chain = next((each for each in chains[test] if _continues(run, each[-1], this)), None)
+            earlier = chains[test] if report.identity in run.reruns else ()
+            chain = next((each for each in earlier if _continues(run, each[-1], this)), None)
             if chain:
                 chain.append(this)
             else:

@@ -47,7 +47,7 @@ class PendingReport:
     def dated(self) -> bool:
         return self.metadata.started_at is not None
 
-    @property
+    @cached_property
     def order(self) -> tuple[object, ...]:
         """Oldest first, with ties broken by content alone."""
         record = self.record
@@ -91,7 +91,7 @@ class PendingReport:
             for setting, indexes in self.indexes.items()
         }
 
-    @property
+    @cached_property
     def tests(self) -> int:
         """How many it holds, counting each once for each of its settings."""
         return sum(map(len, self.test_ids.values()))

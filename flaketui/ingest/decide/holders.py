@@ -1,0 +1,75 @@
+"""Which of a run's reports hold each test, so that a new report meets only those it overlaps."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from flaketui.ingest.decide import overlap
+from flaketui.ingest.decide.pending import PendingReport, Setting
+
+
+@dataclass(eq=False, slots=True)
+class _Link:
+    """Tests that the same reports hold share one chain of these, latest first."""
+
+    report: PendingReport
+    earlier: "_Link | None"
+
+
+class Holders:
+    """It follows a run's list of reports, and indexes those only once it is asked."""
+
+    def __init__(self, reports: list[PendingReport]) -> None:
+        self._reports = reports
+        self._by_test: dict[Setting, dict[str, _Link]] = defaultdict(dict)
+        self._by_unloaded: dict[str, list[PendingReport]] = defaultdict(list)
+        self._by_package: dict[str, list[PendingReport]] = defaultdict(list)
+        self._indexed = self._packages_indexed = 0
+
+    def last(self, report: PendingReport) -> list[PendingReport]:
+        """The last to hold each of its tests, oldest first."""
+        return sorted({link.report for link, _ in self._links(report)}, key=lambda each: each.order)
+
+    def sharing(self, report: PendingReport) -> dict[PendingReport, int]:
+        """All that hold any of its tests, each with how many."""
+        shared: dict[PendingReport, int] = {}
+        link: _Link | None
+        for link, tests in self._links(report):
+            while link:
+                shared[link.report] = shared.get(link.report, 0) + tests
+                link = link.earlier
+        return shared
+
+    def standing_in(self, report: PendingReport) -> set[PendingReport]:
+        """Those that could not load what it ran, or ran what it could not load."""
+        self._index()
+        packages = report.packages if self._by_unloaded else ()
+        found = [self._by_unloaded.get(package, ()) for package in packages]
+        if report.unloaded:
+            for each in self._reports[self._packages_indexed :]:
+                for package in each.packages:
+                    self._by_package[package].append(each)
+            self._packages_indexed = len(self._reports)
+            found += (self._by_package.get(name, ()) for name in report.unloaded)
+        return {each for each in chain(*found) if overlap.stands_in(each, report)}
+
+    def _links(self, report: PendingReport) -> Iterator[tuple[_Link, int]]:
+        """Each with the number of the report's tests that have it."""
+        self._index()
+        for setting, tests in report.test_ids.items() if self._reports else ():
+            links = Counter(map(self._by_test[setting].get, tests))
+            yield from ((link, count) for link, count in links.items() if link)
+
+    def _index(self) -> None:
+        for report in self._reports[self._indexed :]:
+            for setting, tests in report.test_ids.items():
+                if not (held := self._by_test[setting]):
+                    self._by_test[setting] = dict.fromkeys(tests, _Link(report, None))
+                    continue
+                before = list(map(held.get, tests))
+                after = {link: _Link(report, link) for link in set(before)}
+                held.update(zip(tests, map(after.__getitem__, before), strict=True))
+            for name in report.unloaded:
+                self._by_unloaded[name].append(report)
+        self._indexed = len(self._reports)
