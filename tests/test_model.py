@@ -132,6 +132,7 @@ def test_a_flake_that_has_paused_before_is_not_recovered_by_another_pause(cli):
     assert cli.by_title()["t"]["verdict"] == "flaky"
 
 
+@pytest.mark.real
 def test_playwrights_real_nights(corpus):
     score = backtest.score(corpus / "history")
     measures = [name for name, part in score if part == "asked" and ", by" not in name]

@@ -199,6 +199,7 @@ def test_planted_truth(retries, commits):
     assert (score["outages found"], score["false outages"]) == (score["outages"], 0)
 
 
+@pytest.mark.real
 def test_puppeteers_real_history(corpus):
     score = accuracy.score_puppeteer(corpus / "history", hide_retries=False)
     assert score["flaketui right"] == score["flaketui called"] >= 46

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress
-from operator import not_
+from operator import itemgetter, not_
 
 from flaketui.model import (
     ABSENT,
@@ -121,7 +121,20 @@ class ResultWriter:
         try:
             return list(map(known.__getitem__, tests))
         except KeyError:
+            self._find_unchanged([test for test in tests if test not in known], seen_at)
             return [known.get(test) or self.key_of(test, seen_at) for test in tests]
+
+    def _find_unchanged(self, tests: list[Test], seen_at: int) -> None:
+        """What `key_of` would do for the tests that are stored just as they are, all at once."""
+        query = f"SELECT id, {rows.TEST_COLUMNS} FROM tests WHERE test_id IN {rows.EACH}"
+        found = self._sql.execute(query, [rows.listed(map(itemgetter(0), tests))])
+        stored = {row[1:]: row[0] for row in found}
+        unchanged = {test: key for test in tests if (key := stored.get(test))}
+        self._sql.execute(
+            f"UPDATE tests SET seen_at = ? WHERE id IN {rows.EACH} AND seen_at < ?",
+            [seen_at, rows.listed(key for test, key in unchanged.items() if test.line), seen_at],
+        )
+        self._test_keys |= unchanged
 
     def labelled_reports(self, run: int) -> dict[int, int]:
         """For each test that has a label in the run, the report that holds its failure."""
