@@ -127,7 +127,7 @@ class Bench:
         print(f"\nFile size: {self.ten_million.stat().st_size / 10**7:.1f} bytes a result")
         self.fresh_import(self.nights(30, "chromium firefox"))()
         print(f"On real-shaped reports: {self.scratch.stat().st_size / (60 * 4900):.1f} bytes")
-        report = self.nights(1, "chromium", 104_000)
+        report = self.nights(1, "chromium", 142_000)
         size = sum(each.stat().st_size for each in report.iterdir()) / 10**6
         print(f"A {size:.0f} MB Playwright report: {self.fresh_import(report)()}")
         huge = self.fresh_import(self.made("huge.xml", data.huge_junit, 500))()

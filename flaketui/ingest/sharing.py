@@ -92,24 +92,27 @@ def pull(importer: Importer, bucket: Bucket, files: Iterable[RemoteFile]) -> Non
     def fetch(file: RemoteFile) -> bytes | None:
         return bucket.get(file.name) if file.size <= parquet.MAX_BYTES else b""
 
+    known_tests = parquet.KnownTests()
     with collector.paused():
         for file, content in _overlapped(fetch, files):
             name = f"{bucket.name}/{file.name}"
             try:
                 if content is not None:
-                    _take(importer, file, name, content)
+                    _take(importer, file, name, content, known_tests)
             except ReportError as error:
                 importer.tally.refused.append(Refusal(name, str(error)))
         importer.batch.write()
 
 
-def _take(importer: Importer, file: RemoteFile, name: str, content: bytes) -> None:
+def _take(
+    importer: Importer, file: RemoteFile, name: str, content: bytes, known_tests: parquet.KnownTests
+) -> None:
     if not is_intact(file.name, content):
         raise ReportError(
             "it is damaged, since its content does not match its name: delete it, "
             "and push again from a database that has its run"
         )
-    reports = parquet.decode(content)
+    reports = parquet.decode(content, known_tests)
     if any(record.format not in FORMATS for record, _ in reports):
         raise ReportError("a newer flaketui wrote it: upgrade flaketui")
     pending = [

@@ -82,7 +82,7 @@ def feed(parser: expat.XMLParserType, stream: BinaryIO) -> None:
                 if len(chunk) > _CHUNK + 1000:
                     break
             data, chunk = _legal(chunk), text.read(_CHUNK)
-            # expat counts the lines of every piece but the last, which takes a third of its time.
+            # expat goes over every piece but the last a second time, to count its lines.
             parser.Parse(data, not chunk)
             if not chunk:
                 return

@@ -12,7 +12,7 @@ from itertools import chain, groupby, repeat
 from typing import Any
 
 import msgspec
-from arro3.core import Array, DataType, Table
+from arro3.core import Array, ChunkedArray, DataType, Table
 from arro3.io import read_parquet, write_parquet
 
 from flaketui.errors import ReportError
@@ -126,14 +126,14 @@ def encode(run: Run, reports: Reports) -> bytes:
     return file.getvalue()
 
 
-def decode(content: bytes) -> Reports:
+def decode(content: bytes, known_tests: "KnownTests") -> Reports:
     table = _table(content)
     try:
         header = msgspec.json.decode(table.schema.metadata.get(b"flaketui", b""), type=_Header)
         if header.version > VERSION:
             raise ReportError("a newer flaketui wrote it: upgrade flaketui")
         reports = msgspec.json.decode(header.reports, type=list[_Report])
-        results = _results(table)
+        results = _results(table, known_tests)
     except msgspec.MsgspecError as error:
         raise _foreign(str(error)) from None
     if sum(each.rows for each in reports) != len(results):
@@ -156,16 +156,40 @@ def _table(content: bytes) -> Table:
         raise _foreign("it cannot be read as Parquet") from None
 
 
-def _results(table: Table) -> list[Result]:
-    def column(name: str) -> list[Any]:
-        if name not in table.schema.names or table[name].type != COLUMNS[name]:
-            raise _foreign(f"it has no column {name} of the right type")
-        values = table[name].cast(_NUMBER) if COLUMNS[name] == _TIME else table[name]
-        return list(values.to_pylist())
+def _typed(table: Table, name: str) -> ChunkedArray:
+    if name not in table.schema.names or table[name].type != COLUMNS[name]:
+        raise _foreign(f"it has no column {name} of the right type")
+    return table[name].cast(_NUMBER) if COLUMNS[name] == _TIME else table[name]
 
-    names, outcomes, durations = list(map(column, _TEST)), column("outcome"), column("duration_ms")
-    repeats, known = column("repeat"), [0, *filter(None, durations)]
-    if any(None in each for each in (*names[:3], repeats)) or not set(outcomes) <= MARKS.keys():
+
+def _column(table: Table, name: str) -> list[Any]:
+    values = _typed(table, name)
+    return [None] * len(values) if values.null_count == len(values) else list(values.to_pylist())
+
+
+class KnownTests:
+    """Most runs list the same tests as the one before, and need not have them made again."""
+
+    def __init__(self) -> None:
+        self._columns: list[ChunkedArray] = []
+        self._tests: list[Test] = []
+
+    def of(self, table: Table) -> list[Test]:
+        columns = [_typed(table, name) for name in _TEST]
+        if columns != self._columns:
+            names = [_column(table, name) for name in _TEST]
+            if any(None in each for each in names[:3]):
+                raise _foreign("a result lacks its test or its outcome")
+            self._tests = list(map(partial(tuple.__new__, Test), zip(*names, strict=True)))
+            self._columns = columns
+        return self._tests
+
+
+def _results(table: Table, known_tests: KnownTests) -> list[Result]:
+    column = partial(_column, table)
+    outcomes, durations, repeats = column("outcome"), column("duration_ms"), column("repeat")
+    tests, known = known_tests.of(table), [0, *filter(None, durations)]
+    if None in repeats or not set(outcomes) <= MARKS.keys():
         raise _foreign("a result lacks its test or its outcome")
     if min(known) < 0 or max(known) > MAX_DURATION_MS:
         raise _foreign("a duration is out of range")
@@ -175,7 +199,6 @@ def _results(table: Table) -> list[Result]:
     ):
         pairs = tuple(sorted(msgspec.json.decode(extra or "{}", type=dict[str, str]).items()))
         environments += [Environment(project, browser, system, pairs)] * len(list(rows))
-    tests = map(partial(tuple.__new__, Test), zip(*names, strict=True))
     slots = map(partial(tuple.__new__, Slot), zip(*map(column, _SLOT), strict=True))
     details = [_detail(each) if each else () for each in column("detail")]
     fields = zip(tests, environments, outcomes, durations, details, repeats, slots, strict=True)

@@ -42,9 +42,10 @@ class _OpenExecution:
 
 @cache
 def _outcomes_insert(results: int) -> str:
-    """Takes the execution and the report, and then each result's test, mark and duration."""
-    each = (f"(?1, ?{at}, ?{at + 1}, ?{at + 2}, ?2)" for at in range(3, 3 * results + 3, 3))
-    return f"INSERT INTO outcomes VALUES {', '.join(each)}"
+    return (
+        "INSERT INTO outcomes SELECT ?, column1, column2, column3, ?"
+        f" FROM (VALUES {', '.join(['(?, ?, ?)'] * results)})"
+    )
 
 
 class ResultWriter:

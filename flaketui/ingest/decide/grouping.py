@@ -18,7 +18,7 @@ CLOSE_IN_TIME = 20 * MINUTE
 RUNS_TRIED = 12
 """A report with no id is tried against this many of the runs before it, which bounds the work."""
 MOST_ATTEMPTS = 50
-"""The same for the runs of one build. GitHub runs a build again no more often than this."""
+"""The same for the runs of one build. Only a burn-in loop has more."""
 
 
 class Namesakes(NamedTuple):

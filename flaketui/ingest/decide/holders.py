@@ -1,7 +1,6 @@
 """Which of a run's reports hold each test, so that a new report meets only those it overlaps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -25,17 +24,17 @@ class Holders:
         self._by_test: dict[Setting, dict[str, _Link]] = defaultdict(dict)
         self._by_unloaded: dict[str, list[PendingReport]] = defaultdict(list)
         self._by_package: dict[str, list[PendingReport]] = defaultdict(list)
-        self._indexed = self._packages_indexed = 0
+        self._tests_indexed = self._unloaded_indexed = self._packages_indexed = 0
 
     def last(self, report: PendingReport) -> list[PendingReport]:
         """The last to hold each of its tests, oldest first."""
-        return sorted({link.report for link, _ in self._links(report)}, key=lambda each: each.order)
+        return sorted({link.report for link in self._links(report)}, key=lambda each: each.order)
 
     def sharing(self, report: PendingReport) -> dict[PendingReport, int]:
         """All that hold any of its tests, each with how many."""
         shared: dict[PendingReport, int] = {}
         link: _Link | None
-        for link, tests in self._links(report):
+        for link, tests in self._links(report).items():
             while link:
                 shared[link.report] = shared.get(link.report, 0) + tests
                 link = link.earlier
@@ -43,7 +42,10 @@ class Holders:
 
     def standing_in(self, report: PendingReport) -> set[PendingReport]:
         """Those that could not load what it ran, or ran what it could not load."""
-        self._index()
+        for each in self._reports[self._unloaded_indexed :]:
+            for name in each.unloaded:
+                self._by_unloaded[name].append(each)
+        self._unloaded_indexed = len(self._reports)
         packages = report.packages if self._by_unloaded else ()
         found = [self._by_unloaded.get(package, ()) for package in packages]
         if report.unloaded:
@@ -54,22 +56,22 @@ class Holders:
             found += (self._by_package.get(name, ()) for name in report.unloaded)
         return {each for each in chain(*found) if overlap.stands_in(each, report)}
 
-    def _links(self, report: PendingReport) -> Iterator[tuple[_Link, int]]:
+    def _links(self, report: PendingReport) -> dict[_Link, int]:
         """Each with the number of the report's tests that have it."""
-        self._index()
-        for setting, tests in report.test_ids.items() if self._reports else ():
-            links = Counter(map(self._by_test[setting].get, tests))
-            yield from ((link, count) for link, count in links.items() if link)
+        if len(self._reports) < 2:  # as in most runs, which then need no index
+            shared = {_Link(each, None): report.tests_shared_with(each) for each in self._reports}
+            return {link: tests for link, tests in shared.items() if tests}
+        self._index_tests()
+        links: Counter[_Link | None] = Counter()
+        for setting, tests in report.test_ids.items():
+            links.update(map(self._by_test[setting].get, tests))
+        return {link: tests for link, tests in links.items() if link}
 
-    def _index(self) -> None:
-        for report in self._reports[self._indexed :]:
+    def _index_tests(self) -> None:
+        for report in self._reports[self._tests_indexed :]:
             for setting, tests in report.test_ids.items():
-                if not (held := self._by_test[setting]):
-                    self._by_test[setting] = dict.fromkeys(tests, _Link(report, None))
-                    continue
+                held = self._by_test[setting]
                 before = list(map(held.get, tests))
                 after = {link: _Link(report, link) for link in set(before)}
                 held.update(zip(tests, map(after.__getitem__, before), strict=True))
-            for name in report.unloaded:
-                self._by_unloaded[name].append(report)
-        self._indexed = len(self._reports)
+        self._tests_indexed = len(self._reports)
