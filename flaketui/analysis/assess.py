@@ -6,10 +6,11 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from flaketui.analysis.evidence import Evidence, Flake, weigh
-from flaketui.analysis.grid import EnvironmentHistory, Grid, listed_in, only, positions
+from flaketui.analysis.grid import EnvironmentHistory, Grid, only, positions
 from flaketui.analysis.recovery import MIN_CLEAN, recoveries
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.arrays import np
+from flaketui.identity.masks import keys_in, mask_of
 from flaketui.model import (
     FAILED,
     PASSED,
@@ -70,7 +71,7 @@ def _places(
     """For each test that is listed, its environments with their counts in the window."""
     whole = {history.environment: history for history in known.histories}
     of_window = {window: whole[window.environment] for window in shown.histories}
-    in_aside = set(listed_in(set_aside).tolist())
+    in_aside = set(keys_in(mask_of(set_aside)))
     places: dict[int, list[EnvironmentVerdict]] = {}
     for key in tests:
         if (windows := shown.homes.get(key, ())) or key in in_aside:

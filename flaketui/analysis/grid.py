@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from flaketui.analysis.runs import Trunk, code_names, suite_numbers
 from flaketui.arrays import NDArray, np
+from flaketui.identity.masks import keys_in, mask_of
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SKIPPED, Environment, Run, SuiteExecution
 
 Mask = NDArray[np.bool_]
@@ -40,16 +41,6 @@ def only(marks: bytes, kept: Mask) -> bytes:
     return np.where(kept, np.frombuffer(marks, np.uint8), np.uint8(ABSENT)).tobytes()
 
 
-def listed_in(executions: Sequence[SuiteExecution]) -> NDArray[np.intp]:
-    """The keys of their tests, in order."""
-    # Every mark is above the blank.
-    highest = np.full(max((len(each.marks) for each in executions), default=0), ABSENT, np.uint8)
-    for each in executions:
-        part = highest[: len(each.marks)]
-        np.maximum(part, np.frombuffer(each.marks, np.uint8), out=part)
-    return np.flatnonzero(highest != ABSENT)
-
-
 class EnvironmentHistory:
     """One environment's executions, oldest first."""
 
@@ -65,7 +56,7 @@ class EnvironmentHistory:
         self.positions = grid.order
         self.trunk = grid.trunk
         # A package of a large repository has few of its tests, and only those take up room.
-        self.tests = listed_in(executions)
+        self.tests = np.array(keys_in(mask_of(executions)), np.intp)
         self.cells = np.empty((len(executions), len(self.tests)), np.uint8)
         """The marks by column, and then in the order of `tests`."""
         width = max(len(each.marks) for each in executions)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from flaketui.arrays import np
-from flaketui.model import ABSENT, Run, SuiteExecution, same_commit
+from flaketui.identity.masks import mask_of
+from flaketui.model import Run, SuiteExecution, same_commit
 from flaketui.times import MINUTE
 
 USUAL_TRUNKS = ("main", "master", "trunk", "develop")
@@ -129,8 +129,7 @@ def suite_numbers(executions: Sequence[SuiteExecution]) -> list[int]:
     """Two suites differ if each has tests of its own, and they share at most half the smaller."""
     by_run: dict[int, int] = defaultdict(int)
     for execution in executions:
-        listed = np.packbits(np.frombuffer(execution.marks, np.uint8) != ABSENT)
-        by_run[execution.run.key] |= int.from_bytes(listed.tobytes(), "little")
+        by_run[execution.run.key] |= mask_of([execution])
     recent: list[tuple[int, int]] = []
     numbers: dict[int, int] = {}
     for run, tests in by_run.items():

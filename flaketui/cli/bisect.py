@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from flaketui.cli import hunting, options
+from flaketui.cli import hunting
 from flaketui.hunt.bisecting import bisect, commits_between
 
 
@@ -12,11 +12,7 @@ from flaketui.hunt.bisecting import bisect, commits_between
 @click.argument("test")
 @click.option("--good", required=True, metavar="REV", help="A commit from before the flake.")
 @click.option("--bad", default="HEAD", show_default=True, metavar="REV", help="One that has it.")
-@options.database
-@hunting.budget
-@hunting.runner_command
-@hunting.project
-@hunting.as_json
+@hunting.experiment_options
 def command(
     test: str,
     good: str,

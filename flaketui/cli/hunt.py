@@ -4,17 +4,13 @@ from pathlib import Path
 
 import click
 
-from flaketui.cli import hunting, options
+from flaketui.cli import hunting
 from flaketui.hunt import telling
 
 
 @click.command("hunt")
 @click.argument("test")
-@options.database
-@hunting.budget
-@hunting.runner_command
-@hunting.project
-@hunting.as_json
+@hunting.experiment_options
 def command(
     test: str, db: Path | None, budget: str, words: str | None, project: str | None, as_json: bool
 ) -> None:

@@ -25,7 +25,7 @@ _STOPPING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 
-budget = click.option(
+_budget = click.option(
     "--budget",
     default="10m",
     show_default=True,
@@ -41,7 +41,14 @@ runner_command = click.option(
 project = click.option(
     "--project", metavar="NAME", help="Playwright's. [default: where it fails most, else the first]"
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+
+
+def experiment_options(command: options.Command) -> options.Command:
+    # The option that is added last comes first in the help.
+    for option in (_as_json, project, runner_command, _budget, options.database):
+        command = option(command)
+    return command
 
 
 def request_for(

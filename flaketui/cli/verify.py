@@ -4,18 +4,14 @@ from pathlib import Path
 
 import click
 
-from flaketui.cli import hunting, options
+from flaketui.cli import hunting
 from flaketui.hunt import telling
 from flaketui.hunt.verifying import verify
 
 
 @click.command("verify")
 @click.argument("test")
-@options.database
-@hunting.budget
-@hunting.runner_command
-@hunting.project
-@hunting.as_json
+@hunting.experiment_options
 def command(
     test: str, db: Path | None, budget: str, words: str | None, project: str | None, as_json: bool
 ) -> None:

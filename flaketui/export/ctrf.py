@@ -16,10 +16,7 @@ def write(request: Request) -> Iterator[str]:
     snapshot = request.selection.snapshot
     if not (run := snapshot.newest_run):
         raise FlaketuiError("CTRF holds one run, and none is in view: widen --since or --filter")
-    rows = results_in(
-        request.selection,
-        [execution for execution in snapshot.executions if execution.run.key == run.key],
-    )[: request.limit]
+    rows = results_in(request.selection, snapshot.executions_in(run))[: request.limit]
     tests = list(map(_test, rows))
     statuses = Counter(test["status"] for test in tests)
     systems = {row.execution.environment.os for row in rows}

@@ -89,7 +89,7 @@ def _prior(session: Session, commits: list[str]) -> list[float]:
         stored[commit[:7]] = results.plus(stored.get(commit[:7], Count()))
     weights = weights_from([stored.get(each[:7], Count()) for each in commits])
     target = session.lab.driver.target
-    name = target.test.title.partition("[")[0].split(" › ")[-1]
+    name = target.name_in_source
     adding = git(
         session.request.folder, "log", "--first-parent", "--format=%H", "--no-patch", f"-S{name}",
         f"{commits[0]}..{commits[-1]}", "--", target.file or ".",

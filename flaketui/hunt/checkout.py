@@ -84,9 +84,8 @@ class Checkout:
         here = session.lab.driver
         driver = session.new_driver(self.folder, self._variables)
         if here.target.file and not (self.folder / here.target.file).exists():
-            name = here.target.test.title.partition("[")[0].split(" › ")[-1]
             try:
-                git(self.tree, "grep", "-qF", "-e", name)
+                git(self.tree, "grep", "-qF", "-e", here.target.name_in_source)
             except UsageError:
                 return None
         cases = driver.discover(session.test, session.deadline)

@@ -1,6 +1,7 @@
 """What counts of failures allow one to conclude."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from math import ceil, comb, log
 from typing import NamedTuple, Self
 
@@ -55,21 +56,23 @@ def repeats_to_fail(count: Count) -> int:
 
 
 def chance_of_passing(before: Count, runs: int) -> float:
-    """That an unfixed test passes so many times in a row.
-
-    Its rate is known only from `before`, so it is averaged over: from a uniform prior, each pass
-    has the chance (passes so far + 1) / (runs so far + 2).
-    """
-    chance = 1.0
-    for done in range(runs):
-        chance *= (before.runs - before.failed + done + 1) / (before.runs + done + 2)
-    return chance
+    """That an unfixed test passes so many times in a row."""
+    return next(islice(_chances_of_passing(before), runs, None))
 
 
 def passes_needed(before: Count, risk: float, most: int) -> int:
-    chance = 1.0
-    for done in range(most):
-        if chance <= risk:
-            return done
-        chance *= (before.runs - before.failed + done + 1) / (before.runs + done + 2)
-    return most
+    chances = islice(_chances_of_passing(before), most)
+    return next((runs for runs, chance in enumerate(chances) if chance <= risk), most)
+
+
+def _chances_of_passing(before: Count) -> Iterator[float]:
+    """For no run, one run, two and so on.
+
+    The test's rate is known only from `before`, so it is averaged over: from a uniform prior, each
+    pass has the chance (passes so far + 1) / (runs so far + 2).
+    """
+    chance, runs = 1.0, before.runs
+    while True:
+        yield chance
+        chance *= (runs - before.failed + 1) / (runs + 2)
+        runs += 1

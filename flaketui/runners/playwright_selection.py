@@ -9,7 +9,6 @@ from flaketui.text import TITLE_SEPARATOR
 
 # Playwright matches against "project file describe @tag title @tag".
 _TAGS = r"(?: @\S+)*"
-_IMPORT = "flaketui import --kind experiment"
 _MATCHES_NOTHING = "/(?!)/"
 
 

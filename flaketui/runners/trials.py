@@ -10,6 +10,7 @@ from flaketui.errors import FlaketuiError
 from flaketui.model import Test
 from flaketui.redaction import clean_message
 from flaketui.runners.launching import Ended, Launcher
+from flaketui.text import TITLE_SEPARATOR
 
 Mode = Literal["shared", "exact", "fresh", "plain", "shown"]
 """How closely a launch follows what a person would type.
@@ -66,6 +67,11 @@ class Case(NamedTuple):
     file: str = ""
     parallel: bool = True
     """It may run at the same time as other tests of its file."""
+
+    @property
+    def name_in_source(self) -> str:
+        """The part of its title that a search of the code can find."""
+        return self.test.title.partition("[")[0].split(TITLE_SEPARATOR)[-1]
 
 
 class Batch(NamedTuple):

@@ -18,9 +18,7 @@ class Standing:
         runs = runs_of_build(snapshot.window.runs, run)
         self.runs = runs[: runs.index(run) + 1]
         self._store = snapshot.source.store
-        self._executions: dict[int, list[SuiteExecution]] = {each.key: [] for each in self.runs}
-        for each in snapshot.executions:
-            self._executions.get(each.run.key, []).append(each)
+        self._executions_in = snapshot.executions_in
         self._by_job: dict[int, tuple[dict[int, list[JobResult]], set[int]]] = {}
 
     def stands(self, row: ResultRow) -> bool:
@@ -51,7 +49,7 @@ class Standing:
         """The run's executions in which the test ran, in the row's environment."""
         ran = [
             each
-            for each in self._executions[run.key]
+            for each in self._executions_in(run)
             if not each.repeat and each.marks[row.key : row.key + 1].strip(b" -")
         ]
         wanted = row.execution.environment
@@ -60,7 +58,7 @@ class Standing:
 
     def _stands_for(self, environment: Environment, execution: SuiteExecution) -> bool:
         """An import in the job knows its system, say, and a pull of the same job may not."""
-        others = {each.environment for each in self._executions[execution.run.key]}
+        others = {each.environment for each in self._executions_in(execution.run)}
         return [each for each in others if may_be_one(each, environment)] == [execution.environment]
 
     def _jobs(self, row: ResultRow, run: Run) -> tuple[list[JobResult], set[int]]:

@@ -113,18 +113,20 @@ class Actions:
         return self._attempt_starts[build.id, attempt]
 
 
+def _repositories(run: dict[str, Any]) -> tuple[str | None, str | None]:
+    """The one that its code came from, and the one that it ran in."""
+    source, ours = (run.get(name) or {} for name in ("head_repository", "repository"))
+    return source.get("full_name"), ours.get("full_name")
+
+
 def _is_from_fork(run: dict[str, Any]) -> bool:
-    source, ours = (
-        (run.get(name) or {}).get("full_name") for name in ("head_repository", "repository")
-    )
+    source, ours = _repositories(run)
     return source != ours and (bool(source) or str(run.get("event")).startswith("pull_request"))
 
 
 def _run(run: dict[str, Any]) -> Build:
     event, commit = run.get("event"), commit_id(run.get("head_sha"))
-    source, ours = (
-        (run.get(name) or {}).get("full_name") for name in ("head_repository", "repository")
-    )
+    source, ours = _repositories(run)
     for_pull_request = str(event).startswith("pull_request")
     indirect = event in INDIRECT_EVENTS
     default = branch_name((run.get("repository") or {}).get("default_branch"))
