@@ -23,6 +23,8 @@ Pairs = tuple[tuple[str, str], ...]
 
 HUNT_WORKFLOW = "flaketui hunt"
 """Marks the experiments that `hunt` and `verify` store."""
+NOT_QUARANTINED = "not quarantined"
+"""The raw status of a failure that counted, though a test of its name in another file is listed."""
 MAX_DURATION_MS = 2**31 - 1
 
 # A result's mark is the byte that stands for it in summaries and on screen.
@@ -274,6 +276,9 @@ class Report:
     """The results are listed in the order in which they started, and need no slot to say so."""
     parameters: Pairs = ()
     """How the runner was started, such as its seed. Unlike an environment, they split nothing."""
+    unfinished: tuple[Result, ...] = ()
+    """The tests that were running where the log ends, each as a failure with no message. They
+    count only once the runner is known to have died."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,7 @@ SAME_TESTS = 0.8
 Errors = Callable[[SuiteExecution], dict[int, Signature]]
 
 _BAD_STREAK = re.compile(rb"[x~](?:[ -]*[x~])*")
-_STOPPED_ON_PURPOSE = re.compile(r"maximum allowed failures|No tests found")
+STOPPED_ON_PURPOSE = re.compile(r"maximum allowed failures|No tests found")
 
 
 @dataclass
@@ -59,7 +59,7 @@ def _runner_failures(grid: Grid) -> list[int]:
         run.key: 0
         for run in grid.runs
         if run.error
-        and not (_STOPPED_ON_PURPOSE.search(run.error) and grid.run_sizes[grid.order[run.key]])
+        and not (STOPPED_ON_PURPOSE.search(run.error) and grid.run_sizes[grid.order[run.key]])
     }
     for execution in grid.executions:
         if execution.run.key in failed:

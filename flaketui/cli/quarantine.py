@@ -3,25 +3,27 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable
 from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from flaketui import runners
 from flaketui.cli import options, say
-from flaketui.errors import FlaketuiError, UsageError
+from flaketui.errors import UsageError
 from flaketui.redaction import clean_name
+from flaketui.runners.selecting import selectable
 from flaketui.times import as_datetime, parse_time
 from flaketui.views.window import Since
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList
-from flaketui.workspace.selecting import selectable
+from flaketui.workspace.quarantine_rules import rules_for
 
 if TYPE_CHECKING:
-    from flaketui.model import Test
     from flaketui.views.source import Source
+
+_SELECTING = [name for name, each in runners.all_runners().items() if each.selects_tests]
 
 
 @click.group("quarantine")
@@ -60,44 +62,42 @@ def add(
     ticket: str | None,
     force: bool,
 ) -> None:
-    """Put TEST (an id or a name) on the list, or renew it.
+    """Put TEST on the list, or renew it.
+
+    TEST is an id or a name. A file, a class, a describe block or a function with all its
+    parameters is named by its path, as in FILE::CLASS::FUNCTION or 'FILE › BLOCK'.
 
     \b
     Example:
       flaketui quarantine add 'user login' --expires 14d
+      flaketui quarantine add tests/test_rates.py::test_rate
     """
-    from flaketui.views.plan import quarantine
-    from flaketui.views.selection import full_name
+    from flaketui.views.quarantine import add_named
 
-    last_day = _last_day(expires)
-    row = options.select(db, since).one(test)
-    quarantine(row, reason and clean_name(reason), last_day, force, ticket and clean_name(ticket))
-    until = f" until {last_day}" if last_day else ""
-    say(f"Quarantined {full_name(row.test)}{until}. Commit {_list().path.name} to share it.")
+    entry = add_named(
+        options.select(db, since), test, reason and clean_name(reason), _last_day(expires), force,
+        ticket and clean_name(ticket),
+    )  # fmt: skip
+    until = f" until {entry.expires}" if entry.expires else ""
+    say(f"Quarantined {entry.name}{until}. Commit {_list().path.name} to share it.")
 
 
 @command.command()
 @click.argument("test")
 @options.database
 def remove(test: str, db: Path | None) -> None:
-    """Take TEST (an id or a name) off the list.
+    """Take TEST off the list. Name it as for `add`, or by the id that `list` shows.
 
     \b
     Example:
       flaketui quarantine remove 'user login'
     """
-    from flaketui.views.selection import full_name, named_among, the_only
+    from flaketui.views.quarantine import entry_named
 
-    listed, source = _list(), _source(db)
-    entries = source.quarantined if source else listed.entries
-    found = named_among([entry.test for entry in entries.values()], test) or named_among(
-        [entry.test for entry in listed.entries.values()], test
-    )
-    if not found:
-        raise FlaketuiError(f"no quarantined test matches {test!r}: see `flaketui quarantine list`")
-    released = the_only(found, test)
-    listed.remove(source.ids_of(released) if source else [released.test_id])
-    say(f"Released {full_name(released)}.")
+    listed = _list()
+    entry = entry_named(test, listed.entries, Project.around(Path.cwd()), _source(db))
+    listed.remove([entry])
+    say(f"Released {entry.name}.")
 
 
 @command.command("list")
@@ -105,7 +105,7 @@ def remove(test: str, db: Path | None) -> None:
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["txt", "json", "playwright", "pytest"]),
+    type=click.Choice(["txt", "json", *_SELECTING]),
     default="txt",
     help="A runner's name prints its arguments, quoted for xargs or eval.",
 )
@@ -120,11 +120,7 @@ def list_(db: Path | None, format_name: str, only: bool) -> None:
       flaketui quarantine list --format pytest | xargs pytest
       flaketui quarantine list --format playwright --only | xargs npx playwright test
     """
-    from flaketui.views.selection import full_name
-
-    source, listed = _source(db), _list().entries
-    entries = list((source.quarantined if source else listed).values())
-    today = _today()
+    entries, today = _list().entries, _today()
     if format_name == "json":
         options.emit(
             [json.dumps({"view": "quarantine", "rows": [_json(each) for each in entries]}), "\n"]
@@ -137,42 +133,23 @@ def list_(db: Path | None, format_name: str, only: bool) -> None:
                 else "no end"
             )
             why = entry.reason + (f" ({entry.ticket})" if entry.ticket else "")
-            options.emit([f"{entry.test.test_id}  {until:<18}  {full_name(entry.test)}: {why}\n"])
+            options.emit([f"{entry.test.test_id}  {until:<18}  {entry.name}: {why}\n"])
         if not entries:
             say("No test is quarantined. `flaketui export plan` names the candidates.")
     else:
         for entry in entries:
             if entry.expired(today):
-                say(f"{full_name(entry.test)} runs again: its quarantine ended on {entry.expires}.")
+                say(f"{entry.name} runs again: its quarantine ended on {entry.expires}.")
         project = Project.around(Path.cwd())
-
-        def active(entries: Iterable[Quarantined]) -> list["Test"]:
-            return [
-                each.test
-                for each in entries
-                if not each.expired(today) and each.test.runner in (format_name, None)
-            ]
-
-        tests, notes = selectable(active(entries), only, project)
-        if not only:
-            # A branch from before a move still has the test under the name that the list gives.
-            former = selectable(active(listed.values()), only, project).tests
-            tests = list({test.test_id: test for test in (*former, *tests)}.values())
-        for note in notes:
-            say(note)
-        options.emit([shlex.join(_arguments(format_name, tests, only, project)), "\n"])
-
-
-def _arguments(runner: str, tests: list["Test"], only: bool, project: Project) -> list[str]:
-    from flaketui.runners import playwright_selection, pytest_selection
-
-    # Given no argument, macOS's xargs runs nothing and exits 0.
-    if runner == "playwright":
-        return playwright_selection.arguments(tests, only) or ["--grep-invert", "/(?!)/"]
-    if not tests:
-        # Selecting no test would make pytest exit 5.
-        return ["--collect-only", "-qq"] if only else ["--deselect=nothing-is-quarantined"]
-    return pytest_selection.arguments(tests, only, project)
+        active = [each for each in entries if not each.expired(today)]
+        if project.settings.renames and (source := _source(db)):
+            active = source.with_stated_renames(active)
+        found = rules_for([e for e in active if e.test.runner in (format_name, None)], project)
+        for warning in found.warnings:
+            say(warning)
+        rules = list(selectable(found.rules, not only, project, say))
+        arguments = runners.named(format_name).select_args(rules, not only, say)
+        options.emit([shlex.join(arguments), "\n"])
 
 
 def _json(entry: Quarantined) -> dict[str, object]:
@@ -180,6 +157,8 @@ def _json(entry: Quarantined) -> dict[str, object]:
         "test_id": entry.test.test_id,
         "file": entry.test.file,
         "title": entry.test.title,
+        "path": entry.path,
+        "group": entry.group,
         "reason": entry.reason,
         "expires": entry.expires and entry.expires.isoformat(),
         "ticket": entry.ticket,
@@ -188,7 +167,7 @@ def _json(entry: Quarantined) -> dict[str, object]:
 
 
 def _source(db: Path | None) -> "Source | None":
-    """With a database, entries follow the tests that have moved. The list works without one."""
+    """The list works without a database, as it must in a fresh CI job."""
     return options.open_source(db) if options.database_path(db).exists() else None
 
 

@@ -11,6 +11,8 @@ from flaketui.errors import FlaketuiError
 
 if TYPE_CHECKING:
     from flaketui.model import Test
+    from flaketui.views.source import Source
+    from flaketui.workspace.quarantine import Quarantined
 
 
 @click.command("rename")
@@ -30,6 +32,7 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
     """
     from flaketui.views.selection import full_name, named_among, the_only
     from flaketui.workspace import settings
+    from flaketui.workspace.quarantine_rules import path_for
 
     source = options.open_source(db)
     keys = {test: key for key, test in source.stored_tests.items()}
@@ -48,11 +51,10 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
     rename = settings.Rename(was.test_id, now.test_id, same=not apart)
     settings.add_rename(source.project.root, rename, full_name(was), full_name(now))
     # CI may read the list with no database at hand, so the entry itself takes the new name.
-    listed = source.quarantine.entries
-    if not apart and was.test_id in listed:
-        if now.test_id not in listed:
-            source.quarantine.add(replace(listed[was.test_id], test=now))
-        source.quarantine.remove([was.test_id])
+    if entry := None if apart else _entry_of(was, source):
+        folder = (source.project.root / entry.path).parent if entry.path else Path.cwd()
+        path = path_for(now, source.project, folder)
+        source.quarantine.add(replace(entry, test=now, path=path), in_place_of=entry)
         say(f"Its quarantine entry follows. Commit {source.quarantine.path.name} too.")
     verb = "is not" if apart else "is now"
     waiting = "" if now in keys else ", which has not run yet"
@@ -60,6 +62,13 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
         f"{full_name(was)} {verb} {full_name(now)}{waiting}. "
         f"Commit {settings.FILE_NAME} to share it."
     )
+
+
+def _entry_of(test: "Test", source: "Source") -> "Quarantined | None":
+    """Where packages each list a test of this name, the one whose file no longer has it."""
+    entries = [each for each in source.quarantine.entries if each.test.test_id == test.test_id]
+    left = (each for each in entries if not source.project.holds(each.path or "", test))
+    return next(left, entries[0] if entries else None)
 
 
 def _not_yet_run(name: str, was: "Test") -> "Test":

@@ -69,11 +69,11 @@ def command(
         raise UsageError(f"--clock: write {clock!r} as in 2027-05-31T23:30") from None
     request = hunting.request_for(test, db, "24h", words, project)
     with hunting.running(request, "reproduce", quiet=True) as session:
-        driver = session.lab.driver
-        cases = list(driver.cases.values())
+        runner = session.lab.runner
+        cases = list(runner.cases.values())
 
         def ids(names: tuple[str, ...]) -> tuple[str, ...]:
-            found = (opening.exactly(e, cases) or opening.loosely(e, cases, driver) for e in names)
+            found = (opening.exactly(e, cases) or opening.loosely(e, cases, runner) for e in names)
             return tuple(each.test.test_id for each in found)
 
         setup = Setup(
@@ -81,12 +81,15 @@ def command(
             name or None, int(milliseconds),
         )  # fmt: skip
         for field, cause in _NEEDS.items():
-            if getattr(setup, field) not in (None, ()) and cause not in driver.varies:
-                raise UsageError(f"flaketui cannot vary the {cause} for {driver.name}")
+            if (
+                getattr(setup, field) not in (None, ())
+                and cause not in runner.capabilities.conditions
+            ):
+                raise UsageError(f"flaketui cannot vary the {cause} for {runner.name}")
         for number in range(1, times + 1):
-            outcomes = driver.run(Batch([setup], "shown", session.deadline, 0))
+            outcomes = runner.run(Batch([setup], "shown", session.deadline, 0))
             if any(each.failed for each in outcomes):
                 if times > 1:
                     say(f"flaketui: run {number} of up to {times} failed.")
-                raise click.exceptions.Exit(driver.exit_code or 1)
-    raise click.exceptions.Exit(driver.exit_code)
+                raise click.exceptions.Exit(runner.exit_code or 1)
+    raise click.exceptions.Exit(runner.exit_code)

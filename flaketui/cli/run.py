@@ -1,37 +1,45 @@
 """flaketui run"""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import click
 
+from flaketui import runners
 from flaketui.cli import options, say
 from flaketui.cli.flags import environment_options, flags_of
 from flaketui.cli.import_ import say_notes
+from flaketui.cli.push import share_recent_runs
 from flaketui.errors import FlaketuiError, UsageError
-from flaketui.ingest.ci import variable_names
-from flaketui.ingest.fresh import Fresh, fresh_reports
+from flaketui.ingest import command_reports, redacting
+from flaketui.ingest.fresh import Fresh, FreshReport, fresh_reports
 from flaketui.ingest.importer import Importer
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import RunMetadata
-from flaketui.runners import injecting
-from flaketui.runners.accounting import why_unexcused
+from flaketui.model import Report, RunMetadata
+from flaketui.readers import ADAPTER_LOGS
+from flaketui.redaction import clean_name
+from flaketui.runners import backstop
+from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.process import Ended, run_through
+from flaketui.scratch import scratch_folder
 from flaketui.store.database import Store
 from flaketui.text import count
 from flaketui.times import as_datetime
-from flaketui.views.quarantine import excused_ids, expiry_warnings, history_warnings
+from flaketui.views.quarantine import expiry_warnings, history_warnings
+from flaketui.views.selection import full_name
 from flaketui.views.source import Source
 from flaketui.workspace.project import Project
-from flaketui.workspace.quarantine import Quarantined, QuarantineList
+from flaketui.workspace.quarantine import QuarantineList
+from flaketui.workspace.quarantine_rules import Rules, rules_for
 from flaketui.workspace.settings import Settings
 
 # A build should not wait minutes for a database that something else is holding.
 _PATIENCE_S = 10
+_KEPT_RESULTS = Path("flaketui-results")
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
@@ -49,15 +57,15 @@ def command(
     pairs: tuple[str, ...],
     **given: str | None,
 ) -> None:
-    """Run the tests, import their results, and exit 0 if only quarantined tests failed.
+    """Run the tests, keep quarantined failures from counting, and import the results.
 
-    With no COMMAND it runs the `command` of flaketui.toml. With FLAKETUI_REMOTE set, it also pulls
-    and pushes the team's history.
+    It exits as COMMAND does. With no COMMAND it runs the `command` of flaketui.toml. With
+    FLAKETUI_REMOTE set, it also pulls and pushes the team's history.
 
     \b
     Example:
       flaketui run -- pytest -n 4
-      flaketui run --env node=22 -- npx playwright test
+      flaketui run --env node=22 -- npm test
     """
     flags, path = flags_of(given, pairs), options.database_path(db)
     project, settings = Project.around(Path.cwd(), path), Settings()
@@ -66,150 +74,205 @@ def command(
     project.settings = settings
     if not (words := words or settings.command):
         raise UsageError("name the test command, as in `flaketui run -- pytest`")
-    excused = _excused(project, path)
-
-    began = options.now()
-    with _log_folder(began) as logs, tempfile.TemporaryDirectory(prefix="flaketui-") as scratch:
-        variables = injecting.injected(
-            words, os.environ, Path(scratch), logs, variable_names(), excused
-        )
-        watch = bool(excused) and not injecting.has_plugin(words)
-        ended = run_through(words, variables, watch)
-        code, outcome = ended.code or int(ended.interrupted), None
-        with _never_fatal("The results were not read"):
-            logged = fresh_reports([logs], began)
-            others = Fresh([], [], [])
-            if places or not logged.paths:
-                others = fresh_reports(places or [Path()], began)
-            if not ended.interrupted:
-                code, outcome = _decide(words, ended, logged, others, excused)
-            for fault in (*logged.faults, *others.faults):
-                say(f"flaketui: not imported: {fault}.")
-            with _never_fatal(
-                f"The results were not imported, and stay in {logs}"
-                if logged.paths
-                else "The results were not imported"
-            ):
-                _record([*logged.paths, *others.paths], logs, flags, project, path, excused)
-    if outcome:
-        say(f"flaketui: {outcome}")
+    # The list is read before the tests run, so that nothing they do can add to it.
+    rules = _read_quarantine(project, path)
+    with ExitStack() as cleanup:
+        run = _Run(words, places, project, path, _with_run_id(flags), rules)
+        with _never_fatal("No failure will be excused, and no adapter will record results"):
+            run.prepare(cleanup.enter_context(scratch_folder()))
+        code = run.execute()
     raise click.exceptions.Exit(code)
 
 
-def _excused(project: Project, path: Path) -> dict[str, Quarantined]:
-    """Read before the tests run, so that nothing they do can add to it."""
-    today, active = as_datetime(options.now()).date(), []
+def _read_quarantine(project: Project, path: Path) -> Rules:
+    today = as_datetime(options.now()).date()
     with _never_fatal("No failure will be excused"):
-        entries = list(QuarantineList(project.root).entries.values())
+        entries = QuarantineList(project.root).entries
         active = [each for each in entries if not each.expired(today)]
-        for warning in expiry_warnings(entries, today):
+        if active and project.settings.renames and path.exists():
+            # Any fault of the database is reported when the results are imported.
+            with suppress(FlaketuiError), Store.open(path, patience_s=1) as store:
+                active = Source(store, project).with_stated_renames(active)
+        rules = rules_for(active, project)
+        for warning in (*expiry_warnings(entries, today), *rules.warnings):
             say(f"flaketui: {warning}")
-    if active and path.exists():
-        # Any fault of the database is reported when the results are imported.
-        with suppress(FlaketuiError), Store.open(path, patience_s=1) as store:
-            return excused_ids(active, project.settings, Source(store, project))
-    return excused_ids(active, project.settings, None)
+        return rules
+    return Rules()
 
 
-def _decide(
-    words: Sequence[str],
-    ended: Ended,
-    logged: Fresh,
-    others: Fresh,
-    excused: dict[str, Quarantined],
-) -> tuple[int, str | None]:
-    """The exit code, and a line that explains it where the quarantine played a part."""
-    reports = logged.reports or others.reports
-    failed = {
-        each.test.test_id
-        for report in reports
-        for each in report.results
-        if each.outcome == "failed"
-    }
-    listed = count(len(failed & excused.keys()), "quarantined test")
-    if not failed & excused.keys():
-        return ended.code, None
-    reason = None
-    if ended.code and (logged.reports or injecting.has_plugin(words)):
-        # With the plugin, the runner has left the quarantined failures out of its exit code.
-        reason = (
-            "other tests did too"
-            if failed - excused.keys()
-            else "the runner has another reason to fail"
-        )
-    elif ended.code:
-        reason = next(iter(others.faults), None) or why_unexcused(
-            words, ended, reports, excused, Path()
-        )
-    if reason:
-        return ended.code, f"{listed} failed, but {reason}. Exit code {ended.code}."
-    return 0, f"{listed} failed, which does not fail the run. Exit code 0."
+def _with_run_id(flags: RunMetadata) -> RunMetadata:
+    """Each command is a run of its own, unless an id says that it is part of a larger one."""
+    ci = Surroundings(options.now(), Path.cwd(), os.environ).ci
+    if run_id := flags.run_id or clean_name(os.environ.get("FLAKETUI_RUN_ID", "")):
+        return replace(flags, run_id=run_id)
+    if ci and (ci.run_id or ci.build):
+        return flags
+    return replace(flags, run_id=f"{as_datetime(options.now()):%Y%m%d-%H%M}-{secrets.token_hex(3)}")
 
 
-def _record(
-    paths: list[str],
-    logs: Path,
-    flags: RunMetadata,
-    project: Project,
-    path: Path,
-    excused: dict[str, Quarantined],
-) -> None:
-    from flaketui.present.brief import brief_lines
-    from flaketui.views.triage import select_run, triage
+@dataclass
+class _Run:
+    words: Sequence[str]
+    places: Sequence[Path]
+    project: Project
+    database: Path
+    flags: RunMetadata
+    rules: Rules
+    prepared: Instrumentation | None = None
+    found: list[FreshReport] = field(default_factory=list)
 
-    if not paths:
-        say("flaketui: the command wrote no new report, so nothing was imported. See --report.")
-        return
-    with Store.open(path, create=True, patience_s=_PATIENCE_S) as store:
+    @property
+    def reports(self) -> list[Report]:
+        return [each.report for each in self.found]
 
-        def importer(stated: RunMetadata) -> Importer:
-            surroundings = Surroundings(options.now(), Path.cwd(), os.environ)
-            return Importer(
-                lambda: store, stated, surroundings, project.root, keep=project.settings.keep
+    def prepare(self, scratch: Path) -> None:
+        prepared = Instrumentation(self.words, os.environ, scratch, self.rules.rules)
+        for runner in runners.all_runners().values():
+            runner.instrument(prepared)
+        self.prepared = prepared
+
+    def execute(self) -> int:
+        """The command's exit code. It may be made worse, and never better."""
+        began, prepared = options.now(), self.prepared
+        if prepared:
+            ended = run_through(prepared.words, prepared.variables)
+        else:
+            ended = run_through(self.words, os.environ)
+        # A runner that is told to stop may do so in good order, with tests left unrun.
+        code, closing = ended.code or int(bool(ended.signals)), None
+        with _never_fatal("The results were not read"), ExitStack() as cleanup:
+
+            def open_database() -> Store:
+                store = Store.open(self.database, create=True, patience_s=_PATIENCE_S)
+                return cleanup.enter_context(store)
+
+            importer = self._importer(open_database, self.flags)
+            with importer.secrets.watching():
+                self._read(ended, began, importer)
+                code, closing = self._conclude(code)
+                imported = self._import(importer)
+            if imported:
+                self._summarise(importer)
+        for line in filter(None, (self._left_out_line(), closing)):
+            say(f"flaketui: {line}")
+        return code
+
+    def _importer(self, open_store: Callable[[], Store], flags: RunMetadata) -> Importer:
+        surroundings = Surroundings(options.now(), Path.cwd(), os.environ)
+        keep = self.project.settings.keep
+        return Importer(open_store, flags, surroundings, self.project.root, keep=keep)
+
+    def _read(self, ended: Ended, began: int, importer: Importer) -> None:
+        keep_output = "output" in self.project.settings.keep
+        logs = fresh_reports([self.prepared.results] if self.prepared else [], began, keep_output)
+        named = [runners.named(each) for each in runners.started_by(self.words)]
+        others = Fresh([], [])
+        if self.places or not (logs.reports and any(each.reports_agree for each in named)):
+            others = fresh_reports(self.places or [Path()], began, keep_output)
+        for source, _ in (*logs.reports, *others.reports):
+            redacting.learn_from_files(source.files, importer.secrets)
+        found, faults = command_reports.combined(logs, others, ended, os.environ)
+        for fault in faults:
+            say(f"flaketui: not imported: {fault}.")
+        self.found = [
+            FreshReport(source, backstop.with_namesakes_marked(report, self.rules, self.project))
+            for source, report in found
+        ]
+        if self.prepared and ended.code and not ended.cancelled and not self._shows_a_cause():
+            self.found += command_reports.exit_report(
+                self.words, ended, self.prepared.scratch, began
             )
 
-        own = importer(flags)
-        own.take_paths(paths)
-        tally = own.finish()
-        if not tally.refused:
-            shutil.rmtree(logs, ignore_errors=True)
-        say_notes(tally)
+    def _shows_a_cause(self) -> bool:
+        """Whether the reports say why the command failed."""
+        failures = [e for report in self.reports for e in report.results if e.outcome == "failed"]
+        if self.prepared and self.prepared.excused:
+            failures = backstop.unlisted_failures(self.reports, self.rules, self.project)
+        return bool(failures) or any(report.error for report in self.reports)
+
+    def _conclude(self, code: int) -> tuple[int, str | None]:
+        """The exit code, and a line that explains it where the quarantine played a part."""
+        excused = self.prepared.excused if self.prepared else []
+        unlisted = backstop.unlisted_failures(self.reports, self.rules, self.project)
+        failed = f"{count(len(excused), 'quarantined test')} failed"
+        if excused and unlisted:
+            others = "other tests did too" if code else f"so did {full_name(unlisted[0].test)}"
+            return code or 1, f"{failed}, but {others}. Exit code {code or 1}."
+        if excused and code:
+            return code, f"{failed}, but the command has another reason to fail. Exit code {code}."
+        if excused:
+            return 0, f"{failed}, which does not fail the run. Exit code 0."
+        listed = {
+            result.test.test_id: report
+            for report in self.reports
+            for result in report.results
+            if result.outcome == "failed"
+            and backstop.is_listed(result, report, self.rules, self.project)
+        }
+        if not (code and listed):
+            return code, None
+        failed = f"{count(len(listed), 'quarantined test')} failed"
+        if any(each.format in ADAPTER_LOGS for each in listed.values()):
+            why = "in a way that may affect other tests, such as a crash or a failed teardown"
+            return code, f"{failed} {why}. Exit code {code}."
+        return code, (
+            f"{failed}, but no adapter was loaded in this runner, so its exit code {code} stands. "
+            "Leave the listed tests out with the runner's own filter: "
+            "`flaketui quarantine list --format json` gives their names."
+        )
+
+    def _left_out_line(self) -> str | None:
+        names = self.prepared.left_out if self.prepared else []
+        if not names:
+            return None
+        shown = ", ".join(map(clean_name, names[:5])) + (", …" if len(names) > 5 else "")
+        return (
+            f"Left out of the run, since this runner cannot excuse a failure: "
+            f"{count(len(names), 'quarantined test')} ({shown})."
+        )
+
+    def _import(self, importer: Importer) -> bool:
+        if not self.found:
+            say("flaketui: the command wrote no new report, so nothing was imported. See --report.")
+            return False
+        with _never_fatal("The results were not imported"):
+            importer.take_reports(self.found)
+            say_notes(importer.finish())
+            return True
+        # CI collects this folder, so it gets a database, which is redacted, and never the logs.
+        kept = _KEPT_RESULTS / f"run-{options.now()}{os.getpid()}.db"
+        with _never_fatal("They could not be kept either"):
+            _KEPT_RESULTS.mkdir(exist_ok=True)
+            with Store.open(kept, create=True) as store:
+                spare = self._importer(lambda: store, self.flags)
+                spare.secrets = importer.secrets
+                spare.take_reports(self.found)
+            say(f"flaketui: They are kept for `flaketui import {_KEPT_RESULTS}`.")
+        return False
+
+    def _summarise(self, importer: Importer) -> None:
+        from flaketui.present.brief import brief_lines
+        from flaketui.views.triage import select_run, triage
+
         if os.environ.get("FLAKETUI_REMOTE"):
             with _never_fatal("The team's history was not brought up to date"):
-                _share(importer(RunMetadata()))
-        for label in dict.fromkeys(each.run for each in own.finish().decisions):
-            selection, run = select_run(Source(store, project), "30d", "", label)
-            say("\n".join(["", *brief_lines(triage(selection, run))]))
-            for warning in history_warnings(selection, excused):
+                share_recent_runs(self._importer(lambda: importer.store, RunMetadata()))
+        # In CI the run also holds the build's other jobs and commands.
+        results = (each for report in self.reports for each in report.results)
+        troubled = {each.test.test_id for each in results if each.outcome in ("failed", "flaky")}
+        error = next(filter(None, (report.error for report in self.reports)), None)
+        error = error and importer.secrets.hide(error)
+        if not (troubled or error or self.rules.rules):
+            say("\n".join(["", *brief_lines([], None)]))
+            return
+        source = Source(importer.store, self.project)
+        for label in dict.fromkeys(each.run for each in importer.finish().decisions):
+            selection, run = select_run(source, "30d", "", label)
+            rows = [e for e in triage(selection, run) if troubled & set(source.ids_of(e.test))]
+            say("\n".join(["", *brief_lines(rows, error)]))
+            some_left_out = bool(self.prepared and self.prepared.left_out)
+            for warning in history_warnings(selection, some_left_out):
                 say(f"flaketui: {warning}")
-
-
-def _share(importer: Importer) -> None:
-    from flaketui.cli.push import open_bucket
-
-    bucket = open_bucket(None, create=True)
-    from flaketui.ingest import sharing
-    from flaketui.store.queries import all_runs
-    from flaketui.times import DAY
-
-    store, start = importer.store, options.now() - 30 * DAY
-    runs = [run for run in all_runs(store) if run.ordered_at >= start]
-    sharing.push(store, bucket, runs, importer.secrets)
-    sharing.pull(importer, bucket, sharing.missing(store, bucket.files(start)))
-    for name, reason in importer.tally.refused:
-        say(f"Refused {name}: {reason}")
-
-
-@contextmanager
-def _log_folder(began: int) -> Iterator[Path]:
-    """In the project, so that a log which cannot be imported now is not lost."""
-    home = Path.cwd() if os.access(".", os.W_OK) else Path(tempfile.gettempdir())
-    folder = home / "flaketui-results" / f"run-{began}{os.getpid()}"
-    try:
-        yield folder
-    finally:
-        with suppress(OSError):
-            folder.parent.rmdir()
 
 
 @contextmanager

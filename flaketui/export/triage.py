@@ -11,14 +11,14 @@ from flaketui.present.failed_tests import FailedTest, by_test, is_old_failure
 from flaketui.views import accuracy
 from flaketui.views.long_broken import fold, folded
 from flaketui.views.selection import Selection, full_name
-from flaketui.views.triage import VIEW, TriageRow
+from flaketui.views.triage import VIEW, TriageRow, build_error
 from flaketui.views.view import window_json
 
 
 def write(
     format_name: str, selection: Selection, run: Run, rows: list[TriageRow], unfolded: bool = False
 ) -> Iterator[str]:
-    records = map(VIEW.record, rows)
+    records, error = map(VIEW.record, rows), build_error(selection, run)
     tests, old = by_test(rows), list[FailedTest]()
     if format_name in ("txt", "md") and not unfolded:
         tests, old = fold(tests, partial(is_old_failure, selection))
@@ -26,7 +26,7 @@ def write(
     shown = [row for row in rows if row.row.key in keys]
     note = f"Not listed: {folded(len(old))}. `flaketui triage --all` lists them." if old else ""
     if format_name == "md":
-        yield triage.comment(run, rows, shown, note)
+        yield triage.comment(run, rows, error, shown, note)
     elif format_name == "csv":
         yield from csv_lines(VIEW.fields, records)
     elif format_name == "jsonl":
@@ -35,6 +35,7 @@ def write(
         yield f'{{\n"view": "triage",\n"window": {dumps(window_json(selection.snapshot))},\n'
         yield f'"run": {dumps(run.label)},\n'
         yield f'"outage": {dumps(run.key in selection.snapshot.outages)},\n'
+        yield f'"error": {dumps(error)},\n'
         yield from json_array("accuracy", accuracy.VIEW.records(selection))
         yield ",\n"
         yield from json_array("rows", records)
@@ -46,9 +47,10 @@ def write(
 def _text(
     selection: Selection, run: Run, rows: list[TriageRow], shown: list[TriageRow], note: str
 ) -> Iterator[str]:
-    yield triage.headline(rows)
+    error = build_error(selection, run)
+    yield triage.headline(rows, error)
     yield from (line.plain for line in details.run_facts(run))
-    yield from (line.plain for line in details.message_lines(run.error))
+    yield from (line.plain for line in details.message_lines(error))
     yield from filter(None, [triage.carried_over(run, rows)])
     # One test that failed in one way in several environments is one entry.
     for _, group in groupby(

@@ -12,7 +12,7 @@ from flaketui.hunt.history import counts_by_commit
 from flaketui.hunt.lab import OutOfTimeError
 from flaketui.hunt.session import Session
 from flaketui.hunt.verifying import prepared
-from flaketui.runners.trials import RunnerError
+from flaketui.runners.base import RunnerError
 from flaketui.text import count, one_line
 
 SURE = 0.97
@@ -88,7 +88,7 @@ def _prior(session: Session, commits: list[str]) -> list[float]:
     for commit, results in (counts_by_commit(session.row) if session.row else {}).items():
         stored[commit[:7]] = results.plus(stored.get(commit[:7], Count()))
     weights = weights_from([stored.get(each[:7], Count()) for each in commits])
-    target = session.lab.driver.target
+    target = session.lab.runner.target
     name = target.name_in_source
     adding = git(
         session.request.folder, "log", "--first-parent", "--format=%H", "--no-patch", f"-S{name}",

@@ -5,7 +5,6 @@ import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.resources import files
 from pathlib import Path
 
 from flaketui.errors import FlaketuiError, UsageError
@@ -13,7 +12,6 @@ from flaketui.hunt import opening
 from flaketui.hunt.files import Files
 from flaketui.hunt.lab import Lab
 from flaketui.hunt.session import Session
-from flaketui.runners import plugins
 
 # What git ignores and tests still need. Other build output would be of the wrong commit.
 _BORROWED = re.compile(
@@ -51,7 +49,7 @@ class Checkout:
         names = f"{ignored}\0{untracked}".split("\0")
         self._borrowed = [each.rstrip("/") for each in names if _BORROWED.search(each)]
         (site := tree.with_name("site")).mkdir(exist_ok=True)
-        source = files(plugins).joinpath("flaketui_worktree.py").read_bytes()
+        source = Path(__file__).with_name("sitecustomize.py").read_bytes()
         (site / "sitecustomize.py").write_bytes(source)
         # A copy of the project that is installed the ordinary way must not win either.
         paths = [site, *dict.fromkeys((self.folder / "src", tree / "src", self.folder))]
@@ -64,8 +62,7 @@ class Checkout:
             "PYTHONDONTWRITEBYTECODE": "1",
             # uv would point the user's environment at the worktree.
             "UV_NO_SYNC": "1",
-            # Most configs then refuse a web server that is already running the user's code.
-            **({"CI": "1"} if session.runner == "playwright" else {}),
+            **session.lab.runner.variables_in_copy,
         }
 
     def lab_at(self, commit: str) -> Lab | None:
@@ -81,24 +78,24 @@ class Checkout:
 
     def _open(self) -> Lab | None:
         session = self.session
-        here = session.lab.driver
-        driver = session.new_driver(self.folder, self._variables)
+        here = session.lab.runner
+        runner = session.new_runner(self.folder, self._variables)
         if here.target.file and not (self.folder / here.target.file).exists():
             try:
                 git(self.tree, "grep", "-qF", "-e", here.target.name_in_source)
             except UsageError:
                 return None
-        cases = driver.discover(session.test, session.deadline)
+        cases = runner.list_tests(session.test, session.deadline)
         names = (here.target.test, *(session.row.former_tests if session.row else ()))
         case = next(filter(None, (opening.same_as(each, cases) for each in names)), None)
         namesakes = [each for each in cases if each.test.title == here.target.test.title]
         moved = [each for each in namesakes if each.test.test_id not in here.cases]
         if not (case := case or next(iter(moved), None)):
-            if driver.listing:
-                raise driver.could_not_start(driver.listing, "could not load some of its tests")
+            if runner.listing:
+                raise runner.could_not_start(runner.listing, "could not load some of its tests")
             return None
-        driver.aim(case, [here.project] if here.project else [])
-        return Lab(driver, Files(self.tree), session.deadline, session.request.steps)
+        runner.aim(case, [here.project] if here.project else [])
+        return Lab(runner, Files(self.tree), session.deadline, session.request.steps)
 
     def _borrow(self) -> None:
         for name in self._borrowed:

@@ -24,7 +24,7 @@ def clock(inquiry: Inquiry) -> Finding | None:
         ordinary = Count.of(lab.run([_at(ordinary_day(today), _NOON)] * 3, until=False))
     if ordinary.always:  # It fails whatever the time, or it cannot stand a clock that is moved.
         return _own_zone(inquiry) if broken_now else None
-    thorough = inquiry.driver.quick or inquiry.effort > 1
+    thorough = inquiry.runner.capabilities.cheap_trials or inquiry.effort > 1
     words = dict(_moments(today, inquiry.hints.hours, thorough))
     if broken_now:
         now = datetime.now()

@@ -56,18 +56,18 @@ def repeat(inquiry: Inquiry) -> Finding | None:
 
 
 def parallel(inquiry: Inquiry) -> Finding | None:
-    driver = inquiry.driver
-    target = driver.target
+    runner = inquiry.runner
+    target = runner.target
     able = [
         each
         for each in _nearest_first(inquiry)
-        if target.parallel or driver.cases[each].file != target.file
+        if target.parallel or runner.cases[each].file != target.file
     ]
     # Playwright gives each neighbour a worker and a browser. pytest has one run them in turn.
-    size = max(len(able) // _MOST_GROUPS, 1) if driver.quick else 2
+    size = max(len(able) // _MOST_GROUPS, 1) if runner.capabilities.cheap_trials else 2
     groups: list[Tests] = [(each,) for each in inquiry.hints.neighbours if each in able]
     groups += (tuple(able[at : at + size]) for at in range(0, len(able), size))
-    repeats = 3 * size if driver.quick else 1
+    repeats = 3 * size if runner.capabilities.cheap_trials else 1
     setups = [Setup(beside=each) for each in groups for _ in range(repeats)]
     setups *= min(inquiry.effort, 3)
     for suspect in inquiry.suspects("Beside other tests", setups, "shared"):
@@ -84,8 +84,8 @@ def parallel(inquiry: Inquiry) -> Finding | None:
 
 def _orders(inquiry: Inquiry) -> list[tuple[str, list[Setup]]]:
     """The likeliest and cheapest first."""
-    driver, quick = inquiry.driver, inquiry.driver.quick
-    cases, target = driver.cases, driver.target
+    runner, quick = inquiry.runner, inquiry.runner.capabilities.cheap_trials
+    cases, target = runner.cases, runner.target
     earlier = inquiry.others[: list(cases).index(inquiry.own)]
     # Playwright never runs a file's tests out of order, unless they are parallel.
     later = tuple(
@@ -117,7 +117,7 @@ def _orders(inquiry: Inquiry) -> list[tuple[str, list[Setup]]]:
 
 
 def _nearest_first(inquiry: Inquiry) -> list[str]:
-    cases, target = inquiry.driver.cases, inquiry.driver.target
+    cases, target = inquiry.runner.cases, inquiry.runner.target
     places = {each: at for at, each in enumerate(cases)}
     return sorted(
         inquiry.others,
@@ -133,7 +133,7 @@ def _one_of(inquiry: Inquiry, suspect: Setup, failing: bool) -> Setup:
     if len(suspect.before) == 1:
         return suspect
     with inquiry.lab.step(f"Narrowing down {len(suspect.before):,} tests"):
-        ways = 8 if inquiry.driver.quick and inquiry.driver.batches else 2
+        ways = 8 if inquiry.runner.capabilities.cheap_trials and inquiry.runner.batches else 2
         return Setup(before=shrinking.single(suspect.before, first_hit, ways))
 
 

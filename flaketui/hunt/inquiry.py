@@ -36,18 +36,20 @@ class Inquiry:
     """The test has never failed alone."""
 
     def __post_init__(self) -> None:
-        self.driver = self.lab.driver
-        self.own = self.driver.target.test.test_id
-        self.others = tuple(each for each in self.driver.cases if each != self.own)
+        self.runner = self.lab.runner
+        self.own = self.runner.target.test.test_id
+        self.others = tuple(each for each in self.runner.cases if each != self.own)
 
     def times(self, quick: int, slow: int) -> int:
-        return (quick if self.driver.quick and self.driver.batches else slow) * self.effort
+        return (
+            quick if self.runner.capabilities.cheap_trials and self.runner.batches else slow
+        ) * self.effort
 
     def names(self, ids: Iterable[str]) -> tuple[str, ...]:
-        return tuple(self.driver.cases[each].name for each in ids)
+        return tuple(self.runner.cases[each].name for each in ids)
 
     def listed(self, ids: Iterable[str]) -> str:
-        *first, last = (f"`{self.driver.cases[each].test.title}`" for each in ids)
+        *first, last = (f"`{self.runner.cases[each].test.title}`" for each in ids)
         return f"{', '.join(first)} and {last}" if first else last
 
     def suspects(
@@ -104,7 +106,10 @@ class Inquiry:
     def confirm_at_once(self, finding: Finding) -> Finding | None:
         """In one launch of the very command that the user will get, if it never misses."""
         lab, setup = self.lab, finding.setup
-        if not (self.driver.quick and self.driver.plain(setup)) or lab.count().failed:
+        if (
+            not (self.runner.capabilities.cheap_trials and self.runner.plain(setup))
+            or lab.count().failed
+        ):
             return None
         if 50 * max(each.seconds for each in lab.seen()) > lab.seconds_left:
             return None  # A slow test is confirmed in fewer runs.
@@ -125,13 +130,15 @@ class Inquiry:
         lab, setup, seen = self.lab, finding.setup, finding.failing
         steady = seen.always and finding.cause not in _UNSTEADY
         with suppress(OutOfTimeError), lab.step("As a command"):
-            if steady and self.driver.plain(setup):
-                tries = 10 if self.driver.quick and setup.hash_seed is None else 4
+            if steady and self.runner.plain(setup):
+                tries = (
+                    10 if self.runner.capabilities.cheap_trials and setup.hash_seed is None else 4
+                )
                 plain = Count.of(lab.run([setup] * tries, "plain", until=False))
                 if plain.failed == tries:
                     return replace(finding, failing=seen.plus(plain), plain=True)
                 seen = seen.plus(plain) if plain.failed else seen
-            if self.driver.quick:
+            if self.runner.capabilities.cheap_trials:
                 fresh = Count.of(lab.run([setup] * 5, "fresh"))
                 seen = seen.plus(fresh)
                 if luck(finding.failing, fresh) < 0.05:

@@ -10,7 +10,8 @@ from functools import lru_cache
 
 from flaketui.hunt.counts import Count
 from flaketui.hunt.files import Files
-from flaketui.runners.trials import ALONE, Batch, Driver, Mode, Outcome, Setup
+from flaketui.runners.base import Runner
+from flaketui.runners.trials import ALONE, Batch, Mode, Outcome, Setup
 
 Journal = list[tuple[str, Outcome]]
 
@@ -44,8 +45,8 @@ class Step:
 
 
 class Lab:
-    def __init__(self, driver: Driver, files: Files, deadline: float, steps: list[Step]) -> None:
-        self.driver, self.files, self.deadline, self.steps = driver, files, deadline, steps
+    def __init__(self, runner: Runner, files: Files, deadline: float, steps: list[Step]) -> None:
+        self.runner, self.files, self.deadline, self.steps = runner, files, deadline, steps
         self.outcomes: list[Outcome] = []
         """Of the trials that really ran."""
         self.journal: Journal = []
@@ -134,7 +135,7 @@ class Lab:
         return outcomes
 
     def _launch(self, batch: Batch) -> list[Outcome]:
-        new = self.driver.run(batch)
+        new = self.runner.run(batch)
         self.outcomes += new
         for setup, outcome in zip(batch.setups, new, strict=False):
             self.left_behind.update(filter(self.files.is_new, outcome.made))

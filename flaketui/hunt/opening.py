@@ -1,54 +1,51 @@
 """From what the user typed to a runner that is aimed at one test."""
 
-import re
 import shlex
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
+from flaketui import runners
 from flaketui.errors import UsageError
 from flaketui.identity.edits import path_parts
 from flaketui.ingest.fresh import fresh_reports
 from flaketui.model import Report, Test
-from flaketui.runners.drivers import DRIVERS
-from flaketui.runners.injecting import is_pytest
-from flaketui.runners.launching import Launcher
-from flaketui.runners.reported import ReportedDriver
-from flaketui.runners.trials import Case, Driver
+from flaketui.runners.base import Runner
+from flaketui.runners.trials import Case
 from flaketui.text import TITLE_SEPARATOR
 from flaketui.views.selection import full_name, named_among
 
-_PYTEST_NODE = re.compile(r"\S+\.py(::|$)")
-_PLAYWRIGHT_NAME = re.compile(r"\S+\.[cm]?[jt]sx?(:\d+| [›>] )")
-
 
 def runner_for(text: str, known: Test | None, command: Sequence[str], folder: Path) -> str:
-    if _PYTEST_NODE.match(text):
-        return "pytest"
-    if known and known.runner in DRIVERS:
+    """Without history, only a runner that can list its tests is of use."""
+    listing = {name: each for name, each in runners.all_runners().items() if each.test_name}
+    by_name = [
+        name for name, each in listing.items() if each.test_name and each.test_name.match(text)
+    ]
+    # A node id is exact, so history's guess at a test with those words does not count against it.
+    if by_name and "::" in text:
+        return by_name[0]
+    if known and known.runner in runners.names():
         return known.runner or ""
-    if _PLAYWRIGHT_NAME.match(text) or _starts("playwright", command):
-        return "playwright"
-    if is_pytest(command):
-        return "pytest"
+    if fitting := by_name or [name for name in runners.started_by(command) if name in listing]:
+        return fitting[0]
     if known and known.runner:
         raise UsageError(
             f"{full_name(known)} is run by {known.runner}, and flaketui drives only "
-            f"{', '.join(each.name for each in DRIVERS.values())}"
+            f"{', '.join(each.name for each in runners.all_runners().values())}"
         )
-    return "playwright" if any(folder.glob("playwright.config.*")) else "pytest"
+    configured = (
+        name
+        for name, each in listing.items()
+        if any(next(folder.glob(pattern), None) for pattern in each.config_files)
+    )
+    return next(configured, "pytest")
 
 
-def command_for(runner: str, given: Sequence[str], settings: Sequence[str]) -> Sequence[str]:
+def command_for(name: str, given: Sequence[str], settings: Sequence[str]) -> Sequence[str]:
     """The settings' command is passed over if it plainly starts another runner."""
-    others = (name for name in DRIVERS if name != runner and _starts(name, settings))
-    return given or (settings if not any(others) else ()) or DRIVERS[runner].usual_command
-
-
-def driver_for(runner: str, launcher: Launcher, command: Sequence[str]) -> Driver:
-    kind = DRIVERS[runner]
-    if issubclass(kind, ReportedDriver):
-        return kind(launcher, command, _reports)
-    return kind(launcher, command)
+    started = runners.started_by(settings)
+    usable = settings if not started or name in started else ()
+    return given or usable or runners.named(name).usual_command
 
 
 def exactly(text: str, cases: Sequence[Case]) -> Case | None:
@@ -75,10 +72,10 @@ def same_as(known: Test, cases: Sequence[Case]) -> Case | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def loosely(text: str, cases: Sequence[Case], driver: Driver) -> Case:
+def loosely(text: str, cases: Sequence[Case], runner: Runner) -> Case:
     by_test = {each.test: each for each in cases}
     # A node id is exact, and a test whose name merely begins with it is another test.
-    if _PYTEST_NODE.match(text):
+    if text.partition("::")[0].endswith(".py"):
         found = [each for each in cases if each.name.startswith((f"{text}[", f"{text}::"))]
     else:
         found = [by_test[test] for test in named_among(list(by_test), text)]
@@ -87,17 +84,13 @@ def loosely(text: str, cases: Sequence[Case], driver: Driver) -> Case:
         raise UsageError(f"{len(found)} tests match {text!r}: name one in full{listed}")
     if found:
         return found[0]
-    if driver.listing:
-        raise driver.could_not_start(driver.listing, "could not load some of its tests")
+    if runner.listing:
+        raise runner.could_not_start(runner.listing, "could not load some of its tests")
     raise UsageError(
-        f"`{shlex.join(driver.command)}` has no test that matches {text!r} in this folder: "
+        f"`{shlex.join(runner.command)}` has no test that matches {text!r} in this folder: "
         "check the name, or give the right command with --command"
     )
 
 
-def _starts(runner: str, command: Sequence[str]) -> bool:
-    return any(PurePath(word).stem == runner for word in command)
-
-
-def _reports(places: Sequence[Path], since: int) -> list[Report]:
-    return fresh_reports(places, since).reports
+def read_reports(places: Sequence[Path], since: int) -> list[Report]:
+    return [each.report for each in fresh_reports(places, since).reports]

@@ -9,7 +9,8 @@ from flaketui.hunt.counts import Count, repeats_to_fail
 from flaketui.hunt.finding import Finding, Hints
 from flaketui.hunt.inquiry import DriftError, Inquiry
 from flaketui.hunt.lab import Lab, OutOfTimeError
-from flaketui.runners.trials import ALONE, RunnerError
+from flaketui.runners.base import RunnerError
+from flaketui.runners.trials import ALONE
 
 # A slow request or a busy neighbour also shows under load, so the narrower of each pair is first
 # unless it would be mistaken for the other.
@@ -27,7 +28,7 @@ _EFFORTS = (1, 4)
 
 
 def search(lab: Lab, hints: Hints, efforts: Sequence[int] = _EFFORTS) -> Finding:
-    may_batch, batches = True, lab.driver.batches
+    may_batch, batches = True, lab.runner.batches
     while True:
         try:
             found = _search(Inquiry(lab, hints), efforts, may_batch)
@@ -38,10 +39,10 @@ def search(lab: Lab, hints: Hints, efforts: Sequence[int] = _EFFORTS) -> Finding
             if lab.left_behind and not lab.tidy:
                 lab.tidy = True
                 lab.tidy_up()
-            elif may_batch and lab.driver.batches:
-                may_batch = lab.driver.batches = False
+            elif may_batch and lab.runner.batches:
+                may_batch = lab.runner.batches = False
             else:
-                lab.driver.batches = batches
+                lab.runner.batches = batches
                 return _stamped(lab, _lasting(alone, others_ran))
             if lab.tidy or not _still_fails(lab):
                 lab.forget()
@@ -51,19 +52,23 @@ def search(lab: Lab, hints: Hints, efforts: Sequence[int] = _EFFORTS) -> Finding
 
 
 def _search(inquiry: Inquiry, efforts: Sequence[int], may_batch: bool) -> Finding:
-    lab, driver = inquiry.lab, inquiry.driver
+    lab, runner = inquiry.lab, inquiry.runner
     _baseline(inquiry)
     inquiry.seconds = lab.seconds_left / 8
     if lab.count().always and (found := _fails_alone(inquiry)):
         return found
     # CI may use several workers where this machine's settings never would.
-    in_parallel = "parallel" in inquiry.hints.first and "order" in driver.varies
-    names = [name for name in SEARCHES if name in {*driver.varies, "parallel" * in_parallel}]
-    if not driver.quick:
+    in_parallel = "parallel" in inquiry.hints.first and "order" in runner.capabilities.conditions
+    names = [
+        name
+        for name in SEARCHES
+        if name in {*runner.capabilities.conditions, "parallel" * in_parallel}
+    ]
+    if not runner.capabilities.cheap_trials:
         # Repeats can share a launch only once it is known that they do not affect each other.
         if "repeat" in names and (found := company.repeat(inquiry)):
             return found
-        names, driver.batches = [each for each in names if each != "repeat"], may_batch
+        names, runner.batches = [each for each in names if each != "repeat"], may_batch
         with lab.step("Alone"):
             lab.run([ALONE] * 6, seconds=inquiry.seconds)
     # With a seed set at import, any test that draws a number first would pass for a polluter.
@@ -84,24 +89,30 @@ def _search(inquiry: Inquiry, efforts: Sequence[int], may_batch: bool) -> Findin
                     break
         if lab.count().rate >= 0.05:
             break
-    if driver.quick and not lab.count().failed and any(each.count.failed for each in lab.steps):
+    if (
+        runner.capabilities.cheap_trials
+        and not lab.count().failed
+        and any(each.count.failed for each in lab.steps)
+    ):
         with lab.step("Alone, each time in a new process"):
             if (fresh := Count.of(lab.run([ALONE] * 20, "fresh", seconds=inquiry.seconds))).failed:
-                driver.batches = False
+                runner.batches = False
                 return _by_chance(fresh)
     found = _so_far(lab, "nothing that was varied made a difference")
     return inquiry.with_command(found) if found.reproduced else found
 
 
 def _baseline(inquiry: Inquiry) -> None:
-    lab, driver = inquiry.lab, inquiry.driver
+    lab, runner = inquiry.lab, inquiry.runner
     with lab.step("Alone"):
-        lab.run([ALONE] * (8 if driver.quick else 2), seconds=lab.seconds_left / 10)
+        lab.run(
+            [ALONE] * (8 if runner.capabilities.cheap_trials else 2), seconds=lab.seconds_left / 10
+        )
         if not lab.seen():
             lab.run([ALONE])
         if not lab.count().runs:
             raise RunnerError(
-                f"{driver.target.name} is skipped, or marked as expected to fail, so it shows "
+                f"{runner.target.name} is skipped, or marked as expected to fail, so it shows "
                 "nothing: take the mark off and try again"
             )
         inquiry.clean = not lab.count().failed
@@ -122,17 +133,21 @@ def _has_memory(lab: Lab) -> bool:
 
 
 def _fails_alone(inquiry: Inquiry) -> Finding | None:
-    lab, driver = inquiry.lab, inquiry.driver
-    if driver.quick and driver.batches:
+    lab, runner = inquiry.lab, inquiry.runner
+    if runner.capabilities.cheap_trials and runner.batches:
         with lab.step("Alone, in a process of its own"):
             if lab.run([ALONE])[0].failed is False:
-                driver.batches = False
+                runner.batches = False
                 lab.forget()
                 _baseline(inquiry)
                 return _fails_alone(inquiry) if lab.count().always else None
     searches = {"order": company.needs, "clock": clock.clock, "hash": seeds.hash_seed}
     for name, one in searches.items():
-        if name in driver.varies and lab.count().always and (found := one(inquiry)):
+        if (
+            name in runner.capabilities.conditions
+            and lab.count().always
+            and (found := one(inquiry))
+        ):
             return found
     if not lab.count().always:
         return None
@@ -178,12 +193,12 @@ def _by_chance(alone: Count, why: str = "nothing that was varied made a differen
 
 
 def _stamped(lab: Lab, found: Finding) -> Finding:
-    driver = lab.driver
+    runner = lab.runner
     return replace(
         found,
         plain=found.plain and found.times == 1,
-        project=driver.project,
+        project=runner.project,
         version=lab.files.version,
         tidy=lab.tidy,
-        batches=driver.batches,
+        batches=runner.batches,
     )

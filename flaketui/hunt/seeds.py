@@ -3,8 +3,7 @@
 from flaketui.hunt.counts import Count
 from flaketui.hunt.finding import Finding
 from flaketui.hunt.inquiry import Inquiry
-from flaketui.runners.pytest import USUAL_HASH_SEED
-from flaketui.runners.trials import ALONE, Mode, Setup
+from flaketui.runners.trials import ALONE, USUAL_HASH_SEED, Mode, Setup
 
 _SAMPLE, _SEEDS, _HASH_SEEDS = 20, 1000, 6
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from flaketui import runners
 from flaketui.errors import UsageError
 from flaketui.hunt import opening, recording
 from flaketui.hunt.files import Files
@@ -21,8 +22,8 @@ from flaketui.hunt.lab import Journal, Lab, Step
 from flaketui.hunt.search import search
 from flaketui.model import Test
 from flaketui.redaction import clean_name, in_json
+from flaketui.runners.base import Runner
 from flaketui.runners.launching import Launcher
-from flaketui.runners.trials import Driver
 from flaketui.store import hunts
 from flaketui.store.database import Store
 from flaketui.views.selection import Selection, TestRow, named_among, the_only
@@ -63,42 +64,41 @@ class Session(ExitStack):
             self.enter_context(tempfile.TemporaryDirectory("", "flaketui-", None, True))
         )
         rows = self._rows_named(request.test)
-        runners = {each.test.runner for each in rows}
-        known = rows[0].test if len(runners) == 1 else None
-        self.runner = opening.runner_for(request.test, known, request.command, request.folder)
+        known = rows[0].test if len({each.test.runner for each in rows}) == 1 else None
+        self.runner_name = opening.runner_for(request.test, known, request.command, request.folder)
         self.command = opening.command_for(
-            self.runner, request.command, self.project.settings.command
+            self.runner_name, request.command, self.project.settings.command
         )
-        if self.runner not in ("pytest", "playwright"):
+        if not runners.named(self.runner_name).test_name:
             known = the_only([each.test for each in rows], request.test)
-        driver = self.new_driver(request.folder)
+        runner = self.new_runner(request.folder)
         request.steps.append(step := Step("Listing the tests"))
-        cases = driver.discover(known, self.deadline)
+        cases = runner.list_tests(known, self.deadline)
         step.done = True
         case = opening.exactly(request.test, cases)
         if not case and len(rows) == 1 and "::" not in request.test:
             case = opening.same_as(rows[0].test, cases)
-        case = case or opening.loosely(request.test, cases, driver)
+        case = case or opening.loosely(request.test, cases, runner)
         fitting = (row for row in rows if opening.same_as(row.test, [case]))
         self.row: TestRow | None = self._by_id.get(case.test.test_id) or next(fitting, None)
         self.test: Test = self.row.test if self.row else case.test
         self.hints = hints_from(self.row) if self.row else Hints()
         earlier = self.finding and self.finding.project
         wanted = [request.project] if request.project else [earlier, *self.hints.projects]
-        driver.aim(case, [each for each in wanted if each])
-        if request.project and driver.project != request.project:
+        runner.aim(case, [each for each in wanted if each])
+        if request.project and runner.project != request.project:
             raise UsageError(f"--project: {case.name} does not run in {request.project!r}")
-        self.lab = Lab(driver, Files(self.project.root), self.deadline, request.steps)
+        self.lab = Lab(runner, Files(self.project.root), self.deadline, request.steps)
         return self
 
-    def new_driver(self, folder: Path, variables: Mapping[str, str] | None = None) -> Driver:
+    def new_runner(self, folder: Path, variables: Mapping[str, str] | None = None) -> Runner:
         request = self.request
         launcher = Launcher(
             folder, {**os.environ, **(variables or {})}, self.scratch, request.stop, request.tick
         )
         self.callback(launcher.close)
         self.launchers.append(launcher)
-        return opening.driver_for(self.runner, launcher, self.command)
+        return runners.named(self.runner_name)(launcher, self.command, opening.read_reports)
 
     @cached_property
     def store(self) -> Store:
@@ -119,7 +119,7 @@ class Session(ExitStack):
     def hunt(self) -> Finding:
         """Goes on from a hunt that was cut short, if the code and the command are as they were."""
         lab, test_id = self.lab, self.test.test_id
-        version = msgspec.json.encode([lab.files.version, self.command, lab.driver.project])
+        version = msgspec.json.encode([lab.files.version, self.command, lab.runner.project])
         key = Test.named("", version.decode()).test_id
         with suppress(msgspec.DecodeError):
             stored = hunts.hunt_for(self.store, test_id).journal or ""
@@ -164,7 +164,7 @@ class Session(ExitStack):
             lab = self.lab
             if lab.outcomes:
                 recording.record(
-                    self.store, self.request.folder, self.verb, self.test, lab.driver.project,
+                    self.store, self.request.folder, self.verb, self.test, lab.runner.project,
                     lab.outcomes, self.began,
                 )  # fmt: skip
 

@@ -13,7 +13,7 @@ _DELAYS_MS = (50, 100, 200, 300, 400, 500, 750, 1000, 1500)
 
 
 def load(inquiry: Inquiry) -> Finding | None:
-    lab, setup = inquiry.lab, Setup(load=inquiry.driver.load)
+    lab, setup = inquiry.lab, Setup(load=inquiry.runner.capabilities.load)
     with lab.step("Under CPU load"):
         until = None if lab.count().failed else True
         runs = inquiry.times(10, 3) if until else inquiry.times(10, 5)
@@ -24,7 +24,7 @@ def load(inquiry: Inquiry) -> Finding | None:
 
 
 def network(inquiry: Inquiry) -> Finding | None:
-    lab, longest = inquiry.lab, inquiry.driver.longest_delay_ms
+    lab, longest = inquiry.lab, inquiry.runner.capabilities.longest_delay_ms
     requests = list(dict.fromkeys(each for outcome in lab.seen() for each in outcome.requests))
     if len(requests) > 6:
         # Delaying them all at once shows whether the search is worth it, though not a race

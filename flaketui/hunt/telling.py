@@ -23,15 +23,15 @@ def counts(found: Finding) -> str:
 
 
 def command(session: Session, found: Finding) -> str | None:
-    driver, request, setup = session.lab.driver, session.request, found.setup
-    if not found.reproduced or not driver.cases.keys() >= {*setup.before, *setup.beside}:
+    runner, request, setup = session.lab.runner, session.request, found.setup
+    if not found.reproduced or not runner.cases.keys() >= {*setup.before, *setup.beside}:
         return None
-    if found.plain and (plain := driver.plain(setup)):
+    if found.plain and (plain := runner.plain(setup)):
         return str(plain)
-    listed = session.runner in ("pytest", "playwright")
+    listed = runner.test_name is not None
     options = [
-        *(("--after", driver.cases[each].name) for each in setup.before),
-        *(("--beside", driver.cases[each].name) for each in setup.beside),
+        *(("--after", runner.cases[each].name) for each in setup.before),
+        *(("--beside", runner.cases[each].name) for each in setup.beside),
         ("--seed", setup.seed),
         ("--hash-seed", setup.hash_seed),
         ("--load", setup.load or None),
@@ -40,12 +40,12 @@ def command(session: Session, found: Finding) -> str | None:
         ("--zone", setup.zone),
         ("--delay", setup.request and f"{setup.request}={setup.delay_ms}"),
         ("--times", found.times if found.times > 1 else None),
-        ("--project", driver.project or None),
+        ("--project", runner.project or None),
         ("--command", shlex.join(request.command) or None),
         ("--db", None if listed or request.database.name == "flaketui.db" else request.database),
     ]
     program = ["flaketui"] if shutil.which("flaketui") else [sys.executable, "-m", "flaketui"]
-    words = [*program, "reproduce", driver.target.name if listed else session.test.test_id]
+    words = [*program, "reproduce", runner.target.name if listed else session.test.test_id]
     return shlex.join(
         words + [str(word) for pair in options if pair[1] is not None for word in pair]
     )

@@ -51,15 +51,15 @@ def verify(session: Session) -> Verdict:
 
 def prepared(lab: Lab, finding: Finding) -> Setup:
     """The finding's setup for this code, in which some of its tests may be gone."""
-    driver, setup = lab.driver, finding.setup
-    lab.tidy, driver.batches = finding.tidy, finding.batches
+    runner, setup = lab.runner, finding.setup
+    lab.tidy, runner.batches = finding.tidy, finding.batches
     if finding.cause == "repeat" and setup.before:
-        return setup._replace(before=(driver.target.test.test_id,))
+        return setup._replace(before=(runner.target.test.test_id,))
     before, beside = (
-        tuple(filter(driver.cases.__contains__, ids)) for ids in (setup.before, setup.beside)
+        tuple(filter(runner.cases.__contains__, ids)) for ids in (setup.before, setup.beside)
     )
     if before != setup.before:  # It may only have been renamed.
-        before = tuple(each for each in driver.cases if each != driver.target.test.test_id)
+        before = tuple(each for each in runner.cases if each != runner.target.test.test_id)
     return setup._replace(before=before, beside=beside)
 
 
@@ -78,7 +78,7 @@ def _verdict(session: Session) -> Verdict:
     setup, other = prepared(lab, finding), None
     with suppress(OutOfTimeError), lab.step("Under the condition that made it fail"):
         # Forks share what was decided at start-up, so some runs have a process of their own.
-        fresh = 2 if lab.driver.quick else 0
+        fresh = 2 if lab.runner.capabilities.cheap_trials else 0
         for runs, mode in ((needed - fresh, "exact"), (fresh, "fresh")):
             if not lab.count(setup).failed:
                 lab.run([setup] * runs, mode, until=True)  # type: ignore[arg-type]
@@ -105,13 +105,17 @@ def _verdict(session: Session) -> Verdict:
 
 def _another_of_its_kind(session: Session, finding: Finding) -> Finding | None:
     lab = session.lab
-    names = [name for name in _SAME_KIND.get(finding.cause, ()) if name in lab.driver.varies]
+    names = [
+        name
+        for name in _SAME_KIND.get(finding.cause, ())
+        if name in lab.runner.capabilities.conditions
+    ]
     if finding.cause == "seed":
         names = ["seed" if finding.setup.seed is not None else "hash"]
     if not names:
         return None
     with lab.step("Alone"):
-        lab.run([ALONE] * (6 if lab.driver.quick else 1), until=True)
+        lab.run([ALONE] * (6 if lab.runner.capabilities.cheap_trials else 1), until=True)
     if lab.count().failed:
         other = search(lab, session.hints, efforts=[1])
         return other if other.reproduced else None

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -29,6 +30,13 @@ class FileChange(NamedTuple):
 
 def path_parts(path: str) -> tuple[str, ...]:
     return tuple(filter(None, re.split(r"[/.$\\]", _EXTENSION.sub("", path))))
+
+
+def classes_in(test: Test, path: str) -> tuple[str, ...]:
+    """tests.test_cart.TestTotals, in tests/test_cart.py, is in the class TestTotals."""
+    parts, stem = path_parts(test.file), path_parts(path)[-1:]
+    after = [at + 1 for at, part in enumerate(parts) if (part,) == stem]
+    return parts[after[-1] :] if after and " " not in test.file else ()
 
 
 def name_of(test: Test) -> tuple[str, str]:
@@ -75,10 +83,49 @@ class Edits:
             return None
         if was and name_of(old)[0] != name_of(new)[0] and self._body(was.new_text, name_of(old)[0]):
             return False  # it is still there, and only did not run
-        likeness = SequenceMatcher(None, before, after, autojunk=False).ratio()
+        likeness = _likeness(before, after)
         if likeness >= SAME_BODY and len("".join(before)) >= TELLING_BODY:
             return True
         return False if likeness < OTHER_BODY else None
+
+
+def moved_path(
+    changes: list[FileChange], patterns: list[str], test: Test | None
+) -> tuple[str, str] | None:
+    """The old and new file of a test that one commit moved. With no test, of a whole file.
+
+    Unlike `Edits`, it is asked before a failure is excused, so the code must be nearly the same.
+    """
+    for old in changes:
+        if not old.old_path or not any(_fits(old.old_path, each) for each in patterns):
+            continue
+        name = name_of(test)[0] if test else None
+        renamed = old.new_path not in (None, old.old_path)
+        if not (name and (body := _body(old.old_text, name))):
+            lines = old.old_text.splitlines(), old.new_text.splitlines()
+            if renamed and old.new_path and _likeness(*lines) > OTHER_BODY:
+                return old.old_path, old.new_path
+        elif renamed or not _body(old.new_text, name):
+            # A body such as `pass` says nothing, unless its whole file moved with it.
+            others = changes if len("".join(body)) >= TELLING_BODY else [old]
+            homes = [
+                each.new_path
+                for each in others
+                if each.new_path
+                and (each is old or not _body(each.old_text, name))
+                and _likeness(body, _body(each.new_text, name) or ()) >= SAME_BODY
+            ]
+            if len(homes) == 1:
+                return old.old_path, homes[0]
+    return None
+
+
+def _fits(path: str, pattern: str) -> bool:
+    return fnmatchcase(path, pattern) or fnmatchcase(f"/{path}", pattern)
+
+
+def _likeness(one: Sequence[str], other: Sequence[str]) -> float:
+    return SequenceMatcher(None, one, other, autojunk=False).ratio()
 
 
 def _change_of(test: Test, changes: dict[tuple[str, ...], list[FileChange]]) -> FileChange | None:

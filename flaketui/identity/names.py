@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ahocorasick_rs import BytesAhoCorasick
 
 from flaketui.model import Test
+from flaketui.redaction import MAX_NAME, REDACTED
 
 _HEX = "[0-9a-f]"
 _NOT_A_HOST = r"(?![\w@-]|\.\w)"
@@ -40,6 +41,10 @@ _CHANGING = tuple(map(re.compile, (
 # TestCafe adds these to a title in the runs where they apply.
 _TESTCAFE_NOTES = re.compile(r"(?: \(unstable\))? \(screenshots: .*\)$")
 UNSTABLE = " (unstable)"
+# With `--dist loadgroup`, pytest-xdist adds the group's name to a test's.
+_XDIST_GROUP = re.compile(r"^(\w+(?:\[.*\])?)@[^\]]+$")
+# An ellipsis that stands where `_CHANGING` leaves one. Elsewhere it is the title's own.
+_MASK = re.compile(r"(0x|@|\$|Lambda|[pP]roxy|hashCode: |id='|object <|junit-?|pytest-of-)…")
 
 _BROWSER = (
     r"(?P<name>(?:(?:Headless|Mobile|Google|Microsoft)[ _]?)?"
@@ -94,9 +99,20 @@ def steady(test: Test) -> Test:
     file, title = _steady_file(test.file), _steady_title(test.title)
     if test.runner == "testcafe":
         title = title.removesuffix(UNSTABLE)
+    elif test.runner == "pytest" and "@" in title:
+        title = _XDIST_GROUP.sub(r"\1", title)
     if (file, title) == (test.file, test.title):
         return test
     return test._replace(test_id=Test.named(file, title).test_id, file=file, title=title)
+
+
+def pattern_for(title: str) -> str:
+    """A regular expression for the titles that are stored as this one. What was redacted, or cut
+    from a long title, can be anything."""
+    pattern = re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", _MASK.sub("\\1\0", title))
+    pattern = pattern.replace("<\0", "<[0-9A-F .-]+").replace("\0", r"[\w$.\/\\-]+")
+    pattern = pattern.replace(re.escape(REDACTED), ".+")
+    return f"^{pattern}" if len(title) >= MAX_NAME else f"^{pattern}$"
 
 
 @lru_cache(maxsize=2**12)

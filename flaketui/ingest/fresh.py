@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flaketui.errors import ReportError
-from flaketui.ingest.sources import NOT_SEARCHED, Finder
+from flaketui.ingest.sources import NOT_SEARCHED, Finder, Source
 from flaketui.model import Report
 from flaketui.times import SECOND
 
@@ -17,28 +17,31 @@ _SUFFIXES = (".xml", ".json", ".jsonl", ".trx")
 _ROUNDING, _TICK = 2 * SECOND, 20
 
 
+class FreshReport(NamedTuple):
+    source: Source
+    report: Report
+
+
 class Fresh(NamedTuple):
-    paths: list[str]
-    reports: list[Report]
+    reports: list[FreshReport]
     faults: list[str]
     """Of reports that are damaged, or that were copied from an earlier run."""
 
 
-def fresh_reports(places: Sequence[Path], since: int) -> Fresh:
-    found = Fresh([], [], [])
+def fresh_reports(places: Sequence[Path], since: int, keep_output: bool = False) -> Fresh:
+    found = Fresh([], [])
     with ExitStack() as cleanup:
         finder = Finder(cleanup)
         finder.consider_each(file for place in places for file in _written_since(place, since))
         found.faults.extend(f"{name}: {reason}" for name, reason in finder.refused)
         for source in finder.sources:
             try:
-                reports = list(source.glance.format.read(source.files, False))
+                reports = list(source.glance.format.read(source.files, keep_output))
             except (ReportError, OSError) as error:
                 found.faults.append(f"{source.name}: {error}")
                 continue
             if all(_began_since(report, since) for report in reports):
-                found.paths.extend(map(str, source.files))
-                found.reports.extend(reports)
+                found.reports.extend(FreshReport(source, report) for report in reports)
             else:
                 found.faults.append(f"{source.name} is the report of an earlier run")
     return found

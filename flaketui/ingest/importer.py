@@ -95,6 +95,13 @@ class Importer:
             self._take_found(finder, iter, depth=0)
             self._write()
 
+    def take_reports(self, reports: Iterable[tuple[Source, Report]]) -> None:
+        """Those that a command has just written, read while `secrets` was watching."""
+        with collector.paused():
+            for source, report in reports:
+                self._take_reports(replace(source, root=self.attachments), [report], None)
+            self._write()
+
     def finish(self) -> Tally:
         if self.tally.decisions:
             self.tally.close(self.store)

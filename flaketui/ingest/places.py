@@ -20,6 +20,11 @@ def place_of(folder: Path) -> str:
     return hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
 
 
+def origin_in(root: Path, folder: Path) -> str:
+    """From the repository's root, which is the same on every machine."""
+    return origin_of(folder.relative_to(root) if folder.is_relative_to(root) else folder)
+
+
 @lru_cache(maxsize=1024)
 def origin_of(folder: PurePath) -> str:
     """Equal for `api/run-1` and `api/run-2`, and not for `api` and `web`."""

@@ -5,16 +5,18 @@ import json
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from flaketui.analysis.builds import HOST_JOB
 from flaketui.ingest.decide.duplicates import FINGERPRINT_PREFIX, claims_differ
 from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.places import origin_in
 from flaketui.ingest.sources import Source
 from flaketui.ingest.surroundings import JUST_NOW, Surroundings
 from flaketui.model import Report, ReportRecord, RunMetadata
-from flaketui.readers import FORMATS
+from flaketui.readers import ADAPTER_LOGS, FORMATS
 from flaketui.redaction import clean_name
+from flaketui.workspace.git import root_of
 
 
 @dataclass
@@ -76,7 +78,7 @@ class MetadataResolver:
             error=report.error,
             metadata=metadata,
             runner=report.runner,
-            origin=source.origin,
+            origin=self._origin(source, report),
             parameters=report.parameters,
         )
         claims = flags.over(RunMetadata(commit=stated.commit))
@@ -87,6 +89,13 @@ class MetadataResolver:
                     RunMetadata(metadata.run_id, metadata.build, metadata.commit, os=metadata.os)
                 )
         return PendingReport(source.name, record, report.results, claims, report.in_order)
+
+    def _origin(self, source: Source, report: Report) -> str:
+        """An adapter's log lies in a temporary folder, and names the one that the tests ran in."""
+        if report.format not in ADAPTER_LOGS or not report.folder:
+            return source.origin
+        here = self.surroundings.folder.resolve()
+        return origin_in(root_of(here) or here, Path(report.folder))
 
     def _flags_for_earlier_runs(self, stored: list[ReportRecord]) -> RunMetadata:
         """What holds for a folder's whole history: its environment, and a branch given alone."""

@@ -16,7 +16,7 @@ from typing import BinaryIO, NamedTuple
 
 from flaketui.archives import ZIP_MAGIC
 from flaketui.errors import NativeReportError, NotAReportError, ReportError
-from flaketui.ingest.places import origin_of, place_of
+from flaketui.ingest.places import origin_in, place_of
 from flaketui.readers import HEAD_BYTES, Glance, glance
 from flaketui.store.database import SQLITE_MAGIC
 from flaketui.text import one_line
@@ -259,11 +259,9 @@ class Finder:
 
 
 def _origin(source: Source, root: Path) -> str:
-    """From the repository's root, which is the same on every machine."""
     # A gathered source is named after its folder, and an unpacked one after its zip.
     path = Path(os.path.normpath(Path.cwd() / source.name))
-    folder = path if source.glance.format.gathers else path.parent
-    return origin_of(folder.relative_to(root) if folder.is_relative_to(root) else folder)
+    return origin_in(root, path if source.glance.format.gathers else path.parent)
 
 
 def _content_hash(files: list[Path]) -> str:

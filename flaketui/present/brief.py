@@ -7,14 +7,14 @@ from flaketui.views.triage import TriageRow
 MOST_TESTS = 10
 
 
-def brief_lines(rows: list[TriageRow]) -> list[str]:
+def brief_lines(rows: list[TriageRow], error: str | None) -> list[str]:
     # A test's rows come worst first, and one line a test is enough here.
     tests = list({row.test: row for row in reversed(rows)}.values())[::-1]
-    lines = [f"flaketui: {headline(rows)}"]
+    lines = [f"flaketui: {headline(rows, error)}"]
     for row in tests[:MOST_TESTS]:
         mark = "~" if row.row.result.outcome == "flaky" else "x"
         listed = " [quarantined]" if row.quarantine else ""
         lines.append(f"  {mark} {row.status:<14} {full_name(row.test)}{listed}. {row.history}")
     if len(tests) > MOST_TESTS:
         lines.append(f"  … and {len(tests) - MOST_TESTS:,} more.")
-    return [*lines, "  Causes and evidence: flaketui triage"] if rows else lines
+    return [*lines, "  Causes and evidence: flaketui triage"] if rows or error else lines

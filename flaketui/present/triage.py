@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from flaketui.analysis.causes.case import quoted
+from flaketui.analysis.outages import STOPPED_ON_PURPOSE
 from flaketui.analysis.signatures import headline_of
 from flaketui.digest import Digest
 from flaketui.model import Attempt, Run
@@ -21,6 +22,7 @@ from flaketui.views.triage import NEEDS_REVIEW, STATUSES, TriageRow
 MARKER = "<!-- flaketui triage -->"
 # GitHub takes 65,536 characters, and the advisory block may follow.
 MOST_BYTES = 50_000
+_ERROR_LINES = 31
 _STATUS_STYLES = {
     "new": "failed",
     "known-flaky": "flaky",
@@ -86,7 +88,16 @@ ACCURACY: list[Column[Score]] = [
 ]
 
 
-def headline(rows: list[TriageRow]) -> str:
+def headline(rows: list[TriageRow], error: str | None) -> str:
+    """`error` is a failure outside any test. It comes first, unless the failures explain it."""
+    counts = _counts(rows)
+    if not error or (rows and STOPPED_ON_PURPOSE.search(error)):
+        return counts
+    lead = f"Failed outside any test: {quoted(error.strip().splitlines()[0], 120)}"
+    return f"{lead} · {counts}" if rows else lead
+
+
+def _counts(rows: list[TriageRow]) -> str:
     red = Counter(row.status for row in rows if row.row.result.outcome == "failed")
     words = {
         "new": "new",
@@ -161,20 +172,30 @@ def trace_lines(attempt: Attempt) -> list[Text]:
     return [Text("Trace", "heading"), *lines, Text()] if lines else []
 
 
-def comment(run: Run, rows: list[TriageRow], listed: list[TriageRow], note: str) -> str:
+def comment(
+    run: Run, rows: list[TriageRow], error: str | None, listed: list[TriageRow], note: str
+) -> str:
     """It counts all `rows`, and shows as many of those `listed` as fit, and then the note."""
     most = 200
-    while len((text := _comment(run, rows, listed, most)).encode()) > MOST_BYTES and most > 1:
+    while (
+        len((text := _comment(run, rows, error, listed, most)).encode()) > MOST_BYTES and most > 1
+    ):
         most = most * 2 // 3
     return f"{text}\n{note}\n" if note else text
 
 
-def _comment(run: Run, rows: list[TriageRow], listed: list[TriageRow], most: int) -> str:
+def _comment(
+    run: Run, rows: list[TriageRow], error: str | None, listed: list[TriageRow], most: int
+) -> str:
     facts = [
         link(f"Run {quoted(run.label)}", run.url),
         *(escape(each) for each in ((run.commit or "")[:7], quoted(run.branch)) if each),
     ]
-    parts = [f"{MARKER}\n### {headline(rows)}\n\n{' · '.join(facts)}\n"]
+    title = escape(headline(rows, error)) if error else headline(rows, None)
+    parts = [f"{MARKER}\n### {title}\n\n{' · '.join(facts)}\n"]
+    if error:
+        lines = [line for line in error.splitlines() if line.strip()][:_ERROR_LINES]
+        parts.append(f"> {'<br>'.join(escape(quoted(line, 300)) for line in lines)}\n")
     if carried := carried_over(run, rows):
         parts.append(f"{escape(carried)}\n")
     for status in STATUSES:

@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 from flaketui.errors import NativeReportError, NotAReportError, ReportError
 from flaketui.model import Report
 from flaketui.readers import (
+    adapter_log,
     allure,
     ctrf,
     jest,
@@ -22,7 +23,6 @@ from flaketui.readers import (
     playwright,
     playwright_blob,
     playwright_html,
-    pytest_log,
     reporter_log,
     trx,
 )
@@ -85,7 +85,8 @@ _FORMATS = (
     Format("junit", 1, junit.recognises, _one_file(junit.read), junit.opening, dated=False),
     Format("playwright-html", 5, playwright_html.recognises, _one_file(playwright_html.read)),
     Format("playwright-blob", 6, playwright_blob.recognises, _one_file(playwright_blob.read)),
-    Format("pytest-plugin", 8, pytest_log.recognises, _one_file(pytest_log.read), grows=True),
+    Format("pytest-plugin", 8, adapter_log.from_pytest, _one_file(adapter_log.read), grows=True),
+    Format("adapter", 8, adapter_log.from_another_runner, _one_file(adapter_log.read), grows=True),
     Format("reporter", 8, reporter_log.recognises, _one_file(reporter_log.read), grows=True),
     Format(
         "playwright-json", 7, playwright.recognises, _one_file(playwright.read), playwright.opening
@@ -106,6 +107,7 @@ _FORMATS = (
     Format("hunt", 8),
 )
 FORMATS = {each.name: each for each in _FORMATS}
+ADAPTER_LOGS = ("pytest-plugin", "reporter", "adapter")
 
 
 class Glance(NamedTuple):

@@ -1,4 +1,4 @@
-"""What the logs of flaketui's pytest plugin and Playwright reporter share: a header, then lines."""
+"""What the logs of flaketui's adapters share: a header, then lines."""
 
 from typing import BinaryIO, TypeVar
 
@@ -13,6 +13,7 @@ VERSION = 1
 class _Version(Shape):
     flaketui_reporter: Scalar = None
     flaketui_pytest: Scalar = None
+    flaketui_adapter: Scalar = None
 
 
 class _Git(Shape):
@@ -20,20 +21,20 @@ class _Git(Shape):
     branch: str | None = None
     subject: str | None = None
     author: str | None = None
-    dirty: bool = False
+    dirty: bool | None = False
 
 
 class Header(Shape):
     start: int
     os: str
-    host: str
-    git: _Git
-    variables: dict[str, str]
+    host: str | None = None
+    git: _Git | None = None
+    variables: dict[str, str] | None = None
     run_id: str | None = None
 
     @property
     def metadata(self) -> RunMetadata:
-        git = self.git
+        git = self.git or _Git(dirty=None)
         return RunMetadata(
             run_id=clean_name(self.run_id or "") or None,
             commit=commit_id(git.commit),
@@ -53,7 +54,9 @@ def read_log(
 ) -> tuple[OwnHeader, list[Line]]:
     (_, first), *rest = json_lines(stream)
     version = decode(first, _Version, kind, 1)
-    if (version.flaketui_reporter or version.flaketui_pytest) != VERSION:
+    if (
+        version.flaketui_reporter or version.flaketui_pytest or version.flaketui_adapter
+    ) != VERSION:
         raise ReportError("a newer reporter wrote it: upgrade flaketui")
     lines = []
     for number, text in rest:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import BinaryIO
 
-from msgspec import field
+import msgspec
 
 from flaketui.model import Report
 from flaketui.platforms import system_in
@@ -19,12 +19,14 @@ class _Header(Header, kw_only=True):
 
 
 class _Line(Execution, kw_only=True):
-    """An attempt if it has an id, else an error of the runner or the end of the run."""
+    """An attempt if it has an id, else a test's start, the runner's error or the run's end."""
 
     at: int
     id: str | None = None
+    started: str | None = None
+    end: bool = False
     file: str = ""
-    titles: list[str] = field(default_factory=list)
+    titles: list[str] = msgspec.field(default_factory=list)
     location: Location | None = None
     tags: list[str] | None = None
     project: str | None = None
@@ -47,12 +49,11 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         if line.id:
             attempts[line.id].append(line)
     for each in sorted(attempts.values(), key=lambda each: each[0].repeat):
-        last, place = each[-1], each[-1].location or Location()
-        run.engines[last.project] = last.browser
-        title = TITLE_SEPARATOR.join(last.titles)
-        test = run.test(last.file, title, place.file, place.line, last.tags)
-        outputs = [line.output for line in each] if keep_output else ()
-        run.add(test, last.project, last.expected_status, each, outputs)
+        _add(run, each, keep_output)
+    running = PlaywrightRun(header.config, system_in(header.os))
+    for line in () if any(line.end for line in lines) else lines:
+        if line.started and line.started not in attempts:
+            _add(running, [msgspec.structs.replace(line, status="failed")], keep_output)
     length = max((line.at for line in lines), default=header.start) - header.start
     errors = [line.runner_error for line in lines if line.runner_error]
     report = run.report("reporter", header.start, length, errors)
@@ -62,4 +63,14 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         metadata=header.metadata.over(report.metadata),
         variables=header.variables,
         host=header.host,
+        unfinished=tuple(running.report("reporter", header.start, length, []).results),
     )
+
+
+def _add(run: PlaywrightRun, attempts: list[_Line], keep_output: bool) -> None:
+    last, place = attempts[-1], attempts[-1].location or Location()
+    run.engines[last.project] = last.browser
+    title = TITLE_SEPARATOR.join(last.titles)
+    test = run.test(last.file, title, place.file, place.line, last.tags)
+    outputs = [line.output for line in attempts] if keep_output else ()
+    run.add(test, last.project, last.expected_status, attempts, outputs)

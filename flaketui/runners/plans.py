@@ -1,24 +1,23 @@
-"""How a driver talks to the file that it injects: a plan goes in, and lines of JSON come back."""
+"""How a hunt talks to the file that it injects: a plan goes in, and lines of JSON come back."""
 
 import json
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from flaketui.runners import plugins
 from flaketui.runners.launching import Launcher
 
 Line = dict[str, Any]
 
 
-def installed(launcher: Launcher, names: Iterable[str]) -> Path:
+def installed(launcher: Launcher, files: Iterable[Path]) -> Path:
     """A folder with only these files, so that nothing else of flaketui lands on an import path."""
     home = launcher.new_file("-plugins")
     home.mkdir()
-    for name in names:
-        (home / name).write_bytes(files(plugins).joinpath(name).read_bytes())
+    for file in files:
+        shutil.copyfile(file, home / file.name)
     return home
 
 

@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,8 @@ _FORWARDED = [
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
     if hasattr(signal, name)
 ]
-_CHUNK, _CHUNKS_KEPT = 2**14, 500
+_CHUNK, _CHUNKS_KEPT = 2**16, 200
+_STDOUT, _STDERR = 1, 2
 
 
 class CannotStartError(FlaketuiError):
@@ -28,13 +28,17 @@ class CannotStartError(FlaketuiError):
 class Ended(NamedTuple):
     code: int
     """As a shell gives it: 128 plus the number of a signal that ended the command."""
-    interrupted: bool
+    signals: frozenset[int]
+    """Those that flaketui got, and passed on."""
     output: str
-    """Its end, if it was watched."""
+    """Its end. Empty on a terminal, which the command keeps, and with it its colours."""
+
+    @property
+    def cancelled(self) -> bool:
+        return signal.SIGINT in self.signals
 
 
-def run_through(command: Sequence[str], variables: Mapping[str, str], watch: bool) -> Ended:
-    """Watching the output takes the terminal from the command, and so often its colours."""
+def run_through(command: Sequence[str], variables: Mapping[str, str]) -> Ended:
     # In the foreground the terminal signals us both. Elsewhere only we are signalled, and a group
     # of its own lets the signal reach a runner behind npx or a shell.
     grouped = os.name == "posix" and not _in_foreground()
@@ -51,15 +55,15 @@ def run_through(command: Sequence[str], variables: Mapping[str, str], watch: boo
 
     usual = {number: signal.signal(number, forward) for number in _FORWARDED}
     try:
-        pipe = subprocess.PIPE if watch else None
+        stdout, stderr = _streams()
         try:
             # Windows finds npx.cmd only by its full name.
             program = shutil.which(command[0]) if os.name == "nt" else None
             process = subprocess.Popen(
                 [program or command[0], *command[1:]],
                 env=variables,
-                stdout=pipe,
-                stderr=pipe,
+                stdout=stdout,
+                stderr=stderr,
                 process_group=0 if grouped else None,
             )
         except OSError as error:
@@ -68,34 +72,57 @@ def run_through(command: Sequence[str], variables: Mapping[str, str], watch: boo
             ) from None
         if received:  # while it was starting
             forward(received.pop(), None)
-        tails: list[deque[bytes]] = [deque(maxlen=_CHUNKS_KEPT) for _ in range(2)]
+        tail: deque[bytes] = deque(maxlen=_CHUNKS_KEPT)
         copiers = [
-            threading.Thread(target=_copy, args=(source, target.buffer, tail), daemon=True)
-            for source, target, tail in zip(
-                (process.stdout, process.stderr), (sys.stdout, sys.stderr), tails, strict=True
-            )
+            _Copier(source, target, tail)
+            for source, target in ((process.stdout, _STDOUT), (process.stderr, _STDERR))
             if source
         ]
-        for each in copiers:
-            each.start()
         code = process.wait()
         for each in copiers:
-            # A server that the tests left running may hold the pipe open for good.
-            each.join(timeout=5)
+            each.finish()
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)
-    output = "\n".join(b"".join(list(tail)).decode(errors="replace") for tail in tails)
-    return Ended(128 - code if code < 0 else code, bool(received) or code < 0, output)
+    output = b"".join(list(tail))[-_CHUNK:].decode(errors="replace")
+    return Ended(128 - code if code < 0 else code, frozenset(received), output)
 
 
-def _copy(source: IO[bytes], target: IO[bytes], tail: deque[bytes]) -> None:
-    with source:
-        while chunk := os.read(source.fileno(), _CHUNK):
-            tail.append(chunk)
-            with suppress(OSError, ValueError):  # whoever read our output has gone
-                target.write(chunk)
-                target.flush()
+def _streams() -> tuple[int | None, int | None]:
+    """Output that goes to one place shares one pipe, which keeps its lines in order."""
+    if os.isatty(_STDOUT) or os.isatty(_STDERR):
+        return None, None
+    together = os.name == "posix" and os.path.sameopenfile(_STDOUT, _STDERR)
+    return subprocess.PIPE, subprocess.STDOUT if together else subprocess.PIPE
+
+
+class _Copier(threading.Thread):
+    def __init__(self, source: IO[bytes], target: int, tail: deque[bytes]) -> None:
+        super().__init__(daemon=True)
+        self._source, self._target_fd, self._tail = source, target, tail
+        self._writing = False
+        self.start()
+
+    def run(self) -> None:
+        with self._source, open(self._target_fd, "wb", closefd=False) as target:
+            while chunk := os.read(self._source.fileno(), _CHUNK):
+                self._writing = True
+                self._tail.append(chunk)
+                with suppress(OSError):  # whoever read our output has gone
+                    target.write(chunk)
+                    target.flush()
+                self._writing = False
+
+    def finish(self) -> None:
+        """A server that the tests left running may hold the pipe open for good, so this waits
+        longer only for a slow reader of our own output."""
+        for _ in range(100):
+            self.join(timeout=0.3)
+            if not self._writing:
+                break
+        if self.is_alive() and os.name == "posix":
+            # With no reader, the server would die at its next line of output.
+            subprocess.Popen(["cat"], stdin=self._source, stdout=self._target_fd)
 
 
 def _in_foreground() -> bool:

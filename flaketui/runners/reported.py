@@ -1,36 +1,29 @@
-"""Runners that take no plugin: each trial is a launch, and its report tells how it went."""
+"""Runners whose hunts need a launch for each trial, and learn from a report how it went."""
 
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from flaketui.model import Report, Test
-from flaketui.runners.launching import Launcher
-from flaketui.runners.trials import ALONE, Batch, Case, Command, Driver, Outcome, Setup
+from flaketui.model import Test
+from flaketui.runners.base import Runner
+from flaketui.runners.instrumentation import Instrumentation
+from flaketui.runners.trials import ALONE, Batch, Case, Command, Outcome, Setup
 from flaketui.text import TITLE_SEPARATOR
 from flaketui.workspace.project import Project
 
-ReadReports = Callable[[Sequence[Path], int], Sequence[Report]]
-"""Gives the reports written in these places since this time."""
 
-
-class ReportedDriver(Driver):
+class ReportedRunner(Runner):
     writes_where_told = True
-
-    def __init__(self, launcher: Launcher, command: Sequence[str], read: ReadReports) -> None:
-        super().__init__(launcher, command)
-        self._read = read
 
     @abstractmethod
     def selecting(self) -> list[str]:
         """The command that runs the test and no other."""
 
-    def reporting(self, folder: Path) -> Command:
-        """What to add to it, for a report in this folder."""
-        return Command([])
+    def request_report(self, command: Instrumentation) -> None:
+        """Has a trial write its results to `command.results`."""
+        self.instrument(command)
 
-    def discover(self, known: Test | None, deadline: float) -> list[Case]:
+    def list_tests(self, known: Test | None, deadline: float) -> list[Case]:
         self.cases = {known.test_id: Case(known, known.title)} if known else {}
         return list(self.cases.values())
 
@@ -39,17 +32,18 @@ class ReportedDriver(Driver):
 
     def run(self, batch: Batch) -> list[Outcome]:
         launcher, shown = self.launcher, batch.mode == "shown"
-        (folder := launcher.new_file("-reports")).mkdir()
-        added, began = self.reporting(folder), time.time_ns() // 10**6
-        words = [*self.selecting(), *added.words]
+        command = Instrumentation(self.selecting(), launcher.variables, launcher.new_file("-trial"))
+        self.request_report(command)
+        began = time.time_ns() // 10**6
         ended = launcher.run(
-            words, added.variables, batch.deadline, batch.setups[0].load, shown=shown
+            command.words, command.variables, batch.deadline, batch.setups[0].load, shown=shown
         )
         if ended.code is None:
             return []
         self.exit_code = ended.code
-        reports = self._read([folder if self.writes_where_told else launcher.folder], began)
-        results = [each for report in reports for each in report.results]
+        place = command.results if self.writes_where_told else launcher.folder
+        reports = self.read_reports([place], began)
+        results = [each for report in reports for each in (*report.results, *report.unfinished)]
         own = [each for each in results if self.is_target(each.test)]
         if not own:
             raise self.could_not_start(ended, "did not report the test")

@@ -169,9 +169,11 @@ class Actions:
         test, row = self._page.test(self._spot), self._page.test_row(self._spot)
         listed = self._snapshot.source.quarantine
         if test and test.test_id in self._snapshot.quarantined:
-            reason = self._snapshot.quarantined[test.test_id].reason
-            listed.remove(self._snapshot.source.ids_of(test))
-            done = f"Released {wording.short_name(test)}, which was listed for: {reason}"
+            entry = self._snapshot.quarantined[test.test_id]
+            listed.remove([entry])
+            done = (
+                f"Released {wording.short_name(entry.test)}, which was listed for: {entry.reason}"
+            )
         elif row:
             until = as_datetime(self._now).date() + timedelta(DEFAULT_DAYS)
             plan.quarantine(row, None, until)

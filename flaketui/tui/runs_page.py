@@ -52,7 +52,9 @@ class RunsPage(Page):
         lines = details.outage_lines(spot.row)
         lines += table_lines(failed_tests.COLUMNS, tests[:300], width) if tests else []
         lines += [details.quiet(folded(len(old)))] * bool(old)
-        return Drawing(lines or [details.quiet("No test failed.")], headline(rows))
+        return Drawing(
+            lines or [details.quiet("No test failed.")], headline(rows, spot.row.run.error)
+        )
 
     def _trouble(self, spot: Spot, width: int, height: int) -> Drawing:
         selection = spot.selection

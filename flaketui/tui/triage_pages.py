@@ -15,7 +15,7 @@ from flaketui.tui.result_pages import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
 from flaketui.views.results import ResultRow
 from flaketui.views.selection import Selection
-from flaketui.views.triage import TriageRow, triage_build
+from flaketui.views.triage import TriageRow, build_error, triage_build
 
 
 def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
@@ -54,7 +54,8 @@ class TriagePage(Page):
             columns, shown = failed_tests.COLUMNS, failed_tests.by_test(rows)
         else:
             columns, shown = failed_tests.ONE_TEST, [FailedTest([row]) for row in rows]
-        return Listing(triage.headline(rows), columns, shown, "No test failed.")
+        error = build_error(selection, run) if self._test is None else None
+        return Listing(triage.headline(rows, error), columns, shown, "No test failed.")
 
     def is_old(self, selection: Selection) -> Callable[[Any], bool]:
         return lambda row: self._test is None and is_old_failure(selection, row)

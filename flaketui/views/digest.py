@@ -170,13 +170,14 @@ def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | No
     last = source.quarantined_at(now.end) if window.since.until else source.quarantined
     if first is None or last is None:
         return None
+    tests = {test.test_id: test for test in source.tests.values()} if first or last else {}
     moves: dict[Event, list[Test]] = {
-        "quarantined": [entry.test for name, entry in last.items() if name not in first],
-        "released": [entry.test for name, entry in first.items() if name not in last],
+        "quarantined": [tests.get(name, e.test) for name, e in last.items() if name not in first],
+        "released": [tests.get(name, e.test) for name, e in first.items() if name not in last],
     }
     rows = []
-    for event, tests in moves.items():
-        for test in tests:
+    for event, moved in moves.items():
+        for test in moved:
             if not selection.narrowed or test.test_id in selection.by_id:
                 row = now.selection.by_id.get(test.test_id)
                 lost = now.costs.by_test.get(row.key, 0) if row else 0

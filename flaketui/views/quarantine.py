@@ -1,41 +1,120 @@
-"""The quarantine list against what its tests have been doing."""
+"""The quarantine list beside the history: finding the tests that a person names, and warnings."""
 
+import os
+import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
-from flaketui.identity.names import steady
-from flaketui.model import Test
-from flaketui.text import count
-from flaketui.views.selection import Selection, full_name
+from flaketui.errors import FlaketuiError
+from flaketui.identity.edits import classes_in
+from flaketui.identity.stand_ins import is_stand_in
+from flaketui.redaction import clean_name
+from flaketui.text import TITLE_SEPARATOR, count
+from flaketui.views.plan import quarantine, refuse_if_broken
+from flaketui.views.selection import Selection, full_name, named_among
 from flaketui.views.source import Source
-from flaketui.workspace.quarantine import Quarantined
-from flaketui.workspace.settings import Settings
+from flaketui.workspace.project import Project
+from flaketui.workspace.quarantine import Quarantined, group_test
+from flaketui.workspace.quarantine_rules import rules_for
 
 WARNING_DAYS = 7
 
 
-def excused_ids(
-    entries: Collection[Quarantined], settings: Settings, source: Source | None
-) -> dict[str, Quarantined]:
-    """Each entry, under every id that is surely its test's.
+def add_named(
+    selection: Selection,
+    text: str,
+    reason: str | None,
+    expires: date | None,
+    force: bool,
+    ticket: str | None,
+) -> Quarantined:
+    """A text that starts with a file's path names exactly one test, or else a group of them."""
+    source = selection.snapshot.source
+    project = source.project
+    if not (place := _place_named(text, project)):
+        return quarantine(selection.one(text), reason, expires, force, ticket)
+    path, names = place
+    file = (project.root / path).resolve()
+    rows = [
+        row
+        for row in selection.tests
+        if file in project.real_sources_of(row.test) and not is_stand_in(row.test)
+    ]
+    for row in rows if names else ():
+        if _spaced(*names) == _spaced(*classes_in(row.test, path), row.test.title):
+            return quarantine(row, reason, expires, force, ticket, path)
 
-    That is after a stated rename, or a move that kept the title. A guess from a like title would
-    excuse a failure, so it does not count.
-    """
-    found = {entry.test.test_id: entry for entry in entries}
-    for rename in settings.renames:
-        if rename.same and rename.old in found:
-            found.setdefault(rename.new, found[rename.old])
-    for test_id, entry in list(found.items()) if source else ():
-        if (present := source and source.present_test(test_id)) and _only_moved(
-            entry.test, present
-        ):
-            found.setdefault(present.test_id, entry)
-    return found
+    runner = rows[0].test.runner if rows else None
+    entry = Quarantined(group_test(path, names, runner), "", expires, ticket, path, names)
+    [rule] = rules_for([entry], project).rules
+    rows = [row for row in rows if rule.covers(row.test, [file])]
+    if not rows:
+        raise FlaketuiError(
+            f"no test in this window is in {TITLE_SEPARATOR.join((path, *names))}: "
+            "`flaketui export tests --since all` lists them"
+        )
+    for row in () if force else rows:
+        refuse_if_broken(row)
+    earlier = next((each for each in source.quarantine.entries if each.is_replaced_by(entry)), None)
+    flaked = sum(bool(row.assessment.flakes) for row in rows)
+    entry = replace(
+        entry,
+        reason=reason
+        or (earlier and earlier.reason)
+        or f"{flaked} of its {count(len(rows), 'test')} flaked.",
+        ticket=ticket or (earlier.ticket if earlier else None),
+    )
+    source.quarantine.add(entry)
+    return entry
 
 
-def _only_moved(was: Test, now: Test) -> bool:
-    return steady(was).title == now.title
+def entry_named(
+    text: str, entries: list[Quarantined], project: Project, source: Source | None
+) -> Quarantined:
+    found = []
+    if place := _place_named(text, project):
+        wanted = _spaced(place[0], *place[1])
+        found = [each for each in entries if _spaced(each.name.removesuffix("*")) == wanted]
+    if not found:
+        named = named_among([each.test for each in entries], text)
+        found = [each for each in entries if each.test in named]
+    if not found and source:
+        covered = [test for test in source.tests.values() if test.test_id in source.quarantined]
+        found = [source.quarantined[test.test_id] for test in named_among(covered, text)]
+        if group := next((each for each in found if each.group is not None), None):
+            raise FlaketuiError(
+                f"{text!r} is quarantined as part of {group.name}: release them all with "
+                f"`flaketui quarantine remove {group.test.test_id}`"
+            )
+    if not found:
+        raise FlaketuiError(f"no quarantined test matches {text!r}: see `flaketui quarantine list`")
+    here = Path.cwd().resolve()
+    inside = [each for each in found if (project.root / (each.path or "")).is_relative_to(here)]
+    if len(found := list(dict.fromkeys(inside or found))) > 1:
+        listed = "".join(f"\n  {each.test.test_id}  {each.name}" for each in found[:10])
+        raise FlaketuiError(f"{len(found)} entries match {text!r}: give one's id or name{listed}")
+    return found[0]
+
+
+def _place_named(text: str, project: Project) -> tuple[str, tuple[str, ...]] | None:
+    """The file that the text starts with, from the repository's root, and the names after it."""
+    # A parameter may hold any of the separators.
+    address, bracket, parameters = text.partition("[") if "::" in text else (text, "", "")
+    file, *names = re.split("::| › | > ", address)
+    if names:
+        names[-1] += bracket + parameters
+    for folder in (Path.cwd().resolve(), project.root):
+        path = Path(os.path.normpath(folder / file))
+        if path.is_relative_to(project.root) and os.path.isfile(path):  # noqa: PTH113
+            return path.relative_to(project.root).as_posix(), tuple(map(clean_name, names))
+    return None
+
+
+def _spaced(*names: str) -> str:
+    """Runners join the names of blocks and tests in different ways."""
+    return re.sub(" › | > ", " ", " ".join(names)).strip()
 
 
 def expiry_warnings(entries: Collection[Quarantined], today: date) -> Iterator[str]:
@@ -51,19 +130,25 @@ def expiry_warnings(entries: Collection[Quarantined], today: date) -> Iterator[s
             )
 
 
-def history_warnings(selection: Selection, excused: Collection[str]) -> Iterator[str]:
+def history_warnings(selection: Selection, some_left_out: bool) -> Iterator[str]:
     """`selection` holds the run that was just made, and every shard and suite before it."""
     for test_id, entry in selection.snapshot.quarantined.items():
         name, row = full_name(entry.test), selection.by_id.get(test_id)
-        if row is None or row.assessment.gone:
+        if row and not row.assessment.gone:
+            if row.assessment.verdict == "broken" and row.assessment.failures > 1:
+                yield (
+                    f"{full_name(row.test)} now always fails, so its quarantine hides a breakage, "
+                    "not a flake."
+                )
+        elif some_left_out or (entry.group is not None and test_id != entry.test.test_id):
+            continue
+        elif renamed := selection.snapshot.source.present_test(test_id):
+            yield (
+                f"{full_name(renamed)} looks like the quarantined {name} under a new name, and is "
+                "not excused until you confirm it with `flaketui rename`."
+            )
+        else:
             yield (
                 f"The quarantine entry for {name} matches no test: "
                 "follow it with `flaketui rename`, or drop it with `flaketui quarantine remove`."
-            )
-        elif row.assessment.verdict == "broken":
-            yield f"{name} now always fails, so its quarantine hides a breakage, not a flake."
-        elif test_id not in excused and not entry.expired(selection.snapshot.last_day):
-            yield (
-                f"{name} looks like a quarantined test under a new title: "
-                "confirm it with `flaketui rename`."
             )

@@ -5,21 +5,20 @@ import shlex
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from flaketui import collector
+from flaketui import collector, runners
 from flaketui.analysis.changes import Change, rate_changes
 from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
 from flaketui.model import Run, SuiteExecution, Test
-from flaketui.runners.drivers import DRIVERS
-from flaketui.runners.pytest_selection import node_of
 from flaketui.text import TITLE_SEPARATOR
 from flaketui.views.bounds import FIGURES, bound
 from flaketui.views.filters import Filter, Term
 from flaketui.views.snapshot import Snapshot
 from flaketui.views.source import Source
 from flaketui.views.window import Since
+from flaketui.workspace.project import pytest_node
 from flaketui.workspace.quarantine import Quarantined
 
 _TROUBLED = ("broken", "flaky", "recovered")
@@ -58,7 +57,7 @@ class TestRow:
 
     @property
     def burn_in(self) -> str | None:
-        if self.test.runner not in DRIVERS:
+        if self.test.runner not in runners.names():
             return None
         return shlex.join(["flaketui", "verify", self.test.test_id])
 
@@ -210,7 +209,7 @@ def named_among(tests: list[Test], text: str) -> list[Test]:
     readings: tuple[Callable[[Test], bool], ...] = (
         lambda test: len(wanted) >= 6 and test.test_id.startswith(wanted),
         lambda test: text in (test.title, full_name(test)),
-        lambda test: test.runner == "pytest" and text == node_of(test),
+        lambda test: test.runner == "pytest" and text == pytest_node(test),
         lambda test: test.title.casefold().split(TITLE_SEPARATOR)[-1] == wanted,
         lambda test: wanted in full_name(test).casefold(),
         lambda test: all(word in full_name(test).casefold() for word in words),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from flaketui.identity.edits import Edits, path_parts
 from flaketui.identity.implied import with_implied_passes
+from flaketui.identity.names import steady
 from flaketui.identity.renames import recognise, resolve
 from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Run, SuiteExecution, Test
@@ -17,8 +18,7 @@ from flaketui.store.summaries import renamed_in
 from flaketui.workspace.git import Repository
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import Quarantined, QuarantineList
-
-_Entries = dict[str, Quarantined]
+from flaketui.workspace.quarantine_rules import rules_for
 
 
 class _Stored(NamedTuple):
@@ -35,7 +35,7 @@ class Source:
         self.store = store
         self.project = project
         self.quarantine = QuarantineList(project.root)
-        self._followed: tuple[_Entries, _Entries] | None = None
+        self._followed: tuple[list[Quarantined], dict[str, Quarantined]] | None = None
         self._read: _Stored | None = None
 
     @property
@@ -67,27 +67,50 @@ class Source:
 
     @property
     def quarantined(self) -> dict[str, Quarantined]:
-        """By each test's present id, and under its present name."""
+        """The entry that covers each test, by the test's present id."""
         entries = self.quarantine.entries
         if self._followed is None or self._followed[0] is not entries:  # the list was saved anew
-            self._followed = entries, self._following(entries)
+            self._followed = entries, self._by_test(entries)
         return self._followed[1]
 
     def quarantined_at(self, time: int) -> dict[str, Quarantined] | None:
         """The list as it was committed by then. None where git cannot say."""
         text = self.project.text_at(self.quarantine.path.name, time)
         entries = None if text is None else self.quarantine.entries_in(text)
-        return entries and self._following(entries)
+        return None if entries is None else self._by_test(entries)
 
-    def _following(self, entries: _Entries) -> _Entries:
-        moved = [each for each in entries if each in self._present]
-        followed = {
-            self._present[each].test_id: replace(entries[each], test=self._present[each])
-            for each in moved
-        }
-        return followed | {
-            name: entry for name, entry in entries.items() if name not in self._present
-        }
+    def with_stated_renames(self, entries: list[Quarantined]) -> list[Quarantined]:
+        """Adds an entry under the new name for each that `flaketui rename` has not rewritten, as
+        when it was added on another branch."""
+        renames = {each.old: each.new for each in self.project.settings.renames if each.same}
+        renamed = [each for each in entries if each.test.test_id in renames]
+        tests = {test.test_id: test for test in self.stored_tests.values()} if renamed else {}
+        return entries + [
+            replace(entry, test=test, path=None)
+            for entry in renamed
+            if (test := tests.get(renames[entry.test.test_id]))
+        ]
+
+    def _by_test(self, entries: list[Quarantined]) -> dict[str, Quarantined]:
+        """An entry that covers no stored test stands under its own id."""
+        if not entries:
+            return {}
+        by_title = defaultdict(list)
+        for test in self.tests.values():
+            by_title[test.title].append(test)
+        found = {entry.test.test_id: entry for entry in entries}
+        for rule in rules_for(self.with_stated_renames(entries), self.project).rules:
+            entry = rule.entry
+            if entry.group is None:
+                candidates = by_title[steady(entry.test).title]
+            else:
+                candidates = list(self.tests.values())
+            covered = [e for e in candidates if rule.covers(e, self.project.real_sources_of(e))]
+            if covered and found.get(entry.test.test_id) is entry:
+                del found[entry.test.test_id]
+            for test in covered:
+                found.setdefault(test.test_id, entry)
+        return found
 
     @cached_property
     def verified(self) -> dict[str, hunts.Verified]:

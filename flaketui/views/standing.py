@@ -6,6 +6,7 @@ from collections import defaultdict
 from flaketui.analysis.builds import HOST_JOB, ON_MACHINE, runs_of_build, turn_of
 from flaketui.model import FAILED, Environment, Run, SuiteExecution
 from flaketui.store.jobs import JobResult, results_by_job
+from flaketui.store.reports import ReportTable
 from flaketui.views.past import may_be_one
 from flaketui.views.results import ResultRow
 from flaketui.views.snapshot import Snapshot
@@ -20,6 +21,22 @@ class Standing:
         self._store = snapshot.source.store
         self._executions_in = snapshot.executions_in
         self._by_job: dict[int, tuple[dict[int, list[JobResult]], set[int]]] = {}
+
+    @property
+    def error(self) -> str | None:
+        """A failure of the runner itself, in the last run or in a job that was not run again."""
+        if not any(run.error for run in self.runs[:-1]):
+            return self.runs[-1].error
+        with self._store.reading() as sql:
+            reports = [[e.record for e in ReportTable(sql).of_run(run.key)] for run in self.runs]
+        errors: dict[str | None, str | None] = {}
+        for run, records in zip(self.runs, reports, strict=True):
+            # A job with no steady name is taken to have been run again, since it failed.
+            errors[None] = None
+            jobs = [_without_attempt(each.metadata.job, run) for each in records]
+            errors |= dict.fromkeys(jobs)
+            errors |= {job: e.error for job, e in zip(jobs, records, strict=True) if e.error}
+        return next(filter(None, errors.values()), None)
 
     def stands(self, row: ResultRow) -> bool:
         """No later run has run the test again in its place."""

@@ -13,6 +13,7 @@ from flaketui.errors import FlaketuiError
 from flaketui.model import (
     FAILED,
     FLAKY,
+    NOT_QUARANTINED,
     Attempt,
     Conclusion,
     Run,
@@ -162,6 +163,12 @@ def triage_build(selection: Selection, run: Run, threshold: float = THRESHOLD) -
     return _worst_first(row for row in rows if standing.stands(row.row))
 
 
+def build_error(selection: Selection, run: Run | None = None) -> str | None:
+    """What failed outside any test, in the run's build as it stands. By default, the newest."""
+    run = run or _newest_attempt(selection)
+    return Standing(selection.snapshot, run).error if run else None
+
+
 def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list[TriageRow]:
     """New failures first, and within a status those that turned the run red."""
     snapshot = selection.snapshot
@@ -203,7 +210,8 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
         owners = snapshot.source.project.owners_of(row.test)
         conclusion = concluded.get((run.key, row.key))
         entry = snapshot.quarantined.get(row.test.test_id)
-        if entry and entry.expired(as_datetime(run.ordered_at).date()):
+        expired = entry and entry.expired(as_datetime(run.ordered_at).date())
+        if expired or attempt.raw_status == NOT_QUARANTINED:
             entry = None
         rows.append(
             TriageRow(row, attempt, status, history, case, threshold, owners, conclusion, entry)
@@ -230,11 +238,14 @@ def latest_failure(selection: Selection) -> Run | None:
     return None
 
 
-def _newest(selection: Selection) -> list[TriageRow]:
+def _newest_attempt(selection: Selection) -> Run | None:
     run = selection.snapshot.newest_run
-    if not run:
-        return []
-    return triage_build(selection, runs_of_build(selection.snapshot.runs, run)[-1])
+    return run and runs_of_build(selection.snapshot.runs, run)[-1]
+
+
+def _newest(selection: Selection) -> list[TriageRow]:
+    run = _newest_attempt(selection)
+    return triage_build(selection, run) if run else []
 
 
 VIEW: View[TriageRow] = View(

@@ -96,6 +96,14 @@ class Repository:
             return []
         return self._log(f"-{limit}", "--first-parent", "--reverse", f"{good}..{bad}")
 
+    def last_change(self, patterns: Sequence[str], word: str | None) -> tuple[str, str] | None:
+        """The parent and the id of the latest commit that changed a file which fits these globs,
+        or with a word, that added or removed that word there."""
+        options = ["-1", "--no-show-signature", "--no-patch", "--format=%H %P"]
+        paths = [f":(glob){each}" for each in patterns]
+        ids = self._git("log", *options, *([f"-S{word}"] if word else []), "--", *paths).split()
+        return (ids[1], ids[0]) if len(ids) > 1 else None
+
     def changes_between(
         self, pairs: Sequence[tuple[str, str]], wanted: Callable[[int, str], bool]
     ) -> list[list["FileChange"]]:

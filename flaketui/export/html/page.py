@@ -17,7 +17,7 @@ from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
 from flaketui.views.selection import TestRow
 from flaketui.views.trend import spark
-from flaketui.views.triage import TriageRow
+from flaketui.views.triage import TriageRow, build_error
 from flaketui.views.triage import triage as triage_of
 from flaketui.views.view import Json
 
@@ -193,7 +193,7 @@ class Page:
 
     @property
     def failures_headline(self) -> str:
-        return triage.headline(self._failures)
+        return triage.headline(self._failures, build_error(self.selection))
 
     @cached_property
     def hidden_failures(self) -> int:

@@ -54,6 +54,8 @@ class PlannedRun:
     reruns: dict[object, list[PendingReport]] = field(default_factory=dict)
     """The reports whose failures each one ran again."""
     namesakes: list[Namesakes] = field(default_factory=list)
+    errors: list[PendingReport] = field(default_factory=list)
+    """Those of its reports in which the runner itself failed."""
     ends: int = 0
     places: set[str] = field(default_factory=set)
 
@@ -86,6 +88,7 @@ class PlannedRun:
         self.ends = max(self.ends, *(each.record.ends for each in part.reports))
         self.places.add(report.record.place)
         self.reports += part.reports
+        self.errors += (each for each in part.reports if each.record.error)
         self.reasons.update((each.identity, reason) for each in part.reports)
 
     def objection(self, part: _Part) -> str | None:
@@ -94,6 +97,8 @@ class PlannedRun:
         sharing = self._holders.sharing(report)
         if sharing and self.rerun_by(report, self._holders.last(report)):
             return None
+        if stated.build and any(overlap.is_job_retry(each, report) for each in self.errors):
+            return "its job failed outside any test, and has been run again"
         stand_ins = self._holders.standing_in(report)
         same_code = bool(stated.build or (stated.commit and self.metadata.commit))
         earliest = -inf if stated.build else report.record.begins - CLOSE_IN_TIME

@@ -27,6 +27,13 @@ def is_bazel_retry(earlier: PendingReport, later: PendingReport) -> bool:
     return bool(first and follows) and earlier.record.origin == later.record.origin
 
 
+def is_job_retry(earlier: PendingReport, later: PendingReport) -> bool:
+    """The same job started again after the earlier report's error had ended it."""
+    job = earlier.metadata.job
+    named = bool(job) and not (job or "").startswith(HOST_JOB)
+    return named and job == later.metadata.job and later.record.begins > earlier.record.ends
+
+
 def is_rerun(later: PendingReport, earlier: Collection[PendingReport], of_reruns: bool) -> bool:
     """Whether it runs just what failed in the earlier ones, as --last-failed does.
 

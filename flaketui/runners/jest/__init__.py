@@ -1,4 +1,4 @@
-"""Drives Jest, through its own JSON report, which no option of jest-junit changes."""
+"""Jest. A hunt reads its own JSON report, which no option of jest-junit changes."""
 
 import json
 import os
@@ -8,16 +8,23 @@ from pathlib import Path
 
 from flaketui.model import Test
 from flaketui.redaction import clean_name
+from flaketui.runners.base import RunnerError
+from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.patterns import escaped
-from flaketui.runners.reported import ReportedDriver
-from flaketui.runners.trials import Case, Command, RunnerError
+from flaketui.runners.reported import ReportedRunner
+from flaketui.runners.trials import Case
 
 
-class Jest(ReportedDriver):
+class Jest(ReportedRunner):
     name = "Jest"
+    programs = ("jest",)
     usual_command = ("npx", "jest")
 
-    def discover(self, known: Test | None, deadline: float) -> list[Case]:
+    @classmethod
+    def instrument(cls, command: Instrumentation) -> None:
+        command.preload_in_node(Path(__file__).with_name("adapter.cjs"))
+
+    def list_tests(self, known: Test | None, deadline: float) -> list[Case]:
         """jest-junit's templates may have named the test anyhow, so it is sought by its words."""
         if not known:
             return []
@@ -56,11 +63,14 @@ class Jest(ReportedDriver):
         pattern = f"--testNamePattern=^{escaped(self.target.name)}$"
         return [*self.command, "--runTestsByPath", f"./{self.target.file}", pattern]
 
-    def reporting(self, folder: Path) -> Command:
-        return Command(self._report_to(folder / "report.json"))
+    def request_report(self, command: Instrumentation) -> None:
+        command.words += self._report_to(command.results / "report.json")
 
     def is_target(self, test: Test) -> bool:
         return re.sub(r"\s+", " ", clean_name(self.target.name)) == re.sub(r"\s+", " ", test.title)
 
     def _report_to(self, file: Path) -> list[str]:
         return ["--json", f"--outputFile={file}", "--reporters=default", "--coverage=false", "--ci"]
+
+
+RUNNER = Jest

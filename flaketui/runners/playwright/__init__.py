@@ -1,22 +1,26 @@
-"""Drives Playwright, through the file in plugins/flaketui-hunt.cjs."""
+"""Playwright. flaketui-reporter.cjs is its adapter, and flaketui-hunt.cjs carries out trials."""
 
 import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
-from flaketui.runners import playwright_selection
+from flaketui.runners.base import Capabilities, ProjectAdapter, Runner
+from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.patterns import escaped
 from flaketui.runners.plans import Line, Plan, installed
-from flaketui.runners.trials import ALONE, Batch, Case, Command, Driver, Outcome, Setup
+from flaketui.runners.playwright import selection
+from flaketui.runners.trials import ALONE, Batch, Case, Command, Outcome, Setup
 from flaketui.text import TITLE_SEPARATOR
+from flaketui.workspace.quarantine_rules import Rule
 
-_INJECTED = "flaketui-hunt.cjs"
+_REPORTER = Path(__file__).resolve().with_name("flaketui-reporter.cjs")
+_INJECTED = _REPORTER.with_name("flaketui-hunt.cjs")
 _MOST_NAMED, _MOST_REPEATS = 8, 10
 # Every page fails if its server is slow enough, so delays stay well within the project's timeouts.
 _LONGEST_DELAY_MS, _EXPECT_TIMEOUT_MS = 2000, 5000
@@ -27,12 +31,38 @@ _REPLACED = re.compile(
 )
 
 
-class Playwright(Driver):
+class Playwright(Runner):
     name = "Playwright"
+    programs = ("playwright",)
     usual_command = ("npx", "playwright", "test")
+    test_name = re.compile(r"\S+\.[cm]?[jt]sx?(:\d+| [›>] )")
+    config_files = ("playwright.config.*",)
+    project_adapter = ProjectAdapter(
+        _REPORTER, "playwright.config", f"reporter: [['list'], ['./{_REPORTER.name}']],"
+    )
+    selects_tests = reports_agree = True
+    # Most configs then refuse a web server that is already running the user's code.
+    variables_in_copy = {"CI": "1"}  # noqa: RUF012
     batches = False
 
-    def discover(self, known: Test | None, deadline: float) -> list[Case]:
+    @classmethod
+    def instrument(cls, command: Instrumentation) -> None:
+        # Playwright adds this reporter to the configured ones. Someone else's is left in place.
+        if not command.variables.get("PW_TEST_REPORTER"):
+            command.variables["PW_TEST_REPORTER"] = str(_REPORTER)
+
+    @classmethod
+    def select_args(
+        cls, rules: Sequence[Rule], exclude: bool, note: Callable[[str], None]
+    ) -> list[str]:
+        for test in filter(selection.is_set_up, (e.entry.test for e in rules)) if exclude else ():
+            note(
+                f"{test.file}{TITLE_SEPARATOR}{test.title} still runs if other projects depend "
+                "on it: Playwright filters no set-up."
+            )
+        return selection.arguments(list(map(selection.rule_pattern, rules)), exclude)
+
+    def list_tests(self, known: Test | None, deadline: float) -> list[Case]:
         plan = Plan(self.launcher, {"list": True})
         words = [*self.command, "--list", f"--reporter=null,{self._injected}"]
         ended = self.launcher.run(words, plan.variables, deadline)
@@ -58,10 +88,12 @@ class Playwright(Driver):
         self.cases = {key: _case_of(each) for key, each in self._listed.items()}
         self.target = self.cases[target.test.test_id]
         expect, whole = chosen.get("expectTimeout") or _EXPECT_TIMEOUT_MS, chosen["timeout"]
-        self.longest_delay_ms = int(min(_LONGEST_DELAY_MS, expect * 0.6, whole / 4 or expect))
-        self.varies = frozenset(
-            {"order", "repeat", "load", "clock", "network"}
-            | (set() if self._always_has_one_worker() else {"parallel"})
+        conditions = {"order", "repeat", "load", "clock", "network"}
+        if not self._always_has_one_worker():
+            conditions.add("parallel")
+        self.capabilities = Capabilities(
+            frozenset(conditions),
+            longest_delay_ms=int(min(_LONGEST_DELAY_MS, expect * 0.6, whole / 4 or expect)),
         )
 
     def run(self, batch: Batch) -> list[Outcome]:
@@ -139,7 +171,8 @@ class Playwright(Driver):
         if exact or len(ids) > 200:
             return chosen
         tests = [case.test for key, case in self.cases.items() if key in ids]
-        return [*chosen, *playwright_selection.arguments(tests, only=True)]
+        patterns = [selection.pattern(each.file, each.title) for each in tests]
+        return [*chosen, *selection.arguments(patterns, exclude=False)]
 
     @cached_property
     def _base(self) -> list[str]:
@@ -178,7 +211,7 @@ class Playwright(Driver):
 
     @cached_property
     def _injected(self) -> Path:
-        return installed(self.launcher, [_INJECTED]) / _INJECTED
+        return installed(self.launcher, [_INJECTED]) / _INJECTED.name
 
 
 def project_among(names: Sequence[str], wanted: Sequence[str]) -> str:
@@ -193,3 +226,6 @@ def _case_of(listed: Line) -> Case:
     test = Test.named(listed["file"], listed["title"], "playwright", listed["path"], listed["line"])
     name = f"{listed['file']}{TITLE_SEPARATOR}{listed['title']}"
     return Case(steady(test), name, listed["path"], listed["parallel"])
+
+
+RUNNER = Playwright

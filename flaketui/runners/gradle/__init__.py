@@ -3,13 +3,19 @@
 import re
 
 from flaketui.model import Test
-from flaketui.runners.reported import ReportedDriver
+from flaketui.runners.instrumentation import Instrumentation
+from flaketui.runners.reported import ReportedRunner
 
 
-class Gradle(ReportedDriver):
+class Gradle(ReportedRunner):
     name = "Gradle"
+    programs = ("gradle", "gradlew")
     usual_command = ("./gradlew", "test")
     writes_where_told = False
+
+    @classmethod
+    def instrument(cls, command: Instrumentation) -> None:
+        pass
 
     def selecting(self) -> list[str]:
         test, method = self.target.test, re.split(r"[(\[]", self.own_name)[0].strip()
@@ -25,3 +31,6 @@ class Gradle(ReportedDriver):
 
     def is_target(self, test: Test) -> bool:
         return test.test_id == self.target.test.test_id
+
+
+RUNNER = Gradle

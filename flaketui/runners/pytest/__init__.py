@@ -1,9 +1,9 @@
-"""Drives pytest, through the plugin in plugins/flaketui_hunt.py."""
+"""pytest. flaketui_pytest.py is its adapter, and flaketui_hunt.py carries out trials."""
 
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import takewhile
@@ -11,22 +11,39 @@ from pathlib import Path
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
+from flaketui.runners.base import Capabilities, ProjectAdapter, Runner
+from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.launching import Ended
 from flaketui.runners.plans import Line, Plan, installed
-from flaketui.runners.trials import ALONE, Batch, Case, Command, Driver, Outcome, Setup
+from flaketui.runners.pytest import injection, selection
+from flaketui.runners.trials import ALONE, USUAL_HASH_SEED, Batch, Case, Command, Outcome, Setup
+from flaketui.workspace.quarantine_rules import Rule
 
-USUAL_HASH_SEED = 1
-"""Forks share a hash seed, so trials that are to be compared all get this one."""
+_HERE = Path(__file__).parent
 _MOST_NAMED = 12
 
 
-class Pytest(Driver):
+class Pytest(Runner):
     name = "pytest"
+    programs = ("pytest", "py.test", "pytest-3", "py.test-3")
     usual_command = ("pytest",)
-    load = 10
-    quick = True
+    test_name = re.compile(r"\S+\.py(::|$)")
+    project_adapter = ProjectAdapter(
+        injection.PLUGIN, "a conftest.py beside it", f'pytest_plugins = ["{injection.PLUGIN.stem}"]'
+    )
+    selects_tests = reports_agree = True
 
-    def discover(self, known: Test | None, deadline: float) -> list[Case]:
+    @classmethod
+    def instrument(cls, command: Instrumentation) -> None:
+        injection.inject(command, cls.position_in(command.words))
+
+    @classmethod
+    def select_args(
+        cls, rules: Sequence[Rule], exclude: bool, note: Callable[[str], None]
+    ) -> list[str]:
+        return selection.arguments(rules, exclude)
+
+    def list_tests(self, known: Test | None, deadline: float) -> list[Case]:
         plan = Plan(self.launcher, {})
         ended = self.launcher.run(self.command, self._variables(plan), deadline)
         self._facts = facts = {key: each for line in plan.answers() for key, each in line.items()}
@@ -36,11 +53,12 @@ class Pytest(Driver):
         for name, node in facts["tests"]:
             test = _test_of(node, facts["prefix"])
             self.cases.setdefault(test.test_id, Case(test, name, name.partition("::")[0]))
-        self.varies = frozenset(
-            {"order", "repeat", "seed", "load", "clock"}
-            | ({"parallel"} if facts["xdist"] else set())
-            | (set() if self._own_hash_seed else {"hash"})
-        )
+        conditions = {"order", "repeat", "seed", "load", "clock"}
+        if facts["xdist"]:
+            conditions.add("parallel")
+        if not self._own_hash_seed:
+            conditions.add("hash")
+        self.capabilities = Capabilities(frozenset(conditions), cheap_trials=True, load=10)
         return list(self.cases.values())
 
     def run(self, batch: Batch) -> list[Outcome]:
@@ -95,8 +113,7 @@ class Pytest(Driver):
             self.target.test.test_id in setup.before
         ):  # pytest runs a test once, however often named.
             return None
-        starts = (at for at, word in enumerate(self.command) if re.search(r"py\.?test\S*$", word))
-        if (start := next(starts, None)) is None:  # A script may not pass arguments on.
+        if (start := self.position_in(self.command)) is None:  # A script may not pass arguments on.
             return None
         words = self.command[: start + 1]
         words += (word for word in self.command[start + 1 :] if word not in facts["paths"])
@@ -169,7 +186,7 @@ class Pytest(Driver):
 
     @cached_property
     def _home(self) -> Path:
-        return installed(self.launcher, ["flaketui_hunt.py", "flaketui_clock.py"])
+        return installed(self.launcher, [_HERE / "flaketui_hunt.py", _HERE / "flaketui_clock.py"])
 
     def _variables(self, plan: Plan, worker: str | None = None) -> dict[str, str]:
         def added(name: str, value: str, separator: str) -> dict[str, str]:
@@ -210,3 +227,6 @@ def _outcomes(lines: Sequence[Line], ended: Ended) -> list[Outcome]:
             outcomes.append(current or Outcome(None))
             current = None
     return [*outcomes, current] if current and ended.code is not None else outcomes
+
+
+RUNNER = Pytest

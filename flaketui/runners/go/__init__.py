@@ -1,15 +1,18 @@
 """Drives `go test`, through gotestsum."""
 
-from pathlib import Path
-
+from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.patterns import escaped
-from flaketui.runners.reported import ReportedDriver
-from flaketui.runners.trials import Command
+from flaketui.runners.reported import ReportedRunner
 
 
-class Go(ReportedDriver):
+class Go(ReportedRunner):
     name = "Go"
+    programs = ("go", "gotestsum")
     usual_command = ("gotestsum",)
+
+    @classmethod
+    def instrument(cls, command: Instrumentation) -> None:
+        pass
 
     def selecting(self) -> list[str]:
         test = self.target.test
@@ -21,5 +24,8 @@ class Go(ReportedDriver):
         # The package's name comes from a report, and must not be taken for an option.
         return [*words, test.file.lstrip("-"), "-run", name, "-count=1"]
 
-    def reporting(self, folder: Path) -> Command:
-        return Command([], {"GOTESTSUM_JUNITFILE": str(folder / "report.xml")})
+    def request_report(self, command: Instrumentation) -> None:
+        command.variables["GOTESTSUM_JUNITFILE"] = str(command.results / "report.xml")
+
+
+RUNNER = Go

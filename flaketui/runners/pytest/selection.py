@@ -3,40 +3,51 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from flaketui.model import Test
 from flaketui.redaction import REDACTED
-from flaketui.workspace.project import Project, pytest_parts
+from flaketui.workspace.project import pytest_node
+from flaketui.workspace.quarantine_rules import Rule
 
 
-def node_of(test: Test) -> str:
-    file, classes = pytest_parts(test.file)
-    return "::".join([file, *classes, test.title])
-
-
-def arguments(tests: Sequence[Test], only: bool, project: Project) -> list[str]:
-    nodes = [node_of(test) for test in tests]
-    if only:
-        # With no argument at all, pytest would run everything.
+def arguments(rules: Sequence[Rule], exclude: bool) -> list[str]:
+    if not rules:
+        # Selecting no test would make pytest exit 5.
+        return ["--deselect=nothing-is-quarantined"] if exclude else ["--collect-only", "-qq"]
+    nodes = list(map(_node, rules))
+    if not exclude:
         whole = (node.partition("[")[0] if REDACTED in node else node for node in nodes)
-        return list(dict.fromkeys(whole)) or ["-k", "nothing and not nothing"]
+        return list(dict.fromkeys(whole))
     arguments, clauses = [], []
-    for test, node in zip(tests, nodes, strict=True):
-        staying = _neighbours(test, project) - set(nodes)
+    for rule, node in zip(rules, nodes, strict=True):
+        neighbours = _neighbours(rule.source, node.partition("::")[0])
+        staying = {each for each in neighbours - set(nodes) if not each.startswith(f"{node}::")}
         # --deselect takes a prefix: test_pay would take test_payment along.
-        if any(other.startswith(node) for other in staying):
-            clauses.append(_keyword_clause(node, staying))
-        else:
+        if not any(other.startswith(node) for other in staying):
             arguments.append(f"--deselect={node.partition(REDACTED)[0]}")
+        elif node not in neighbours:
+            arguments.append(f"--deselect={node}::")
+        else:
+            clauses.append(_keyword_clause(node, staying))
     return [*arguments, "-k", " and ".join(clauses)] if clauses else arguments
 
 
-def _neighbours(test: Test, project: Project) -> set[str]:
+def _node(rule: Rule) -> str:
+    """From the current folder, which should be pytest's root."""
+    here, source = Path.cwd().resolve(), rule.source
+    if not (source and source.is_relative_to(here)):
+        if rule.entry.group is None:
+            return pytest_node(rule.entry.test)
+        return "::".join([rule.entry.path or "", *rule.group])
+    names = [*(rule.classes or ()), rule.entry.test.title] if rule.title else rule.group
+    return "::".join([source.relative_to(here).as_posix(), *names])
+
+
+def _neighbours(source: Path | None, file: str) -> set[str]:
     """The tests in the same file today, which the database may not know yet."""
-    source = project.source_of(test)
     try:
         module = ast.parse(source.read_bytes() if source else "")
-    except (SyntaxError, ValueError):
+    except (OSError, SyntaxError, ValueError):
         return set()
 
     def names(parent: ast.AST, prefix: str) -> Iterator[str]:
@@ -48,7 +59,7 @@ def _neighbours(test: Test, project: Project) -> set[str]:
             elif isinstance(child, ast.stmt):
                 yield from names(child, prefix)
 
-    return set(names(module, pytest_parts(test.file)[0]))
+    return set(names(module, file))
 
 
 def _keyword_clause(node: str, staying: set[str]) -> str:
