@@ -14,6 +14,7 @@ from flaketui.text import count
 from flaketui.views.window import Since
 
 if TYPE_CHECKING:
+    from flaketui.ingest.importer import Importer
     from flaketui.remotes.bucket import Bucket
 
 
@@ -47,6 +48,21 @@ def command(url: str | None, db: Path | None, since: Since, as_json: bool) -> No
     say(f"Pushed {what} to {bucket.name}." if pushed.files else f"Nothing new for {bucket.name}.")
     if as_json:
         click.echo(json.dumps(pushed._asdict()))
+
+
+def share_recent_runs(importer: "Importer") -> None:
+    """Exchanges the last 30 days with FLAKETUI_REMOTE."""
+    bucket = open_bucket(None, create=True)
+    from flaketui.ingest import sharing
+    from flaketui.store.queries import all_runs
+    from flaketui.times import DAY
+
+    store, start = importer.store, options.now() - 30 * DAY
+    runs = [run for run in all_runs(store) if run.ordered_at >= start]
+    sharing.push(store, bucket, runs, importer.secrets)
+    sharing.pull(importer, bucket, sharing.missing(store, bucket.files(start)))
+    for name, reason in importer.tally.refused:
+        say(f"Refused {name}: {reason}")
 
 
 def open_bucket(url: str | None, create: bool = False) -> "Bucket":

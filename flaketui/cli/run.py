@@ -12,6 +12,7 @@ import click
 from flaketui.cli import options, say
 from flaketui.cli.flags import environment_options, flags_of
 from flaketui.cli.import_ import say_notes
+from flaketui.cli.push import share_recent_runs
 from flaketui.errors import FlaketuiError, UsageError
 from flaketui.ingest.ci import variable_names
 from flaketui.ingest.fresh import Fresh, fresh_reports
@@ -176,28 +177,12 @@ def _record(
         say_notes(tally)
         if os.environ.get("FLAKETUI_REMOTE"):
             with _never_fatal("The team's history was not brought up to date"):
-                _share(importer(RunMetadata()))
+                share_recent_runs(importer(RunMetadata()))
         for label in dict.fromkeys(each.run for each in own.finish().decisions):
             selection, run = select_run(Source(store, project), "30d", "", label)
             say("\n".join(["", *brief_lines(triage(selection, run))]))
             for warning in history_warnings(selection, excused):
                 say(f"flaketui: {warning}")
-
-
-def _share(importer: Importer) -> None:
-    from flaketui.cli.push import open_bucket
-
-    bucket = open_bucket(None, create=True)
-    from flaketui.ingest import sharing
-    from flaketui.store.queries import all_runs
-    from flaketui.times import DAY
-
-    store, start = importer.store, options.now() - 30 * DAY
-    runs = [run for run in all_runs(store) if run.ordered_at >= start]
-    sharing.push(store, bucket, runs, importer.secrets)
-    sharing.pull(importer, bucket, sharing.missing(store, bucket.files(start)))
-    for name, reason in importer.tally.refused:
-        say(f"Refused {name}: {reason}")
 
 
 @contextmanager
