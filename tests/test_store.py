@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.store import packing
+from flaketui.store import codecs
 from flaketui.store.database import SCHEMA_VERSION, Store
 from flaketui.store.migrations import MIGRATIONS
 from flaketui.times import DAY
@@ -113,7 +113,7 @@ def test_schema_5_keeps_its_durations_and_timelines(cli):
     assert any(row["position"] and row["test_started_at"] for row in views[0])
     with closing(sqlite3.connect("flaketui.db")) as db:
         db.create_function(
-            "plain", 2, lambda blob, code: blob and zlib.compress(packing.unpack(blob, code))
+            "plain", 2, lambda blob, code: blob and zlib.compress(codecs.unpack(blob, code))
         )
         (results,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
         db.executescript(f"""
@@ -131,7 +131,7 @@ def test_schema_5_keeps_its_durations_and_timelines(cli):
 
 @given(st.lists(st.integers(-(2**31), 2**31 - 1)), st.sampled_from("iq"))
 def test_packed_numbers_come_back(numbers, typecode):
-    assert packing.unpack(packing.pack(array(typecode, numbers)), typecode).tolist() == numbers
+    assert codecs.unpack(codecs.pack(array(typecode, numbers)), typecode).tolist() == numbers
 
 
 def test_errors_share_their_stack_and_pruning_keeps_it_while_one_needs_it(cli):

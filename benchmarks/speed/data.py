@@ -6,7 +6,7 @@ from random import Random
 
 from flaketui.model import Attempt, Environment, ReportRecord, Result, RunMetadata, Test
 from flaketui.store.database import Store
-from flaketui.store.writer import ResultWriter
+from flaketui.store.writes import ResultWriter
 from flaketui.times import DAY, HOUR, iso, parse_time
 
 START = parse_time("2026-01-01")

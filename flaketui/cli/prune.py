@@ -25,7 +25,7 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
     Example:
       flaketui prune --keep 180d
     """
-    from flaketui.store import labels, pruning, queries, screens
+    from flaketui.store import labels, queries, screens, writes
     from flaketui.store.database import Store
     from flaketui.views.source import Source
     from flaketui.views.window import Since, Window
@@ -55,6 +55,6 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
             say(f"Would drop {dropped} and keep {kept}.")
             return
         screens.drop_before(store, start)
-        pruning.drop_runs(store, old, Source(store, Project.around(Path.cwd())).renames)
+        writes.drop_runs(store, old, Source(store, Project.around(Path.cwd())).renames)
     sizes = " to ".join(f"{size / 2**20:,.1f} MB" for size in (before, path.stat().st_size))
     say(f"Dropped {dropped} and kept {kept}. {path} went from {sizes}.")

@@ -10,7 +10,7 @@ from time import monotonic
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.ingest.tally import Tally
 from flaketui.ingest.writing import write_reports
-from flaketui.store.writer import ResultWriter
+from flaketui.store.writes import ResultWriter
 
 MOST_RESULTS = 50_000
 MOST_SECONDS = 1.0

@@ -26,10 +26,10 @@ from flaketui.model import Report, RunMetadata
 from flaketui.readers import FORMATS, Glance, knowledge_graph
 from flaketui.redaction import Secrets
 from flaketui.store import files, foreign, screens
+from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
-from flaketui.store.rows import StoredReport
-from flaketui.store.writer import ResultWriter
+from flaketui.store.writes import ResultWriter
 from flaketui.text import one_line
 
 MAX_NESTED_ZIPS = 3

@@ -15,10 +15,10 @@ from flaketui.ingest.sources import Container
 from flaketui.ingest.writing import Written, write_reports
 from flaketui.model import Conclusion, Test
 from flaketui.redaction import Secrets
-from flaketui.store import copying, files, labels, pulled, queries, renames, screens
+from flaketui.store import copying, files, labels, queries, renames, screens, transfers
 from flaketui.store.database import Store
-from flaketui.store.loading import reports_of
-from flaketui.store.writer import ResultWriter
+from flaketui.store.queries import reports_of
+from flaketui.store.writes import ResultWriter
 
 _BATCH_RESULTS = 20_000
 _Batch = list[tuple[int, PendingReport]]
@@ -51,7 +51,7 @@ def merge(
     with other:
         with _as_a_report(database):
             stored_tests, conclusions = queries.all_tests(other), labels.conclusions(other)
-            fetched, pictured = pulled.keys(other), screens.all_screens(other)
+            fetched, pictured = transfers.pulled_keys(other), screens.all_screens(other)
             renamed, kept = renames.recorded(other), files.hashes(other)
             if not database.named and copying.is_shared_copy(other):
                 raise NotAReportError("an anonymized copy, which would count its runs twice")
@@ -83,7 +83,7 @@ def merge(
             yield written._replace(decisions=said)
         kept = [each for each in kept if not only or each in attached]
         with writer.transaction():
-            pulled.record(store, *fetched)
+            transfers.record_pulled(store, *fetched)
             for screen in pictured:
                 shown = screen._replace(
                     source=secrets.hide(screen.source), name=secrets.hide(screen.name)

@@ -15,7 +15,7 @@ from flaketui.ingest.surroundings import Surroundings
 from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Report, RunMetadata
 from flaketui.platforms import system_in
 from flaketui.remotes.builds import Artifact, Build, Service
-from flaketui.store import pulled, queries
+from flaketui.store import queries, transfers
 from flaketui.store.texts import text_key
 from flaketui.text import count
 
@@ -43,7 +43,7 @@ class Pull:
     """For each build that was run again, the attempts that still have an artifact."""
 
     def unvisited(self, builds: list[Build]) -> list[Build]:
-        done = pulled.keys(self.importer.store)
+        done = transfers.pulled_keys(self.importer.store)
         return [each for each in builds if self._visit_of(each) not in done]
 
     def _visit_of(self, build: Build) -> int:
@@ -53,18 +53,18 @@ class Pull:
         self, builds: list[Build], progress: Callable[[list[Build]], Iterator[Build]] = iter
     ) -> None:
         store, service = self.importer.store, self.service
-        done = pulled.keys(store)
+        done = transfers.pulled_keys(store)
         for build in progress(builds):
             artifacts = service.artifacts(build, self.patterns)
             for artifact in artifacts:
                 name = text_key(f"{service.name} artifact {artifact.id}")
                 if name not in done:
                     self._take_artifact(build, artifact)
-                    pulled.record(store, name)
+                    transfers.record_pulled(store, name)
             if any(each.attempt > 1 for each in artifacts):
                 self._run_again[str(build.id)] = {e.attempt for e in artifacts if not e.expired}
             if build.completed:
-                pulled.record(store, self._visit_of(build))
+                transfers.record_pulled(store, self._visit_of(build))
         self.importer.tally.note(*service.notes)
 
     def losses(self) -> list[str]:

@@ -19,9 +19,9 @@ from flaketui.readers import FORMATS
 from flaketui.redaction import Secrets
 from flaketui.remotes import parquet
 from flaketui.remotes.bucket import Bucket, RemoteFile, is_intact, name_for
-from flaketui.store import shared
+from flaketui.store import transfers
 from flaketui.store.database import Store
-from flaketui.store.loading import RunLoader
+from flaketui.store.queries import RunLoader
 from flaketui.store.reports import ReportTable
 from flaketui.store.texts import text_key
 
@@ -39,9 +39,9 @@ class Pushed(NamedTuple):
 def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> Pushed:
     """A file for each run that has reports which no file of the remote is known to hold."""
     there = {each.name: each.size for each in bucket.files()}
-    known = shared.versions_by_file(store)
+    known = transfers.versions_by_file(store)
     sent = {version for name in there.keys() & known.keys() for version in known[name]}
-    evidence, loader = shared.evidence_counts(store), RunLoader(store)
+    evidence, loader = transfers.evidence_counts(store), RunLoader(store)
 
     def unsent() -> Iterator[tuple[str, bytes, list[int], int]]:
         for run in runs:
@@ -78,13 +78,13 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
     files = results = 0
     for (name, _, versions, size), was_sent in _overlapped(send, unsent()):
         # Only after the upload, so that a push that is killed in between sends it again.
-        shared.record(store, name, versions)
+        transfers.record_shared(store, name, versions)
         files, results = files + was_sent, results + size * was_sent
     return Pushed(files, results)
 
 
 def missing(store: Store, listed: list[RemoteFile]) -> list[RemoteFile]:
-    known = shared.versions_by_file(store)
+    known = transfers.versions_by_file(store)
     return [each for each in listed if each.name not in known]
 
 
@@ -127,7 +127,9 @@ def _take(
         for record, results in reports
     ]
     versions = [_version(each.record, _evidence(each.results)) for each in pending]
-    importer.batch.add(pending, lambda: shared.record(importer.store, file.name, versions))
+    importer.batch.add(
+        pending, lambda: transfers.record_shared(importer.store, file.name, versions)
+    )
 
 
 def _version(record: ReportRecord, evidence: int) -> int:

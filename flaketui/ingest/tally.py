@@ -6,9 +6,9 @@ from typing import NamedTuple
 from flaketui.errors import NativeReportError, NotAReportError
 from flaketui.ingest.sources import Refusal
 from flaketui.ingest.writing import Written
+from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
-from flaketui.store.rows import StoredReport
 from flaketui.text import count, one_line
 
 _NO_COMMIT = (

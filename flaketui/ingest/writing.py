@@ -11,7 +11,7 @@ from flaketui.ingest.decide.twins import SAME_MOMENT
 from flaketui.model import ReportRecord, same_commit
 from flaketui.readers import FORMATS
 from flaketui.store.reports import ReportTable
-from flaketui.store.writer import ResultWriter
+from flaketui.store.writes import ResultWriter
 
 _StoredRuns = dict[int, list[PendingReport]]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from flaketui.model import Environment, ReportRecord, Test
-from flaketui.store import rows
+from flaketui.store import codecs
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
 from flaketui.store.texts import store_text
@@ -25,8 +25,8 @@ class Rewriting(Protocol):
 
 def records(store: Store) -> list[ReportRecord]:
     with store.reading() as sql:
-        found = sql.execute(f"SELECT id, run, {rows.RECORD_COLUMNS} FROM reports")
-        return [rows.stored_report(row).record for row in found]
+        found = sql.execute(f"SELECT id, run, {codecs.RECORD_COLUMNS} FROM reports")
+        return [codecs.stored_report(row).record for row in found]
 
 
 def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
@@ -36,35 +36,35 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
         def move(table: str, change: Callable[..., Any] | None = None, columns: str = "*") -> None:
             found = old.execute(f"SELECT {columns} FROM {table}")
             names = ", ".join(column[0] for column in found.description)
-            insert = f"INSERT INTO {table} ({names}) VALUES ({rows.marks_for(names)})"
+            insert = f"INSERT INTO {table} ({names}) VALUES ({codecs.marks_for(names)})"
             new.executemany(insert, (change(*row) for row in found) if change else found)
 
         def report(*row: Any) -> tuple[Any, ...]:
-            key, run, record = rows.stored_report(row)
+            key, run, record = codecs.stored_report(row)
             record = replace(rewrite.record(record), place=SHARED, origin=None)
             return (
                 key,
                 run,
-                *rows.record_row(replace(record, metadata=replace(record.metadata, job=None))),
+                *codecs.record_row(replace(record, metadata=replace(record.metadata, job=None))),
             )
 
         texts = _Texts(old, new)
         for table in ("executions", "outcomes", "summaries", "timelines", "labels"):
             move(table)
         move("runs", None, "id")
-        move("reports", report, f"id, run, {rows.RECORD_COLUMNS}")
+        move("reports", report, f"id, run, {codecs.RECORD_COLUMNS}")
         new.executemany("INSERT INTO renames VALUES (?, ?)", source.renames.items())
         move(
             "environments",
             lambda key, *parts: (
                 key,
-                *rows.environment_row(rewrite.environment(rows.environment_from(*parts))),
+                *codecs.environment_row(rewrite.environment(codecs.environment_from(*parts))),
             ),
         )
         move(
             "tests",
             lambda key, seen, *test: (key, seen, *rewrite.test(Test(*test))),
-            f"id, seen_at, {rows.TEST_COLUMNS}",
+            f"id, seen_at, {codecs.TEST_COLUMNS}",
         )
         move(
             "attempts",

@@ -1,5 +1,6 @@
-"""What the views read. Each call is one short transaction."""
+"""Reading runs, tests and results. Each call is one short transaction."""
 
+import sqlite3
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -13,12 +14,15 @@ from flaketui.model import (
     Failure,
     Result,
     Run,
+    Slot,
     SuiteExecution,
     Test,
+    as_result,
 )
-from flaketui.store import rows
+from flaketui.store import codecs, timelines
+from flaketui.store.codecs import EACH, StoredReport, listed
 from flaketui.store.database import Store
-from flaketui.store.rows import EACH, listed
+from flaketui.store.reports import ReportTable
 from flaketui.store.summaries import Renamer, unpack_durations, unpack_marks
 
 
@@ -42,7 +46,7 @@ def all_runs(store: Store) -> list[Run]:
 
 def all_tests(store: Store) -> dict[int, Test]:
     with store.reading() as sql:
-        found = sql.execute(f"SELECT id, {rows.TEST_COLUMNS} FROM tests").fetchall()
+        found = sql.execute(f"SELECT id, {codecs.TEST_COLUMNS} FROM tests").fetchall()
     return {row[0]: Test._make(row[1:]) for row in found}
 
 
@@ -51,14 +55,14 @@ def stored_executions(store: Store, runs: list[Run]) -> list[SuiteExecution]:
     position = {run.key: index for index, run in enumerate(runs)}
     with store.reading() as sql:
         found = sql.execute(
-            f"SELECT executions.id, run, copy, repeat, marks, {rows.ENVIRONMENT_COLUMNS}"
+            f"SELECT executions.id, run, copy, repeat, marks, {codecs.ENVIRONMENT_COLUMNS}"
             " FROM executions JOIN environments ON environments.id = environment"
             f" JOIN summaries ON execution = executions.id WHERE run IN {EACH}",
             [listed(position)],
         ).fetchall()
     executions = [
-        SuiteExecution(key, runs[position[run]], rows.environment_from(*environment), copy, repeat,
-                       unpack_marks(marks))
+        SuiteExecution(key, runs[position[run]], codecs.environment_from(*environment), copy,
+                       repeat, unpack_marks(marks))
         for key, run, copy, repeat, marks, *environment in found
     ]  # fmt: skip
     return sorted(
@@ -117,11 +121,11 @@ def results_in(
     details: dict[tuple[int, int], list[Attempt]] = defaultdict(list)
     with store.reading() as sql:
         for key, test, *attempt in sql.execute(
-            f"SELECT execution, test, {rows.ATTEMPT_COLUMNS} FROM {rows.ATTEMPTS_JOINED}"
+            f"SELECT execution, test, {codecs.ATTEMPT_COLUMNS} FROM {codecs.ATTEMPTS_JOINED}"
             f" WHERE {where} ORDER BY execution, test, number",
             values,
         ):
-            details[key, test].append(rows.attempt_from(attempt))
+            details[key, test].append(codecs.attempt_from(attempt))
         query = f"SELECT execution, test, mark, duration_ms FROM outcomes WHERE {where}"
         found = sql.execute(query, values).fetchall()
     results = []
@@ -149,3 +153,85 @@ def _within(
     wanted = set(tests)
     wanted.update(old for old, new in store.renames.items() if new in tests)
     return f"execution IN {EACH} AND test IN {EACH}", [listed(executions), listed(wanted)]
+
+
+def failed_twice(store: Store) -> dict[int, set[int]]:
+    """By test, the executions in which an attempt after the first failed."""
+    executions = defaultdict(set)
+    with store.reading() as sql:
+        query = "SELECT test, execution FROM attempts WHERE number > 0 AND status = 'failed'"
+        for test, execution in sql.execute(query):
+            executions[test].add(execution)
+    return dict(executions)
+
+
+class JobResult(NamedTuple):
+    execution: int
+    test: int
+    mark: int
+    report: int
+    job: str | None
+
+
+def results_by_job(store: Store, run: int) -> list[JobResult]:
+    """Which report, and so which job, each result of a run came from."""
+    with store.reading() as sql:
+        found = sql.execute(
+            "SELECT execution, test, mark, report, job FROM outcomes"
+            " JOIN reports ON reports.id = report"
+            " WHERE execution IN (SELECT id FROM executions WHERE run = ?)",
+            [run],
+        )
+        return list(map(JobResult._make, found))
+
+
+class RunLoader:
+    """Reads a run back as the reports that went into it.
+
+    It reads the tests once, and again only when an importer has added some.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._tests: dict[int, Test] = {}
+
+    def load(self, run: int) -> list[tuple[StoredReport, list[Result]]]:
+        with self._store.reading() as sql:
+            if len(self._tests) != sql.execute("SELECT count(*) FROM tests").fetchone()[0]:
+                self._tests = all_tests(self._store)
+            return reports_of(sql, run, self._tests)
+
+
+def reports_of(
+    sql: sqlite3.Connection, run: int, tests: Mapping[int, Test]
+) -> list[tuple[StoredReport, list[Result]]]:
+    """Each with its results, less those that a richer twin holds."""
+    reports = ReportTable(sql).of_run(run)
+    results: dict[int, list[Result]] = {each.key: [] for each in reports}
+    executions = sql.execute(
+        f"SELECT executions.id, repeat, {codecs.ENVIRONMENT_COLUMNS} FROM executions"
+        " JOIN environments ON environments.id = environment WHERE run = ? ORDER BY repeat, copy",
+        [run],
+    ).fetchall()
+    for execution, repeat, *parts in executions:
+        environment = codecs.environment_from(*parts)
+        slots: dict[int, dict[int, Slot]] = defaultdict(dict)
+        slots.update((each.report, each.slots()) for each in timelines.read(sql, [execution]))
+        details: dict[int, dict[int, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
+        for test, report, *attempt in sql.execute(
+            f"SELECT test, report, {codecs.ATTEMPT_COLUMNS} FROM {codecs.ATTEMPTS_JOINED}"
+            " WHERE execution = ? ORDER BY test, number",
+            [execution],
+        ):
+            details[test][report].append(codecs.attempt_from(attempt))
+        query = "SELECT test, mark, duration_ms, report FROM outcomes WHERE execution = ?"
+        for test, mark, duration, report in sql.execute(query, [execution]).fetchall():
+            if test in details:
+                for each, attempts in details[test].items():
+                    results[each].append(
+                        Result.of(tests[test], environment, attempts, repeat, slots[each].get(test))
+                    )
+            else:
+                fields = OUTCOMES[mark], duration, (), repeat, slots[report].get(test)
+                results[report].append(as_result((tests[test], environment, *fields)))
+    return [(each, results[each.key]) for each in reports]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import reduce
 
 from flaketui.model import ReportRecord, RunKind, RunMetadata
-from flaketui.store.rows import (
+from flaketui.store.codecs import (
     EACH,
     RECORD_COLUMNS,
     StoredReport,

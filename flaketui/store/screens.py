@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from flaketui.screens import Images, Screen
+from flaketui.store.codecs import marks_for
 from flaketui.store.database import Store
-from flaketui.store.rows import marks_for
 
 _COLUMNS = ", ".join(Screen._fields)
 _EVERYTHING = ", ".join(Screen._fields + Images._fields)

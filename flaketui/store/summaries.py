@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import Self
 
 from flaketui.model import ABSENT, WORST_FIRST, SuiteExecution
-from flaketui.store import packing
+from flaketui.store import codecs
 
 UNKNOWN = -1
 
@@ -27,7 +27,7 @@ class Summary:
         return cls(bytearray(unpack_marks(marks)), unpack_durations(durations))
 
     def pack(self) -> tuple[bytes, bytes]:
-        return zlib.compress(self.marks, 1), packing.pack(self.durations)
+        return zlib.compress(self.marks, 1), codecs.pack(self.durations)
 
     def reach(self, test: int) -> None:
         missing = test + 1 - len(self.marks)
@@ -87,4 +87,4 @@ def unpack_marks(blob: bytes) -> bytes:
 
 
 def unpack_durations(blob: bytes) -> "array[int]":
-    return packing.unpack(blob, "i")
+    return codecs.unpack(blob, "i")

@@ -13,10 +13,10 @@ from operator import sub
 from typing import NamedTuple
 
 from flaketui.model import Pairs, Slot, SuiteExecution
-from flaketui.store import packing
+from flaketui.store import codecs
+from flaketui.store.codecs import EACH, listed
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
-from flaketui.store.rows import EACH, listed
 
 _UNKNOWN = -1
 _NO_SLOT = Slot()
@@ -93,12 +93,12 @@ def _pack(column: tuple[int | None, ...]) -> bytes | None:
     if column.count(None) == len(column):
         return None
     numbers = [_UNKNOWN if each is None else each for each in column]
-    return packing.pack(array("q", map(sub, numbers, chain([0], numbers))))
+    return codecs.pack(array("q", map(sub, numbers, chain([0], numbers))))
 
 
 @lru_cache(maxsize=8)
 def _numbers(blob: bytes) -> "array[int]":
-    return array("q", accumulate(packing.unpack(blob, "q")))
+    return array("q", accumulate(codecs.unpack(blob, "q")))
 
 
 @lru_cache(maxsize=8)

@@ -10,7 +10,7 @@ from flaketui.analysis.outages import Outage, find_outages
 from flaketui.analysis.runs import Trunk, burn_ins, trunk_name
 from flaketui.analysis.signatures import Signature, signature_of
 from flaketui.model import Failure, Run, SuiteExecution
-from flaketui.store import queries, retries
+from flaketui.store import queries
 from flaketui.views.filters import Filter
 from flaketui.views.source import Source
 
@@ -73,7 +73,7 @@ class Known:
 
     @cached_property
     def failed_twice(self) -> dict[int, set[int]]:
-        return retries.failed_twice(self._store)
+        return queries.failed_twice(self._store)
 
     def signatures(self, failures: Sequence[Failure]) -> dict[int | None, Signature]:
         """By message, for these failures at least."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from flaketui.analysis.builds import HOST_JOB, ON_MACHINE, runs_of_build, turn_of
 from flaketui.model import FAILED, Environment, Run, SuiteExecution
-from flaketui.store.jobs import JobResult, results_by_job
+from flaketui.store.queries import JobResult, results_by_job
 from flaketui.views.past import may_be_one
 from flaketui.views.results import ResultRow
 from flaketui.views.snapshot import Snapshot

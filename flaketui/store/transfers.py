@@ -1,9 +1,19 @@
-"""Which remote files hold which reports, so that none is sent or fetched twice."""
+"""What `pull` has fetched and `push` has sent, so that nothing is transferred twice."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 from flaketui.store.database import Store
+
+
+def pulled_keys(store: Store) -> set[int]:
+    with store.reading() as sql:
+        return {key for (key,) in sql.execute("SELECT id FROM pulled")}
+
+
+def record_pulled(store: Store, *keys: int) -> None:
+    with store.writing() as sql:
+        sql.executemany("INSERT OR IGNORE INTO pulled VALUES (?)", zip(keys))
 
 
 def versions_by_file(store: Store) -> dict[str, list[int]]:
@@ -15,7 +25,7 @@ def versions_by_file(store: Store) -> dict[str, list[int]]:
     return dict(found)
 
 
-def record(store: Store, file: str, versions: Iterable[int]) -> None:
+def record_shared(store: Store, file: str, versions: Iterable[int]) -> None:
     with store.writing() as sql:
         sql.executemany(
             "INSERT OR IGNORE INTO shared VALUES (?, ?)", ((file, each) for each in versions)

@@ -1,7 +1,7 @@
-"""Writes results. What belongs where is decided in `flaketui.ingest.decide`."""
+"""Writing results and dropping runs. What belongs where is decided in `flaketui.ingest.decide`."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -19,11 +19,11 @@ from flaketui.model import (
     Test,
 )
 from flaketui.redaction import REDACTED
-from flaketui.store import rows, timelines
+from flaketui.store import codecs, files, renames, texts, timelines
+from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
-from flaketui.store.loading import RunLoader
+from flaketui.store.queries import RunLoader
 from flaketui.store.reports import ReportTable
-from flaketui.store.rows import StoredReport
 from flaketui.store.summaries import Summary
 from flaketui.store.texts import store_text
 
@@ -127,13 +127,13 @@ class ResultWriter:
 
     def _find_unchanged(self, tests: list[Test], seen_at: int) -> None:
         """What `key_of` would do for the tests that are stored just as they are, all at once."""
-        query = f"SELECT id, {rows.TEST_COLUMNS} FROM tests WHERE test_id IN {rows.EACH}"
-        found = self._sql.execute(query, [rows.listed(map(itemgetter(0), tests))])
+        query = f"SELECT id, {codecs.TEST_COLUMNS} FROM tests WHERE test_id IN {codecs.EACH}"
+        found = self._sql.execute(query, [codecs.listed(map(itemgetter(0), tests))])
         stored = {row[1:]: row[0] for row in found}
         unchanged = {test: key for test in tests if (key := stored.get(test))}
         self._sql.execute(
-            f"UPDATE tests SET seen_at = ? WHERE id IN {rows.EACH} AND seen_at < ?",
-            [seen_at, rows.listed(key for test, key in unchanged.items() if test.line), seen_at],
+            f"UPDATE tests SET seen_at = ? WHERE id IN {codecs.EACH} AND seen_at < ?",
+            [seen_at, codecs.listed(key for test, key in unchanged.items() if test.line), seen_at],
         )
         self._test_keys |= unchanged
 
@@ -190,7 +190,12 @@ class ResultWriter:
         self, execution: int, test: int, report: int, attempts: Sequence[Attempt], first: int
     ) -> None:
         for number, each in enumerate(attempts, first):
-            texts = each.message, each.digest, each.output, rows.attachments_json(each.attachments)
+            texts = (
+                each.message,
+                each.digest,
+                each.output,
+                codecs.attachments_json(each.attachments),
+            )
             self._sql.execute(
                 "INSERT INTO attempts (execution, test, number, report, status, duration_ms,"
                 " raw_status, message, digest, output, files)"
@@ -206,11 +211,12 @@ class ResultWriter:
 
     def key_of(self, test: Test, seen_at: int) -> int:
         row = self._sql.execute(
-            f"SELECT id, seen_at, {rows.TEST_COLUMNS} FROM tests WHERE test_id = ?", [test.test_id]
+            f"SELECT id, seen_at, {codecs.TEST_COLUMNS} FROM tests WHERE test_id = ?",
+            [test.test_id],
         ).fetchone()
         if row is None:
             key = self._sql.execute(
-                f"INSERT INTO tests ({rows.TEST_COLUMNS}, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO tests ({codecs.TEST_COLUMNS}, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (*test, seen_at),
             ).lastrowid or 0  # fmt: skip
         else:
@@ -250,8 +256,8 @@ class ResultWriter:
         return self._open[run, name]
 
     def _environment_key(self, environment: Environment) -> int:
-        columns = rows.environment_row(environment)
-        query = f"SELECT id FROM environments WHERE ({rows.ENVIRONMENT_COLUMNS}) IS (?, ?, ?, ?)"
+        columns = codecs.environment_row(environment)
+        query = f"SELECT id FROM environments WHERE ({codecs.ENVIRONMENT_COLUMNS}) IS (?, ?, ?, ?)"
         if row := self._sql.execute(query, columns).fetchone():
             return int(row[0])
         insert = "INSERT INTO environments VALUES (NULL, ?, ?, ?, ?)"
@@ -263,3 +269,16 @@ class ResultWriter:
             ((each.key, *each.summary.pack()) for each in self._open.values()),
         )
         self._open.clear()
+
+
+def drop_runs(store: Store, runs: Collection[int], renamed: Mapping[int, int]) -> None:
+    """Tests stay: they are small, and an importer at work may hold their keys."""
+    writer = ResultWriter(store)
+    with writer.transaction(), store.writing() as sql:
+        # The runs that showed a rename may be among those that go, and old ids must still resolve.
+        renames.record(store, renamed.items())
+        for run in runs:
+            writer.clear(run)
+        texts.drop_unused(sql)
+        files.drop_unused(store)
+    store.compact()
