@@ -15,6 +15,8 @@ HOSTILE = [
     "...", "pass\\\"",
     "\n> assert token ", "where 'token", "'token', ", "authorization: basic a=", "-----BEGIN ",
     "token\", \"a\": b, ", "bearer ", "password=\\\"", "expected: <token", "a:", "auth('", "a...",
+    "[type=a, input_value=", "[parameters: ('a',\n", "Invalid header value b'", "host='a@",
+    "Failing row contains (", "/services/T12", "1234567:AA",
 ]  # fmt: skip
 
 

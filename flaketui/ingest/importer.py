@@ -1,6 +1,5 @@
 """One import: read each source, then decide and write a batch at a time."""
 
-import os
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -24,7 +23,7 @@ from flaketui.ingest.surroundings import Surroundings
 from flaketui.ingest.tally import Tally
 from flaketui.model import Report, RunMetadata
 from flaketui.readers import FORMATS, Glance, knowledge_graph
-from flaketui.redaction import Secrets
+from flaketui.redaction import Secrets, project_secrets
 from flaketui.store import files, foreign, screens
 from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
@@ -60,7 +59,7 @@ class Importer:
     keep: Collection[str] = ()
     """The kinds of evidence to keep, as flaketui.toml names them."""
     tally: Tally = field(default_factory=Tally)
-    secrets: Secrets = field(default_factory=lambda: Secrets(os.environ))
+    secrets: Secrets = field(default_factory=project_secrets)
     excerpt: merging.Excerpt | None = None
     """How much of a database to take, if not all."""
 

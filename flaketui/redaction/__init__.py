@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from flaketui.redaction.env_files import project_secrets
 from flaketui.redaction.rules import find
 from flaketui.redaction.spans import REDACTED, hide
 from flaketui.redaction.values import Secrets, hide_echoes, watcher
@@ -22,6 +23,7 @@ __all__ = [
     "clean_message",
     "clean_name",
     "in_json",
+    "project_secrets",
 ]
 
 MAX_MESSAGE = 64_000

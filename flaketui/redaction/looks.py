@@ -59,6 +59,8 @@ _NO_SECRET = re.compile(
     r"[\W_]*+$|[xX*•]{3,}$|\[redacted\]$|\$[A-Z_]+$|\$\{|\{\{|\{[\w.]*\}?$|%\(?\w*\)?s$|<[^<>]*>$|\$\("
     r"|(?:~|\.\.?|[A-Z]:)?(?:[/\\]+[\w.-]{1,24}){2,}/?$"
 )
+_IDENTIFIER = re.compile(r"(?i)(?:id|sha|commit|ref|branch|revision|version|^v)$")
+_UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _MEASURE = re.compile(
     r"[\d.,]+[a-zA-Z]{1,5}|\d{4}-\d\d-\d\d.*|v?\d+(?:\.\d+)+.*|[\w./-]+\.[a-z]{2,4}(?::\d+)*"
     r"|(?i:[a-z]+-?(?:8|16|32|64|128|256|384|512)|oauth2|.*://.*)"
@@ -86,6 +88,15 @@ def kind_of(name: str) -> Kind | None:
     is_key = "key" in words and len(words) > 1 and not _OTHER_KEYS.intersection(words)
     telling = is_key or last in _MAYBE or any(map(_JOINED.search, words))
     return "maybe" if telling else None
+
+
+def is_identifier_name(name: str) -> bool:
+    """Its value may look random, but is no secret: a build's id, or a commit."""
+    return bool(_IDENTIFIER.search(name))
+
+
+def is_uuid(value: str) -> bool:
+    return bool(_UUID.fullmatch(value))
 
 
 def is_placeholder(value: str) -> bool:

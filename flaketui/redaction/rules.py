@@ -5,7 +5,7 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from flaketui.redaction import assignments, escapes, places, shapes
+from flaketui.redaction import assignments, escapes, libraries, places, shapes
 from flaketui.redaction.spans import Span
 
 Rule = Callable[[str], Iterator[Span]]
@@ -17,6 +17,10 @@ _FOR_NAMES: dict[Rule, tuple[str, ...]] = {
     shapes.url_passwords: ("@",),
     shapes.go_addresses: ("@tcp(", "@unix("),
     shapes.webhooks: ("hooks.slack", "/api/webhooks/", "telegram.org"),
+    shapes.webhook_paths: (
+        "/services/", "/workflows/", "/triggers/", "hook/", "hooks/", "/with/key/", "/integration/"
+    ),
+    shapes.telegram_tokens: ("/bot", ":aa"),
     shapes.commands: (
         "curl", " -p", "'-p", '"-p', "redis-cli", "ldap", "smbclient", "htpasswd", "-securestring"
     ),
@@ -49,6 +53,18 @@ _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
     places.password_boxes: ("- textbox",),
     places.password_inputs: ("<input",),
     places.field_values: ("tohavevalue(expected)", "to have value"),
+    libraries.pydantic_inputs: ("input_value=",),
+    libraries.rejected_values: (
+        "'loc'", '"loc"', "rejected value", "property: ", "on instance[", "key (", "duplicate entry"
+    ),
+    libraries.sql_parameters: ("parameters: ", "with params "),
+    libraries.failing_rows: ("failing row",),
+    libraries.refused_headers: ("header value", "field value", "header part", "unexpected char"),
+    libraries.misread_passwords: (
+        "hostname", "host=", "host ", "host: ", "host'", 'host"', "server on", "resolve ",
+        "enotfound", "eai_again", "connecting to", "lookup ", "hostexception", "with base 10",
+        "port could not", "invalid port", "nonnumeric port",
+    ),
 }  # fmt: skip
 # These also need a secret's name somewhere in the text.
 _NEAR_A_NAME: tuple[Rule, ...] = (places.explained_values, places.compared_values)

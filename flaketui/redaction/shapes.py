@@ -4,7 +4,14 @@ import base64
 import re
 from collections.abc import Iterator
 
-from flaketui.redaction.looks import is_placeholder, is_random, kind_of, looks_secret
+from flaketui.redaction.looks import (
+    is_identifier_name,
+    is_placeholder,
+    is_random,
+    is_uuid,
+    kind_of,
+    looks_secret,
+)
 from flaketui.redaction.spans import Span
 
 # What follows each prefix. A service's documentation gives its tokens' shape.
@@ -32,6 +39,9 @@ _SCHEME_TOKEN = re.compile(r"\b(?:(?i:bearer),?|(Basic)) ++([\w.~+/=-]{8,}+)")
 _URL_PASSWORDS = [
     re.compile(pattern)
     for pattern in (
+        # The password holds an @ and then a slash, so what follows the first @ is not yet the host.
+        r"""://[^\s/:@]{0,200}+:([^\s/@]{1,100}+@(?!localhost)[^\s/@.:]{0,100}+/[^\s@?="']{1,100}+)"""
+        r"(?<!/)(?=@[a-z])",
         r":\\?/\\?/[^\s/:@]{0,200}+:([^\s/]{1,200}|(?!\d+\\?/|/)[^\s@]{1,200}+)(?=@)",
         r"://([\w-]{20,500}+)(?=@)",
         r"jdbc:oracle:\w{1,8}+:\w{1,100}+/([^\s@]{1,200}+)(?=@)",
@@ -42,6 +52,21 @@ _WEBHOOK = re.compile(
     r"(?:hooks\.slack\.com/\w++|discord(?:app)?\.com/api/webhooks|api\.telegram\.org(?=/bot))"
     r"/([\w/:-]++)"
 )
+# HTTP clients print a path apart from its host, as in "Max retries exceeded with url: /services/…".
+_WEBHOOK_PATH = re.compile(
+    r"""/(?:(?:services|workflows|triggers)/[TE][A-Z\d]{2,20}+(?:/[A-Z\d]{2,20}+){1,2}  # Slack
+    |api/(?:v\d++/)?webhooks/\d{6,22}+  # Discord
+    |IncomingWebhook  # Teams
+    |hooks/catch/\d++  # Zapier
+    |with/key  # IFTTT
+    |bot/v2/hook  # Lark
+    |integration(?=/\w{32}/enqueue)  # PagerDuty
+    # Mattermost and Rocket.Chat, but not a folder of React hooks
+    |hooks(?=/(?!use[A-Z])[A-Za-z\d]{17,}+(?:/[\w-]{17,}+)?+(?![./\w-]))
+    )/([\w-]{6,}+(?:/[\w-]{17,}+){0,2})""",
+    re.VERBOSE,
+)
+_TELEGRAM_TOKEN = re.compile(r"(?:/bot\d{5,16}+:|(?<!\d)\d{5,16}+:(?=AA))([\w-]{30,}+)")
 # Between a command's arguments stands a space, or the punctuation of a list of strings.
 _NEXT = r"""(?:["'],\s{0,20}+|[ ])["']?"""
 _COMMANDS = re.compile(
@@ -71,8 +96,6 @@ _SECRET_PARAMETER = re.compile(
     r"(?i)(?:^|[_-])(?:sid|nonce|session)$|[cx]srf|^saml|verifier$|^(?:key|sig|auth)$"
     r"|^(?:(?:auth|access|reset|verif|confirm|invit|login|device|otp)[a-z]*[_-]?)?code$"
 )
-_IDENTIFIER = re.compile(r"(?i)(?:id|sha|commit|ref|branch|revision|version|^v)$")
-_UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _LONG_SEGMENT = re.compile(r"/([\w=-]{16,}+)(?!\.\w)")
 _TOKEN_FOLDER = re.compile(
     r"(?i)(?:(?:reset|passw|verif|confirm|invit|magic|token|activat|unsubscrib|recover|secret"
@@ -136,6 +159,16 @@ def webhooks(text: str) -> Iterator[Span]:
     return _last_groups(_WEBHOOK, text)
 
 
+def webhook_paths(text: str) -> Iterator[Span]:
+    for match in _WEBHOOK_PATH.finditer(text):
+        if looks_secret(match[1]):
+            yield Span(*match.span(1))
+
+
+def telegram_tokens(text: str) -> Iterator[Span]:
+    return _last_groups(_TELEGRAM_TOKEN, text)
+
+
 def commands(text: str) -> Iterator[Span]:
     return _last_groups(_COMMANDS, text)
 
@@ -164,7 +197,7 @@ def query_values(text: str) -> Iterator[Span]:
             if len(value) > 3:
                 yield Span(*match.span(2), sure=looks_secret(value))
         elif is_random(value) and not (
-            _IDENTIFIER.search(name) or _UUID.fullmatch(value) or re.search("[./]|%2", value)
+            is_identifier_name(name) or is_uuid(value) or re.search("[./]|%2", value)
         ):
             yield Span(*match.span(2), sure=bool(kind_of(name)))
 

@@ -110,7 +110,12 @@ class Secrets:
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._given: dict[str, bool] = {}
-        for name, raw in variables.items():
+        self._learnt: dict[str, bool] = {}
+        self.add(variables.items())
+
+    def add(self, variables: Iterable[tuple[str, str]], values: Iterable[str] = ()) -> None:
+        """Hides the secrets among these variables, and all of these values, from now on."""
+        for name, raw in variables:
             value, kind = printable(raw).strip(), kind_of(name)
             if kind and is_secret(kind, value):
                 lines = [line.strip() for line in value.split("\n") if len(line.strip()) >= 16]
@@ -118,9 +123,9 @@ class Secrets:
             # DATABASE_URL holds a password, and any variable may hold a token.
             found = (value[span.start : span.end] for span in find(value) if span.sure)
             self._given |= _worth_hiding(found, given=False) | self._given
+        self._given |= _worth_hiding(values, given=True)
         self._given_finder = _Finder(self._given) if self._given else None
-        self._learnt: dict[str, bool] = {}
-        self._finder = self._given_finder
+        self._finder = None if self._learnt else self._given_finder
 
     @property
     def is_empty(self) -> bool:
@@ -164,12 +169,27 @@ def hide_echoes(text: str, values: Iterable[str]) -> str:
     return _Finder(echoed).hide(text) if echoed else text
 
 
+def _url_fragments(password: str) -> set[str]:
+    """What a driver takes for the host or port when a URL's password holds an unescaped @, / or #.
+
+    Some drivers print a host in small letters.
+    """
+    if len(password) > 100 or not re.search("[@/#]", password) or "://" in password:
+        return set()
+    parts = {password.partition("@")[2], *re.split("[@/#]", password)}
+    # The name in an e-mail address, or a folder's in a path, is no part of a password.
+    is_address = re.search(r"\.[a-z]{2,}$|^/", password)
+    found = set() if is_address else set(filter(looks_secret, parts))
+    return found | {each.lower() for each in found}
+
+
 def _worth_hiding(values: Iterable[str], given: bool) -> dict[str, bool]:
     """Each with whether to hide it anywhere. A word that may be there anyway is hidden only where
     it stands as a whole value, and a short or common one not at all."""
     found = {}
     for whole in map(printable, values):
-        for value in {whole[:_LONGEST], unquote(whole[:_LONGEST]), basic_password(whole) or ""}:
+        cut = whole[:_LONGEST]
+        for value in {cut, unquote(cut), basic_password(whole) or "", *_url_fragments(cut)}:
             is_round = value.isdecimal() and value.endswith("000")
             is_hidden = REDACTED in value or value in REDACTED or is_placeholder(value)
             if len(value) >= SHORTEST and not (is_common(value) or is_round or is_hidden):
