@@ -261,3 +261,14 @@ def test_a_forks_database_speaks_only_for_its_own_build_and_branch(cli, hub, pul
     hub.files[1] = Path("theirs.db").read_bytes()
     pull()
     assert [(row["run"], row["branch"]) for row in cli.rows("runs")] == [("1", "fan:main")]
+
+
+def test_pruned_runs_come_back_when_since_asks_for_them_and_not_otherwise(cli, hub):
+    for number in (1, 4000):
+        hub.run(number)
+        hub.artifact(number)
+    cli("pull", "github", "acme/shop")
+    cli("prune", "--keep", "2d")
+    for flags, fetched, runs in (([], 0, 1), (["--since", "7d"], 1, 2), (["--since", "7d"], 0, 2)):
+        assert f"Fetched {fetched} artifact" in cli("pull", "github", "acme/shop", *flags).stderr
+        assert len(cli.rows("runs")) == runs

@@ -169,3 +169,32 @@ def test_the_documented_columns_and_duckdb_query_are_real(cli):
         ("shop", "shop.Test", "pays", 2, 4),
         ("billing", "shop.Test", "pays", 1, 4),
     ]
+
+
+def test_pruned_runs_come_back_when_since_asks_for_them_and_not_otherwise(cli, remote):
+    for age in (20, 10, 1):
+        cli.add(junit("a.xml", case("a"), at=now() - age * DAY))
+    cli("push", remote)
+    cli("prune", "--keep", "5d")
+    said = cli("pull", remote).stderr
+    assert "Fetched 0 of 3" in said
+    assert "give --since" in said
+    for since, fetched, runs in (("15d", 1, 2), ("60d", 1, 3), ("60d", 0, 3)):
+        assert f"Fetched {fetched} of" in cli("pull", remote, "--since", since).stderr
+        assert len(cli.rows("runs")) == runs
+    assert cli.json("push", remote, "--json")["files"] == 0
+
+
+def test_ci_report_leaves_pruned_runs_alone(cli, remote, monkeypatch):
+    for age in (20, 1):
+        cli.add(junit("a.xml", case("a"), at=now() - age * DAY))
+    cli("push", remote)
+    cli("prune", "--keep", "5d")
+    for name, value in {
+        "BUILDKITE": "true",
+        "BUILDKITE_BUILD_NUMBER": "7",
+        "BUILDKITE_BUILD_ID": "7",
+        "FLAKETUI_REMOTE": remote,
+    }.items():
+        monkeypatch.setenv(name, value)
+    assert "Fetched 0 of 2" in cli("ci", "report").stderr

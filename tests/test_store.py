@@ -2,6 +2,8 @@ import gzip
 import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 import zlib
 from array import array
 from contextlib import closing
@@ -10,10 +12,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlite_utils import Database
 
 from flaketui.store import codecs
 from flaketui.store.database import SCHEMA_VERSION, Store
-from flaketui.store.migrations import MIGRATIONS
+from flaketui.store.migrations import migrations
 from flaketui.times import DAY
 from tests.reports import FIXTURES, ONE_RUN, SAMPLE, case, history, junit
 
@@ -90,7 +93,7 @@ def test_the_sql_view_agrees_with_the_export(cli):
 
 
 def test_the_schema_version_counts_the_migrations():
-    assert len(MIGRATIONS) + 1 == SCHEMA_VERSION
+    assert len(migrations.pending(Database(memory=True))) == SCHEMA_VERSION
     with Store.temporary().reading() as sql:
         assert sql.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)
 
@@ -123,7 +126,9 @@ def test_schema_5_keeps_its_durations_and_timelines(cli):
             UPDATE messages SET text = (SELECT text FROM texts WHERE id = messages.id);
             DROP VIEW results; DROP VIEW texts; {results.replace("texts", "messages")};
             ALTER TABLE messages DROP COLUMN stack;
-            DELETE FROM _sqlite_migrations WHERE id = 6;
+            ALTER TABLE pulled DROP COLUMN pruned_before;
+            ALTER TABLE shared DROP COLUMN pruned_before;
+            DELETE FROM _sqlite_migrations WHERE id >= 6;
             PRAGMA user_version = 5
         """)
     assert [cli.rows(view) for view in ("results", "slow")] == views
@@ -152,3 +157,41 @@ def test_errors_share_their_stack_and_pruning_keeps_it_while_one_needs_it(cli):
     )
     failed = [row for row in cli.rows("results") if row["outcome"] == "failed"]
     assert [row["attempts"][0]["message"] for row in failed] == whole
+
+
+@pytest.mark.parametrize(
+    ("arguments", "loaded"),
+    [
+        (["import", "b.xml"], False),
+        (["export"], False),
+        (["triage"], False),
+        (["import", "b.xml", "--db", "new.db"], True),
+    ],
+)
+def test_sqlite_utils_is_loaded_only_to_change_the_schema_or_a_small_table(cli, arguments, loaded):
+    cli.add(junit("a.xml", case("a", "x")))
+    junit("b.xml", case("b"))
+    command = [sys.executable, "-X", "importtime", "-m", "flaketui", *arguments]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert ("sqlite_utils" in done.stderr) == loaded
+
+
+@pytest.mark.parametrize("command", ["import", "pull", "run"])
+def test_a_new_database_comes_with_one_note_on_ignoring_it(cli, git, command):
+    cli.add(junit("a.xml", case("a")), "--db", ".git/first.db")
+    cli("push", ".git/remote", "--db", ".git/first.db")
+    report = "open('r.xml', 'w').write('<testsuite><testcase name=\"a\"/></testsuite>')"
+    arguments = {
+        "import": ["a.xml"],
+        "pull": [".git/remote", "--since", "all"],
+        "run": ["--", sys.executable, "-c", report],
+    }[command]
+    assert cli(command, *arguments).stderr.count("echo flaketui.db >> .gitignore") == 1
+    assert "ignore" not in cli(command, *arguments).stderr
+    assert not Path(".gitignore").exists()
+
+
+def test_there_is_no_note_where_git_ignores_it_or_none_is_made(cli, git):
+    assert "ignore" not in cli("import", junit("a.xml", case("a")), "--dry-run").stderr
+    Path(".gitignore").write_text("*.db")
+    assert "ignore" not in cli("import", "a.xml").stderr

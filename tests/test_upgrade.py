@@ -1,4 +1,4 @@
-"""A database that the released code wrote: schema 4, from that commit's own source."""
+"""Databases and remotes that the released versions wrote, from those commits' own source."""
 
 import io
 import json
@@ -11,10 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.reports import FIXTURES, ONE_RUN, ROOT
+from flaketui.times import DAY
+from tests.reports import FIXTURES, ONE_RUN, ROOT, START, case, junit, write
 from tests.test_merging import assert_summaries_match_the_rows
+from tests.test_store import sql
 
-RELEASED = "1ff54aa"
+SCHEMA_4, SCHEMA_6 = "1ff54aa", "9e2d4cd"
 _HASHED = FIXTURES / "scenarios" / "object-hash-in-name"
 _IMPORTS = [
     [ONE_RUN],
@@ -26,15 +28,11 @@ _IMPORTS = [
 _VIEWS = ("results", "runs", "screens", "accuracy")
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    """The database, and what the released code exported from it."""
-    folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(
-        ["git", "archive", RELEASED, "flaketui"], cwd=ROOT, capture_output=True
-    )
+def _release(commit, folder):
+    """Unpacks the commit's source, and returns a function that runs its command there."""
+    archive = subprocess.run(["git", "archive", commit, "flaketui"], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this checkout lacks the commit {RELEASED}")
+        pytest.skip(f"this checkout lacks the commit {commit}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as source:
         source.extractall(folder, filter="data")
 
@@ -44,6 +42,14 @@ def released(tmp_path_factory):
             command, cwd=folder, env={"PATH": os.environ["PATH"]}, check=True, capture_output=True
         ).stdout
 
+    return run
+
+
+@pytest.fixture(scope="module", params=[SCHEMA_4, SCHEMA_6])
+def released(request, tmp_path_factory):
+    """The database, and what the released code exported from it."""
+    folder = tmp_path_factory.mktemp("released")
+    run = _release(request.param, folder)
     for arguments in _IMPORTS:
         run("import", *arguments)
     run("label", "waits for the receipt", "actual_bug", "--since", "all")
@@ -89,6 +95,7 @@ def test_it_opens_whole_and_counts_no_report_twice(cli, released):
     assert_summaries_match_the_rows("flaketui.db")
 
 
+@pytest.mark.parametrize("released", [SCHEMA_4], indirect=True)
 def test_ids_that_held_changing_text_resolve_to_one_test(cli, released):
     shutil.copy(released[0], "flaketui.db")
     cli.add(_HASHED / "r2.xml", "--commit", "b" * 12)
@@ -128,3 +135,65 @@ def test_it_opens_without_write_access(released):
     done = subprocess.run([*command, "--db", "box/flaketui.db"], capture_output=True, check=True)
     assert len(done.stdout.splitlines()) == len(released[1]["runs"])
     assert Path("box/flaketui.db").read_bytes() == released[0].read_bytes()
+
+
+_WEBHOOK = "/services/T01ABCDEF/B01ABCDEF/" + "Lk01xK2mP9vLw4Rt8"
+_FROM_ENV = "Lk02-otter-vane"
+_ERROR = f"url: {_WEBHOOK}\nrefused {_FROM_ENV}" + f"\n    at post({_WEBHOOK})" * 4
+
+
+@pytest.fixture(scope="module")
+def leaky(tmp_path_factory):
+    """A folder with a database and a remote of schema 6. Its oldest run was pushed and pruned."""
+    folder = tmp_path_factory.mktemp("leaky")
+    run = _release(SCHEMA_6, folder)
+    for day in (0, 10):
+        failure = case(f"posts[{_WEBHOOK}]", "x", message=_ERROR)
+        junit(folder / f"{day}.xml", failure, at=START + day * DAY)
+    run("import", "0.xml", "10.xml")
+    run("push", "remote")
+    run("prune", "--keep", "5d")
+    document = json.dumps({"words": _ERROR, "runs": 3})
+    hunt = f"INSERT INTO hunts VALUES ('a', '{document}', '[{document}]', 1, '{_ERROR}')"
+    sql(hunt, folder / "flaketui.db")
+    assert sql("PRAGMA user_version", folder / "flaketui.db") == [(6,)]
+    assert b"Lk01" in (folder / "flaketui.db").read_bytes()
+    return folder
+
+
+def _assert_redacted(cli, path, runs):
+    clean = _ERROR.replace("Lk01xK2mP9vLw4Rt8", "[redacted]").replace(_FROM_ENV, "[redacted]")
+    rows = cli.rows("results", "--db", path)
+    assert [row["attempts"][0]["message"] for row in rows] == [clean] * runs
+    assert b"Lk0" not in Path(path).read_bytes()
+    return clean
+
+
+def test_the_upgrade_redacts_errors_stacks_names_and_hunts(cli, leaky):
+    write("shop/.env", f"API_TOKEN={_FROM_ENV}")
+    path = shutil.copy(leaky / "flaketui.db", "shop")
+    clean = _assert_redacted(cli, path, runs=1)
+    [(finding, evidence)] = sql("SELECT finding, evidence FROM hunts", path)
+    assert (json.loads(finding), evidence) == ({"words": clean, "runs": 3}, clean)
+    assert sql("PRAGMA foreign_key_check", path) == []
+
+
+@pytest.mark.parametrize("upgraded", [False, True], ids=["new database", "pruned before"])
+def test_what_the_release_pushed_is_pulled_whole_and_redacted(cli, leaky, upgraded):
+    write(".env", f"API_TOKEN={_FROM_ENV}")
+    if upgraded:
+        shutil.copy(leaky / "flaketui.db", ".")
+    cli("pull", leaky / "remote", "--since", "all")
+    _assert_redacted(cli, "flaketui.db", runs=2)
+
+
+def test_commands_that_upgrade_at_once_all_succeed(leaky):
+    shutil.copy(leaky / "flaketui.db", ".")
+    commands = [
+        subprocess.Popen(
+            [sys.executable, "-m", "flaketui", "export", "runs"], stdout=subprocess.DEVNULL
+        )
+        for _ in range(4)
+    ]
+    assert [each.wait() for each in commands] == [0] * 4
+    assert sql("SELECT count(*) = count(DISTINCT name) FROM _sqlite_migrations") == [(1,)]

@@ -1,6 +1,7 @@
 """flaketui ci"""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -96,8 +97,10 @@ def report(db: Path | None, patterns: tuple[str, ...], comment: bool, if_retried
         say("This job is no retry, so the report is left to the pipeline's last job.")
         return
     shared = bool(os.environ.get("FLAKETUI_REMOTE"))
-    complete = not shared or _went_well(pull.remote, db=path)
-    chosen = {"db": path, "patterns": patterns, "limit": _MOST_RUNS}
+    # A window that the user did not ask for leaves pruned runs alone.
+    recent = replace(Since.parse("30d"), is_default=True)
+    complete = not shared or _went_well(pull.remote, db=path, since=recent)
+    chosen = {"db": path, "since": recent, "patterns": patterns, "limit": _MOST_RUNS}
     if os.environ.get("GITLAB_CI"):
         complete = _went_well(pull.gitlab, **chosen)
     elif os.environ.get("GITHUB_ACTIONS"):
@@ -109,7 +112,7 @@ def report(db: Path | None, patterns: tuple[str, ...], comment: bool, if_retried
     else:
         say(f"Build {build} has no results to triage: check that its test jobs keep their reports.")
     if shared and path.exists():
-        _went_well(push.command, db=path, since=Since.parse("30d"))
+        _went_well(push.command, db=path, since=recent)
 
 
 def _triage(path: Path, build: str, comment: bool, complete: bool) -> None:

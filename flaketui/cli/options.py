@@ -1,15 +1,18 @@
 """Options that several commands share, and what they open."""
 
 import os
+import shlex
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from flaketui.cli import say
 from flaketui.errors import FlaketuiError
 from flaketui.files import replace_file
 from flaketui.views.window import Since, Until
@@ -84,6 +87,29 @@ def now() -> int:
 
 
 def database_path(given: Path | None) -> Path:
+    """The database to use. If the command goes on to create it, a note says how to ignore it."""
+    path, context = _find_database(given), click.get_current_context().find_root()
+    if not os.path.lexists(path) and context.meta.get("new database") != path:
+        context.meta["new database"] = path
+        context.call_on_close(partial(_say_how_to_ignore, path.absolute()))
+    return path
+
+
+def _say_how_to_ignore(database: Path) -> None:
+    from flaketui.workspace.git import Repository, root_of
+
+    if not os.path.lexists(database):
+        return
+    file = database.resolve()
+    if (root := root_of(file.parent)) and Repository(root).shows_as_untracked(file):
+        ignore_file = shlex.quote(os.path.relpath(root / ".gitignore"))
+        say(
+            f"Note: {file.name} is new, and git does not ignore it. To keep it out of commits: "
+            f"echo {shlex.quote(file.name)} >> {ignore_file}"
+        )
+
+
+def _find_database(given: Path | None) -> Path:
     """The nearest database up to the repository's root, which is also where a new one goes."""
     from flaketui.workspace.git import root_of
 

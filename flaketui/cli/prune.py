@@ -19,7 +19,7 @@ from flaketui.times import iso
 def command(db: Path | None, keep: str, dry_run: bool) -> None:
     """Drop old runs, and give their space back to the disk.
 
-    A run in which you labelled a failure stays.
+    A run in which you labelled a failure stays. `flaketui pull --since` fetches dropped runs again.
 
     \b
     Example:
@@ -55,6 +55,6 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
             say(f"Would drop {dropped} and keep {kept}.")
             return
         screens.drop_before(store, start)
-        writes.drop_runs(store, old, Source(store, Project.around(Path.cwd())).renames)
+        writes.drop_runs(store, old, start, Source(store, Project.around(Path.cwd())).renames)
     sizes = " to ".join(f"{size / 2**20:,.1f} MB" for size in (before, path.stat().st_size))
     say(f"Dropped {dropped} and kept {kept}. {path} went from {sizes}.")

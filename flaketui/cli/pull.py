@@ -12,7 +12,7 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.cli.import_ import conclude, kinds_to_keep
-from flaketui.cli.push import open_bucket
+from flaketui.cli.push import open_bucket, ownership_of
 from flaketui.errors import ServiceError, UsageError
 from flaketui.text import count
 from flaketui.views.window import Since
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _PATIENCE_S = 15 * 60
 
 
-_since = options.window("30d", "Only runs created since then.")
+_since = options.window("30d", "Only runs created since then. If given, pruned ones come back.")
 _limit = click.option(
     "--limit", type=click.IntRange(1), metavar="N", help="Stop after N runs that are new here."
 )
@@ -77,7 +77,14 @@ def remote(
         others = "other" if end else "older"
         say(f"{bucket.name} has only {others} runs ({since.label}): fetch them with --since all.")
     importer = _importer(path, terms)
-    wanted = sharing.missing(importer.store, listed)
+    if not url:
+        # The variable may be left over from another project, whereas a URL is typed on purpose.
+        ownership_of(bucket, importer.store).require(
+            "nothing was pulled", otherwise=", or name the URL to pull it all the same"
+        )
+    wanted = sharing.missing(importer.store, listed, restore=not since.is_default)
+    if since.is_default and sharing.has_pruned_days(importer.store, listed):
+        say("Runs that were pruned here are left out: give --since to fetch them again.")
     hidden = not (wanted and sys.stderr.isatty())
     with click.progressbar(wanted, label="Pulling", file=sys.stderr, hidden=hidden) as files:
         sharing.pull(importer, bucket, files)
@@ -237,7 +244,7 @@ def _pull(
     from flaketui.ingest.pull import Pull
 
     path, (start, end) = options.database_path(db), since.around(options.now())
-    pull = Pull(service, _importer(path, terms), patterns or ("*",))
+    pull = Pull(service, _importer(path, terms), patterns or ("*",), restore=not since.is_default)
     builds = [each for each in builds_since(start) if end is None or each.created_at <= end]
     try:
         if builds:

@@ -51,12 +51,12 @@ def merge(
     with other:
         with _as_a_report(database):
             stored_tests, conclusions = queries.all_tests(other), labels.conclusions(other)
-            fetched, pictured = transfers.pulled_keys(other), screens.all_screens(other)
+            fetched, pictured = transfers.pulled(other), screens.all_screens(other)
             renamed, kept = renames.recorded(other), files.hashes(other)
             if not database.named and copying.is_shared_copy(other):
                 raise NotAReportError("an anonymized copy, which would count its runs twice")
         if only:
-            conclusions, fetched, pictured, renamed = {}, set(), [], []
+            conclusions, fetched, pictured, renamed = {}, {}, [], []
         attached: set[str | None] = set()
         tests = {key: redacted_test(test, secrets.hide) for key, test in stored_tests.items()}
         if rewriter:
@@ -83,7 +83,7 @@ def merge(
             yield written._replace(decisions=said)
         kept = [each for each in kept if not only or each in attached]
         with writer.transaction():
-            transfers.record_pulled(store, *fetched)
+            transfers.record_pulled(store, fetched)
             for screen in pictured:
                 shown = screen._replace(
                     source=secrets.hide(screen.source), name=secrets.hide(screen.name)

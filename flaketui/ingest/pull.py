@@ -1,7 +1,7 @@
 """Imports the artifacts of a CI service's builds, each once."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from flaketui.platforms import system_in
 from flaketui.remotes.builds import Artifact, Build, Service
 from flaketui.store import queries, transfers
 from flaketui.store.texts import text_key
+from flaketui.store.transfers import PrunedBefore, may_be_pruned
 from flaketui.text import count
 
 _LOSSES_SHOWN = 10
@@ -37,14 +38,19 @@ class Pull:
     service: Service
     importer: Importer
     patterns: tuple[str, ...]
+    restore: bool = False
+    """Fetch again what has been pruned."""
     downloaded: int = 0
     expired: int = 0
     _run_again: dict[str, set[int]] = field(default_factory=dict)
     """For each build that was run again, the attempts that still have an artifact."""
 
     def unvisited(self, builds: list[Build]) -> list[Build]:
-        done = transfers.pulled_keys(self.importer.store)
-        return [each for each in builds if self._visit_of(each) not in done]
+        done = transfers.pulled(self.importer.store)
+        return [each for each in builds if self._is_wanted(self._visit_of(each), each, done)]
+
+    def _is_wanted(self, key: int, build: Build, done: Mapping[int, PrunedBefore]) -> bool:
+        return key not in done or (self.restore and may_be_pruned(done[key], build.created_at))
 
     def _visit_of(self, build: Build) -> int:
         return text_key(f"{self.service.name} {build.id}.{build.version} {sorted(self.patterns)}")
@@ -53,18 +59,18 @@ class Pull:
         self, builds: list[Build], progress: Callable[[list[Build]], Iterator[Build]] = iter
     ) -> None:
         store, service = self.importer.store, self.service
-        done = transfers.pulled_keys(store)
+        done = transfers.pulled(store)
         for build in progress(builds):
             artifacts = service.artifacts(build, self.patterns)
             for artifact in artifacts:
                 name = text_key(f"{service.name} artifact {artifact.id}")
-                if name not in done:
+                if self._is_wanted(name, build, done):
                     self._take_artifact(build, artifact)
-                    transfers.record_pulled(store, name)
+                    transfers.record_pulled(store, {name: None})
             if any(each.attempt > 1 for each in artifacts):
                 self._run_again[str(build.id)] = {e.attempt for e in artifacts if not e.expired}
             if build.completed:
-                transfers.record_pulled(store, self._visit_of(build))
+                transfers.record_pulled(store, {self._visit_of(build): None})
         self.importer.tally.note(*service.notes)
 
     def losses(self) -> list[str]:

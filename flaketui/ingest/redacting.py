@@ -8,8 +8,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from flaketui.ingest.decide.pending import PendingReport
-from flaketui.model import Attempt, Pairs, Result, RunMetadata, Test
-from flaketui.redaction import REDACTED, Secrets, in_json
+from flaketui.model import Attempt, Pairs, ReportRecord, Result, RunMetadata, Test
+from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, in_json
 from flaketui.redaction.looks import is_secret, kind_of
 
 Hide = Callable[[str], str]
@@ -52,6 +52,38 @@ def redacted(report: PendingReport, secrets: Secrets) -> PendingReport:
     return replace(report, record=record, results=results, claims=_metadata(report.claims, hide))
 
 
+class PresentRules:
+    """Applies the redaction rules to reports that no reader has just cleaned."""
+
+    def __init__(self) -> None:
+        self._tests: dict[Test, Test] = {}
+        """Most runs list the same tests, so each is cleaned once."""
+
+    def record(self, record: ReportRecord) -> ReportRecord:
+        metadata = record.metadata
+        return replace(
+            record,
+            source=clean_name(record.source),
+            error=record.error and clean_message(record.error),
+            metadata=replace(
+                _metadata(metadata, clean_name), url=metadata.url and clean_message(metadata.url)
+            ),
+            parameters=_pairs(record.parameters, clean_message),
+        )
+
+    def results(self, results: list[Result]) -> list[Result]:
+        return [
+            self._result(each) if each.detail or self._tests.get(each.test) != each.test else each
+            for each in results
+        ]
+
+    def _result(self, result: Result) -> Result:
+        if result.test not in self._tests:
+            self._tests[result.test] = redacted_test(result.test, clean_name)
+        detail = tuple(_attempt(each, clean_message, clean_name) for each in result.detail)
+        return result._replace(test=self._tests[result.test], detail=detail)
+
+
 def redacted_test(test: Test, hide: Hide) -> Test:
     return test._replace(
         file=hide(test.file),
@@ -62,16 +94,16 @@ def redacted_test(test: Test, hide: Hide) -> Test:
 
 
 def _result(result: Result, hide: Hide) -> Result:
-    detail = tuple(_attempt(each, hide) for each in result.detail)
+    detail = tuple(_attempt(each, hide, hide) for each in result.detail)
     return result._replace(test=redacted_test(result.test, hide), detail=detail)
 
 
-def _attempt(attempt: Attempt, hide: Hide) -> Attempt:
+def _attempt(attempt: Attempt, hide: Hide, hide_in_name: Hide) -> Attempt:
     attachments = tuple(
         each._replace(
-            name=hide(each.name),
-            path=each.path and hide(each.path),
-            found=each.found and hide(each.found),
+            name=hide_in_name(each.name),
+            path=each.path and hide_in_name(each.path),
+            found=each.found and hide_in_name(each.found),
         )
         for each in attempt.attachments
     )

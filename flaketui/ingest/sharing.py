@@ -12,7 +12,7 @@ from flaketui import collector
 from flaketui.errors import ReportError
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.ingest.importer import Importer
-from flaketui.ingest.redacting import redacted
+from flaketui.ingest.redacting import PresentRules, redacted
 from flaketui.ingest.sources import Refusal
 from flaketui.model import ReportRecord, Result, Run
 from flaketui.readers import FORMATS
@@ -24,6 +24,7 @@ from flaketui.store.database import Store
 from flaketui.store.queries import RunLoader
 from flaketui.store.reports import ReportTable
 from flaketui.store.texts import text_key
+from flaketui.times import DAY
 
 _AT_ONCE = 8
 """Transfers in flight. Each mostly waits for the network."""
@@ -83,29 +84,45 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
     return Pushed(files, results)
 
 
-def missing(store: Store, listed: list[RemoteFile]) -> list[RemoteFile]:
-    known = transfers.versions_by_file(store)
-    return [each for each in listed if each.name not in known]
+def missing(store: Store, listed: list[RemoteFile], restore: bool = False) -> list[RemoteFile]:
+    """Those never transferred and, with `restore`, those whose runs may have been pruned since."""
+    known = transfers.shared_files(store)
+    return [
+        each
+        for each in listed
+        if each.name not in known
+        or (restore and transfers.may_be_pruned(known[each.name], each.day))
+    ]
+
+
+def has_pruned_days(store: Store, listed: list[RemoteFile]) -> bool:
+    known = transfers.shared_files(store)
+    return any((time := known.get(each.name)) and each.day + DAY <= time for each in listed)
 
 
 def pull(importer: Importer, bucket: Bucket, files: Iterable[RemoteFile]) -> None:
     def fetch(file: RemoteFile) -> bytes | None:
         return bucket.get(file.name) if file.size <= parquet.MAX_BYTES else b""
 
-    known_tests = parquet.KnownTests()
+    known_tests, rules = parquet.KnownTests(), PresentRules()
     with collector.paused():
         for file, content in _overlapped(fetch, files):
             name = f"{bucket.name}/{file.name}"
             try:
                 if content is not None:
-                    _take(importer, file, name, content, known_tests)
+                    with importer.secrets.watching():
+                        _take(importer, file, content, known_tests, rules)
             except ReportError as error:
                 importer.tally.refused.append(Refusal(name, str(error)))
         importer.batch.write()
 
 
 def _take(
-    importer: Importer, file: RemoteFile, name: str, content: bytes, known_tests: parquet.KnownTests
+    importer: Importer,
+    file: RemoteFile,
+    content: bytes,
+    known_tests: parquet.KnownTests,
+    rules: PresentRules,
 ) -> None:
     if not is_intact(file.name, content):
         raise ReportError(
@@ -115,6 +132,8 @@ def _take(
     reports = parquet.decode(content, known_tests)
     if any(record.format not in FORMATS for record, _ in reports):
         raise ReportError("a newer flaketui wrote it: upgrade flaketui")
+    # The release that wrote the file may have had rules that caught less.
+    reports = [(rules.record(record), rules.results(results)) for record, results in reports]
     pending = [
         importer.cleaned(
             PendingReport(

@@ -15,7 +15,7 @@ from obstore.store import LocalStore, ObjectStore, from_url
 from flaketui.errors import RemoteError, UsageError
 from flaketui.redaction import clean_message
 from flaketui.text import one_line
-from flaketui.times import as_datetime
+from flaketui.times import as_datetime, parse_time
 
 _FOLDER = "results"
 _NAME = re.compile(rf"{_FOLDER}/day=\d{{4}}-\d\d-\d\d/(?P<hash>[0-9a-f]{{32}})\.parquet")
@@ -31,6 +31,11 @@ _RETRIES = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
 class RemoteFile(NamedTuple):
     name: str
     size: int
+
+    @property
+    def day(self) -> int:
+        """The start of the day on which its first report began."""
+        return parse_time(f"{self.name.split('/')[1].removeprefix('day=')}T00:00:00Z")
 
 
 def name_for(content: bytes, at: int) -> str:
@@ -82,6 +87,10 @@ class Bucket:
         if until is not None:
             found = (each for each in found if each.name.rpartition("/")[0] <= _day_folder(until))
         return sorted(each for each in found if _NAME.fullmatch(each.name))
+
+    def names_in(self, folder: str) -> list[str]:
+        with self._explained():
+            return sorted(each["path"] for each in self._store.list(folder).collect())
 
     def get(self, name: str) -> bytes | None:
         """None if it has gone since the listing."""

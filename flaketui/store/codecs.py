@@ -95,15 +95,13 @@ def attachments_json(attachments: tuple[Attachment, ...]) -> str | None:
     return _compact(list(known)) if attachments else None
 
 
+def attachments_from(text: str) -> tuple[Attachment, ...]:
+    return tuple(Attachment._make(map(each.get, Attachment._fields)) for each in json.loads(text))
+
+
 def attempt_from(row: Sequence[Any]) -> Attempt:
     status, duration, message, raw_status, attachments, digest, output = row
-    files = (
-        tuple(
-            Attachment._make(map(each.get, Attachment._fields)) for each in json.loads(attachments)
-        )
-        if attachments
-        else ()
-    )
+    files = attachments_from(attachments) if attachments else ()
     return Attempt(status, duration, message, raw_status, files, digest, output)
 
 

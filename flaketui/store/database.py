@@ -10,15 +10,18 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from flaketui.errors import StoreError
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 APPLICATION_ID = int.from_bytes(b"flak")
 SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 120
-SCHEMA_VERSION = 6
-"""One more than the number of migrations, so that an up-to-date file opens without them."""
+SCHEMA_VERSION = 7
+"""The number of migrations, so that an up-to-date file opens without loading them."""
 
 _NEXT_STEPS = {
     "SQLITE_FULL": "free some disk space and repeat the command; nothing is lost",
@@ -127,6 +130,16 @@ class Store:
             yield connection
 
     @contextmanager
+    def editing(self) -> Iterator["Database"]:
+        """Like `writing`, through sqlite-utils. Loading that takes about 0.2 s, so reads and the
+        import of reports do not use this."""
+        from flaketui.store.schema import Database
+
+        # Its own transactions are deferred, but within ours it uses savepoints.
+        with self.writing() as connection:
+            yield Database(connection, recursive_triggers=False, execute_plugins=False)
+
+    @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         with self._lock, _explained(self.name):
             if self._connection.in_transaction:
@@ -154,13 +167,13 @@ class Store:
     def _migrate(self) -> None:
         from flaketui.store.migrations import migrate
 
-        with self.writing() as sql:
-            is_upgrade = sql.execute("PRAGMA user_version").fetchone()[0] > 0
-            migrate(sql)
-            sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        with self.editing() as db:
+            is_upgrade = db.execute("PRAGMA user_version").fetchone()[0] > 0
+            migrate(db)
+            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             finish = f"PRAGMA user_version = {SCHEMA_VERSION}"
             if not is_upgrade:
-                sql.execute(finish)
+                db.execute(finish)
                 return
         # Free pages still hold text from before it was redacted. The version is set last, so
         # that the next command comes back here if this one is stopped.

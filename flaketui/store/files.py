@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from flaketui.model import Attachment, Run
+from flaketui.store.codecs import attachments_from
 from flaketui.store.database import Store
 
 MOST_BYTES = 500 * 2**20
@@ -31,6 +33,18 @@ def imported_at(store: Store, run: int) -> int:
     with store.reading() as sql:
         query = "SELECT coalesce(max(imported_at), 0) FROM reports WHERE run = ?"
         return int(sql.execute(query, [run]).fetchone()[0])
+
+
+def attached_after(store: Store, run: Run) -> list[Attachment]:
+    """The files that the runs after this one list."""
+    with store.reading() as sql:
+        lists = sql.execute(
+            "SELECT text FROM texts WHERE id IN (SELECT files FROM attempts WHERE execution IN"
+            " (SELECT executions.id FROM executions JOIN runs ON runs.id = run"
+            " WHERE ordered_at > ?))",
+            [run.ordered_at],
+        ).fetchall()
+    return [each for (text,) in lists for each in attachments_from(text)]
 
 
 def record(store: Store, files: Iterable[KeptFile]) -> None:

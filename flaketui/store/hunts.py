@@ -43,7 +43,5 @@ def record_verification(store: Store, test_id: str, proof: Verified | None) -> N
 
 
 def _set(store: Store, test_id: str, **columns: object) -> None:
-    settings = ", ".join(f"{name} = ?" for name in columns)
-    with store.writing() as sql:
-        sql.execute("INSERT OR IGNORE INTO hunts (test_id) VALUES (?)", [test_id])
-        sql.execute(f"UPDATE hunts SET {settings} WHERE test_id = ?", [*columns.values(), test_id])
+    with store.editing() as db:
+        db.table("hunts").upsert({"test_id": test_id, **columns}, pk="test_id")

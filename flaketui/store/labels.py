@@ -17,11 +17,8 @@ def conclusions(store: Store) -> dict[tuple[int, int], Conclusion]:
 
 def conclude(store: Store, run: int, test: int, conclusion: Conclusion) -> None:
     """The later of two conclusions stands."""
-    with store.writing() as sql:
-        sql.execute(
-            "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (run, test) DO UPDATE SET"
-            " label = excluded.label, predicted = excluded.predicted,"
-            " confidence = excluded.confidence, at = excluded.at"
-            " WHERE (excluded.at, excluded.label) > (at, label)",
-            (run, test, *conclusion),
-        )
+    with store.editing() as db:
+        labels = db.table("labels")
+        later = "(run, test) = (?, ?) AND (at, label) >= (?, ?)"
+        if not labels.count_where(later, [run, test, conclusion.at, conclusion.label]):
+            labels.insert({"run": run, "test": test, **conclusion._asdict()}, replace=True)

@@ -2,24 +2,36 @@
 `schema`, and raise `SCHEMA_VERSION`."""
 
 import zlib
-from sqlite3 import Connection
+from pathlib import Path
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
+from flaketui.redaction import project_secrets
 from flaketui.store.redacting import redact_again
-from flaketui.store.schema import SCHEMA
+from flaketui.store.schema import Database, Migrations, create_schema
 from flaketui.store.texts import text_key
 
-
-def _execute(db: Connection, script: str) -> None:
-    # executescript() would commit the transaction that keeps other importers out.
-    for statement in script.split(";"):
-        db.execute(statement)
+migrations = Migrations("flaketui")
+migrations(name="create_history")(create_schema)
 
 
-def add_digests_and_labels(db: Connection) -> None:
-    _execute(
-        db,
+def migrate(db: Database) -> None:
+    """Applies those that the database lacks, or creates it. Call it inside a transaction."""
+    if migrations.applied(db):
+        migrations.apply(db)
+        return
+    # The first migration creates the present schema, so the others are only recorded.
+    first, *later = migrations.pending(db)
+    from_scratch = Migrations(migrations.name)
+    from_scratch(name=first.name)(first.fn)
+    for each in later:
+        from_scratch(name=each.name)(lambda _: None)
+    from_scratch.apply(db)
+
+
+@migrations()
+def add_digests_and_labels(db: Database) -> None:
+    db.executescript(
         """
         ALTER TABLE attempts ADD COLUMN digest INTEGER REFERENCES messages (id);
         CREATE TABLE labels (
@@ -35,11 +47,13 @@ def add_digests_and_labels(db: Connection) -> None:
     )
 
 
-def add_pulled(db: Connection) -> None:
-    db.execute("CREATE TABLE pulled (id INTEGER PRIMARY KEY)")
+@migrations()
+def add_pulled(db: Database) -> None:
+    db.table("pulled").create({"id": int}, pk="id")
 
 
-def add_screens(db: Connection) -> None:
+@migrations()
+def add_screens(db: Database) -> None:
     db.execute(
         """
         CREATE TABLE screens (
@@ -60,9 +74,9 @@ def add_screens(db: Connection) -> None:
     )
 
 
-def add_environment_keys_and_evidence(db: Connection) -> None:
-    _execute(
-        db,
+@migrations()
+def add_environment_keys_and_evidence(db: Database) -> None:
+    db.executescript(
         """
         ALTER TABLE lanes RENAME TO executions;
         ALTER TABLE outcomes RENAME COLUMN lane TO execution;
@@ -129,17 +143,17 @@ def add_environment_keys_and_evidence(db: Connection) -> None:
     )
     _add_to_results_view(db, "coalesce(environments.env, '{}') AS env, runs.kind")
     _steady_names(db)
-    redact_again(db)
     _store_attachments_once(db)
 
 
-def _add_to_results_view(db: Connection, columns: str) -> None:
-    (view,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
-    db.execute("DROP VIEW results")
-    db.execute(view.replace("AS message\n", f"AS message, {columns}\n"))
+def _add_to_results_view(db: Database, columns: str) -> None:
+    view = db.view("results")
+    definition = view.schema
+    view.drop()
+    db.execute(definition.replace("AS message\n", f"AS message, {columns}\n"))
 
 
-def _steady_names(db: Connection) -> None:
+def _steady_names(db: Database) -> None:
     """A test whose name held changing text, such as an object's hash, goes on under one id."""
     columns = "test_id, file, title, runner, path, line, tags"
     for key, seen_at, *fields in db.execute(f"SELECT id, seen_at, {columns} FROM tests").fetchall():
@@ -153,11 +167,10 @@ def _steady_names(db: Connection) -> None:
             )
 
 
-def _store_attachments_once(db: Connection) -> None:
+def _store_attachments_once(db: Database) -> None:
     """A test that fails night after night lists the same files each time."""
-    db.create_function("text_key", 1, lambda text: text and text_key(text))
-    _execute(
-        db,
+    db.conn.create_function("text_key", 1, lambda text: text and text_key(text))
+    db.executescript(
         """
         INSERT OR IGNORE INTO messages
         SELECT text_key(attachments), attachments FROM attempts WHERE attachments NOT NULL;
@@ -168,17 +181,17 @@ def _store_attachments_once(db: Connection) -> None:
     )
 
 
-def share_stacks_and_pack_by_byte(db: Connection) -> None:
+@migrations()
+def share_stacks_and_pack_by_byte(db: Database) -> None:
     """Messages that are stored already stay whole."""
 
     def by_byte(blob: bytes | None, size: int) -> bytes | None:
         raw = blob and zlib.decompress(blob)
         return raw and zlib.compress(b"".join(raw[at::size] for at in range(size)), 1)
 
-    db.create_function("by_byte", 2, by_byte)
-    (results,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
-    _execute(
-        db,
+    db.conn.create_function("by_byte", 2, by_byte)
+    results = db.view("results").schema
+    db.executescript(
         f"""
         ALTER TABLE messages ADD COLUMN stack INTEGER REFERENCES messages (id);
         CREATE VIEW texts AS
@@ -193,31 +206,16 @@ def share_stacks_and_pack_by_byte(db: Connection) -> None:
     )
 
 
-_FIRST_SCHEMA = "create_history"
-MIGRATIONS = (
-    add_digests_and_labels,
-    add_pulled,
-    add_screens,
-    add_environment_keys_and_evidence,
-    share_stacks_and_pack_by_byte,
-)
-
-
-def migrate(db: Connection) -> None:
-    """Applies those that the database lacks, or creates it. Call it inside a transaction."""
-    db.execute(
-        "CREATE TABLE IF NOT EXISTS _sqlite_migrations"
-        " (id INTEGER PRIMARY KEY, migration_set TEXT, name TEXT, applied_at TEXT)"
-    )
-    applied = {name for (name,) in db.execute("SELECT name FROM _sqlite_migrations")}
-    if applied:
-        for migration in MIGRATIONS:
-            if migration.__name__ not in applied:
-                migration(db)
-    else:
-        _execute(db, SCHEMA)
-    names = [_FIRST_SCHEMA, *(each.__name__ for each in MIGRATIONS)]
-    db.executemany(
-        "INSERT INTO _sqlite_migrations VALUES (NULL, 'flaketui', ?, datetime('now'))",
-        [[name] for name in names if name not in applied],
-    )
+@migrations()
+def redact_again_and_track_pruning(db: Database) -> None:
+    # Earlier releases kept no record of a prune, but nothing before the oldest run is held. A run
+    # with a label says nothing about that, since pruning spares it.
+    (oldest,) = db.execute(
+        "SELECT min(started_at) FROM runs WHERE id NOT IN (SELECT run FROM labels)"
+    ).fetchone()
+    for name in ("pulled", "shared"):
+        db.table(name).add_column("pruned_before", int)
+        db.execute(f"UPDATE {name} SET pruned_before = ?", [oldest])
+    # A private copy has no path, and then both folders are the current one.
+    (path,) = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()
+    redact_again(db.conn, project_secrets(Path(), Path(path).parent))

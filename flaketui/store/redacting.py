@@ -1,29 +1,30 @@
 """Redacts the stored text again, for the upgrade from a release whose rules caught less."""
 
-import os
 import re
 from collections.abc import Callable
+from functools import partial
 from sqlite3 import Connection
 from string import digits
 
 from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, in_json
 from flaketui.redaction.looks import looks_secret
-from flaketui.store.texts import text_key
+from flaketui.store.texts import drop_unused, store_text
 
 Clean = Callable[[str], str]
 _NAMES = {
     "tests": ("file", "title", "path", "tags"),
-    "runs": ("branch", "subject", "author"),
-    "reports": ("source", "branch", "subject", "author"),
+    "runs": ("branch", "subject", "author", "workflow"),
+    "reports": ("source", "branch", "subject", "author", "workflow"),
     "screens": ("source", "name", "note"),
 }
-_MESSAGES = {"runs": ("url", "error"), "reports": ("url", "error")}
+_MESSAGES = {"runs": ("url", "error"), "reports": ("url", "error"), "hunts": ("evidence",)}
+_DOCUMENTS = {"reports": ("parameters",), "hunts": ("finding", "journal")}
 _HIDDEN_ARGUMENT = re.compile(rf"(?m)^(?:\w+ = .*, )?\w+ = b?['\"]{re.escape(REDACTED)}.*")
 
 
-def redact_again(db: Connection) -> None:
-    """First by the rules, and then by the values that they and the job's variables gave."""
-    with Secrets(os.environ).watching() as secrets:
+def redact_again(db: Connection, secrets: Secrets) -> None:
+    """First by the rules, and then by the values that they found and that `secrets` holds."""
+    with secrets.watching():
         _rewrite(db, clean_name, clean_message)
         _learn_parameters(db, secrets)
     if not secrets.is_empty:
@@ -31,12 +32,16 @@ def redact_again(db: Connection) -> None:
 
 
 def _rewrite(db: Connection, name: Clean, message: Clean) -> None:
-    for tables, clean in ((_NAMES, name), (_MESSAGES, message)):
+    document = partial(in_json, clean=message)
+    for tables, clean in ((_NAMES, name), (_MESSAGES, message), (_DOCUMENTS, document)):
         for table, columns in tables.items():
             for column in columns:
                 _rewrite_column(db, table, column, clean)
-    _rewrite_column(db, "attempts", "attachments", lambda text: in_json(text, name))
-    _rewrite_messages(db, message)
+    _rewrite_texts(db, "message", message)
+    _rewrite_texts(db, "output", message)
+    _rewrite_texts(db, "digest", document)
+    _rewrite_texts(db, "files", partial(in_json, clean=name))
+    drop_unused(db)
 
 
 def _rewrite_column(db: Connection, table: str, column: str, clean: Clean) -> None:
@@ -47,29 +52,17 @@ def _rewrite_column(db: Connection, table: str, column: str, clean: Clean) -> No
     )
 
 
-def _rewrite_messages(db: Connection, clean: Clean) -> None:
-    """A text's key is its hash, so a changed text gets a new key, and two may become one."""
-    digests = {key for (key,) in db.execute("SELECT DISTINCT digest FROM attempts")}
+def _rewrite_texts(db: Connection, column: str, clean: Clean) -> None:
+    """A text's key is its hash, so a changed text is stored anew and its attempts point there."""
     moved = {}
-    for (key,) in db.execute("SELECT id FROM messages").fetchall():
-        (old,) = db.execute("SELECT text FROM messages WHERE id = ?", [key]).fetchone()
-        if (new := in_json(old, clean) if key in digests else clean(old)) != old:
-            moved[key] = text_key(new)
-            db.execute("DELETE FROM messages WHERE id = ?", [key])
-            db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", [moved[key], new])
-
-    def new_key(key: int) -> int:
-        # The text that it became may have been changed in its turn.
-        for _ in moved:
-            if key not in moved:
-                break
-            key = moved[key]
-        return key
-
-    db.create_function("new_key", 1, new_key)
-    for column in ("message", "digest", "output") if moved else ():
+    for (key,) in db.execute(f"SELECT DISTINCT {column} FROM attempts").fetchall():
+        for (old,) in db.execute("SELECT text FROM texts WHERE id = ?", [key]).fetchall():
+            if (new := clean(old)) != old:
+                moved[key] = store_text(db, new)
+    if moved:
+        db.create_function("new_key", 1, moved.get)
         db.execute(
-            f"UPDATE attempts SET {column} = new_key({column}) WHERE {column} != new_key({column})"
+            f"UPDATE attempts SET {column} = new_key({column}) WHERE new_key({column}) NOT NULL"
         )
 
 
@@ -78,7 +71,7 @@ def _learn_parameters(db: Connection, secrets: Secrets) -> None:
     test_login[admin-X], the password is therefore the part that the error does not show."""
     for title, text in db.execute(
         "SELECT DISTINCT title, text FROM tests JOIN attempts ON test = tests.id"
-        " JOIN messages ON messages.id = message WHERE title LIKE '%[%]' AND instr(text, ?)",
+        " JOIN texts ON texts.id = message WHERE title LIKE '%[%]' AND instr(text, ?)",
         [REDACTED],
     ):
         if _HIDDEN_ARGUMENT.search(text):

@@ -12,5 +12,6 @@ def recorded(store: Store) -> list[tuple[int, int]]:
 
 
 def record(store: Store, renames: Iterable[tuple[int, int]]) -> None:
-    with store.writing() as sql:
-        sql.executemany("INSERT OR REPLACE INTO renames VALUES (?, ?)", renames)
+    if rows := [{"old": old, "new": new} for old, new in renames]:
+        with store.editing() as db:
+            db.table("renames").insert_all(rows, replace=True)

@@ -1,9 +1,18 @@
 """The present schema, which a new database is given at once.
 
-An older database reaches it through `migrations`, and a test holds the two together.
+An older database reaches it through `migrations`, and a test holds the two together. Importing
+this module loads sqlite-utils.
 """
 
-SCHEMA = """
+# sqlite-utils loads NumPy, which has to come through `arrays` first so that it starts no threads.
+import flaketui.arrays  # noqa: F401
+
+# isort: split
+from sqlite_utils import Database, Migrations
+
+__all__ = ["Database", "Migrations", "create_schema"]
+
+_SCHEMA = """
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     label TEXT NOT NULL DEFAULT '',
@@ -133,7 +142,8 @@ CREATE TABLE labels (
     PRIMARY KEY (run, test)
 ) WITHOUT ROWID;
 CREATE TABLE pulled (
-    id INTEGER PRIMARY KEY
+    id INTEGER PRIMARY KEY,
+    pruned_before INTEGER
 );
 CREATE TABLE screens (
     source TEXT NOT NULL,
@@ -166,6 +176,7 @@ CREATE TABLE files (
 CREATE TABLE shared (
     file TEXT NOT NULL,
     version INTEGER NOT NULL,
+    pruned_before INTEGER,
     PRIMARY KEY (file, version)
 ) WITHOUT ROWID;
 CREATE TABLE hunts (
@@ -205,3 +216,7 @@ JOIN runs ON runs.id = executions.run
 JOIN environments ON environments.id = executions.environment
 JOIN tests ON tests.id = outcomes.test
 """
+
+
+def create_schema(db: Database) -> None:
+    db.executescript(_SCHEMA)

@@ -19,7 +19,7 @@ from flaketui.model import (
     Test,
 )
 from flaketui.redaction import REDACTED
-from flaketui.store import codecs, files, renames, texts, timelines
+from flaketui.store import codecs, files, renames, texts, timelines, transfers
 from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
 from flaketui.store.queries import RunLoader
@@ -216,7 +216,8 @@ class ResultWriter:
         ).fetchone()
         if row is None:
             key = self._sql.execute(
-                f"INSERT INTO tests ({codecs.TEST_COLUMNS}, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO tests ({codecs.TEST_COLUMNS}, seen_at)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (*test, seen_at),
             ).lastrowid or 0  # fmt: skip
         else:
@@ -271,12 +272,17 @@ class ResultWriter:
         self._open.clear()
 
 
-def drop_runs(store: Store, runs: Collection[int], renamed: Mapping[int, int]) -> None:
-    """Tests stay: they are small, and an importer at work may hold their keys."""
+def drop_runs(store: Store, runs: Collection[int], before: int, renamed: Mapping[int, int]) -> None:
+    """The runs all began `before` that time.
+
+    Tests stay: they are small, and an importer at work may hold their keys.
+    """
     writer = ResultWriter(store)
     with writer.transaction(), store.writing() as sql:
         # The runs that showed a rename may be among those that go, and old ids must still resolve.
         renames.record(store, renamed.items())
+        if runs:
+            transfers.record_prune(store, before)
         for run in runs:
             writer.clear(run)
         texts.drop_unused(sql)

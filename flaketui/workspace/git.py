@@ -177,3 +177,32 @@ class Repository:
             ).stdout
         except (OSError, subprocess.SubprocessError):
             return b""
+
+    def remote_urls(self) -> list[str]:
+        """Of origin, and of the upstream that a fork names."""
+        urls = (self._git("remote", "get-url", name).strip() for name in ("origin", "upstream"))
+        return [url for url in urls if url]
+
+    def first_commit(self) -> str | None:
+        """None in a shallow clone, whose history starts wherever it was cut."""
+        if self._git("rev-parse", "--is-shallow-repository").strip() != "false":
+            return None
+        return self._git("rev-list", "--first-parent", "--max-parents=0", "HEAD").strip() or None
+
+    def knows_any(self, commits: Sequence[str]) -> bool:
+        """Whether it holds one of these commits, or a child of one, as a shallow clone may."""
+        names = [name for name in commits if _COMMIT.fullmatch(name)]
+        asked = "".join(f"{name}^{{commit}}\n" for name in names)
+        answers = self._git("cat-file", "--batch-check=%(objectname)", given=asked).splitlines()
+        # Unlike `git log`, a commit's own text names the parents that a shallow clone lacks.
+        recent = self._git("rev-list", "--max-count=50", "HEAD")
+        headers = self._git("cat-file", "--batch", given=recent)
+        parents = re.findall(r"(?m)^parent ([0-9a-f]+)$", headers)
+        return any(map(_COMMIT.fullmatch, answers)) or any(
+            parent.startswith(tuple(names)) for parent in parents
+        )
+
+    def shows_as_untracked(self, file: Path) -> bool:
+        """It is neither tracked nor ignored."""
+        arguments = "--literal-pathspecs", "ls-files", "--others", "--exclude-standard"
+        return bool(self._git(*arguments, "--", str(file)))
