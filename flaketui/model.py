@@ -327,6 +327,11 @@ class Run:
     default_branch: str | None = None
     """The repository's, as CI or git gave it when the run was imported."""
 
+    @property
+    def is_trials(self) -> bool:
+        """It holds the trials of a hunt, which fail on purpose and so count in no figure."""
+        return self.kind == "experiment" and self.workflow == HUNT_WORKFLOW
+
 
 class SuiteExecution(NamedTuple):
     """One pass over the suite: a run's results in one environment, at most one a test."""

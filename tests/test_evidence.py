@@ -1,5 +1,7 @@
 """What failed attempts leave behind is kept only on request."""
 
+import json
+import os
 import shutil
 from pathlib import Path
 
@@ -8,7 +10,8 @@ import pytest
 from flaketui.store import files
 from flaketui.store.database import Store
 from flaketui.times import DAY
-from tests.reports import ONE_RUN, START, case, junit, now, write
+from tests.reports import ONE_RUN, START, case, junit, now, playwright, write
+from tests.test_explorer import explorer
 from tests.test_store import sql
 
 _KEEP = 'keep = ["output", "screenshots", "traces"]'
@@ -92,3 +95,55 @@ def test_the_oldest_files_make_room(monkeypatch):
     with Store.temporary() as store:
         files.record(store, [files.KeptFile(str(at), at, b"0123456789") for at in (2, 1, 3)])
         assert files.hashes(store) == ["2", "3"]
+
+
+def _run_with_trace(at, folder="results"):
+    trace = Path(folder, "pays", "trace.zip").absolute()
+    trace.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(next(ONE_RUN.rglob("trace.zip")), trace)
+    path = playwright(f"{folder}/report.json", {"pays": "x"}, at=at)
+    report = json.loads(path.read_text())
+    [attempt] = report["suites"][0]["specs"][0]["tests"][0]["results"]
+    attempt["attachments"] = [{"name": "trace", "path": str(trace)}]
+    write(path, json.dumps(report))
+    return trace
+
+
+@pytest.mark.parametrize("later_run", ["imported", "not imported", "copied with its time"])
+def test_triage_gives_no_path_to_a_trace_that_a_later_run_has_overwritten(cli, later_run):
+    def outputs(run):
+        forms = ("txt", "md", "json")
+        return [cli("triage", "--run", run, "--format", each).stdout for each in forms]
+
+    _run_with_trace(START)
+    cli.add("results", "--run-id", 1)
+    assert all("trace.zip" in each for each in outputs(1))
+    trace = _run_with_trace(START + DAY)
+    if later_run == "copied with its time":
+        os.utime(trace, (0, 0))
+    if later_run == "not imported":
+        os.utime(trace, (now() / 1000 + 5,) * 2)
+    else:
+        cli.add("results", "--run-id", 2)
+        assert all("trace.zip" in each for each in outputs(2))
+    assert not any("trace.zip" in each for each in outputs(1))
+    assert "overwritten by a later run" in outputs(1)[0]
+
+
+def test_a_later_run_in_another_folder_overwrites_nothing(cli):
+    for run in (1, 2):
+        _run_with_trace(START + run * DAY, f"results{run}")
+        cli.add(f"results{run}", "--run-id", run)
+    assert "results1/pays/trace.zip" in cli("triage", "--run", 1).stdout
+
+
+async def test_the_explorer_gives_no_path_to_an_overwritten_trace(cli):
+    trace = _run_with_trace(START)
+    cli.add("results")
+    os.utime(trace, (now() / 1000 + 5,) * 2)
+    async with explorer(size=(200, 60)) as driver:
+        await driver.press("4")
+        for key in ("enter", "enter"):
+            screen = await driver.press(key)
+            assert "overwritten by a later run" in screen
+            assert "trace.zip" not in screen

@@ -4,7 +4,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from flaketui.analysis.reasons import progress, reason_for
-from flaketui.model import MARKS, Attempt, Run, SuiteExecution
+from flaketui.model import MARKS, Attempt, Run
 from flaketui.present import wording
 from flaketui.present.chart import chart, steps_that_fit
 from flaketui.present.table import fit
@@ -14,6 +14,7 @@ from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.conditions import LEAST_FLAKES, conditions_of
 from flaketui.views.errors import Group, families
+from flaketui.views.results import ResultRow
 from flaketui.views.runs import RunRow
 from flaketui.views.selection import Selection, TestRow, full_name
 from flaketui.views.trend import series
@@ -191,20 +192,23 @@ def outage_lines(row: RunRow) -> list[Text]:
     return lines if tests else lines + message_lines(row.run.error)
 
 
-def attempt_lines(attempt: Attempt, execution: SuiteExecution) -> list[Text]:
-    lines = message_lines(attempt.message)
+def attempt_lines(attempt: Attempt, row: ResultRow) -> list[Text]:
+    lines, execution = message_lines(attempt.message), row.execution
     if attempt.status == "failed" and not lines:
         lines = [quiet("The report holds no message for this attempt.")]
-    lines += [Text()] * bool(lines) + trace_lines(attempt)
+    lines += [Text()] * bool(lines) + trace_lines(attempt, row)
     raw = f" (reported as {attempt.raw_status})" if attempt.raw_status else ""
     took = "" if attempt.duration_ms is None else f" in {wording.duration(attempt.duration_ms)}"
     lines.append(labelled("Status", f"{attempt.status}{raw}{took}"))
     if execution.environment.label:
         lines.append(labelled("Where", execution.environment.label))
     lines += run_facts(execution.run)
-    return lines + [
-        labelled("File", each.found or each.path or each.name) for each in attempt.attachments
-    ]
+    for each in attempt.attachments:
+        if row.files.is_overwritten(each):
+            lines.append(labelled("File", f"{each.name}, overwritten by a later run"))
+        else:
+            lines.append(labelled("File", each.found or each.path or each.name))
+    return lines
 
 
 def message_lines(message: str | None) -> list[Text]:

@@ -9,12 +9,13 @@ from rich.text import Text
 from flaketui.analysis.causes.case import quoted
 from flaketui.analysis.signatures import headline_of
 from flaketui.digest import Digest
-from flaketui.model import Attempt, Run
+from flaketui.model import Attachment, Attempt, Run
 from flaketui.present import wording
 from flaketui.present.markdown import escape, link, table
 from flaketui.present.table import Column
 from flaketui.text import count
 from flaketui.views.accuracy import Score
+from flaketui.views.results import ResultRow
 from flaketui.views.selection import full_name
 from flaketui.views.triage import NEEDS_REVIEW, STATUSES, TriageRow
 
@@ -124,9 +125,18 @@ def finding_lines(row: TriageRow) -> list[Text]:
         lines.append(Text(f"You concluded {row.conclusion.label}.", "good"))
     if row.owner:
         lines.append(Text.assemble(("Owner: ", "quiet"), row.owner))
-    return (
-        [*lines, Text.assemble(("Trace: ", "quiet"), show_trace(row.trace))] if row.trace else lines
-    )
+    if trace := row.attempt.trace:
+        lines.append(Text.assemble(("Trace: ", "quiet"), _how_to_open(trace, row.row)))
+    return lines
+
+
+def _how_to_open(trace: Attachment, row: ResultRow) -> str:
+    if not row.files.is_overwritten(trace):
+        return show_trace(trace.found or trace.path or "")
+    if not trace.kept:
+        return "overwritten by a later run"
+    command = ["flaketui", "evidence", row.test.test_id, "--run", row.execution.run.label]
+    return f"overwritten by a later run; for the kept copy, run {shlex.join(command)}"
 
 
 def _ticket(row: TriageRow) -> str:
@@ -154,10 +164,10 @@ def digest_lines(digest: Digest) -> list[Text]:
     ]
 
 
-def trace_lines(attempt: Attempt) -> list[Text]:
+def trace_lines(attempt: Attempt, row: ResultRow) -> list[Text]:
     lines = digest_lines(Digest.loads(attempt.digest)) if attempt.digest else []
-    if attempt.trace and (path := attempt.trace.found or attempt.trace.path):
-        lines.append(Text.assemble(("Open     ", "quiet"), show_trace(path)))
+    if attempt.trace:
+        lines.append(Text.assemble(("Open     ", "quiet"), _how_to_open(attempt.trace, row)))
     return [Text("Trace", "heading"), *lines, Text()] if lines else []
 
 

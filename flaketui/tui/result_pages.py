@@ -51,7 +51,7 @@ def _attempts(spot: Spot, width: int, _: int) -> Drawing:
     attempts = row.result.attempts
     shown = next((each for each in attempts if each.status == "failed"), attempts[-1])
     statuses = ", ".join(each.status for each in attempts)
-    return Drawing(details.attempt_lines(shown, row.execution), statuses)
+    return Drawing(details.attempt_lines(shown, row), statuses)
 
 
 ATTEMPTS_PANE = Pane("Attempts", _attempts, lambda spot: AttemptsPage(spot.row), share=3)
@@ -100,7 +100,7 @@ class RunPage(ListOfResults):
     def listing(self, selection: Selection, sort: str) -> Listing:
         executions = [
             execution
-            for execution in selection.snapshot.executions
+            for execution in selection.snapshot.listed_executions
             if execution.run.key == self._run
         ]
         rows = results_in(selection, executions)
@@ -122,7 +122,7 @@ class AttemptsPage(Page):
         ]
 
     def _lines(self, attempt: Attempt) -> list[Text]:
-        return details.attempt_lines(attempt, self._row.execution)
+        return details.attempt_lines(attempt, self._row)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         attempts = list(enumerate(self._row.result.attempts, 1))

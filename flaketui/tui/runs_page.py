@@ -40,13 +40,16 @@ class RunsPage(Page):
         rows = runs.runs(selection)
         if sort == "pass rate":
             rows.sort(key=lambda row: row.pass_rate or 0)
-        red = sum(row.counts.failed > 0 for row in rows)
+        counted = [row for row in rows if not row.run.is_trials]
+        red = sum(row.counts.failed > 0 for row in counted)
         outages = count(sum(row.outage is not None for row in rows), "outage")
         return Listing(
-            f"{count(len(rows), 'run')} · {red:,} red · {outages}", VIEWS["runs"].columns, rows
+            f"{count(len(counted), 'run')} · {red:,} red · {outages}", VIEWS["runs"].columns, rows
         )
 
     def _failures(self, spot: Spot, width: int, _: int) -> Drawing:
+        if spot.row.run.is_trials:
+            return Drawing([details.quiet("These are trials of a hunt, which count in no figure.")])
         rows = triage_build(spot.selection, spot.row.run)
         tests, old = fold(by_test(rows), partial(is_old_failure, spot.selection))
         lines = details.outage_lines(spot.row)

@@ -29,7 +29,7 @@ def _why(spot: Spot, *_: int) -> Drawing:
         *triage.finding_lines(first),
         *failed_tests.elsewhere_lines(spot.row),
         Text(),
-        *details.attempt_lines(first.attempt, first.execution),
+        *details.attempt_lines(first.attempt, first.row),
     ]
     return Drawing(lines, wording.short_name(first.test))
 
@@ -80,7 +80,9 @@ class TriagePage(Page):
 def open_run(spot: Spot) -> Page:
     """Its failures, or with none its results."""
     run = spot.row.run
-    return (TriagePage if spot.row.counts.bad else RunPage)(run.key, run.label)
+    return (TriagePage if spot.row.counts.bad and not run.is_trials else RunPage)(
+        run.key, run.label
+    )
 
 
 def _accuracy(spot: Spot, width: int, _: int) -> Drawing:

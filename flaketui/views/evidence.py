@@ -55,14 +55,14 @@ class Piece(NamedTuple):
 
 def pieces_of(store: Store, row: ResultRow) -> list[Piece]:
     """What can still be opened comes first."""
-    kept, imported_at = set(files.hashes(store)), files.imported_at(store, row.execution.run.key)
+    kept = set(files.hashes(store))
     pieces = []
     for number, attempt in enumerate(row.result.attempts, 1):
         if attempt.status == "failed":
             state: State = "kept" if attempt.output else "not kept"
             pieces.append(Piece(number, attempt, "output", "stdout and stderr", state))
             for each in attempt.attachments:
-                state, file = ("kept", None) if each.kept in kept else _on_disk(each, imported_at)
+                state, file = ("kept", None) if each.kept in kept else _on_disk(each, row)
                 name = PurePosixPath(each.path or each.name).name
                 pieces.append(Piece(number, attempt, _kind(each), name, state, file, each.kept))
     return sorted(pieces, key=lambda each: (not each.is_here, each.kind == "file"))
@@ -75,12 +75,11 @@ def _kind(attachment: Attachment) -> Kind:
     return "screenshot" if named or (attachment.content_type or "").startswith("image/") else "file"
 
 
-def _on_disk(attachment: Attachment, imported_at: int) -> tuple[State, Path | None]:
-    """Runners reuse their folders, so a file that is newer than the import is another run's."""
+def _on_disk(attachment: Attachment, row: ResultRow) -> tuple[State, Path | None]:
     with suppress(OSError, ValueError):
         if attachment.found and (file := Path(attachment.found)).is_file():
-            newer = file.stat().st_mtime_ns // 10**6 > imported_at
-            return ("overwritten", None) if newer else ("on disk", file)
+            overwritten = row.files.is_overwritten(attachment)
+            return ("overwritten", None) if overwritten else ("on disk", file)
     return "gone", None
 
 

@@ -9,6 +9,7 @@ from flaketui.digest import Digest
 from flaketui.model import ABSENT, Attempt, Result, Slot, SuiteExecution, Test
 from flaketui.store import queries, timelines
 from flaketui.times import iso
+from flaketui.views.attachments import RunFiles
 from flaketui.views.selection import Selection
 from flaketui.views.snapshot import Snapshot
 from flaketui.views.tests import IDENTITY
@@ -22,6 +23,7 @@ class ResultRow(NamedTuple):
     outage: bool
     slots: Callable[[int], Mapping[int, Slot]]
     """Reads an execution's slots, by test, when a row is first asked for one."""
+    files: RunFiles
 
     @property
     def test(self) -> Test:
@@ -59,12 +61,16 @@ def results_of(
         lines = timelines.timelines_of(snapshot.source.store, [executions[order[key]]])[::-1]
         return {test: slot for each in lines for test, slot in each.slots(only).items()}
 
-    return [ResultRow(*each, each.execution.run.key in snapshot.outages, slots) for each in found]
+    files = {each.run.key: RunFiles(snapshot.source.store, each.run) for each in executions}
+    return [
+        ResultRow(*each, (run := each.execution.run.key) in snapshot.outages, slots, files[run])
+        for each in found
+    ]
 
 
 def _by_run(selection: Selection) -> Iterator[ResultRow]:
     for _, executions in groupby(
-        selection.snapshot.executions, key=lambda execution: execution.run.key
+        selection.snapshot.listed_executions, key=lambda execution: execution.run.key
     ):
         yield from results_in(selection, list(executions))
 
@@ -74,7 +80,7 @@ def history(selection: Selection) -> Iterator[ResultRow]:
         key = row.key
         executions = [
             execution
-            for execution in selection.snapshot.executions
+            for execution in selection.snapshot.listed_executions
             if key < len(execution.marks) and execution.marks[key] != ABSENT
         ]
         yield from results_in(selection.only([key]), executions)

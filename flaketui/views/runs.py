@@ -26,7 +26,10 @@ class RunRow(NamedTuple):
 def runs(selection: Selection) -> list[RunRow]:
     snapshot = selection.snapshot
     counted = count_by(
-        selection, snapshot.executions, lambda execution: execution.run.key, with_implied=False
+        selection,
+        snapshot.listed_executions,
+        lambda execution: execution.run.key,
+        with_implied=False,
     )
     return [
         RunRow(
@@ -35,7 +38,7 @@ def runs(selection: Selection) -> list[RunRow]:
             snapshot.outages.get(run.key),
             _error(selection, run),
         )
-        for run in reversed(snapshot.runs)
+        for run in reversed(snapshot.listed_runs)
         if run.key in counted or not selection.narrowed
     ]
 
@@ -46,7 +49,9 @@ def trouble_rates(selection: Selection, around: Run, most: int) -> list[tuple[Ru
     Oldest first. An outage has none, since it would flatten every other run.
     """
     snapshot = selection.snapshot
-    start = max(min(snapshot.grid.order[around.key] - most // 2, len(snapshot.runs) - most), 0)
+    # A hunt has no place among the counted runs, so the newest are shown for it.
+    position = snapshot.grid.order.get(around.key, len(snapshot.runs))
+    start = max(min(position - most // 2, len(snapshot.runs) - most), 0)
     shown = {run.key: run for run in snapshot.runs[start : start + most]}
     executions = [execution for execution in snapshot.grid.executions if execution.run.key in shown]
     counted = count_by(selection, executions, lambda execution: execution.run.key)

@@ -1,11 +1,13 @@
 """A window of the database, read and analysed once. Each part is loaded when first needed.
 
 The window chooses what is shown. Verdicts and outages rest on everything up to its end.
+The trials of hunts are listed among the runs and results, and are left out of everything else.
 """
 
 from collections import defaultdict
 from datetime import date
 from functools import cached_property
+from heapq import merge
 from itertools import groupby
 from operator import attrgetter
 
@@ -15,7 +17,7 @@ from flaketui.analysis.durations import Times, Timing, times_of, timings
 from flaketui.analysis.slowdowns import slowdowns
 from flaketui.analysis.together import Together
 from flaketui.analysis.verdicts import Assessment
-from flaketui.model import FAILED, HUNT_WORKFLOW, Failure, Run, SuiteExecution
+from flaketui.model import FAILED, Failure, Run, SuiteExecution
 from flaketui.store import queries
 from flaketui.times import as_datetime
 from flaketui.views.filters import Filter
@@ -32,11 +34,12 @@ class Snapshot:
         self.source = source
         self.scope = scope
         with source.store.reading():
-            self.window = Window.over(source.runs, since, reach)
+            counted = [run for run in source.runs if not run.is_trials or run == reach]
+            self.window = Window.over(counted, since, reach)
             shown = {run.key for run in self.window.runs}
             runs = [
                 run
-                for run in source.runs
+                for run in counted
                 if run.key in shown or (run.started_at or 0) < (self.window.start or 0)
             ]
             self.known = known = Known.of(source, runs, scope)
@@ -47,6 +50,33 @@ class Snapshot:
         """In scope and in the window, outages and experiments included."""
         self.grid = known.grid if len(self.runs) == len(known.runs) else known.grid_of(self.runs)
         """The same without outages and experiments: what every rate is counted on."""
+
+    @cached_property
+    def trials(self) -> list[SuiteExecution]:
+        """Of the hunts in scope. The window ends at a real run, and later hunts still belong."""
+        window, counted = self.window, {run.key for run in self.window.runs}
+        runs = [
+            run
+            for run in self.source.runs
+            if run.is_trials
+            and run.key not in counted
+            and run.ordered_at >= (window.start or 0)
+            and not (window.since.until and window.end and run.ordered_at > window.end)
+            and self.scope.admits_run(run)
+        ]
+        executions = self.source.executions_of(runs) if runs else []
+        return [each for each in executions if self.scope.admits_environment(each.environment)]
+
+    @cached_property
+    def listed_runs(self) -> list[Run]:
+        """`runs` and the hunts, oldest first."""
+        hunts = {each.run.key: each.run for each in self.trials}
+        return list(merge(self.runs, hunts.values(), key=attrgetter("ordered_at")))
+
+    @cached_property
+    def listed_executions(self) -> list[SuiteExecution]:
+        """`executions` and the trials, oldest first."""
+        return list(merge(self.executions, self.trials, key=attrgetter("run.ordered_at")))
 
     def executions_in(self, run: Run) -> list[SuiteExecution]:
         return self._executions_by_run.get(run.key, [])
@@ -75,15 +105,14 @@ class Snapshot:
 
     @cached_property
     def assessments(self) -> list[Assessment]:
-        # A hunt also runs a test where it never fails, so its passes are no burn-in.
         experiments = [
             each
             for each in self.known.in_scope
-            if each.run.kind == "experiment" and each.run.workflow != HUNT_WORKFLOW
+            if each.run.kind == "experiment" and not each.run.is_trials
         ]
         set_aside = [
             each
-            for each in self.executions
+            for each in self.listed_executions
             if each.run.key in self.outages or each.run.kind == "experiment"
         ]
         horizon = min(self.window.start or 0, (self.window.end or 0) - REMEMBERED)

@@ -95,8 +95,11 @@ class TriageRow:
 
     @property
     def trace(self) -> str | None:
+        """Its path, unless the file there is now a later run's."""
         trace = self.attempt.trace
-        return (trace.found or trace.path) if trace else None
+        if not trace or self.row.files.is_overwritten(trace):
+            return None
+        return trace.found or trace.path
 
     @property
     def signature(self) -> Signature:

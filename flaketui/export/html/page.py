@@ -15,7 +15,7 @@ from flaketui.views import errors, tests
 from flaketui.views.digest import Comparison, compare
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
-from flaketui.views.selection import TestRow
+from flaketui.views.selection import Selection, TestRow
 from flaketui.views.trend import spark
 from flaketui.views.triage import TriageRow
 from flaketui.views.triage import triage as triage_of
@@ -154,14 +154,14 @@ class Page:
     @cached_property
     def runs(self) -> list[RunRow]:
         """Newest first."""
-        return runs(self.selection)[:MOST_RUNS]
+        return _counted_runs(self.selection)
 
     @cached_property
     def bars(self) -> list[RunRow]:
         """Oldest first, and without the long broken, which would be a wall under every bar."""
         old = set(self.groups["long"])
         rest = self.selection.only(row.key for row in self.selection.tests if row not in old)
-        return (runs(rest)[:MOST_RUNS] if old else self.runs)[::-1]
+        return (_counted_runs(rest) if old else self.runs)[::-1]
 
     @cached_property
     def tallest(self) -> int:
@@ -221,3 +221,8 @@ class Page:
 def _saving(row: TestRow) -> tuple[int, int]:
     """Sorts the test that cost most first."""
     return -(row.assessment.wasted_ms or 0), -len(row.assessment.red_runs)
+
+
+def _counted_runs(selection: Selection) -> list[RunRow]:
+    """The page draws and filters its runs as figures, so it leaves out the trials of hunts."""
+    return [row for row in runs(selection) if not row.run.is_trials][:MOST_RUNS]
