@@ -11,7 +11,7 @@ import pytest
 
 from flaketui.cli import main
 from flaketui.present.registry import VIEWS
-from flaketui.tui.keys import KEYS
+from flaketui.tui.bindings import KEYS
 from tests.reports import ROOT, SAMPLE
 from tests.transcripts import assert_shown, transcript
 

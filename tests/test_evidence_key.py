@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from flaketui.errors import FlaketuiError
-from flaketui.tui import outside
+from flaketui.tui import external_programs
 from tests.reports import ONE_RUN, junit, now, write
 from tests.test_explorer import explorer
 
@@ -23,7 +23,7 @@ def run(monkeypatch):
 
 async def _to(ui, kind):
     await ui.press("/", *("badge" if kind == "screenshot" else "total"), "enter", "v")
-    for _ in ui.app.stage.rows.listing.rows:
+    for _ in ui.app.page_view.rows.listing.rows:
         if f" {kind} " in ui.cursor:
             return
         await ui.press("j")
@@ -69,10 +69,10 @@ async def test_a_file_that_is_gone_says_how_to_keep_it(cli, run, fate):
 def test_only_an_image_or_a_zip_is_handed_to_a_viewer():
     for is_trace in (False, True):
         with pytest.raises(FlaketuiError, match="not opened"):
-            outside.scratch_copy(b"<script>alert(1)</script>", is_trace)
+            external_programs.scratch_copy(b"<script>alert(1)</script>", is_trace)
 
 
 def test_a_viewer_that_does_not_start_is_reported(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FlaketuiError, match="did not start"):
-        outside.view_trace(Path("trace.zip"), tmp_path)
+        external_programs.view_trace(Path("trace.zip"), tmp_path)

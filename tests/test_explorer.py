@@ -13,11 +13,11 @@ from textual.keys import _character_to_key, key_to_character
 
 from flaketui.store.database import Store
 from flaketui.times import HOUR
-from flaketui.tui.actions import Actions
 from flaketui.tui.app import Explorer
-from flaketui.tui.keys import KEYS, VIEW_KEYS
-from flaketui.tui.outside import editor_command
-from flaketui.tui.session import Session
+from flaketui.tui.bindings import KEYS, VIEW_KEYS
+from flaketui.tui.external_programs import editor_command
+from flaketui.tui.loader import DataLoader
+from flaketui.tui.row_actions import RowActions
 from flaketui.views import slow
 from flaketui.views.source import Source
 from flaketui.views.window import Since
@@ -64,10 +64,10 @@ async def explorer(db="flaketui.db", size=SMALL, **options):
         store = Store.open(Path(db)) if Path(db).exists() else Store.temporary()
         return Source(store, Project.around(Path.cwd(), Path(db)))
 
-    session = Session(open_source, Since.parse("30d"))
-    app = Explorer(session, **{"clock": now, **options})
+    loader = DataLoader(open_source, Since.parse("30d"))
+    app = Explorer(loader, **{"clock": now, **options})
     with (
-        closing(session),
+        closing(loader),
         # Both only pace the drawing for a person's eye.
         patch("textual.screen.UPDATE_PERIOD", 0.001),
         patch("flaketui.tui.navigator._PREVIEW_DELAY_S", 0),
@@ -160,7 +160,7 @@ async def test_the_palette_runs_what_was_typed_however_soon_enter_follows():
         for typed, page in (("go to plan", "Plan"), ("slow", "Slow"), ("accuracy", "Accuracy")):
             ui.type_ahead(":", *typed, "enter")
             await ui.app.settled()
-            assert ui.app.frame.page.name == page
+            assert ui.app.state.page.name == page
         ui.type_ahead(":", *"quitx", "enter")
         await ui.app.settled()
         assert ui.app.is_running
@@ -181,7 +181,7 @@ async def test_a_view_that_is_loading_says_so_and_q_does_not_wait_for_it(monkeyp
             while ui.app.is_running:
                 await asyncio.sleep(0)
         assert ui.app.return_code == 0
-        assert ui.app.session._lock.locked()
+        assert ui.app.loader._lock.locked()
     finally:
         release.set()
 
@@ -241,7 +241,7 @@ async def test_the_editor_opens_only_files_inside_the_project(cli, monkeypatch, 
     )
     async with explorer() as ui:
         commands = []
-        monkeypatch.setattr(Actions, "_run_editor", commands.append)
+        monkeypatch.setattr(RowActions, "_run_editor", commands.append)
         assert "not in this project" in await ui.press("e")
         await ui.press("j", "e")
         assert commands == [["code", "-w", "--goto", f"{tmp_path}/project/a_spec.rb:7"]]
@@ -354,10 +354,10 @@ async def test_each_action_on_each_kind_of_page(cli, route):
     cli.add(ONE_RUN)
     async with explorer() as ui:
         await ui.press(*route.split())
-        page = ui.app.frame.page
+        page = ui.app.state.page
         for key in KEYS:
             if key.shown in ("v", "a", "space", "e", "o", "y", "Y", "b", "L"):
                 await ui.press(key.keys)
-                if ui.app.frame.page is not page:
+                if ui.app.state.page is not page:
                     await ui.press("escape")
-                assert ui.app.frame.page is page
+                assert ui.app.state.page is page

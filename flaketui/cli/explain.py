@@ -15,7 +15,7 @@ from flaketui.advice.explain import Explanation, explain
 from flaketui.advice.facts import Facts, about_test
 from flaketui.advice.gate import check
 from flaketui.advice.model_client import Model
-from flaketui.advice.wording import lines_of, with_advisory
+from flaketui.advice.output import lines_of, with_advisory
 from flaketui.cli import options, say
 from flaketui.errors import ModelError, UsageError
 from flaketui.views.window import Since

@@ -68,7 +68,7 @@ def explore(
     ascii_only: bool,
 ) -> None:
     from flaketui.tui.app import Explorer
-    from flaketui.tui.session import Session
+    from flaketui.tui.loader import DataLoader as Session
 
     if filter_text:
         from flaketui.views.filters import Filter

@@ -8,7 +8,7 @@ import click
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
 from flaketui.export import WRITERS
-from flaketui.export.request import Request
+from flaketui.export.request import ExportRequest as Request
 from flaketui.present.registry import VIEWS
 from flaketui.views.tests import SORTS, sorted_by
 from flaketui.views.window import Since
@@ -89,7 +89,7 @@ def command(
     if test:
         selection = selection.named(test)
     if format_name == "svg":
-        from flaketui.tui.screenshot import screenshot
+        from flaketui.tui.svg_export import screenshot
 
         if test:
             filter_text += f" id:{','.join(row.test.test_id for row in selection.tests)}"

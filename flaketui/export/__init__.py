@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from flaketui.export import ctrf, markdown, records, text
-from flaketui.export.request import Request
+from flaketui.export.request import ExportRequest
 
-Writer = Callable[[Request], Iterator[str]]
+Writer = Callable[[ExportRequest], Iterator[str]]
 
 
-def _html(request: Request) -> Iterator[str]:
+def _html(request: ExportRequest) -> Iterator[str]:
     from flaketui.export import html  # No other format should pay for loading Jinja.
 
     return html.write(request)

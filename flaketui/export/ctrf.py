@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from flaketui.errors import FlaketuiError
-from flaketui.export.request import Request
+from flaketui.export.request import ExportRequest
 from flaketui.model import Attempt
 from flaketui.text import TITLE_SEPARATOR
 from flaketui.views.results import ResultRow, results_in
 from flaketui.views.view import Json
 
 
-def write(request: Request) -> Iterator[str]:
+def write(request: ExportRequest) -> Iterator[str]:
     snapshot = request.selection.snapshot
     if not (run := snapshot.newest_run):
         raise FlaketuiError("CTRF holds one run, and none is in view: widen --since or --filter")

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from flaketui.export.request import Request
+from flaketui.export.request import ExportRequest
 from flaketui.present import wording
 from flaketui.present.markdown import escape, table, test_summary
 from flaketui.present.registry import SUMMARY
 from flaketui.present.sections import section
 
 
-def write(request: Request) -> Iterator[str]:
+def write(request: ExportRequest) -> Iterator[str]:
     selection = request.selection
-    if (own := request.entry.markdown) and selection.tests:
+    if (own := request.spec.markdown) and selection.tests:
         yield "\n".join(own(selection, request.limit)).rstrip() + "\n"
-        yield f"\nOnly: {escape(request.only)}\n" * bool(request.only)
+        yield f"\nOnly: {escape(request.filter_summary)}\n" * bool(request.filter_summary)
         return
     context = filter(None, (wording.window(selection.snapshot), request.filter_text))
     yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"
@@ -21,7 +21,7 @@ def write(request: Request) -> Iterator[str]:
     if len(selection.tests) == 1:
         yield f"\n{test_summary(selection.tests[0])}"
     for name in SUMMARY if request.view == "summary" else [request.view]:
-        found = section(name, selection, request.rows_for_people)
+        found = section(name, selection, request.table_limit)
         yield f"\n## {found.title}\n\n"
         if not found.rows:
             yield f"{found.empty}\n"

@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 
-from flaketui.export.request import Request
+from flaketui.export.request import ExportRequest
 from flaketui.present.registry import SUMMARY, VIEWS
 from flaketui.views.tests import totals
 from flaketui.views.view import Json, window_json
@@ -16,18 +16,18 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _records(request: Request, name: str) -> Iterator[Json]:
+def _records(request: ExportRequest, name: str) -> Iterator[Json]:
     return VIEWS["tests" if name == "summary" else name].data.records(
         request.selection, request.limit
     )
 
 
-def write_json(request: Request) -> Iterator[str]:
+def write_json(request: ExportRequest) -> Iterator[str]:
     yield f'{{\n"view": {dumps(request.view)},\n'
     yield f'"window": {dumps(window_json(request.selection.snapshot))},\n'
     if request.view == "summary":
         yield f'"totals": {dumps(totals(request.selection)._asdict())},\n'
-    elif figures := request.entry.figures:
+    elif figures := request.spec.figures:
         for name, value in figures(request.selection).items():
             yield f'"{name}": {dumps(value)},\n'
     yield from json_array("rows", _records(request, request.view))
@@ -46,7 +46,7 @@ def json_array(name: str, records: Iterable[Json]) -> Iterator[str]:
     yield "]" if separator == "\n" else "\n]"
 
 
-def write_jsonl(request: Request) -> Iterator[str]:
+def write_jsonl(request: ExportRequest) -> Iterator[str]:
     if request.view != "summary":
         yield from (f"{dumps(record)}\n" for record in _records(request, request.view))
         return
@@ -54,8 +54,8 @@ def write_jsonl(request: Request) -> Iterator[str]:
         yield from (f"{dumps({'view': name, **record})}\n" for record in _records(request, name))
 
 
-def write_csv(request: Request) -> Iterator[str]:
-    return csv_lines(request.entry.data.fields, _records(request, request.view))
+def write_csv(request: ExportRequest) -> Iterator[str]:
+    return csv_lines(request.spec.data.fields, _records(request, request.view))
 
 
 def csv_lines(header: Iterable[str], records: Iterable[Json]) -> Iterator[str]:

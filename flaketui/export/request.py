@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flaketui.present.registry import VIEWS, Entry
+from flaketui.present.registry import VIEWS, ViewSpec
 from flaketui.text import count
 from flaketui.views.selection import Selection
 
@@ -10,7 +10,7 @@ _ROWS_FOR_PEOPLE, _ROWS_IN_SUMMARY = 50, 10
 
 
 @dataclass(frozen=True)
-class Request:
+class ExportRequest:
     view: str
     selection: Selection
     limit: int | None = None
@@ -19,18 +19,18 @@ class Request:
     sort: str = "cost"
 
     @property
-    def entry(self) -> Entry:
+    def spec(self) -> ViewSpec:
         return VIEWS["tests" if self.view == "summary" else self.view]
 
     @property
-    def only(self) -> str:
+    def filter_summary(self) -> str:
         """What the filter or --test has narrowed it to, if anything."""
         selection = self.selection
         some = f"{len(selection.tests):,} of {count(len(selection.whole.tests), 'test')}"
         return " · ".join(filter(None, (self.filter_text, some * selection.narrowed)))
 
     @property
-    def rows_for_people(self) -> int:
+    def table_limit(self) -> int:
         if self.limit is not None:
             return self.limit
         return _ROWS_IN_SUMMARY if self.view == "summary" else _ROWS_FOR_PEOPLE

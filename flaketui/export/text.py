@@ -4,27 +4,27 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from flaketui.export.request import Request
+from flaketui.export.request import ExportRequest
 from flaketui.present import details, wording
-from flaketui.present.palette import LEGEND
 from flaketui.present.registry import SUMMARY
 from flaketui.present.sections import Section, section, why_empty
+from flaketui.present.styles import LEGEND
 from flaketui.present.table import Layout, header_line, join
 
 _WIDTH = 100
 _WIDEST_CELL = 140
 
 
-def write(request: Request) -> Iterator[str]:
-    if (own := request.entry.text) and request.selection.tests:
+def write(request: ExportRequest) -> Iterator[str]:
+    if (own := request.spec.text) and request.selection.tests:
         lines = [*own(request.selection, request.limit)]
-        lines += ["", f"Only: {request.only}"] * bool(request.only)
+        lines += ["", f"Only: {request.filter_summary}"] * bool(request.filter_summary)
         return (f"{line.rstrip()}\n" for line in lines)
     return (f"{line.plain.rstrip()}\n" for line in _lines(request))
 
 
-def _lines(request: Request) -> Iterator[Text]:
-    selection, limit = request.selection, request.rows_for_people
+def _lines(request: ExportRequest) -> Iterator[Text]:
+    selection, limit = request.selection, request.table_limit
     context = filter(None, (wording.window(selection.snapshot), request.filter_text))
     yield Text(f"flaketui · {' · '.join(context)}")
     yield Text(wording.headline(selection))

@@ -7,7 +7,7 @@ from math import ceil
 
 from rich.text import Text
 
-from flaketui.present.palette import BLOCKS
+from flaketui.present.styles import BLOCKS
 from flaketui.views.trend import Series
 
 _AXIS_WIDTH, _WIDEST_STEP = 6, 6

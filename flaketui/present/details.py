@@ -7,8 +7,8 @@ from flaketui.analysis.reasons import progress, reason_for
 from flaketui.model import MARKS, Attempt, Run, SuiteExecution
 from flaketui.present import wording
 from flaketui.present.chart import chart, steps_that_fit
+from flaketui.present.history_lines import history_lines
 from flaketui.present.table import fit
-from flaketui.present.timeline import timeline
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
@@ -53,7 +53,7 @@ def identity_line(row: TestRow) -> Text:
 
 def strips(row: TestRow, width: int) -> list[Text]:
     """A line an environment, all on one time axis, with the newest result on the right."""
-    return timeline(row, width).lines
+    return history_lines(row, width).lines
 
 
 def why_lines(row: TestRow) -> list[Text]:

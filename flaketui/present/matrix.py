@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from flaketui.platforms import OS_NAME
-from flaketui.present.palette import SHADES
+from flaketui.present.styles import SHADES
 from flaketui.present.table import Column, fit, header_line, lay_out, row_line
 from flaketui.present.wording import NOTHING, fraction, percent
 from flaketui.text import count

@@ -33,7 +33,7 @@ Table = tuple[str, Sequence[Column[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class ViewSpec:
     data: View[Any]
     """Its name, and its rows and fields for programs."""
     label: str
@@ -75,57 +75,57 @@ def _newest_first(selection: Selection) -> Iterator[results.ResultRow]:
 
 
 _ENTRIES = (
-    Entry(
+    ViewSpec(
         tests.VIEW, "Tests", "Every test, flakes first by the time that they waste",
         columns.TESTS, key="1",
     ),
-    Entry(
+    ViewSpec(
         errors.VIEW, "Errors", "Failures grouped by their error", columns.ERRORS, key="2",
         rows=errors.groups, empty="No test failed in this window.",
     ),
-    Entry(
+    ViewSpec(
         heatmap.VIEW, "Matrix", "Results that failed or flaked, by two environment keys", key="3",
         shape=matrix.table, empty="No results outside outages.",
     ),
-    Entry(runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4"),
-    Entry(
+    ViewSpec(runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4"),
+    ViewSpec(
         plan.VIEW, "Plan", "What to quarantine, release, fix or watch", columns.PLAN, key="5",
         empty="Nothing to quarantine, fix or release.",
     ),
-    Entry(
+    ViewSpec(
         slow.VIEW, "Slow", "Mean, p95 and maximum duration", columns.SLOW, key="6",
         title="Slowest tests", empty="The reports give no durations.",
     ),
-    Entry(
+    ViewSpec(
         changes.VIEW, "Changes", "What broke, or got worse, better or slower, and the suspects",
         columns.CHANGES, key="7", shape=_changes,
         empty="No test's failure rate or speed has clearly changed in this window.",
     ),
-    Entry(
+    ViewSpec(
         screens.VIEW, "Visual", "Screenshots that differ", columns.SCREENS, key="8",
         title="Screenshots",
         empty="No screenshot differs. They come from `flaketui visual` and from Playwright.",
     ),
-    Entry(
+    ViewSpec(
         DIGEST, "Digest", "This week, or this window, against the one before", digest.EVENTS,
         key="9", empty=digest.NO_EVENTS, figures=lambda selection: compare(selection).public(),
         text=digest.text, markdown=digest.markdown,
     ),
-    Entry(
+    ViewSpec(
         TRIAGE, "Triage", "The newest run's failures: new or known, and the likely cause",
         triage.COLUMNS, title="Failures of the newest run",
         empty="No test failed in the newest run.",
     ),
-    Entry(
+    ViewSpec(
         results.HISTORY, "History", "Each result, test by test", columns.RESULTS,
         rows=_newest_first,
     ),
-    Entry(results.VIEW, "Results", "Each result, run by run", columns.RESULTS),
-    Entry(
+    ViewSpec(results.VIEW, "Results", "Each result, run by run", columns.RESULTS),
+    ViewSpec(
         trend.VIEW, "Trend", "Flakes and failures by day", columns.DAYS,
         rows=lambda selection: reversed(trend.days(selection)),
     ),
-    Entry(
+    ViewSpec(
         accuracy.VIEW, "Accuracy", "How often triage agreed with your conclusions",
         triage.ACCURACY, title="Triage against engineers' conclusions",
         empty="No conclusions yet: record one with `flaketui label TEST LABEL`.",

@@ -10,7 +10,7 @@ from rich.text import Text
 from flaketui.analysis.reasons import named_places
 from flaketui.analysis.verdicts import Assessment
 from flaketui.model import OUTCOMES, Run, Test
-from flaketui.present.palette import BLOCKS
+from flaketui.present.styles import BLOCKS
 from flaketui.screens import Screen
 from flaketui.text import TITLE_SEPARATOR, count
 from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span

@@ -15,16 +15,16 @@ from textual.widgets import Input
 
 from flaketui.errors import UsageError
 from flaketui.text import one_line
-from flaketui.tui.look import TEXTUAL_THEMES, THEME_NAMES, THEMES, Look
+from flaketui.tui.loader import DataLoader
 from flaketui.tui.navigator import Navigator
-from flaketui.tui.page import Frame, TextPage
-from flaketui.tui.session import Session
-from flaketui.tui.widgets import Lines
+from flaketui.tui.page import PageState, TextPage
+from flaketui.tui.theme import TEXTUAL_THEMES, THEME_NAMES, THEMES, TextRenderer
+from flaketui.tui.widgets import TextPanel
 from flaketui.views.window import Since
 
 if TYPE_CHECKING:
-    from flaketui.tui.actions import Actions, Then
-    from flaketui.tui.keys import Key
+    from flaketui.tui.bindings import Key
+    from flaketui.tui.row_actions import RowActions, UiUpdate
 
 _WINDOWS = ("30d", "90d", "all", "7d")
 _CLOSES_FILTER = ("enter", "ctrl+j", "escape")
@@ -38,29 +38,29 @@ class Explorer(Navigator, inherit_bindings=False):
 
     def __init__(
         self,
-        session: Session,
+        loader: DataLoader,
         filter_text: str = "",
         theme: str = "dark",
         ascii_only: bool = False,
         clock: Callable[[], int] | None = None,
     ) -> None:
-        look = Look("plain" if os.environ.get("NO_COLOR") else theme, ascii_only)
-        super().__init__(session, filter_text, look, clock)
+        renderer = TextRenderer("plain" if os.environ.get("NO_COLOR") else theme, ascii_only)
+        super().__init__(loader, filter_text, renderer, clock)
         self._typed_ahead: deque[events.Key] = deque()
         for each in THEMES:
             self.register_theme(each)
-        self.apply_theme(look)
+        self.apply_theme(renderer)
 
-    def apply_theme(self, look: Look) -> None:
-        self.look = look
-        self.theme = TEXTUAL_THEMES[look.name]
-        self.stage.set_class(look.name in ("terminal", "plain"), "native")
-        widgets: list[Lines] = [
+    def apply_theme(self, renderer: TextRenderer) -> None:
+        self.renderer = renderer
+        self.theme = TEXTUAL_THEMES[renderer.name]
+        self.page_view.set_class(renderer.name in ("terminal", "plain"), "native")
+        widgets: list[TextPanel] = [
             self.header_lines, self.footer_line, self.palette,
-            self.stage.rows, self.stage.caption, *self.stage.panes,
+            self.page_view.rows, self.page_view.caption, *self.page_view.panes,
         ]  # fmt: skip
         for widget in widgets:
-            widget.look = look
+            widget.renderer = renderer
             widget.refresh()
 
     async def on_event(self, event: events.Event) -> None:
@@ -72,7 +72,7 @@ class Explorer(Navigator, inherit_bindings=False):
             # Keys queue here, and not in Textual, so that a `q` behind them is seen at once.
             self._typed_ahead.append(event)
             if len(self._typed_ahead) == 1:
-                self.begin(self._take_keys, "keys", exclusive=False)
+                self.start_worker(self._take_keys, "keys", exclusive=False)
 
     @property
     def _may_quit_now(self) -> bool:
@@ -86,16 +86,16 @@ class Explorer(Navigator, inherit_bindings=False):
             self._typed_ahead.popleft()
 
     async def _take(self, event: events.Key) -> None:
-        from flaketui.tui.keys import BY_NAME
+        from flaketui.tui.bindings import BY_NAME
 
         key = BY_NAME.get(event.key)
         await self.finished("action")
         if self.message:
             self.message = None
-            self.draw_chrome()
+            self.draw_header_footer()
         if self.palette.display:
             key = self.palette.press(event)
-            self.draw_chrome()
+            self.draw_header_footer()
         elif self.filter_input.display:
             if event.key not in _CLOSES_FILTER:
                 await super().on_event(event)
@@ -107,58 +107,58 @@ class Explorer(Navigator, inherit_bindings=False):
             key.run(self)
 
     def working_keys(self) -> list[Key]:
-        from flaketui.tui.keys import KEYS
+        from flaketui.tui.bindings import KEYS
 
         return [key for key in KEYS if key.works(self)]
 
     @property
     def can_leave(self) -> bool:
-        stage = self.stage
-        narrowed = self.filter_input.display or self.frame.filter_text or stage.zoomed
-        return bool(len(self.stack) > 1 or narrowed or stage.focused_pane is not None)
+        page_view = self.page_view
+        narrowed = self.filter_input.display or self.state.filter_text or page_view.zoomed
+        return bool(len(self.stack) > 1 or narrowed or page_view.focused_pane is not None)
 
     @property
     def can_open(self) -> bool:
-        if self.filter_input.display or self.stage.rows.fold:
+        if self.filter_input.display or self.page_view.rows.fold:
             return True
-        pane = self.stage.focused_pane
-        return bool(self.spot and (pane is None or self.frame.page.panes[pane].open))
+        pane = self.page_view.focused_pane
+        return bool(self.cursor and (pane is None or self.state.page.panes[pane].open))
 
-    def act(self, action: Callable[[Actions], Then]) -> None:
-        from flaketui.tui.actions import Actions
+    def act(self, action: Callable[[RowActions], UiUpdate]) -> None:
+        from flaketui.tui.row_actions import RowActions
 
-        if (spot := self.spot) is None:
+        if (cursor := self.cursor) is None:
             return
-        page = self.frame.page
+        page = self.state.page
 
         async def run() -> None:
-            if then := await self.ask(lambda: action(Actions(self, page, spot))):
+            if then := await self.run_query(lambda: action(RowActions(self, page, cursor))):
                 then()
 
-        self.begin(run, "action", exclusive=False)
+        self.start_worker(run, "action", exclusive=False)
 
     def open(self) -> None:
         if self.filter_input.display:
             self.keep_filter()
-        elif self.stage.rows.fold:
-            self.go([*self.stack, Frame(self.frame.page, sort=self.frame.sort, unfolded=True)])
+        elif self.page_view.rows.fold:
+            self.go([*self.stack, PageState(self.state.page, sort=self.state.sort, unfolded=True)])
         else:
-            pane = self.stage.focused_pane
+            pane = self.page_view.focused_pane
             self.act(lambda actions: actions.open(pane))
 
     def leave(self) -> None:
-        stage, frame = self.stage, self.frame
+        page_view, state = self.page_view, self.state
         if self.filter_input.display:
             self.close_filter()
-        elif frame.page.has_list and (stage.zoomed or stage.focused_pane is not None):
-            stage.zoomed, stage.focused_pane = False, None
-            stage.rearrange()
-            self.preview()
+        elif state.page.has_list and (page_view.zoomed or page_view.focused_pane is not None):
+            page_view.zoomed, page_view.focused_pane = False, None
+            page_view.rearrange()
+            self.refresh_panes()
             return
-        elif not frame.filter_text:
+        elif not state.filter_text:
             self.go(self.stack[:-1] or self.stack)
             return
-        frame.filter_text = ""
+        state.filter_text = ""
         self.load()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -172,10 +172,10 @@ class Explorer(Navigator, inherit_bindings=False):
         try:
             Filter.parse(text)
         except UsageError as error:
-            self.tell(str(error), fault_style)
+            self.show_message(str(error), fault_style)
             return
-        if text != self.frame.filter_text:
-            self.frame.filter_text = text
+        if text != self.state.filter_text:
+            self.state.filter_text = text
             self.load(from_the_top=True)
 
     def keep_filter(self) -> None:
@@ -184,59 +184,59 @@ class Explorer(Navigator, inherit_bindings=False):
 
     def open_filter(self) -> None:
         box = self.filter_input
-        box.value = self.frame.filter_text
+        box.value = self.state.filter_text
         box.cursor_position = len(box.value)
         box.display, box.disabled = True, False
         self.screen.set_focus(box)
-        self.draw_chrome()
+        self.draw_header_footer()
 
     def close_filter(self) -> None:
         self.screen.set_focus(None)
         self.filter_input.display, self.filter_input.disabled = False, True
-        self.draw_chrome()
+        self.draw_header_footer()
 
     def next_pane(self, direction: int) -> None:
-        self.stage.step(direction)
-        self.preview()
+        self.page_view.step(direction)
+        self.refresh_panes()
 
     def zoom(self) -> None:
-        self.stage.zoomed = not self.stage.zoomed
-        self.stage.rearrange()
-        self.preview()
+        self.page_view.zoomed = not self.page_view.zoomed
+        self.page_view.rearrange()
+        self.refresh_panes()
 
     def next_sort(self) -> None:
-        self.frame.sort = (self.frame.sort + 1) % len(self.frame.page.sorts)
+        self.state.sort = (self.state.sort + 1) % len(self.state.page.sorts)
         self.load(from_the_top=True)
 
     def next_window(self) -> None:
-        now = self.session.since
+        now = self.loader.since
         following = _WINDOWS.index(now.text) + 1 if now.text in _WINDOWS else 0
-        self.session.since = Since.parse(_WINDOWS[following % len(_WINDOWS)]).ending(now.until)
+        self.loader.since = Since.parse(_WINDOWS[following % len(_WINDOWS)]).ending(now.until)
         self.load()
 
     def reload(self) -> None:
-        self.session.invalidate()
+        self.loader.invalidate()
         self.load()
-        self.tell("Reloaded.")
+        self.show_message("Reloaded.")
 
     def open_palette(self) -> None:
-        from flaketui.tui.keys import COMMANDS
+        from flaketui.tui.bindings import COMMANDS
 
         self.palette.open([each for each in COMMANDS if each.works(self)])
-        self.draw_chrome()
+        self.draw_header_footer()
 
     def toggle_help(self) -> None:
-        from flaketui.tui.chrome import help_lines
+        from flaketui.tui.header_footer import help_lines
 
-        if self.frame.page.name == "Help" and not self.frame.page.has_list:
+        if self.state.page.name == "Help" and not self.state.page.has_list:
             self.leave()
         else:
             self.push(TextPage("Help", help_lines))
 
     def next_theme(self) -> None:
-        if self.look.name not in THEME_NAMES:
-            self.tell("NO_COLOR is set, so there are no themes.")
+        if self.renderer.name not in THEME_NAMES:
+            self.show_message("NO_COLOR is set, so there are no themes.")
             return
-        name = THEME_NAMES[(THEME_NAMES.index(self.look.name) + 1) % len(THEME_NAMES)]
-        self.apply_theme(Look(name, self.look.ascii_only))
-        self.tell(f"Theme: {name}. Keep it with FLAKETUI_THEME={name}.")
+        name = THEME_NAMES[(THEME_NAMES.index(self.renderer.name) + 1) % len(THEME_NAMES)]
+        self.apply_theme(TextRenderer(name, self.renderer.ascii_only))
+        self.show_message(f"Theme: {name}. Keep it with FLAKETUI_THEME={name}.")

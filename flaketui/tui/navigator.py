@@ -16,17 +16,17 @@ from textual.app import App, ComposeResult
 from textual.widgets import Input
 
 from flaketui.errors import FlaketuiError
-from flaketui.tui.look import Look
-from flaketui.tui.page import Drawing, Frame, Listing, Page, Pane, Spot
-from flaketui.tui.palette import Palette
-from flaketui.tui.session import Session
-from flaketui.tui.stage import LOADING, Stage
-from flaketui.tui.widgets import Lines
+from flaketui.tui.command_palette import Palette
+from flaketui.tui.loader import DataLoader
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, PageState, Pane, PaneContent
+from flaketui.tui.page_view import LOADING, PageView
+from flaketui.tui.theme import TextRenderer
+from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
-    from flaketui.present.registry import Entry
-    from flaketui.tui.hunt_page import HuntPage
-    from flaketui.tui.keys import Key
+    from flaketui.present.registry import ViewSpec
+    from flaketui.tui.bindings import Key
+    from flaketui.tui.pages.hunt import HuntPage
     from flaketui.views.selection import Selection
 
 Answer = TypeVar("Answer")
@@ -48,27 +48,31 @@ class Navigator(App[None]):
     """
 
     def __init__(
-        self, session: Session, filter_text: str, look: Look, clock: Callable[[], int] | None
+        self,
+        loader: DataLoader,
+        filter_text: str,
+        renderer: TextRenderer,
+        clock: Callable[[], int] | None,
     ) -> None:
-        super().__init__(ansi_color=True if look.name == "plain" else None)
+        super().__init__(ansi_color=True if renderer.name == "plain" else None)
         self.animation_level = "none"
-        self.session = session
-        self.look = look
+        self.loader = loader
+        self.renderer = renderer
         self.clock = clock
-        self._homes: dict[str, Frame] = {}
+        self._homes: dict[str, PageState] = {}
         self._loading = False
         self._first_filter = filter_text
         self._started = False
         self.selection: Selection | None = None
-        self.loaded: Frame | None = None
-        """The frame on screen, which lags the stack while a worker loads."""
+        self.loaded: PageState | None = None
+        """The state on screen, which lags the stack while a worker loads."""
         self.message: Text | None = None
         self.hunt: HuntPage | None = None
         """The latest that was started. It goes on while other pages are shown."""
-        self.stage = Stage(look)
-        self.header_lines = Lines(look, "header")
-        self.footer_line = Lines(look, "footer")
-        self.palette = Palette(look)
+        self.page_view = PageView(renderer)
+        self.header_lines = TextPanel(renderer, "header")
+        self.footer_line = TextPanel(renderer, "footer")
+        self.palette = Palette(renderer)
         self.filter_input = Input(
             id="filter",
             placeholder="login browser:webkit verdict:flaky rate:>5% !smoke",
@@ -78,11 +82,11 @@ class Navigator(App[None]):
         self.filter_input.cursor_blink = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.header_lines, self.stage, self.palette)
+        yield from (self.header_lines, self.page_view, self.palette)
         yield from (self.filter_input, self.footer_line)
 
     def on_mount(self) -> None:
-        self.stage.rearrange()
+        self.page_view.rearrange()
         self.header_lines.show([Text(" flaketui", "heading")])
 
     async def on_unmount(self) -> None:
@@ -96,20 +100,20 @@ class Navigator(App[None]):
         if not self._started:
             self.load()
 
-    def home(self, view: Entry) -> Frame:
-        from flaketui.tui.homes import home_page
+    def home(self, view: ViewSpec) -> PageState:
+        from flaketui.tui.pages.registry import page_for
 
         if view.name not in self._homes:
-            self._homes[view.name] = Frame(home_page(view), self._first_filter, view=view.name)
+            self._homes[view.name] = PageState(page_for(view), self._first_filter, view=view.name)
         return self._homes[view.name]
 
     @cached_property
-    def stack(self) -> list[Frame]:
+    def stack(self) -> list[PageState]:
         from flaketui.present.registry import TABS
 
         return [self.home(TABS[0])]
 
-    def show(self, view: Entry) -> None:
+    def show(self, view: ViewSpec) -> None:
         home = self.home(view)
         home.filter_text = self.stack[0].filter_text
         self.go([home])
@@ -118,146 +122,152 @@ class Navigator(App[None]):
         raise NotImplementedError
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.draw_chrome)
+        self.call_after_refresh(self.draw_header_footer)
 
     @property
-    def frame(self) -> Frame:
+    def state(self) -> PageState:
         return self.stack[-1]
 
     @property
-    def spot(self) -> Spot | None:
-        rows = self.stage.rows
-        if self.selection is None or rows.row is None or rows.fold or self.loaded is not self.frame:
+    def cursor(self) -> Cursor | None:
+        rows = self.page_view.rows
+        if self.selection is None or rows.row is None or rows.fold or self.loaded is not self.state:
             return None
-        return Spot(self.selection, rows.row, rows.cell or 0)
+        return Cursor(self.selection, rows.row, rows.cell or 0)
 
-    def go(self, stack: list[Frame]) -> None:
+    def go(self, stack: list[PageState]) -> None:
         self.remember()
         self.workers.cancel_group(self, "model")
         self.stack = stack
-        self.stage.zoomed = False
+        self.page_view.zoomed = False
         self.load()
 
-    def push(self, page: Page) -> None:
-        self.go([*self.stack, Frame(page, pane=None if page.has_list else 0)])
+    def push(self, page: ExplorerPage) -> None:
+        self.go([*self.stack, PageState(page, pane=None if page.has_list else 0)])
 
     def remember(self) -> None:
-        frame, stage = self.loaded, self.stage
-        if frame:
-            rows = stage.rows
-            frame.identity = frame.identify(rows.row)
-            frame.cursor, frame.top, frame.cell = rows.cursor, rows.top, rows.cell or 0
-            frame.pane, frame.preview = stage.focused_pane, stage.preview
+        state, page_view = self.loaded, self.page_view
+        if state:
+            rows = page_view.rows
+            state.identity = state.identify(rows.row)
+            state.row_index, state.top, state.cell = rows.row_index, rows.top, rows.cell or 0
+            state.pane, state.single_pane = page_view.focused_pane, page_view.single_pane
 
     def load(self, from_the_top: bool = False) -> None:
         self._started = True
         self.remember()
         if from_the_top:
-            self.frame.identity, self.frame.cursor = None, 0
+            self.state.identity, self.state.row_index = None, 0
         self.workers.cancel_group(self, "preview")
-        if self.loaded is not self.frame:
+        if self.loaded is not self.state:
             self.loaded = None
-            self.stage.clear(self.frame.page.name)
+            self.page_view.clear(self.state.page.name)
         self._loading = True
-        self.begin(self._load, "load")
-        self.draw_chrome()
+        self.start_worker(self._load, "load")
+        self.draw_header_footer()
 
-    def begin(
+    def start_worker(
         self, work: Callable[[], Awaitable[None]], group: str, exclusive: bool = True
     ) -> None:
         # Given as a function, so that one replaced before it starts leaves no coroutine behind.
         start: Any = work
         self.run_worker(start, group=group, exclusive=exclusive)
 
-    async def ask(self, work: Callable[[], Answer]) -> Answer | None:
+    async def run_query(self, work: Callable[[], Answer]) -> Answer | None:
         """From a worker: query off the interface thread. An expected error goes to the footer."""
         try:
-            return await self.session.alone(work)
+            return await self.loader.run_query(work)
         except FlaketuiError as error:
-            self.tell(str(error), "failed")
+            self.show_message(str(error), "failed")
             return None
 
     async def _load(self) -> None:
         from flaketui.present.sections import why_empty
         from flaketui.views.filters import Filter
 
-        frame, stack = self.frame, list(self.stack)
+        state, stack = self.state, list(self.stack)
 
         def query() -> tuple[Selection, Listing, int]:
             terms = (Filter.parse(f"{each.page.scope} {each.filter_text}") for each in stack)
-            selection, listing = self.session.listing(
-                frame.page, frame.sort_name, sum(terms, Filter())
+            selection, listing = self.loader.listing(
+                state.page, state.sort_name, sum(terms, Filter())
             )
-            listing = self.session.folding(frame.page, selection, listing, frame.unfolded)
+            listing = self.loader.folding(state.page, selection, listing, state.unfolded)
             if not listing.rows:
                 listing = listing._replace(empty=why_empty(selection) or listing.empty)
             places = (
-                i for i, row in enumerate(listing.rows) if frame.identify(row) == frame.identity
+                i for i, row in enumerate(listing.rows) if state.identify(row) == state.identity
             )
             return (
                 selection,
                 listing,
-                frame.cursor if frame.identity is None else next(places, frame.cursor),
+                state.row_index if state.identity is None else next(places, state.row_index),
             )
 
-        answer = await self.ask(query)
+        answer = await self.run_query(query)
         self._loading = False
         if answer is None:
             if not self.loaded:
-                self.stage.clear(frame.page.name, "This could not be loaded. Press r to try again.")
-            self.draw_chrome()
+                self.page_view.clear(
+                    state.page.name, "This could not be loaded. Press r to try again."
+                )
+            self.draw_header_footer()
             return
-        self.selection, listing, cursor = answer
-        stage, self.loaded = self.stage, frame
-        stage.page, stage.focused_pane, stage.preview = frame.page, frame.pane, frame.preview
-        stage.rows.show_listing(
-            listing, cursor, frame.top, frame.cell if frame.page.cells else None
+        self.selection, listing, row_index = answer
+        page_view, self.loaded = self.page_view, state
+        page_view.page, page_view.focused_pane, page_view.single_pane = (
+            state.page,
+            state.pane,
+            state.single_pane,
         )
-        order = f"by {frame.sort_name}" if frame.sort_name and listing.rows else ""
-        stage.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
-        stage.rearrange()
-        self.preview()
+        page_view.rows.show_listing(
+            listing, row_index, state.top, state.cell if state.page.selects_cells else None
+        )
+        order = f"by {state.sort_name}" if state.sort_name and listing.rows else ""
+        page_view.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
+        page_view.rearrange()
+        self.refresh_panes()
 
-    def on_rows_moved(self) -> None:
-        self.preview()
+    def on_row_table_moved(self) -> None:
+        self.refresh_panes()
 
-    def on_stage_resized(self) -> None:
-        self.preview()
+    def on_page_view_resized(self) -> None:
+        self.refresh_panes()
 
-    def preview(self) -> None:
+    def refresh_panes(self) -> None:
         if self.loaded:
             from flaketui.present.wording import short_name
             from flaketui.views.selection import full_name
 
-            test = self.frame.page.test(spot) if (spot := self.spot) else None
-            self.stage.name_selected(*(short_name(test), full_name(test)) if test else ("", ""))
-        self.draw_chrome()
-        self.begin(self._preview, "preview")
+            test = self.state.page.test(cursor) if (cursor := self.cursor) else None
+            self.page_view.name_selected(*(short_name(test), full_name(test)) if test else ("", ""))
+        self.draw_header_footer()
+        self.start_worker(self._preview, "preview")
 
     async def _preview(self) -> None:
         await asyncio.sleep(_PREVIEW_DELAY_S)
-        stage, stale = self.stage, self.stage.shown
-        if (spot := self.spot) is None:
+        page_view, stale = self.page_view, self.page_view.shown
+        if (cursor := self.cursor) is None:
             for index in stale:
-                stage.draw(index, Drawing([]))
+                page_view.draw(index, PaneContent([]))
             return
 
         def say_loading() -> None:
-            for index in stale if self.spot else ():
-                stage.draw(index, Drawing([Text(LOADING, "quiet")]))
+            for index in stale if self.cursor else ():
+                page_view.draw(index, PaneContent([Text(LOADING, "quiet")]))
 
         timer = asyncio.get_running_loop().call_later(_PATIENCE_S, say_loading)
         try:
             while stale:
-                pane, size = self.frame.page.panes[stale[0]], stage.panes[stale[0]].size
-                drawing = await self.ask(partial(self._draw, pane, spot, *size))
-                stage.draw(stale.pop(0), drawing or Drawing([]))
+                pane, size = self.state.page.panes[stale[0]], page_view.panes[stale[0]].size
+                content = await self.run_query(partial(self._draw, pane, cursor, *size))
+                page_view.draw(stale.pop(0), content or PaneContent([]))
         finally:
             timer.cancel()
 
-    def _draw(self, pane: Pane, spot: Spot, width: int, height: int) -> Drawing:
-        drawing = pane.draw(spot, max(width, 10), height)
-        return drawing._replace(lines=self.look.wrapped(drawing.lines, width))
+    def _draw(self, pane: Pane, cursor: Cursor, width: int, height: int) -> PaneContent:
+        content = pane.draw(cursor, max(width, 10), height)
+        return content._replace(lines=self.renderer.wrapped(content.lines, width))
 
     def busy(self, group: str) -> bool:
         return any(each.group == group and not each.is_finished for each in self.workers)
@@ -287,36 +297,36 @@ class Navigator(App[None]):
                 else 0
             )
 
-    def tell(self, message: str, style: str = "heading") -> None:
+    def show_message(self, message: str, style: str = "heading") -> None:
         """In the footer, until the next key."""
         self.message = Text(message, style)
-        self.draw_chrome()
+        self.draw_header_footer()
 
-    def draw_chrome(self) -> None:
+    def draw_header_footer(self) -> None:
         if not self._started:
             return
         from flaketui.present import wording
-        from flaketui.tui import chrome
+        from flaketui.tui import header_footer
 
         width, snapshot = self.size.width, self.selection and self.selection.snapshot
         window = wording.window(snapshot, self.clock() if self.clock else None) if snapshot else ""
         window = LOADING if self._loading else window
         window = "Hunting: H shows it" if self.hunt and self.hunt.running else window
-        crumbs = ["Long broken" if frame.unfolded else frame.page.name for frame in self.stack]
-        terms = " ".join(frame.filter_text for frame in self.stack if frame.filter_text)
+        crumbs = ["Long broken" if state.unfolded else state.page.name for state in self.stack]
+        terms = " ".join(state.filter_text for state in self.stack if state.filter_text)
         name = snapshot.source.store.name if snapshot and self.clock else ""
-        header = chrome.header(self.stack[0].view, crumbs, terms, window, name, width)
+        header = header_footer.header(self.stack[0].view, crumbs, terms, window, name, width)
         if self.message:
             footer = [
                 Text.assemble(" ", line)
-                for line in self.look.wrapped([self.message], width - 2)[:5]
+                for line in self.renderer.wrapped([self.message], width - 2)[:5]
             ]
         elif self.filter_input.display:
             footer = [Text.assemble((" enter", "key"), " Keep  ", ("esc", "key"), " Clear")]
         elif self.palette.display:
             footer = [Text.assemble((" enter", "key"), " Run  ", ("esc", "key"), " Close")]
         else:
-            footer = [chrome.footer(self.working_keys(), width)]
+            footer = [header_footer.footer(self.working_keys(), width)]
         self.footer_line.styles.height = len(footer)
         for widget, lines in ((self.header_lines, header), (self.footer_line, footer)):
             if lines != widget.lines:

@@ -29,17 +29,17 @@ class Listing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Remark:
+class MessageRow:
     """A row that is one sentence across all the columns."""
 
     text: str
 
 
-class Fold(Remark):
+class FoldRow(MessageRow):
     """Stands for the rows that a page calls old. `enter` lists them."""
 
 
-class Spot(NamedTuple):
+class Cursor(NamedTuple):
     """Where the cursor is."""
 
     selection: Selection
@@ -47,7 +47,7 @@ class Spot(NamedTuple):
     cell: int
 
 
-class Drawing(NamedTuple):
+class PaneContent(NamedTuple):
     lines: list[Text]
     title: str = ""
     footnote: str = ""
@@ -56,27 +56,27 @@ class Drawing(NamedTuple):
 @dataclass(frozen=True)
 class Pane:
     name: str
-    draw: Callable[[Spot, int, int], Drawing]
+    draw: Callable[[Cursor, int, int], PaneContent]
     """Given the width and the height."""
-    open: Callable[[Spot], Page | None] | None = None
+    open: Callable[[Cursor], ExplorerPage | None] | None = None
     share: int = 1
 
 
-class Page:
+class ExplorerPage:
     name = ""
     sorts: Sequence[str] = ()
     panes: Sequence[Pane] = ()
     scope = ""
     """Filter terms that apply here and on the pages opened from here."""
-    short = False
+    has_few_rows = False
     """A list of a few rows, which leaves its room to the panes."""
-    cells = False
+    selects_cells = False
     """The cursor is on a cell, not on a row."""
     has_list = True
-    has_words = False
+    searches_rows = False
     has_summary = False
     """`summary` has something to copy, even where no test is selected."""
-    folds = "test"
+    row_noun = "test"
     """What its old rows are."""
 
     def listing(self, selection: Selection, sort: str) -> Listing:
@@ -86,7 +86,7 @@ class Page:
         """Lets the cursor find its row again."""
         return None
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         """Tells whether a row is about nothing but long-broken tests, and so may be folded."""
         return lambda _: False
 
@@ -94,23 +94,23 @@ class Page:
         """What a filter is tried on when it names no test."""
         return ""
 
-    def open(self, spot: Spot) -> Page | None:
+    def open(self, cursor: Cursor) -> ExplorerPage | None:
         return None
 
-    def test(self, spot: Spot) -> Test | None:
-        return getattr(spot.row, "test", None)
+    def test(self, cursor: Cursor) -> Test | None:
+        return getattr(cursor.row, "test", None)
 
-    def test_row(self, spot: Spot) -> TestRow | None:
-        test = self.test(spot)
-        return spot.selection.whole.by_id.get(test.test_id) if test else None
+    def test_row(self, cursor: Cursor) -> TestRow | None:
+        test = self.test(cursor)
+        return cursor.selection.whole.by_id.get(test.test_id) if test else None
 
-    def failure(self, spot: Spot) -> TriageRow | None:
+    def failure(self, cursor: Cursor) -> TriageRow | None:
         """The one in view, else the test's latest. Called in a worker, like `facts`."""
         from flaketui.views.triage import latest_failure, triage
 
-        row = self.test_row(spot)
-        only = spot.selection.whole.only([row.key] if row else [])
-        execution = self.execution(spot)
+        row = self.test_row(cursor)
+        only = cursor.selection.whole.only([row.key] if row else [])
+        execution = self.execution(cursor)
         run = execution.run if execution else latest_failure(only)
         failures = triage(only, run) if run else []
         return next(
@@ -118,43 +118,43 @@ class Page:
             None,
         )
 
-    def result(self, spot: Spot) -> ResultRow | None:
+    def result(self, cursor: Cursor) -> ResultRow | None:
         """The one in view, else the test's latest that failed or flaked. Called in a worker."""
-        failure = self.failure(spot)
+        failure = self.failure(cursor)
         return failure.row if failure else None
 
-    def summary(self, spot: Spot) -> str | None:
+    def summary(self, cursor: Cursor) -> str | None:
         """As Markdown. Called in a worker."""
         from flaketui.present.markdown import test_summary
 
-        row = self.test_row(spot)
+        row = self.test_row(cursor)
         return test_summary(row) if row else None
 
-    def facts(self, spot: Spot) -> Facts | None:
+    def facts(self, cursor: Cursor) -> Facts | None:
         from flaketui.advice.facts import about_failure, about_test
 
-        if self.execution(spot) and (failure := self.failure(spot)):
-            return about_failure(spot.selection, failure)
-        row = self.test_row(spot)
-        return about_test(spot.selection, row) if row else None
+        if self.execution(cursor) and (failure := self.failure(cursor)):
+            return about_failure(cursor.selection, failure)
+        row = self.test_row(cursor)
+        return about_test(cursor.selection, row) if row else None
 
-    def explains(self, spot: Spot) -> bool:
-        return self.test(spot) is not None
+    def explains(self, cursor: Cursor) -> bool:
+        return self.test(cursor) is not None
 
-    def execution(self, spot: Spot) -> SuiteExecution | None:
-        return getattr(spot.row, "execution", None)
+    def execution(self, cursor: Cursor) -> SuiteExecution | None:
+        return getattr(cursor.row, "execution", None)
 
-    def url(self, spot: Spot) -> str | None:
-        execution = self.execution(spot)
+    def url(self, cursor: Cursor) -> str | None:
+        execution = self.execution(cursor)
         return execution.run.url if execution else None
 
-    def copied(self, spot: Spot) -> str | None:
+    def copied(self, cursor: Cursor) -> str | None:
         """Called in a worker."""
-        test = self.test(spot)
+        test = self.test(cursor)
         return test.test_id if test else None
 
 
-class TextPage(Page):
+class TextPage(ExplorerPage):
     """One pane that fills the screen."""
 
     has_list = False
@@ -166,45 +166,45 @@ class TextPage(Page):
         about: ResultRow | None = None,
     ) -> None:
         self.name = name
-        self.panes = [Pane(name, lambda *_: Drawing(lines()))]
+        self.panes = [Pane(name, lambda *_: PaneContent(lines()))]
         self._lines, self._about = lines, about
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         return Listing(self.name, (), [self.name])
 
-    def test(self, spot: Spot) -> Test | None:
+    def test(self, cursor: Cursor) -> Test | None:
         return self._about.test if self._about else None
 
-    def execution(self, spot: Spot) -> SuiteExecution | None:
+    def execution(self, cursor: Cursor) -> SuiteExecution | None:
         return self._about.execution if self._about else None
 
-    def result(self, spot: Spot) -> ResultRow | None:
+    def result(self, cursor: Cursor) -> ResultRow | None:
         return self._about
 
-    def copied(self, spot: Spot) -> str | None:
+    def copied(self, cursor: Cursor) -> str | None:
         return "\n".join(line.plain for line in self._lines())
 
 
 @dataclass
-class Frame:
+class PageState:
     """A page as the user left it."""
 
-    page: Page
+    page: ExplorerPage
     filter_text: str = ""
     sort: int = 0
     identity: object = None
-    cursor: int = 0
+    row_index: int = 0
     top: int = 0
     cell: int = 0
     pane: int | None = None
-    preview: int = 0
+    single_pane: int = 0
     unfolded: bool = False
-    """It lists the rows that the page folds."""
+    """It lists the rows that the page row_noun."""
     view: str = ""
     """The view that it is the home of."""
 
     def identify(self, row: Any) -> object:
-        return None if row is None or isinstance(row, Remark) else self.page.identity(row)
+        return None if row is None or isinstance(row, MessageRow) else self.page.identity(row)
 
     @property
     def sort_name(self) -> str:

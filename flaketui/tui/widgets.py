@@ -10,18 +10,18 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from flaketui.present.table import Layout, fit, header_line, lay_out, row_line
-from flaketui.tui.look import Look
-from flaketui.tui.page import Fold, Listing, Remark
+from flaketui.tui.page import FoldRow, Listing, MessageRow
+from flaketui.tui.theme import TextRenderer
 
 
-class Lines(Widget):
+class TextPanel(Widget):
     """Lines of text, scrolled by whole lines."""
 
     ALLOW_SELECT = False
 
-    def __init__(self, look: Look, id: str) -> None:
+    def __init__(self, renderer: TextRenderer, id: str) -> None:
         super().__init__(id=id)
-        self.look = look
+        self.renderer = renderer
         self.lines: list[Text] = []
         self.top = 0
         self._labels = "", ""
@@ -50,7 +50,7 @@ class Lines(Widget):
         return f"{hidden:,} more" if hidden > 0 else ""
 
     def render_line(self, y: int) -> Strip:
-        return self.look.strip(self.line(y), self.size.width, self.rich_style)
+        return self.renderer.strip(self.line(y), self.size.width, self.rich_style)
 
     def on_mouse_scroll_down(self) -> None:
         self.move(3)
@@ -63,55 +63,57 @@ class Lines(Widget):
         room = max(self.size.width - 4, 8)
         footnote = " · ".join(filter(None, (footnote, self.position())))
         # As Content, because a plain string would be read as markup.
-        self.border_title = Content(self.look.glyphs(fit(Text(title), room).plain))
-        self.border_subtitle = Content(self.look.glyphs(fit(Text(footnote), room, True).plain))
+        self.border_title = Content(self.renderer.glyphs(fit(Text(title), room).plain))
+        self.border_subtitle = Content(self.renderer.glyphs(fit(Text(footnote), room, True).plain))
 
 
-class Rows(Lines):
+class RowTable(TextPanel):
     """A table with a cursor."""
 
     class Moved(Message):
         pass
 
-    def __init__(self, look: Look, id: str) -> None:
-        super().__init__(look, id)
+    def __init__(self, renderer: TextRenderer, id: str) -> None:
+        super().__init__(renderer, id)
         self.listing = Listing("", (), (), "Loading…")
-        self.cursor = 0
+        self.row_index = 0
         self.cell: int | None = None
         self._layout = Layout([])
 
     @property
     def row(self) -> Any:
-        return self.listing.rows[self.cursor] if self.listing.rows else None
+        return self.listing.rows[self.row_index] if self.listing.rows else None
 
     @property
-    def fold(self) -> Fold | None:
-        return self.row if isinstance(self.row, Fold) else None
+    def fold(self) -> FoldRow | None:
+        return self.row if isinstance(self.row, FoldRow) else None
 
     def shows_whole(self, name: str) -> bool:
         return self.display and name in self._row_line(self.row).plain
 
     def _row_line(self, row: Any) -> Text:
-        return Text(row.text, "quiet") if isinstance(row, Remark) else row_line(self._layout, row)
+        return (
+            Text(row.text, "quiet") if isinstance(row, MessageRow) else row_line(self._layout, row)
+        )
 
-    def show_listing(self, listing: Listing, cursor: int, top: int, cell: int | None) -> None:
+    def show_listing(self, listing: Listing, row_index: int, top: int, cell: int | None) -> None:
         self.listing, self.top = listing, top
         self.cell = None if cell is None else min(cell, max(len(listing.columns) - 2, 0))
         self._lay_out()
-        self._place(cursor)
+        self._place(row_index)
 
     def on_resize(self) -> None:
         self._lay_out()
-        self._place(self.cursor)
+        self._place(self.row_index)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) and offset.y:
-            self.move(self.top + offset.y - 1 - self.cursor)
+            self.move(self.top + offset.y - 1 - self.row_index)
 
     def move(self, lines: int) -> None:
-        before = self.cursor
-        self._place(self.cursor + lines)
-        if self.cursor != before:
+        before = self.row_index
+        self._place(self.row_index + lines)
+        if self.row_index != before:
             self.post_message(self.Moved())
 
     def move_across(self, cells: int) -> None:
@@ -121,7 +123,7 @@ class Rows(Lines):
             self.post_message(self.Moved())
 
     def position(self) -> str:
-        return f"{self.cursor + 1:,} of {len(self.listing.rows):,}" if self.listing.rows else ""
+        return f"{self.row_index + 1:,} of {len(self.listing.rows):,}" if self.listing.rows else ""
 
     def line(self, y: int) -> Text:
         rows = self.listing.rows
@@ -132,8 +134,8 @@ class Rows(Lines):
         index = self.top + y - 1
         if index >= len(rows):
             return Text()
-        line = Text.assemble(">" if index == self.cursor else " ", self._row_line(rows[index]))
-        if index == self.cursor:
+        line = Text.assemble(">" if index == self.row_index else " ", self._row_line(rows[index]))
+        if index == self.row_index:
             style = "cursor" if self.has_class("current") else "cursor.idle"
             if self.cell is None:
                 line.pad_right(self.size.width - line.cell_len)
@@ -150,14 +152,14 @@ class Rows(Lines):
         return line
 
     def _lay_out(self) -> None:
-        rows = [row for row in self.listing.rows[:200] if not isinstance(row, Remark)]
+        rows = [row for row in self.listing.rows[:200] if not isinstance(row, MessageRow)]
         self._layout = lay_out(self.listing.columns, self.app.size.width - 4, rows)
-        empty = self.look.wrapped([Text(self.listing.empty)], self.size.width - 2)
+        empty = self.renderer.wrapped([Text(self.listing.empty)], self.size.width - 2)
         self.lines = [Text.assemble(" ", line) for line in empty]
 
-    def _place(self, cursor: int) -> None:
+    def _place(self, row_index: int) -> None:
         room, last = max(self.size.height - 1, 1), len(self.listing.rows) - 1
-        self.cursor = max(min(cursor, last), 0)
-        self.top = max(min(self.top, self.cursor, last + 1 - room), self.cursor + 1 - room, 0)
+        self.row_index = max(min(row_index, last), 0)
+        self.top = max(min(self.top, self.row_index, last + 1 - room), self.row_index + 1 - room, 0)
         self._draw_labels()
         self.refresh()

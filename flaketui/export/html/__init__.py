@@ -12,9 +12,9 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from rich.text import Text
 
-from flaketui.export.html.page import Page, Room
-from flaketui.export.html.sheets import Sheet
-from flaketui.export.request import Request
+from flaketui.export.html.details import TestDetails
+from flaketui.export.html.report_data import ReportData, ReportLimits
+from flaketui.export.request import ExportRequest
 from flaketui.present import digest, wording
 from flaketui.text import count
 from flaketui.views.selection import TestRow
@@ -29,7 +29,7 @@ def _asset(name: str) -> str:
     return files(__name__).joinpath(name).read_text("utf-8")
 
 
-def write(request: Request) -> Iterator[str]:
+def write(request: ExportRequest) -> Iterator[str]:
     environment = Environment(
         loader=FunctionLoader(_asset),
         autoescape=True,
@@ -49,20 +49,24 @@ def write(request: Request) -> Iterator[str]:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters["script_hash"] = _script_hash
-    template, page, room = environment.get_template("report.html"), Page(request), Room.of(request)
+    template, page, limits = (
+        environment.get_template("report.html"),
+        ReportData(request),
+        ReportLimits.of(request),
+    )
 
     # A page that is too big is made again with fewer sheets, and they are most of the work.
     @cache
     def sheet(row: TestRow, most_rows: int) -> Markup:
-        facts = {"page": page, "it": Sheet(page.sheets, row), "most_rows": most_rows}
+        facts = {"page": page, "it": TestDetails(page.sheets, row), "most_rows": most_rows}
         return Markup(environment.get_template("sheet.html").render(facts))
 
     while True:
-        text = template.render(page=page, room=room, sheet=sheet, listing=page.listing(room))
+        text = template.render(page=page, limits=limits, sheet=sheet, listing=page.listing(limits))
         size = len(_IMAGE.sub("", text).encode())
-        if size <= MOST_BYTES or room == (smaller := room.smaller(MOST_BYTES / size)):
+        if size <= MOST_BYTES or limits == (smaller := limits.smaller(MOST_BYTES / size)):
             return iter([text])
-        room = smaller
+        limits = smaller
 
 
 def _styled(text: Text) -> Markup:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from flaketui.export.html.sheets import Sheets
+from flaketui.export.html.details import DetailsIndex
 from flaketui.model import Environment, RunKind
 from flaketui.platforms import BROWSERS, OS_NAME, SYSTEMS
 from flaketui.views.bounds import BOUND, FIGURES
@@ -12,7 +12,7 @@ from flaketui.views.selection import TestRow
 from flaketui.views.view import Json
 
 
-def filter_facts(rows: Sequence[TestRow], sheets: Sheets) -> Json:
+def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
     """Tests are in the order of their rows. Environments and runs are given by their index."""
     places: dict[Environment, int] = {}
     runs = {run.key: index for index, run in enumerate(sheets.snapshot.runs)}
@@ -20,7 +20,7 @@ def filter_facts(rows: Sequence[TestRow], sheets: Sheets) -> Json:
     def facts_of(row: TestRow) -> list[object]:
         found = row.assessment
         marks = [found.verdict_class, found.gone and "gone", row.quarantine and "quarantined"]
-        bad_runs = {runs[each.execution.run.key] for each in sheets.setbacks.get(row.key, ())}
+        bad_runs = {runs[each.execution.run.key] for each in sheets.bad_results.get(row.key, ())}
         return [
             *(row.texts[key] for key in ("", "id", "owner", "file", "tag")),
             " ".join(each for each in marks if isinstance(each, str)),

@@ -10,8 +10,8 @@ from flaketui.present import details, failed_tests, triage, wording
 from flaketui.present.failed_tests import FailedTest, is_old_failure
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column, header_line, lay_out, row_line
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
-from flaketui.tui.result_pages import HISTORY_PANE, AttemptsPage, RunPage
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
+from flaketui.tui.pages.results import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
 from flaketui.views.results import ResultRow
 from flaketui.views.selection import Selection
@@ -23,23 +23,23 @@ def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list
     return [header_line(layout), *(row_line(layout, row) for row in rows)]
 
 
-def _why(spot: Spot, *_: int) -> Drawing:
-    first = spot.row.failures[0]
+def _why(cursor: Cursor, *_: int) -> PaneContent:
+    first = cursor.row.failures[0]
     lines = [
         *triage.finding_lines(first),
-        *failed_tests.elsewhere_lines(spot.row),
+        *failed_tests.elsewhere_lines(cursor.row),
         Text(),
         *details.attempt_lines(first.attempt, first.execution),
     ]
-    return Drawing(lines, wording.short_name(first.test))
+    return PaneContent(lines, wording.short_name(first.test))
 
 
-class TriagePage(Page):
+class TriagePage(ExplorerPage):
     """A row a test, in the run with this key or else the newest. With `test`, a row a failure."""
 
     def __init__(self, key: int | None, label: str, test: int | None = None) -> None:
         self.name, self._run, self._test = label, key, test
-        self.short = test is not None
+        self.has_few_rows = test is not None
         self.panes = (Pane("Why", _why, self.open, share=3), HISTORY_PANE)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
@@ -56,47 +56,47 @@ class TriagePage(Page):
             columns, shown = failed_tests.ONE_TEST, [FailedTest([row]) for row in rows]
         return Listing(triage.headline(rows), columns, shown, "No test failed.")
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         return lambda row: self._test is None and is_old_failure(selection, row)
 
     def identity(self, row: Any) -> object:
         return row.test.test_id, self._test is not None and row.execution.key
 
-    def open(self, spot: Spot) -> Page:
-        first, *others = spot.row.failures
+    def open(self, cursor: Cursor) -> ExplorerPage:
+        first, *others = cursor.row.failures
         if others:
             return TriagePage(self._run, wording.short_name(first.test), first.row.key)
         return AttemptsPage(first.row)
 
-    def result(self, spot: Spot) -> ResultRow:
-        first: TriageRow = spot.row.failures[0]
+    def result(self, cursor: Cursor) -> ResultRow:
+        first: TriageRow = cursor.row.failures[0]
         return first.row
 
-    def copied(self, spot: Spot) -> str | None:
-        trace = spot.row.failures[0].trace
-        return triage.show_trace(trace) if trace else super().copied(spot)
+    def copied(self, cursor: Cursor) -> str | None:
+        trace = cursor.row.failures[0].trace
+        return triage.show_trace(trace) if trace else super().copied(cursor)
 
 
-def open_run(spot: Spot) -> Page:
+def open_run(cursor: Cursor) -> ExplorerPage:
     """Its failures, or with none its results."""
-    run = spot.row.run
-    return (TriagePage if spot.row.counts.bad else RunPage)(run.key, run.label)
+    run = cursor.row.run
+    return (TriagePage if cursor.row.counts.bad else RunPage)(run.key, run.label)
 
 
-def _accuracy(spot: Spot, width: int, _: int) -> Drawing:
-    scores = accuracy.scores(spot.selection)
+def _accuracy(cursor: Cursor, width: int, _: int) -> PaneContent:
+    scores = accuracy.scores(cursor.selection)
     if not scores:
-        return Drawing(
+        return PaneContent(
             [details.quiet("Your conclusions will show here how often triage is right.")]
         )
-    return Drawing(table_lines(triage.ACCURACY, scores, width))
+    return PaneContent(table_lines(triage.ACCURACY, scores, width))
 
 
-class ConclusionPage(Page):
+class ConclusionPage(ExplorerPage):
     """The explorer records the row that `enter` is pressed on."""
 
     name = "Your conclusion"
-    short = True
+    has_few_rows = True
     panes = (Pane("Triage against your conclusions", _accuracy),)
 
     def __init__(self, failure: TriageRow) -> None:

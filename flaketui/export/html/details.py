@@ -11,7 +11,7 @@ from flaketui.analysis.grid import positions
 from flaketui.digest import Digest
 from flaketui.model import FAILED, FLAKY, Attempt, Environment, SuiteExecution
 from flaketui.present import details, triage, wording
-from flaketui.present.timeline import symbols_of
+from flaketui.present.history_lines import symbols_of
 from flaketui.store import queries
 from flaketui.views.conditions import conditions_of
 from flaketui.views.errors import Group
@@ -21,7 +21,7 @@ _MOST_FAILURES, _MOST_ENVIRONMENTS, _MOST_COLUMNS = 5, 24, 300
 _DATE_WIDTH = len("28 Dec ") + 3
 
 
-class Setback(NamedTuple):
+class BadResult(NamedTuple):
     """A result that failed or flaked."""
 
     execution: SuiteExecution
@@ -29,7 +29,7 @@ class Setback(NamedTuple):
     outage: bool
 
 
-class Sheets:
+class DetailsIndex:
     """What all sheets share, read once."""
 
     def __init__(self, selection: Selection, families: Sequence[Group]) -> None:
@@ -39,18 +39,18 @@ class Sheets:
         for place, family in enumerate(families):
             for test, failures in Counter(test for _, test in family.hits).items():
                 self.errors[test].append((place, family, failures))
-        self.setbacks: dict[int, list[Setback]] = defaultdict(list)
+        self.bad_results: dict[int, list[BadResult]] = defaultdict(list)
         """By test, newest first."""
         for execution in reversed([e for e in snapshot.executions if e.run.kind != "experiment"]):
             outage = execution.run.key in snapshot.outages
             for mark in (FAILED, FLAKY):
-                setback = Setback(execution, mark == FLAKY, outage)
+                bad_result = BadResult(execution, mark == FLAKY, outage)
                 for test in positions(execution.marks, mark):
-                    self.setbacks[test].append(setback)
+                    self.bad_results[test].append(bad_result)
 
 
-class Sheet:
-    def __init__(self, shared: Sheets, row: TestRow) -> None:
+class TestDetails:
+    def __init__(self, shared: DetailsIndex, row: TestRow) -> None:
         self._shared = shared
         self.row = row
         self.verdict = details.verdict_lines(row)
@@ -58,8 +58,8 @@ class Sheet:
         self.conditions = conditions_of(row)
         self.environments = row.assessment.environments[:_MOST_ENVIRONMENTS]
         self.errors = sorted(shared.errors.get(row.key, ()), key=lambda each: -each[2])
-        self.all_setbacks = shared.setbacks.get(row.key, [])
-        self.setbacks = self.all_setbacks[:_MOST_FAILURES]
+        self.all_bad_results = shared.bad_results.get(row.key, [])
+        self.bad_results = self.all_bad_results[:_MOST_FAILURES]
 
     @cached_property
     def history(self) -> tuple[str, dict[Environment, Text]]:
@@ -74,15 +74,17 @@ class Sheet:
         return _axis(tuple(runs[run].started_at for run, _ in places)), lines
 
     @cached_property
-    def newest(self) -> tuple[Setback, Attempt] | None:
+    def newest(self) -> tuple[BadResult, Attempt] | None:
         """With the attempt that says most. An outage says nothing of the test, so it comes last."""
-        if not (setback := min(self.all_setbacks, key=lambda each: each.outage, default=None)):
+        if not (
+            bad_result := min(self.all_bad_results, key=lambda each: each.outage, default=None)
+        ):
             return None
         snapshot = self._shared.snapshot
-        store, executions = snapshot.source.store, [setback.execution]
+        store, executions = snapshot.source.store, [bad_result.execution]
         found = queries.results_in(store, executions, snapshot.tests, {self.row.key})
         failed = [one for each in found for one in each.result.attempts if one.status == "failed"]
-        return setback, max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
+        return bad_result, max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
 
     @property
     def trace(self) -> list[Text]:
@@ -92,7 +94,7 @@ class Sheet:
 
 @lru_cache(maxsize=64)
 def _axis(times: tuple[int | None, ...]) -> str:
-    """A date wherever a day begins and there is room, counted from the newest."""
+    """A date wherever a day begins and there is limits, counted from the newest."""
     line, days = [" "] * (len(times) + _DATE_WIDTH), list(map(wording.date, times))
     free = len(line)
     for column in reversed(range(len(days))):

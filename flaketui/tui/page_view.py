@@ -5,52 +5,52 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
-from flaketui.tui.look import Look
-from flaketui.tui.page import Drawing, Listing, Page
-from flaketui.tui.widgets import Lines, Rows
+from flaketui.tui.page import ExplorerPage, Listing, PaneContent
+from flaketui.tui.theme import TextRenderer
+from flaketui.tui.widgets import RowTable, TextPanel
 
 _ROOMY = 100, 30
 _THREE_ABREAST = 130
 LOADING = "Loading…"
 
 
-class _PaneLines(Lines):
+class _PanePanel(TextPanel):
     def on_resize(self) -> None:
-        self.post_message(Stage.Resized())
+        self.post_message(PageView.Resized())
 
 
-class Stage(Vertical):
+class PageView(Vertical):
     DEFAULT_CSS = """
-    Stage { height: 1fr; }
-    Stage Lines {
+    PageView { height: 1fr; }
+    PageView TextPanel {
         height: 1fr; border: solid $secondary;
         border-title-color: $foreground; border-subtitle-color: $foreground 70%;
     }
-    Stage .current { border: solid $primary; border-title-style: bold; }
-    Stage Horizontal Lines { padding: 0 1; }
-    Stage.native Lines { border: solid ansi_default; border-subtitle-color: ansi_default; }
-    Stage.native .current { border: heavy ansi_default; }
-    Stage.ascii Lines { border: ascii $secondary; }
-    Stage #caption { display: none; border: none; padding: 0 1; }
-    Stage.ascii .current { border: ascii $primary; border-title-style: bold reverse; }
+    PageView .current { border: solid $primary; border-title-style: bold; }
+    PageView Horizontal TextPanel { padding: 0 1; }
+    PageView.native TextPanel { border: solid ansi_default; border-subtitle-color: ansi_default; }
+    PageView.native .current { border: heavy ansi_default; }
+    PageView.ascii TextPanel { border: ascii $secondary; }
+    PageView #caption { display: none; border: none; padding: 0 1; }
+    PageView.ascii .current { border: ascii $primary; border-title-style: bold reverse; }
     """
 
     class Resized(Message):
         pass
 
-    def __init__(self, look: Look) -> None:
-        super().__init__(classes="ascii" if look.ascii_only else "")
-        self.rows = Rows(look, "rows")
-        self.panes = [_PaneLines(look, f"pane-{index}") for index in range(5)]
-        self.caption = Lines(look, "caption")
+    def __init__(self, renderer: TextRenderer) -> None:
+        super().__init__(classes="ascii" if renderer.ascii_only else "")
+        self.rows = RowTable(renderer, "rows")
+        self.panes = [_PanePanel(renderer, f"pane-{index}") for index in range(5)]
+        self.caption = TextPanel(renderer, "caption")
         """The selected test's whole name, where the list has had to cut it."""
         self._caption_height = 0
         self._named = ""
         self._shelves = [Horizontal(*self.panes[:2]), Horizontal(*self.panes[2:])]
-        self.page = Page()
+        self.page = ExplorerPage()
         self.focused_pane: int | None = None
         """None while the list has the keys."""
-        self.preview = 0
+        self.single_pane = 0
         """The one pane that a small terminal shows."""
         self.zoomed = False
 
@@ -60,7 +60,7 @@ class Stage(Vertical):
         yield from self._shelves
 
     @property
-    def current(self) -> Lines:
+    def current(self) -> TextPanel:
         return self.rows if self.focused_pane is None else self.panes[self.focused_pane]
 
     @property
@@ -75,7 +75,7 @@ class Stage(Vertical):
         if self.zoomed:
             return [] if self.focused_pane is None else [self.focused_pane]
         if not self.roomy:
-            return [self.preview]
+            return [self.single_pane]
         every = list(range(len(self.page.panes)))
         if len(every) == 5 and self.app.size.width < _THREE_ABREAST:
             every.remove(3 if self.focused_pane == 4 else 4)
@@ -83,7 +83,7 @@ class Stage(Vertical):
 
     def clear(self, title: str, words: str = LOADING) -> None:
         """Nothing of the last page may stay under the next one's heading."""
-        self.page, self.focused_pane = Page(), None
+        self.page, self.focused_pane = ExplorerPage(), None
         self.rows.show_listing(Listing(title, (), (), words), 0, 0, None)
         self.rows.label(title)
         for pane in self.panes:
@@ -95,7 +95,7 @@ class Stage(Vertical):
 
     def name_selected(self, short: str, full: str) -> None:
         """The caption never shrinks within a page, so that the list holds still."""
-        lines = self.caption.look.wrapped([Text(full, "heading")], self.app.size.width - 2)
+        lines = self.caption.renderer.wrapped([Text(full, "heading")], self.app.size.width - 2)
         if short and not self.rows.shows_whole(short):
             needed = min(len(lines), max(self.app.size.height // 3, 1))
             self._caption_height = max(min(self._caption_height, 3), needed)
@@ -107,7 +107,7 @@ class Stage(Vertical):
     def step(self, direction: int) -> None:
         stops = [None, *range(len(self.page.panes))]
         self.focused_pane = stops[(stops.index(self.focused_pane) + direction) % len(stops)]
-        self.preview = self.focused_pane or 0
+        self.single_pane = self.focused_pane or 0
         self.rearrange()
 
     def on_resize(self) -> None:
@@ -122,7 +122,7 @@ class Stage(Vertical):
         share = "5fr" if shelves == 2 else "4fr"
         few = len(self.rows.listing.rows) + 3
         self.rows.styles.height = (
-            few if shown and page.short and few < self.size.height // 2 else share
+            few if shown and page.has_few_rows and few < self.size.height // 2 else share
         )
         for index, pane in enumerate(self.panes):
             pane.display = index in shown
@@ -133,11 +133,11 @@ class Stage(Vertical):
         for widget in (self.rows, *self.panes):
             widget.set_class(widget is self.current, "current")
 
-    def draw(self, index: int, drawing: Drawing) -> None:
+    def draw(self, index: int, content: PaneContent) -> None:
         pane = self.panes[index]
-        about = "" if drawing.title == self._named else drawing.title
+        about = "" if content.title == self._named else content.title
         title = " · ".join(filter(None, (self.page.panes[index].name, about)))
         if not self.roomy and len(self.page.panes) > 1:
             title = f"{index + 1}/{len(self.page.panes)} {title}"
-        pane.show(drawing.lines)
-        pane.label(title, drawing.footnote)
+        pane.show(content.lines)
+        pane.label(title, content.footnote)

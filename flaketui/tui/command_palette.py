@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual import events
 
-from flaketui.tui.look import Look
-from flaketui.tui.widgets import Lines
+from flaketui.tui.theme import TextRenderer
+from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
-    from flaketui.tui.keys import Key
+    from flaketui.tui.bindings import Key
 
 _SHOWN = 8
 _STEPS = {"down": 1, "tab": 1, "ctrl+n": 1, "up": -1, "shift+tab": -1, "ctrl+p": -1}
 
 
-class Palette(Lines):
+class Palette(TextPanel):
     DEFAULT_CSS = "Palette { display: none; }"
 
-    def __init__(self, look: Look) -> None:
-        super().__init__(look, "palette")
+    def __init__(self, renderer: TextRenderer) -> None:
+        super().__init__(renderer, "palette")
         self._commands: list[Key] = []
         self._typed, self._cursor = "", 0
 

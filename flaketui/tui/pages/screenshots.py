@@ -12,8 +12,8 @@ from flaketui.present import details
 from flaketui.present.registry import VIEWS
 from flaketui.store.screens import images_of
 from flaketui.text import count
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot
-from flaketui.tui.result_pages import ResultsPage
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
+from flaketui.tui.pages.results import ResultsPage
 from flaketui.views.screens import screens
 from flaketui.views.selection import Selection
 from flaketui.visual import require_extra
@@ -30,11 +30,11 @@ def _cell(colour: tuple[int, ...], is_diff: bool) -> Text:
     return Text(glyph, Style(color=name, bgcolor=name))
 
 
-def _preview(side: str, spot: Spot, width: int, height: int) -> Drawing:
-    image = getattr(images_of(spot.selection.snapshot.source.store, spot.row), side)
+def _preview(side: str, cursor: Cursor, width: int, height: int) -> PaneContent:
+    image = getattr(images_of(cursor.selection.snapshot.source.store, cursor.row), side)
     if image is None:
-        return Drawing([details.quiet(spot.row.note or f"There is no {side} image.")])
-    return Drawing(picture(image, width, height, side == "diff"))
+        return PaneContent([details.quiet(cursor.row.note or f"There is no {side} image.")])
+    return PaneContent(picture(image, width, height, side == "diff"))
 
 
 def picture(image: bytes, width: int, height: int, is_diff: bool = False) -> list[Text]:
@@ -48,9 +48,9 @@ def picture(image: bytes, width: int, height: int, is_diff: bool = False) -> lis
     return [Text.assemble(*(_cell(each, is_diff) for each in row)) for row in rows]
 
 
-class ScreensPage(Page):
+class ScreenshotsPage(ExplorerPage):
     name = "Visual"
-    short = True
+    has_few_rows = True
     panes = tuple(
         Pane(side.capitalize(), partial(_preview, side)) for side in ("diff", "actual", "expected")
     )
@@ -64,13 +64,13 @@ class ScreensPage(Page):
     def identity(self, row: Any) -> object:
         return row[:2]
 
-    def test(self, spot: Spot) -> Test | None:
-        row = spot.selection.by_id.get(spot.row.test_id)
+    def test(self, cursor: Cursor) -> Test | None:
+        row = cursor.selection.by_id.get(cursor.row.test_id)
         return row.test if row else None
 
-    def open(self, spot: Spot) -> Page | None:
-        test = self.test(spot)
+    def open(self, cursor: Cursor) -> ExplorerPage | None:
+        test = self.test(cursor)
         return ResultsPage(test) if test else None
 
-    def copied(self, spot: Spot) -> str | None:
-        return str(spot.row.name)
+    def copied(self, cursor: Cursor) -> str | None:
+        return str(cursor.row.name)

@@ -12,7 +12,7 @@ from rich.theme import Theme as RichTheme
 from textual.strip import Strip
 from textual.theme import Theme
 
-from flaketui.present.palette import ASCII, PALETTES
+from flaketui.present.styles import ASCII, PALETTES
 
 THEME_NAMES = ("dark", "light", "terminal")
 # Colours of the 256-colour cube, which is all that SSH can be trusted with.
@@ -30,7 +30,7 @@ TEXTUAL_THEMES = {
 }
 
 
-class Look:
+class TextRenderer:
     def __init__(self, name: str, ascii_only: bool) -> None:
         self.name = name
         self.ascii_only = ascii_only

@@ -7,10 +7,10 @@ from rich.text import Text
 
 from flaketui.model import Attempt, SuiteExecution, Test
 from flaketui.present import columns, details, wording
-from flaketui.present.palette import LEGEND
-from flaketui.present.timeline import timeline
+from flaketui.present.history_lines import history_lines
+from flaketui.present.styles import LEGEND
 from flaketui.text import count
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
 from flaketui.views.results import ResultRow, history, results_in
 from flaketui.views.selection import Selection, TestRow
 
@@ -18,56 +18,56 @@ _WORST_FIRST = {"failed": 0, "flaky": 0, "passed": 1, "skipped": 2}
 
 
 def about_test(
-    draw: Callable[[TestRow, Selection, int, int], Drawing],
-) -> Callable[[Spot, int, int], Drawing]:
+    draw: Callable[[TestRow, Selection, int, int], PaneContent],
+) -> Callable[[Cursor, int, int], PaneContent]:
     """A pane for any row that has a test."""
 
-    def drawn(spot: Spot, width: int, height: int) -> Drawing:
-        row = spot.selection.whole.by_id.get(spot.row.test.test_id)
+    def drawn(cursor: Cursor, width: int, height: int) -> PaneContent:
+        row = cursor.selection.whole.by_id.get(cursor.row.test.test_id)
         if row is None:
-            return Drawing([details.quiet("This test has no result in this window.")])
-        return draw(row, spot.selection.whole.only([row.key]), width, height)
+            return PaneContent([details.quiet("This test has no result in this window.")])
+        return draw(row, cursor.selection.whole.only([row.key]), width, height)
 
     return drawn
 
 
-def _history(row: TestRow, _: Selection, width: int, height: int) -> Drawing:
-    strips, axis = timeline(row, width)
+def _history(row: TestRow, _: Selection, width: int, height: int) -> PaneContent:
+    strips, axis = history_lines(row, width)
     lines = [*details.verdict_lines(row), *strips, *[axis] * bool(axis)]
     if len(lines) + 3 <= height and len(LEGEND) <= width:
         lines.append(details.quiet(LEGEND))
-    return Drawing(lines, wording.short_name(row.test), details.identity_line(row).plain)
+    return PaneContent(lines, wording.short_name(row.test), details.identity_line(row).plain)
 
 
-def open_results(spot: Spot) -> Page:
-    return ResultsPage(spot.row.test)
+def open_results(cursor: Cursor) -> ExplorerPage:
+    return ResultsPage(cursor.row.test)
 
 
 HISTORY_PANE = Pane("History", about_test(_history), open_results, share=3)
 
 
-def _attempts(spot: Spot, width: int, _: int) -> Drawing:
-    row: ResultRow = spot.row
+def _attempts(cursor: Cursor, width: int, _: int) -> PaneContent:
+    row: ResultRow = cursor.row
     attempts = row.result.attempts
     shown = next((each for each in attempts if each.status == "failed"), attempts[-1])
     statuses = ", ".join(each.status for each in attempts)
-    return Drawing(details.attempt_lines(shown, row.execution), statuses)
+    return PaneContent(details.attempt_lines(shown, row.execution), statuses)
 
 
-ATTEMPTS_PANE = Pane("Attempts", _attempts, lambda spot: AttemptsPage(spot.row), share=3)
+ATTEMPTS_PANE = Pane("Attempts", _attempts, lambda cursor: AttemptsPage(cursor.row), share=3)
 
 
-class ListOfResults(Page):
+class ListOfResults(ExplorerPage):
     panes = (ATTEMPTS_PANE, HISTORY_PANE)
 
     def identity(self, row: Any) -> object:
         return row.execution.key, row.key
 
-    def open(self, spot: Spot) -> Page:
-        return AttemptsPage(spot.row)
+    def open(self, cursor: Cursor) -> ExplorerPage:
+        return AttemptsPage(cursor.row)
 
-    def result(self, spot: Spot) -> ResultRow:
-        row: ResultRow = spot.row
+    def result(self, cursor: Cursor) -> ResultRow:
+        row: ResultRow = cursor.row
         return row
 
 
@@ -111,14 +111,14 @@ class RunPage(ListOfResults):
         return Listing(count(len(rows), "result"), columns.RUN_RESULTS, rows, "No test ran.")
 
 
-class AttemptsPage(Page):
-    short = True
+class AttemptsPage(ExplorerPage):
+    has_few_rows = True
 
     def __init__(self, row: ResultRow) -> None:
         self.name = wording.moment(row.execution.run.started_at)
         self._row = row
         self.panes = [
-            Pane("Attempt", lambda spot, *_: Drawing(self._lines(spot.row[1])), self.open)
+            Pane("Attempt", lambda cursor, *_: PaneContent(self._lines(cursor.row[1])), self.open)
         ]
 
     def _lines(self, attempt: Attempt) -> list[Text]:
@@ -132,18 +132,18 @@ class AttemptsPage(Page):
     def identity(self, row: Any) -> object:
         return row[0]
 
-    def open(self, spot: Spot) -> Page:
-        number, attempt = spot.row
+    def open(self, cursor: Cursor) -> ExplorerPage:
+        number, attempt = cursor.row
         return TextPage(f"Attempt {number}", lambda: self._lines(attempt), self._row)
 
-    def test(self, spot: Spot) -> Test:
+    def test(self, cursor: Cursor) -> Test:
         return self._row.test
 
-    def execution(self, spot: Spot) -> SuiteExecution:
+    def execution(self, cursor: Cursor) -> SuiteExecution:
         return self._row.execution
 
-    def result(self, spot: Spot) -> ResultRow:
+    def result(self, cursor: Cursor) -> ResultRow:
         return self._row
 
-    def copied(self, spot: Spot) -> str | None:
-        return spot.row[1].message or super().copied(spot)
+    def copied(self, cursor: Cursor) -> str | None:
+        return cursor.row[1].message or super().copied(cursor)

@@ -6,7 +6,7 @@ import re
 
 from flaketui.present.registry import VIEWS
 from flaketui.tui.app import Explorer
-from flaketui.tui.session import Session
+from flaketui.tui.loader import DataLoader
 from flaketui.views.selection import Selection
 
 
@@ -14,16 +14,16 @@ def screenshot(
     selection: Selection, view: str, filter_text: str, sort: str, size: tuple[int, int]
 ) -> str:
     snapshot = selection.snapshot
-    session = Session(lambda: snapshot.source, snapshot.window.since)
-    # The bytes depend on the options alone, and Textual reads NO_COLOR as an app is made.
+    loader = DataLoader(lambda: snapshot.source, snapshot.window.since)
+    # The bytes depend on the options run_query, and Textual reads NO_COLOR as an app is made.
     hidden = {name: os.environ.pop(name) for name in ["NO_COLOR"] if name in os.environ}
     try:
-        app = Explorer(session, filter_text)
+        app = Explorer(loader, filter_text)
     finally:
         os.environ.update(hidden)
-    frame = app.home(VIEWS["tests" if view == "summary" else view])
-    frame.sort = frame.page.sorts.index(sort) if sort in frame.page.sorts else 0
-    app.stack = [frame]
+    state = app.home(VIEWS["tests" if view == "summary" else view])
+    state.sort = state.page.sorts.index(sort) if sort in state.page.sorts else 0
+    app.stack = [state]
     svg = asyncio.run(_draw(app, size))
     # The picture asks the network for nothing: a local font, or else any monospace.
     return re.sub(r",\s*url\([^)]*\) format\([^)]*\)", "", svg)

@@ -1,13 +1,13 @@
-"""What the HTML report's template draws on: the explorer's views, cut to the room there is."""
+"""What the HTML report's template draws on: the explorer's views, cut to the limits there is."""
 
 from functools import cache, cached_property, partial
 from math import sqrt
 from typing import NamedTuple
 
+from flaketui.export.html.details import DetailsIndex
 from flaketui.export.html.filtering import example_for, filter_facts
 from flaketui.export.html.pictures import Picture, pictures_of
-from flaketui.export.html.sheets import Sheets
-from flaketui.export.request import Request
+from flaketui.export.request import ExportRequest
 from flaketui.model import FAILED, Test
 from flaketui.present import triage
 from flaketui.present.sections import Section, section, why_empty
@@ -30,24 +30,24 @@ _SPARK_STEPS, _COSTLIEST = 16, 3
 MOST_RUNS = 300
 
 
-class Room(NamedTuple):
+class ReportLimits(NamedTuple):
     tests: int = 5000
     sheets: int = 1500
     rows: int = 100
 
     @classmethod
-    def of(cls, request: Request) -> "Room":
+    def of(cls, request: ExportRequest) -> "ReportLimits":
         return cls(*[request.limit] * 3) if request.limit else cls()
 
-    def smaller(self, share: float) -> "Room":
+    def smaller(self, share: float) -> "ReportLimits":
         """For a page that may keep only this share of its bytes."""
         share = min(share * share, 0.8)
         if self.sheets > 100:
             return self._replace(sheets=max(int(self.sheets * share), 100))
-        return Room(*(max(int(each * share), 1) for each in self))
+        return ReportLimits(*(max(int(each * share), 1) for each in self))
 
 
-class Listing(NamedTuple):
+class ListedTests(NamedTuple):
     groups: dict[str, list[TestRow]]
     with_sheets: dict[str, TestRow]
     """By id."""
@@ -57,15 +57,15 @@ class Listing(NamedTuple):
     example: str
 
 
-class Failure(NamedTuple):
+class GroupedFailure(NamedTuple):
     """One for all the environments in which a test failed alike."""
 
     row: TriageRow
     places: str
 
 
-class Page:
-    def __init__(self, request: Request) -> None:
+class ReportData:
+    def __init__(self, request: ExportRequest) -> None:
         self.request = request
         self.selection = request.selection
         self.snapshot = request.selection.snapshot
@@ -92,26 +92,26 @@ class Page:
     def _section(self, name: str, limit: int) -> Section:
         return section(name, self.selection, limit)
 
-    def listing(self, room: Room) -> Listing:
+    def listing(self, limits: ReportLimits) -> ListedTests:
         """Tests that other parts name get their sheets first, so that each mention opens one."""
         ranked = [row for rows in self.groups.values() for row in rows]
-        listed = ranked[: room.tests] if "tests" in self.parts else []
+        listed = ranked[: limits.tests] if "tests" in self.parts else []
         named = [row.test.test_id for row in self.costliest]
         if "triage" in self.parts:
-            named += [each.row.test.test_id for each in self.failures[: room.rows]]
+            named += [each.row.test.test_id for each in self.failures[: limits.rows]]
         for name in self.parts.keys() - {"triage", "tests", "runs", "errors", "screens"}:
             named += sorted(
                 row.test.test_id
-                for row in self.section(name, room.rows).rows
+                for row in self.section(name, limits.rows).rows
                 if hasattr(row, "test")
             )
         named += [each.screen.test_id for each in self.pictures if each.screen.test_id]
         wanted = set(named)
         first = [row for row in ranked if row.test.test_id in wanted]
         others = listed or self.selection.troubled
-        with_sheets = list(dict.fromkeys(first + others))[: room.sheets]
+        with_sheets = list(dict.fromkeys(first + others))[: limits.sheets]
         kept = set(listed)
-        return Listing(
+        return ListedTests(
             {name: [row for row in rows if row in kept] for name, rows in self.groups.items()},
             {row.test.test_id: row for row in with_sheets},
             {row.test.test_id for row in with_sheets + listed},
@@ -148,8 +148,8 @@ class Page:
         return compare(self.selection)
 
     @cached_property
-    def sheets(self) -> Sheets:
-        return Sheets(self.selection, self.families)
+    def sheets(self) -> DetailsIndex:
+        return DetailsIndex(self.selection, self.families)
 
     @cached_property
     def runs(self) -> list[RunRow]:
@@ -178,12 +178,14 @@ class Page:
         return fold(self._failures, partial(was_long_broken, self.snapshot))
 
     @cached_property
-    def failures(self) -> list[Failure]:
+    def failures(self) -> list[GroupedFailure]:
         alike: dict[object, list[TriageRow]] = {}
         for row in self._folded[0]:
             alike.setdefault((row.test, row.status, row.label, row.signature), []).append(row)
         return [
-            Failure(rows[0], ", ".join(dict.fromkeys(r.execution.environment.label for r in rows)))
+            GroupedFailure(
+                rows[0], ", ".join(dict.fromkeys(r.execution.environment.label for r in rows))
+            )
             for rows in alike.values()
         ]
 

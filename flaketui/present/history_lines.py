@@ -15,14 +15,14 @@ Place = tuple[int, int]
 """A run's position, and which of its results this is. A change comes before them, at -1."""
 
 
-class Timeline(NamedTuple):
+class HistoryLines(NamedTuple):
     lines: list[Text]
     """The worst environment first."""
     axis: Text
     """The dates of the first and last columns."""
 
 
-def timeline(row: TestRow, width: int) -> Timeline:
+def history_lines(row: TestRow, width: int) -> HistoryLines:
     symbols = symbols_of(row)
     verdicts = {each.environment: each.verdict for each in row.assessment.environments}
     # Where all environments agree, the test's own verdict has said it.
@@ -49,7 +49,7 @@ def timeline(row: TestRow, width: int) -> Timeline:
                 wording.marks(older + "".join(marks.get(place, " ") for place in places).rstrip()),
             )
         )
-    return Timeline(lines, _axis(row, places, margin + cut))
+    return HistoryLines(lines, _axis(row, places, margin + cut))
 
 
 def symbols_of(row: TestRow) -> dict[Environment, dict[Place, str]]:

@@ -14,13 +14,13 @@ from flaketui.errors import FlaketuiError, ModelError
 from flaketui.present import wording
 from flaketui.present.triage import show_trace
 from flaketui.times import as_datetime
-from flaketui.tui import outside
-from flaketui.tui.evidence_page import EvidencePage
-from flaketui.tui.explanation import ExplanationPage
-from flaketui.tui.hunt_page import HuntPage
+from flaketui.tui import external_programs
 from flaketui.tui.navigator import Navigator
-from flaketui.tui.page import Page, Spot
-from flaketui.tui.triage_pages import ConclusionPage
+from flaketui.tui.page import Cursor, ExplorerPage
+from flaketui.tui.pages.evidence import EvidencePage
+from flaketui.tui.pages.explanation import ExplanationPage
+from flaketui.tui.pages.hunt import HuntPage
+from flaketui.tui.pages.triage import ConclusionPage
 from flaketui.views import plan
 from flaketui.views.evidence import Piece
 from flaketui.views.triage import TriageRow, conclude
@@ -28,18 +28,18 @@ from flaketui.workspace.quarantine import DEFAULT_DAYS
 
 # Terminals drop an OSC 52 sequence that is much longer.
 _MOST_COPIED = 50_000
-Then = Callable[[], object] | None
+UiUpdate = Callable[[], object] | None
 
 
-class Actions:
+class RowActions:
     """Each runs in a worker, and returns what is then to be done on screen."""
 
-    def __init__(self, app: Navigator, page: Page, spot: Spot) -> None:
-        self._app, self._page, self._spot = app, page, spot
-        self._snapshot = spot.selection.snapshot
+    def __init__(self, app: Navigator, page: ExplorerPage, cursor: Cursor) -> None:
+        self._app, self._page, self._spot = app, page, cursor
+        self._snapshot = cursor.selection.snapshot
         self._now = app.clock() if app.clock else 0
 
-    def open(self, pane: int | None) -> Then:
+    def open(self, pane: int | None) -> UiUpdate:
         if isinstance(self._page, ConclusionPage):
             return self._conclude(self._page.failed)
         if isinstance(self._page, HuntPage):
@@ -54,7 +54,7 @@ class Actions:
         opened = opener and opener(self._spot)
         return partial(self._app.push, opened) if opened else None
 
-    def evidence(self) -> Then:
+    def evidence(self) -> UiUpdate:
         if isinstance(self._page, EvidencePage):
             return self.open(None)
         result = self._page.result(self._spot)
@@ -62,28 +62,28 @@ class Actions:
             raise FlaketuiError("There is no failure here, so there is no evidence of one.")
         return partial(self._app.push, EvidencePage(result))
 
-    def _open_file(self, piece: Piece) -> Then:
+    def _open_file(self, piece: Piece) -> UiUpdate:
         """A viewer gets a copy that is named for its content, never a path from a report."""
         if piece.kind == "file":
             return partial(self._copy, str(piece.file))
         content = piece.content(self._snapshot.source.store)
-        file = outside.scratch_copy(content, is_trace=piece.kind == "trace")
-        if not outside.has_screen(os.environ):
+        file = external_programs.scratch_copy(content, is_trace=piece.kind == "trace")
+        if not external_programs.has_screen(os.environ):
             return partial(
                 self._copy, show_trace(str(file)) if piece.kind == "trace" else str(file)
             )
         if piece.kind == "trace":
-            outside.view_trace(file, self._snapshot.source.project.root)
-            return partial(self._app.tell, f"Started: {show_trace(str(file))}")
+            external_programs.view_trace(file, self._snapshot.source.project.root)
+            return partial(self._app.show_message, f"Started: {show_trace(str(file))}")
         return partial(self._browse, file.as_uri())
 
-    def copy_id(self) -> Then:
+    def copy_id(self) -> UiUpdate:
         return partial(self._copy, self._page.copied(self._spot))
 
-    def copy_summary(self) -> Then:
+    def copy_summary(self) -> UiUpdate:
         return partial(self._copy, self._page.summary(self._spot))
 
-    def hunt(self) -> Then:
+    def hunt(self) -> UiUpdate:
         """One runs at a time: two would disturb each other's tests."""
         page, test = self._app.hunt, self._page.test(self._spot)
         if test and not (page and (page.running or page.hunted.test_id == test.test_id)):
@@ -91,7 +91,7 @@ class Actions:
         shown = isinstance(self._page, HuntPage)
         return partial(self._app.push, page) if page and not shown else None
 
-    def copy_burn_in(self) -> Then:
+    def copy_burn_in(self) -> UiUpdate:
         row = self._page.test_row(self._spot)
         if not row or not row.burn_in:
             raise FlaketuiError(
@@ -103,30 +103,33 @@ class Actions:
         if text:
             self._app.copy_to_clipboard(text[:_MOST_COPIED])
         # A terminal never confirms a copy, so the text is shown as well.
-        self._app.tell(
+        self._app.show_message(
             f"Copied: {' '.join(text[:400].replace('&#8203;', '').split())}"
             if text
             else "Nothing to copy here."
         )
 
-    def link(self) -> Then:
+    def link(self) -> UiUpdate:
         url = self._page.url(self._spot)
         return partial(
-            self._browse if url and outside.can_browse(os.environ, url) else self._copy, url or ""
+            self._browse if url and external_programs.can_browse(os.environ, url) else self._copy,
+            url or "",
         )
 
     def _browse(self, url: str) -> None:
         self._app.open_url(url)
-        self._app.tell(f"Opened {url}")
+        self._app.show_message(f"Opened {url}")
 
-    def edit(self) -> Then:
+    def edit(self) -> UiUpdate:
         if (test := self._page.test(self._spot)) is None:
             return None
         if (file := self._snapshot.source.project.source_of(test)) is None:
             raise FlaketuiError(
                 f"{test.file} is not in this project: start flaketui in its checkout."
             )
-        return partial(self._run_editor, outside.editor_command(os.environ, file, test.line))
+        return partial(
+            self._run_editor, external_programs.editor_command(os.environ, file, test.line)
+        )
 
     def _run_editor(self, command: list[str]) -> None:
         try:
@@ -135,11 +138,11 @@ class Actions:
                     subprocess.run(command, check=False)
                 except OSError as error:  # raised through suspend(), it would never resume
                     fault = f"{command[0]}: {error.strerror}: check $VISUAL and $EDITOR."
-                    self._app.tell(fault, "failed")
+                    self._app.show_message(fault, "failed")
         except SuspendNotSupported:
-            self._app.tell("This terminal cannot be handed to an editor.", "failed")
+            self._app.show_message("This terminal cannot be handed to an editor.", "failed")
 
-    def explain(self) -> Then:
+    def explain(self) -> UiUpdate:
         facts = self._page.facts(self._spot)
         return partial(self._ask_the_model, facts) if facts else None
 
@@ -152,20 +155,20 @@ class Actions:
 
         async def ask() -> None:
             await page.ask()
-            self._app.preview()
+            self._app.refresh_panes()
 
-        self._app.begin(ask, "model")
+        self._app.start_worker(ask, "model")
 
-    def label(self) -> Then:
+    def label(self) -> UiUpdate:
         if (failure := self._page.failure(self._spot)) is None:
             raise FlaketuiError("There is no failure here to label.")
         return partial(self._app.push, ConclusionPage(failure))
 
-    def _conclude(self, failure: TriageRow) -> Then:
+    def _conclude(self, failure: TriageRow) -> UiUpdate:
         conclude(self._snapshot, failure, self._spot.row, self._now)
         return partial(self._show, 1, f"Recorded {self._spot.row}. Triage said {failure.label}.")
 
-    def quarantine(self) -> Then:
+    def quarantine(self) -> UiUpdate:
         test, row = self._page.test(self._spot), self._page.test_row(self._spot)
         listed = self._snapshot.source.quarantine
         if test and test.test_id in self._snapshot.quarantined:
@@ -183,4 +186,4 @@ class Actions:
     def _show(self, pages_back: int, message: str) -> None:
         stack = self._app.stack
         self._app.go(stack[: len(stack) - pages_back] or stack)
-        self._app.tell(message)
+        self._app.show_message(message)

@@ -12,10 +12,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from flaketui import collector
-from flaketui.tui.page import Fold
+from flaketui.tui.page import FoldRow
 
 if TYPE_CHECKING:
-    from flaketui.tui.page import Listing, Page
+    from flaketui.tui.page import ExplorerPage, Listing
     from flaketui.views.filters import Filter
     from flaketui.views.selection import Selection
     from flaketui.views.source import Source
@@ -26,7 +26,7 @@ _KEPT = 3
 """How many windows and scopes stay loaded."""
 
 
-class Session:
+class DataLoader:
     def __init__(self, open_source: Callable[[], Source], since: Since) -> None:
         self.since = since
         self._open_source = open_source
@@ -35,7 +35,7 @@ class Session:
         self._lock = threading.Lock()
         self._whole = lru_cache(maxsize=_KEPT)(self._load)
 
-    async def alone(self, work: Callable[[], Answer]) -> Answer:
+    async def run_query(self, work: Callable[[], Answer]) -> Answer:
         """Work that nobody waits for any more by its turn is dropped."""
         answer: Future[Answer] = Future()
 
@@ -65,10 +65,10 @@ class Session:
                 old.store.close()
         return self._whole(self._source, self.since, wanted.scope).filtered(wanted)
 
-    def listing(self, page: Page, sort: str, wanted: Filter) -> tuple[Selection, Listing]:
+    def listing(self, page: ExplorerPage, sort: str, wanted: Filter) -> tuple[Selection, Listing]:
         selection = self.select(wanted)
         words = [term for term in wanted.terms if not term.key]
-        if page.has_words and words and not selection.tests:
+        if page.searches_rows and words and not selection.tests:
             wider = self.select(replace(wanted, terms=tuple(t for t in wanted.terms if t.key)))
             listing = page.listing(wider, sort)
             rows = [
@@ -81,18 +81,20 @@ class Session:
         return selection, page.listing(selection, sort)
 
     @staticmethod
-    def folding(page: Page, selection: Selection, listing: Listing, unfolded: bool) -> Listing:
-        """With one row in place of the old ones, or if `unfolded` with those alone."""
+    def folding(
+        page: ExplorerPage, selection: Selection, listing: Listing, unfolded: bool
+    ) -> Listing:
+        """With one row in place of the old ones, or if `unfolded` with those run_query."""
         from flaketui.views.long_broken import fold, folded
 
-        kept, old = fold(listing.rows, page.is_old(selection))
+        kept, old = fold(listing.rows, page.long_broken_check(selection))
         if not old or not kept:
             return listing
         if unfolded:
-            return listing._replace(title=folded(len(old), page.folds), rows=old)
+            return listing._replace(title=folded(len(old), page.row_noun), rows=old)
         last = max(at for at, row in enumerate(listing.rows) if row is old[-1])
         kept.insert(
-            last + 1 - len(old), Fold(f"+ {folded(len(old), page.folds)}: enter lists them")
+            last + 1 - len(old), FoldRow(f"+ {folded(len(old), page.row_noun)}: enter lists them")
         )
         return listing._replace(rows=kept, note=f"{len(old):,} folded")
 
@@ -109,7 +111,7 @@ class Session:
         from flaketui.views.selection import Selection
         from flaketui.views.snapshot import Snapshot
 
-        _ = source.quarantined  # now, so that drawing a row never reads the file
+        _ = source.quarantined  # now, so that content a row never reads the file
         if self._whole.cache_info().currsize == _KEPT:
             _free_frozen()
         with collector.paused():

@@ -5,7 +5,7 @@ from rich.text import Text
 from flaketui.advice.explain import Explanation, explain
 from flaketui.advice.facts import Facts
 from flaketui.advice.model_client import Model
-from flaketui.advice.wording import lines_of
+from flaketui.advice.output import lines_of
 from flaketui.tui.page import TextPage
 
 

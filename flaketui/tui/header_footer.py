@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from flaketui.present.matrix import ONE_TEST, heat_legend
-from flaketui.present.palette import LEGEND
 from flaketui.present.registry import TABS, VIEWS
+from flaketui.present.styles import LEGEND
 from flaketui.present.table import fit
-from flaketui.tui.keys import HELP, KEYS, QUIT, VIEW_KEYS, Key
+from flaketui.tui.bindings import HELP, KEYS, QUIT, VIEW_KEYS, Key
 
 _ALWAYS = (HELP, QUIT)
 
@@ -99,7 +99,7 @@ def help_lines() -> list[Text]:
                 ("Flakes", "flake events, of all results outside outages"),
                 ("Trend", "the share that failed or flaked, oldest first, on one scale for all"),
                 ("Lost", "time spent in attempts that failed by a flake"),
-                ("Red runs", "runs that were red from flakes alone"),
+                ("Red runs", "runs that were red from flakes run_query"),
                 ("Sure", "how likely it is that a change, or a likely cause, is real"),
                 ("Trouble", "a run's failed and flaky results, on the scale of Trend"),
             ],

@@ -9,8 +9,8 @@ from flaketui.model import SuiteExecution, Test
 from flaketui.present import details, wording
 from flaketui.present.table import Column
 from flaketui.present.triage import digest_lines
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
-from flaketui.tui.screens_page import picture
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
+from flaketui.tui.pages.screenshots import picture
 from flaketui.views.evidence import Piece, pieces_of
 from flaketui.views.results import ResultRow
 from flaketui.views.selection import Selection
@@ -23,8 +23,8 @@ _COLUMNS: list[Column[Piece]] = [
 ]
 
 
-def _preview(spot: Spot, width: int, height: int) -> Drawing:
-    piece: Piece = spot.row
+def _preview(cursor: Cursor, width: int, height: int) -> PaneContent:
+    piece: Piece = cursor.row
     lines = [] if piece.is_here else [Text(piece.why_gone, "flaky")]
     if piece.kind == "trace" and piece.attempt.digest:
         lines += digest_lines(Digest.loads(piece.attempt.digest))
@@ -32,14 +32,14 @@ def _preview(spot: Spot, width: int, height: int) -> Drawing:
         printed = details.message_lines(piece.attempt.output)
         lines += printed or [Text(), *details.message_lines(piece.attempt.message)]
     elif piece.kind == "screenshot" and piece.is_here:
-        lines = picture(piece.content(spot.selection.snapshot.source.store), width, height)
+        lines = picture(piece.content(cursor.selection.snapshot.source.store), width, height)
     hint = "enter opens it" if piece.is_here else ""
-    return Drawing(lines or [details.quiet(str(piece.file or piece.name))], piece.name, hint)
+    return PaneContent(lines or [details.quiet(str(piece.file or piece.name))], piece.name, hint)
 
 
-class EvidencePage(Page):
+class EvidencePage(ExplorerPage):
     name = "Evidence"
-    short = True
+    has_few_rows = True
 
     def __init__(self, result: ResultRow) -> None:
         self._result = result
@@ -54,22 +54,22 @@ class EvidencePage(Page):
     def identity(self, row: Any) -> object:
         return row.number, row.kind, row.name
 
-    def open(self, spot: Spot) -> Page:
+    def open(self, cursor: Cursor) -> ExplorerPage:
         """Only output has a page. The explorer hands files to other programs."""
-        lines = details.message_lines(spot.row.attempt.output)
+        lines = details.message_lines(cursor.row.attempt.output)
         return TextPage("Output", lambda: lines, self._result)
 
-    def test(self, spot: Spot) -> Test:
+    def test(self, cursor: Cursor) -> Test:
         return self._result.test
 
-    def execution(self, spot: Spot) -> SuiteExecution:
+    def execution(self, cursor: Cursor) -> SuiteExecution:
         return self._result.execution
 
-    def result(self, spot: Spot) -> ResultRow:
+    def result(self, cursor: Cursor) -> ResultRow:
         return self._result
 
-    def copied(self, spot: Spot) -> str | None:
-        piece: Piece = spot.row
+    def copied(self, cursor: Cursor) -> str | None:
+        piece: Piece = cursor.row
         if piece.kind == "output":
             return piece.attempt.output
         return str(piece.file) if piece.file else None

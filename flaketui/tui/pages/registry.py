@@ -3,29 +3,29 @@
 from collections.abc import Callable
 from itertools import islice
 
-from flaketui.present.registry import Entry
-from flaketui.tui.digest_page import DigestPage
-from flaketui.tui.page import Listing, Page, Pane
-from flaketui.tui.pages import (
+from flaketui.present.registry import ViewSpec
+from flaketui.tui.page import ExplorerPage, Listing, Pane
+from flaketui.tui.pages.digest import DigestPage
+from flaketui.tui.pages.results import ListOfResults
+from flaketui.tui.pages.runs import RunsPage
+from flaketui.tui.pages.screenshots import ScreenshotsPage
+from flaketui.tui.pages.tests import (
     ChangesPage,
     ErrorsPage,
     MatrixPage,
     PlanPage,
     SlowPage,
     TestsPage,
-    trend_drawing,
+    trend_content,
 )
-from flaketui.tui.result_pages import ListOfResults
-from flaketui.tui.runs_page import RunsPage
-from flaketui.tui.screens_page import ScreensPage
-from flaketui.tui.triage_pages import TriagePage
+from flaketui.tui.pages.triage import TriagePage
 from flaketui.views.selection import Selection
 
 _MOST_ROWS = 2000
 
 
-class TablePage(Page):
-    def __init__(self, view: Entry) -> None:
+class TablePage(ExplorerPage):
+    def __init__(self, view: ViewSpec) -> None:
         self.name, self._view = view.label, view
 
     def listing(self, selection: Selection, sort: str) -> Listing:
@@ -41,10 +41,10 @@ class _ResultsTable(TablePage, ListOfResults):
 
 
 class _TrendTable(TablePage):
-    panes = (Pane("Trend", lambda spot, *size: trend_drawing(spot.selection, *size)),)
+    panes = (Pane("Trend", lambda cursor, *size: trend_content(cursor.selection, *size)),)
 
 
-_PAGES: dict[str, Callable[[Entry], Page]] = {
+_PAGES: dict[str, Callable[[ViewSpec], ExplorerPage]] = {
     "tests": lambda _: TestsPage(),
     "errors": lambda _: ErrorsPage(),
     "heatmap": lambda _: MatrixPage(),
@@ -52,7 +52,7 @@ _PAGES: dict[str, Callable[[Entry], Page]] = {
     "plan": lambda _: PlanPage(),
     "slow": lambda _: SlowPage(),
     "changes": lambda _: ChangesPage(),
-    "screens": lambda _: ScreensPage(),
+    "screens": lambda _: ScreenshotsPage(),
     "digest": lambda _: DigestPage(),
     "triage": lambda view: TriagePage(None, view.label),
     "history": _ResultsTable,
@@ -61,5 +61,5 @@ _PAGES: dict[str, Callable[[Entry], Page]] = {
 }
 
 
-def home_page(view: Entry) -> Page:
+def page_for(view: ViewSpec) -> ExplorerPage:
     return _PAGES.get(view.name, TablePage)(view)

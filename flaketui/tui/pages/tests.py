@@ -13,8 +13,8 @@ from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import fit
 from flaketui.text import count
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
-from flaketui.tui.result_pages import HISTORY_PANE, about_test, open_results
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
+from flaketui.tui.pages.results import HISTORY_PANE, about_test, open_results
 from flaketui.views import changes, errors, heatmap, plan, slow, tests
 from flaketui.views.filters import UNKNOWN
 from flaketui.views.long_broken import fold, folded, is_long_broken, long_broken_among
@@ -24,36 +24,38 @@ if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
 
 
-def trend_drawing(selection: Selection, width: int, height: int) -> Drawing:
+def trend_content(selection: Selection, width: int, height: int) -> PaneContent:
     unit, lines = details.trend_lines(selection, width, height)
-    return Drawing(lines, f"failed or flaked, by {unit}")
+    return PaneContent(lines, f"failed or flaked, by {unit}")
 
 
 _MATRIX_PANE = Pane(
     "Environments",
-    about_test(lambda _, only, *size: Drawing(matrix_lines(only, *size))),
-    lambda spot: MatrixPage(spot.row.test),
+    about_test(lambda _, only, *size: PaneContent(matrix_lines(only, *size))),
+    lambda cursor: MatrixPage(cursor.row.test),
     share=2,
 )
 _ERRORS_PANE = Pane(
     "Errors",
-    about_test(lambda _, only, *size: Drawing(details.error_lines(only, *size))),
-    lambda spot: ErrorsPage(spot.row.test),
+    about_test(lambda _, only, *size: PaneContent(details.error_lines(only, *size))),
+    lambda cursor: ErrorsPage(cursor.row.test),
 )
-_WHY_PANE = Pane("Why", about_test(lambda row, *_: Drawing(details.why_lines(row))), open_results)
+_WHY_PANE = Pane(
+    "Why", about_test(lambda row, *_: PaneContent(details.why_lines(row))), open_results
+)
 _TREND_PANE = Pane(
-    "Trend", about_test(lambda _, only, *size: trend_drawing(only, *size)), open_results
+    "Trend", about_test(lambda _, only, *size: trend_content(only, *size)), open_results
 )
 
 
-class _ListOfTests(Page):
+class _ListOfTests(ExplorerPage):
     panes: tuple[Pane, ...] = (HISTORY_PANE, _MATRIX_PANE, _WHY_PANE, _ERRORS_PANE, _TREND_PANE)
 
     def identity(self, row: Any) -> object:
         return row.test.test_id
 
-    def open(self, spot: Spot) -> Page:
-        return open_results(spot)
+    def open(self, cursor: Cursor) -> ExplorerPage:
+        return open_results(cursor)
 
 
 class TestsPage(_ListOfTests):
@@ -78,11 +80,11 @@ class TestsPage(_ListOfTests):
             wording.headline(selection, with_size=False), shown, rows, "No test failed here."
         )
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         return long_broken_among(selection.whole).__contains__
 
 
-class _AboutOneOrAll(Page):
+class _AboutOneOrAll(ExplorerPage):
     def __init__(self, name: str, test: Test | None) -> None:
         self.name = f"{name} of {wording.short_name(test)}" if test else name
         self._test = test
@@ -96,25 +98,25 @@ class _AboutOneOrAll(Page):
 
 class ErrorsPage(_AboutOneOrAll):
     sorts = ("failures", "tests", "recent")
-    has_words = True
-    folds = "error"
+    searches_rows = True
+    row_noun = "error"
 
     def __init__(self, test: Test | None = None) -> None:
         super().__init__("Errors", test)
         self.panes = (
             Pane(
                 "Tests",
-                lambda spot, width, _: Drawing(details.group_lines(spot.row, width)),
+                lambda cursor, width, _: PaneContent(details.group_lines(cursor.row, width)),
                 self.open,
             ),
             Pane(
                 "Signatures",
-                lambda spot, width, _: Drawing(details.signature_lines(spot.row, width)),
+                lambda cursor, width, _: PaneContent(details.signature_lines(cursor.row, width)),
                 self.open,
             ),
             Pane(
                 "Example",
-                lambda spot, *_: Drawing(details.message_lines(spot.row.example)),
+                lambda cursor, *_: PaneContent(details.message_lines(cursor.row.example)),
                 self._example,
             ),
         )
@@ -130,17 +132,17 @@ class ErrorsPage(_AboutOneOrAll):
         )
         return Listing(title, VIEWS["errors"].columns, rows, VIEWS["errors"].empty)
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         old = {row.key for row in long_broken_among(selection.whole)}
         return lambda group: all(test in old for _, test in group.hits)
 
     def identity(self, row: Any) -> object:
         return row.name
 
-    def open(self, spot: Spot) -> Page:
-        family, struck = spot.row.family, list(spot.row.tests)
-        if not spot.row.members:
-            return TestsPage(spot.row.name, lambda _: struck)
+    def open(self, cursor: Cursor) -> ExplorerPage:
+        family, struck = cursor.row.family, list(cursor.row.tests)
+        if not cursor.row.members:
+            return TestsPage(cursor.row.name, lambda _: struck)
         return TestsPage(
             family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
         )
@@ -148,26 +150,26 @@ class ErrorsPage(_AboutOneOrAll):
     def words(self, row: Any) -> str:
         return " ".join(each.name for each in (row, *row.members))
 
-    def explains(self, spot: Spot) -> bool:
+    def explains(self, cursor: Cursor) -> bool:
         return True
 
-    def facts(self, spot: Spot) -> "Facts":
+    def facts(self, cursor: Cursor) -> "Facts":
         from flaketui.advice.facts import about_group
 
-        return about_group(spot.selection, spot.row)
+        return about_group(cursor.selection, cursor.row)
 
-    def _example(self, spot: Spot) -> Page:
-        lines = details.message_lines(spot.row.example)
+    def _example(self, cursor: Cursor) -> ExplorerPage:
+        lines = details.message_lines(cursor.row.example)
         return TextPage("Example", lambda: lines)
 
-    def copied(self, spot: Spot) -> str | None:
-        example: str | None = spot.row.example
+    def copied(self, cursor: Cursor) -> str | None:
+        example: str | None = cursor.row.example
         return example
 
 
 class MatrixPage(_AboutOneOrAll):
-    short = True
-    cells = True
+    has_few_rows = True
+    selects_cells = True
 
     def __init__(self, test: Test | None = None) -> None:
         super().__init__("Matrix", test)
@@ -181,12 +183,12 @@ class MatrixPage(_AboutOneOrAll):
     def identity(self, row: Any) -> object:
         return row.value
 
-    def _worst(self, spot: Spot, width: int, _: int) -> Drawing:
-        cell = spot.row.cells[spot.cell]
+    def _worst(self, cursor: Cursor, width: int, _: int) -> PaneContent:
+        cell = cursor.row.cells[cursor.cell]
         if cell is None:
-            return Drawing([details.quiet("No test ran in this environment.")])
+            return PaneContent([details.quiet("No test ran in this environment.")])
         lines = []
-        worst = sorted(self._counted(spot.selection, cell), key=lambda each: -each[0])
+        worst = sorted(self._counted(cursor.selection, cell), key=lambda each: -each[0])
         worst, old = fold(worst, lambda each: is_long_broken(each[2]))
         for bad, results, row in worst[:500]:
             where = f"  {row.assessment.where}" if row.assessment.where else ""
@@ -198,10 +200,10 @@ class MatrixPage(_AboutOneOrAll):
         lines[:0] = [details.quiet(f"Not listed: {folded(len(old))}.")] * bool(old)
         if cell.values == (None, None):
             lines[:0] = [details.quiet(NO_MATRIX), Text()]
-        return Drawing(
+        return PaneContent(
             lines or [details.quiet("No test failed here.")],
             " ".join(filter(None, cell.values)),
-            heat_legend(spot.row.steps),
+            heat_legend(cursor.row.steps),
         )
 
     def _counted(
@@ -217,8 +219,8 @@ class MatrixPage(_AboutOneOrAll):
             if bad := ran(marks) - marks.count(PASSED):
                 yield bad, ran(marks), row
 
-    def open(self, spot: Spot) -> Page | None:
-        cell = spot.row.cells[spot.cell]
+    def open(self, cursor: Cursor) -> ExplorerPage | None:
+        cell = cursor.row.cells[cursor.cell]
         if cell is None:
             return None
         return TestsPage(
@@ -231,8 +233,8 @@ class MatrixPage(_AboutOneOrAll):
         )
 
 
-def _advice(spot: Spot, *_: int) -> Drawing:
-    row: plan.PlanRow = spot.row
+def _advice(cursor: Cursor, *_: int) -> PaneContent:
+    row: plan.PlanRow = cursor.row
     lines = [Text.assemble((row.action.capitalize(), "heading"), ". ", row.reason)]
     if row.entry:
         lines.append(
@@ -245,7 +247,7 @@ def _advice(spot: Spot, *_: int) -> Drawing:
     if row.row and row.row.assessment.verdict == "flaky" and row.row.burn_in:
         lines.append(details.labelled("Verify", row.row.burn_in))
     owners = " ".join(row.row.owners) if row.row else ""
-    return Drawing(lines, wording.short_name(row.test), owners)
+    return PaneContent(lines, wording.short_name(row.test), owners)
 
 
 class PlanPage(_ListOfTests):
@@ -264,7 +266,7 @@ class PlanPage(_ListOfTests):
         title = " · ".join(f"{actions.count(each)} to {each}" for each in dict.fromkeys(actions))
         return Listing(title or "Plan", VIEWS["plan"].columns, rows, VIEWS["plan"].empty)
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         old = long_broken_among(selection.whole)
         return lambda row: row.row in old and not row.entry
 
@@ -283,8 +285,8 @@ class ChangesPage(_ListOfTests):
     panes = (
         Pane(
             "Suspects",
-            lambda spot, *_: Drawing(
-                details.change_lines(spot.row), wording.short_name(spot.row.test)
+            lambda cursor, *_: PaneContent(
+                details.change_lines(cursor.row), wording.short_name(cursor.row.test)
             ),
             open_results,
             share=2,
@@ -298,7 +300,7 @@ class ChangesPage(_ListOfTests):
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = changes.changes(selection)
         for row in rows:
-            _ = row.suspects  # asks git, which drawing a row must not
+            _ = row.suspects  # asks git, which content a row must not
         title = count(len(rows), "change") + wording.older_breakages(selection)
         title += " · w looks further back" * bool(selection.snapshot.window.left_out)
         return Listing(title, VIEWS["changes"].columns, rows, VIEWS["changes"].empty)

@@ -14,7 +14,7 @@ from flaketui.errors import FlaketuiError
 from flaketui.model import Test
 from flaketui.text import printable
 from flaketui.tui.navigator import Navigator
-from flaketui.tui.page import Spot, TextPage
+from flaketui.tui.page import Cursor, TextPage
 from flaketui.views.source import Source
 
 _STEPS_SHOWN = 12
@@ -51,15 +51,15 @@ class HuntPage(TextPage):
             self.started = self.running = True
             self._steps, self._answer = [], []
             app.hunt = self
-            app.begin(partial(self._run, app), "hunt")
+            app.start_worker(partial(self._run, app), "hunt")
         else:
             self._interrupt()
-        app.preview()
+        app.refresh_panes()
 
-    def test(self, spot: Spot) -> Test | None:
+    def test(self, cursor: Cursor) -> Test | None:
         return self.hunted
 
-    def copied(self, spot: Spot) -> str | None:
+    def copied(self, cursor: Cursor) -> str | None:
         """The command that makes the test fail, once there is one."""
         lead = (at for at, line in enumerate(self._answer) if line.startswith("Make it fail"))
         at = next(lead, None)
@@ -87,16 +87,16 @@ class HuntPage(TextPage):
             self._process = None
         self._answer = printable(answer.decode(errors="replace")).splitlines()
         self._show(app)
-        if app.frame.page is not self:
+        if app.state.page is not self:
             said = self._answer[0] if self._answer else "The hunt has stopped."
-            app.tell(f"{said} Press H on that test for more.")
+            app.show_message(f"{said} Press H on that test for more.")
 
     def _interrupt(self) -> None:
         if self._process and self._process.returncode is None:
             self._process.send_signal(signal.SIGTERM)
 
     def _show(self, app: Navigator) -> None:
-        app.preview() if app.frame.page is self else app.draw_chrome()
+        app.refresh_panes() if app.state.page is self else app.draw_header_footer()
 
     def _text(self) -> list[Text]:
         if self.running:
