@@ -11,7 +11,7 @@ import pytest
 
 from flaketui.cli import main
 from flaketui.present.registry import VIEWS
-from flaketui.tui.bindings import KEYS
+from flaketui.tui.bindings import documented_bindings
 from tests.reports import ROOT, SAMPLE
 from tests.transcripts import assert_shown, transcript
 
@@ -79,7 +79,9 @@ def test_examples_on_the_sample_show_its_real_output(cli, command, shown):
 
 def test_the_table_of_keys_is_the_real_one():
     table = _MANUAL.partition("| Key | Action |\n| --- | --- |\n")[2].partition("\n\n")[0]
-    assert table.splitlines() == [f"| `{key.shown}` | {key.description} |" for key in KEYS]
+    assert table.splitlines() == [
+        f"| `{key.key_display}` | {key.tooltip} |" for key in documented_bindings()
+    ]
 
 
 def test_the_table_of_fields_is_the_real_one():

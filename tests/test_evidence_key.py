@@ -69,7 +69,7 @@ async def test_a_file_that_is_gone_says_how_to_keep_it(cli, run, fate):
 def test_only_an_image_or_a_zip_is_handed_to_a_viewer():
     for is_trace in (False, True):
         with pytest.raises(FlaketuiError, match="not opened"):
-            external_programs.scratch_copy(b"<script>alert(1)</script>", is_trace)
+            external_programs.temporary_copy(b"<script>alert(1)</script>", is_trace)
 
 
 def test_a_viewer_that_does_not_start_is_reported(monkeypatch, tmp_path):

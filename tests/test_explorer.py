@@ -11,10 +11,11 @@ import pytest
 from textual import events
 from textual.keys import _character_to_key, key_to_character
 
+from flaketui.present.registry import TABS
 from flaketui.store.database import Store
 from flaketui.times import HOUR
 from flaketui.tui.app import Explorer
-from flaketui.tui.bindings import KEYS, VIEW_KEYS
+from flaketui.tui.bindings import BINDINGS, VIEW_KEYS
 from flaketui.tui.external_programs import editor_command
 from flaketui.tui.loader import DataLoader
 from flaketui.tui.row_actions import RowActions
@@ -70,7 +71,7 @@ async def explorer(db="flaketui.db", size=SMALL, **options):
         closing(loader),
         # Both only pace the drawing for a person's eye.
         patch("textual.screen.UPDATE_PERIOD", 0.001),
-        patch("flaketui.tui.navigator._PREVIEW_DELAY_S", 0),
+        patch("flaketui.tui.navigator._PANE_DELAY_S", 0),
     ):
         # After a crash nothing would ever settle.
         async with app.run_test(size=size) as pilot, asyncio.timeout(180):
@@ -151,7 +152,7 @@ async def test_sort_window_and_a_filter_that_matches_nothing():
 async def test_help_lists_every_key():
     async with explorer(SAMPLE, (100, 70)) as ui:
         screen = await ui.press("?")
-        assert all(key.description in screen for key in KEYS if key not in VIEW_KEYS)
+        assert all(key.tooltip in screen for key in BINDINGS if key.group != VIEW_KEYS)
         assert "user login" in await ui.press("?")
 
 
@@ -192,6 +193,46 @@ async def test_keys_typed_ahead_act_on_the_page_that_they_were_meant_for():
         await ui.app.settled()
         assert [each.page.name for each in ui.app.stack][2:] == ["search › empty query"]
         assert all(name in ui.screen for name in ("chromium", "firefox", "webkit"))
+
+
+async def test_editing_keys_typed_ahead_keep_their_order():
+    async with explorer(SAMPLE) as ui:
+        ui.type_ahead("/", *"logx", "backspace", *"in", "home", *"user ", "enter")
+        await ui.app.settled()
+        assert ui.app.state.filter_text == "user login"
+        ui.type_ahead(":", *"quit", "ctrl+u", *"plx", "backspace", *"an", "enter")
+        await ui.app.settled()
+        assert ui.app.state.page.name == "Plan"
+
+
+async def test_keys_typed_after_a_palette_command_act_on_its_page():
+    async with explorer(SAMPLE) as ui:
+        ui.type_ahead(":", *"runs", "enter", "enter", ":", "escape", "j")
+        ui.type_ahead(":", *"filter", "down", "up", "enter", *"query", "enter")
+        await ui.app.settled()
+        assert ui.app.stack[0].page.name == "Runs"
+        assert "empty query" in ui.cursor
+        assert "? Help" in ui.screen
+
+
+@pytest.mark.parametrize("down", ["down", "tab", "ctrl+n"])
+async def test_the_palette_runs_the_highlighted_command(down):
+    async with explorer(SAMPLE) as ui:
+        ui.type_ahead(":", *"go to", down, "enter")
+        await ui.app.settled()
+        assert ui.app.state.page.name == "Plan"
+
+
+async def test_the_palette_offers_only_what_works_and_takes_a_click():
+    async with explorer(SAMPLE) as ui:
+        assert "No command matches" in await ui.press("4", ":", *"editor")
+        await ui.press("escape", ":", *"slow")
+        row = next(y for y, line in enumerate(ui.screen.split("\n")) if "Go to Slow" in line)
+        await ui.pilot.click(offset=(15, row))
+        await ui.pilot.pause()
+        await ui.app.settled()
+        assert ui.app.state.page.name == "Slow"
+        assert "? Help" in ui.screen
 
 
 async def test_copying():
@@ -250,8 +291,9 @@ async def test_the_editor_opens_only_files_inside_the_project(cli, monkeypatch, 
 
 async def test_ascii_draws_nothing_else():
     async with explorer(SAMPLE, LARGE, ascii_only=True) as ui:
-        for key in "1234579?":
-            assert (await ui.press(key)).isascii()
+        for key in "12345679?:":
+            screen = await ui.press(key)
+            assert screen.replace("日本語", "").isascii()  # part of a test's name
 
 
 async def test_no_color_marks_the_cursor_with_reverse_video(monkeypatch):
@@ -290,9 +332,9 @@ async def test_random_keys_never_crash_it(cli, data):
             )
         )
     rng = random.Random(data)
-    keys = [name for key in KEYS if key.shown != "q" for name in key.keys.split(",")]
+    keys = [name for key in BINDINGS if key.key_display != "q" for name in key.key.split(",")]
     async with explorer() as ui:
-        for view in map(str, range(1, len(VIEW_KEYS) + 1)):
+        for view in map(str, range(1, len(TABS) + 1)):
             await ui.press("escape", view)
             await ui.pilot.resize_terminal(*rng.choice([SMALL, (120, 35), (200, 50), (30, 8)]))
             await ui.press(*rng.choices([*keys, *["enter"] * 8], k=20))
@@ -306,7 +348,7 @@ async def test_no_query_runs_on_the_interface_thread(monkeypatch):
         Store, "reading", lambda store: threads.add(threading.current_thread()) or reading(store)
     )
     async with explorer(SAMPLE, LARGE) as ui:
-        for view in range(1, len(VIEW_KEYS) + 1):
+        for view in range(1, len(TABS) + 1):
             await ui.press(str(view), "j", "s", "enter", "enter", "y")
     assert threads
     assert threading.current_thread() not in threads
@@ -355,9 +397,9 @@ async def test_each_action_on_each_kind_of_page(cli, route):
     async with explorer() as ui:
         await ui.press(*route.split())
         page = ui.app.state.page
-        for key in KEYS:
-            if key.shown in ("v", "a", "space", "e", "o", "y", "Y", "b", "L"):
-                await ui.press(key.keys)
+        for key in BINDINGS:
+            if key.key_display in ("v", "a", "space", "e", "o", "y", "Y", "b", "L"):
+                await ui.press(key.key)
                 if ui.app.state.page is not page:
                     await ui.press("escape")
                 assert ui.app.state.page is page

@@ -134,14 +134,17 @@ def headline(selection: Selection, with_size: bool = True) -> str:
     return " · ".join([count(total.tests, "test"), *parts] if with_size else parts)
 
 
-def window(snapshot: Snapshot, now: int | None = None) -> str:
-    """Without `now` the words depend on the data alone."""
-    parts = [snapshot.window.since.label, count(len(snapshot.runs), "run")]
-    if (end := snapshot.window.end) is not None:
+def window(snapshot: Snapshot, now: int | None = None, short: bool = False) -> str:
+    """The window, its number of runs and its end. With `now`, the end is given as an age."""
+    since, end = snapshot.window.since, snapshot.window.end
+    parts = [since.label] if short else [since.label, count(len(snapshot.runs), "run")]
+    if end is not None:
         dated = f"{day(end)} {as_datetime(end).year}"
-        if snapshot.window.since.until:
-            return " · ".join([*parts, f"until {dated}"])
-        parts.append(f"newest {dated if now is None or now < end - HOUR else _age(now - end)}")
+        if since.until:
+            parts.append(f"until {dated}")
+        else:
+            when = dated if now is None or now < end - HOUR else _age(now - end)
+            parts.append(when if short else f"newest {when}")
     return " · ".join(parts)
 
 

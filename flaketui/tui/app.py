@@ -1,39 +1,47 @@
-"""The explorer: which key goes where, and what those that move about do.
+"""The explorer's Textual app: the queue of keys, and the action behind each binding.
 
-The table of keys is imported late, since it brings in every view, and the first paint needs none.
+Modules that bring in the views are imported inside methods, so that the first paint does not wait
+for them.
 """
 
 from __future__ import annotations
 
+import asyncio
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
+from textual.binding import BindingType
 from textual.widgets import Input
 
 from flaketui.errors import UsageError
 from flaketui.text import one_line
+from flaketui.tui import bindings
+from flaketui.tui.command_palette import ExplorerPalette
 from flaketui.tui.loader import DataLoader
 from flaketui.tui.navigator import Navigator
-from flaketui.tui.page import PageState, TextPage
+from flaketui.tui.page import PageState
 from flaketui.tui.theme import TEXTUAL_THEMES, THEME_NAMES, THEMES, TextRenderer
 from flaketui.tui.widgets import TextPanel
 from flaketui.views.window import Since
 
 if TYPE_CHECKING:
-    from flaketui.tui.bindings import Key
     from flaketui.tui.row_actions import RowActions, UiUpdate
 
 _WINDOWS = ("30d", "90d", "all", "7d")
-_CLOSES_FILTER = ("enter", "ctrl+j", "escape")
-# After these, a `q` that is typed ahead may be text, or would drop a change to a file.
-_BEFORE_QUITTING = ("slash", "colon", "space", "L")
+_ENTER = ("enter", "ctrl+j")
+# While one of these is queued, `q` waits its turn: it may be text for the filter or the palette,
+# or quitting would lose a change to the quarantine list or a label.
+_DELAYS_QUITTING = ("slash", "colon", "space", "L")
 
 
 class Explorer(Navigator, inherit_bindings=False):
     TITLE = "flaketui"
+    BINDINGS: ClassVar[list[BindingType]] = [*bindings.BINDINGS]
+    # This only turns off Textual's ctrl+p. `action_command_palette` opens the palette.
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(
@@ -56,7 +64,7 @@ class Explorer(Navigator, inherit_bindings=False):
         self.theme = TEXTUAL_THEMES[renderer.name]
         self.page_view.set_class(renderer.name in ("terminal", "plain"), "native")
         widgets: list[TextPanel] = [
-            self.header_lines, self.footer_line, self.palette,
+            self.header_lines, self.footer_line,
             self.page_view.rows, self.page_view.caption, *self.page_view.panes,
         ]  # fmt: skip
         for widget in widgets:
@@ -64,67 +72,93 @@ class Explorer(Navigator, inherit_bindings=False):
             widget.refresh()
 
     async def on_event(self, event: events.Event) -> None:
+        """Queues keys, so that each waits for the page that it was meant for. Quitting does not."""
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
         elif event.key == "ctrl+c" or (event.key == "q" and self._may_quit_now):
             self.exit()
         else:
-            # Keys queue here, and not in Textual, so that a `q` behind them is seen at once.
             self._typed_ahead.append(event)
             if len(self._typed_ahead) == 1:
-                self.start_worker(self._take_keys, "keys", exclusive=False)
+                self.start_worker(self._handle_queued_keys, "keys", exclusive=False)
 
     @property
     def _may_quit_now(self) -> bool:
-        typing = self.filter_input.display or self.palette.display
-        waiting = any(each.key in _BEFORE_QUITTING for each in self._typed_ahead)
-        return not (typing or waiting or self.busy("action"))
+        typing = self.filter_input.display or self.palette is not None
+        delayed = any(each.key in _DELAYS_QUITTING for each in self._typed_ahead)
+        return not (typing or delayed or self.busy("action"))
 
-    async def _take_keys(self) -> None:
+    async def _handle_queued_keys(self) -> None:
         while self._typed_ahead:
-            await self._take(self._typed_ahead[0])
+            await self._handle_key(self._typed_ahead[0])
             self._typed_ahead.popleft()
 
-    async def _take(self, event: events.Key) -> None:
-        from flaketui.tui.bindings import BY_NAME
-
-        key = BY_NAME.get(event.key)
+    async def _handle_key(self, event: events.Key) -> None:
         await self.finished("action")
         if self.message:
             self.message = None
             self.draw_header_footer()
-        if self.palette.display:
-            key = self.palette.press(event)
-            self.draw_header_footer()
-        elif self.filter_input.display:
-            if event.key not in _CLOSES_FILTER:
-                await super().on_event(event)
+        if palette := self.palette:
+            # Textual searches in the background, and enter must not run an earlier match.
+            if not event.is_printable:
+                await palette.search_finished()
+            if event.key in (*_ENTER, "escape"):
+                await palette.close(run_highlighted=event.key in _ENTER)
+                self.draw_header_footer()
                 return
-            await self.filter_input.wait_for_refresh()
-        elif key and key.waits:
+        elif not self.filter_input.display and bindings.needs_loaded_page(event.key):
             await self.finished("load")
-        if key and key.works(self):
-            key.run(self)
+        await super().on_event(event)
+        # Twice: the key bubbles up to the app, which may run an editing action such as backspace,
+        # and then the input's `Changed` message bubbles up too.
+        await self._drain_message_queues()
+        await self._drain_message_queues()
 
-    def working_keys(self) -> list[Key]:
-        from flaketui.tui.bindings import KEYS
+    async def _drain_message_queues(self) -> None:
+        """Waits until the focused input and its ancestors have handled what was sent to them."""
+        for node in self.focused.ancestors_with_self if self.focused else ():
+            reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            if node.call_later(_resolve, reached) and node.task:
+                # A node that is removed meanwhile never gets to the callback.
+                await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)
 
-        return [key for key in KEYS if key.works(self)]
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Textual asks this before it runs a binding. The footer and the palette ask it too."""
+        if self.palette:
+            return False
+        if self.filter_input.display:
+            return action in ("open", "back")
+        page, cursor, view = self.state.page, self.cursor, self.page_view
+        match action:
+            case "open":
+                pane = view.focused_pane
+                openable = cursor is not None and (pane is None or page.panes[pane].open)
+                return bool(view.rows.fold or openable)
+            case "back":
+                in_pane = view.zoomed or view.focused_pane is not None
+                return bool(len(self.stack) > 1 or self.state.filter_text or in_pane)
+            case "filter" | "next_window":
+                return page.has_list
+            case "next_sort":
+                return bool(page.sorts and view.rows.row)
+            case "next_pane" | "zoom":
+                return page.has_list and cursor is not None
+            case "copy":
+                return cursor is not None
+            case "evidence" | "quarantine" | "edit" | "copy_verify_command" | "label":
+                return bool(cursor and page.test(cursor))
+            case "hunt":
+                return bool(cursor and (page.test(cursor) or self.hunt))
+            case "copy_summary":
+                return bool(cursor and (page.test(cursor) or page.has_summary))
+            case "explain":
+                return bool(cursor and page.can_explain(cursor))
+            case "open_ci_link":
+                return bool(cursor and page.url(cursor))
+        return True
 
-    @property
-    def can_leave(self) -> bool:
-        page_view = self.page_view
-        narrowed = self.filter_input.display or self.state.filter_text or page_view.zoomed
-        return bool(len(self.stack) > 1 or narrowed or page_view.focused_pane is not None)
-
-    @property
-    def can_open(self) -> bool:
-        if self.filter_input.display or self.page_view.rows.fold:
-            return True
-        pane = self.page_view.focused_pane
-        return bool(self.cursor and (pane is None or self.state.page.panes[pane].open))
-
-    def act(self, action: Callable[[RowActions], UiUpdate]) -> None:
+    def _run_on_row(self, action: Callable[[RowActions], UiUpdate]) -> None:
+        """Runs the action in a worker, since it may query, and then shows its outcome."""
         from flaketui.tui.row_actions import RowActions
 
         if (cursor := self.cursor) is None:
@@ -132,57 +166,72 @@ class Explorer(Navigator, inherit_bindings=False):
         page = self.state.page
 
         async def run() -> None:
-            if then := await self.run_query(lambda: action(RowActions(self, page, cursor))):
-                then()
+            if update := await self.run_query(lambda: action(RowActions(self, page, cursor))):
+                update()
 
         self.start_worker(run, "action", exclusive=False)
 
-    def open(self) -> None:
+    def action_open(self) -> None:
         if self.filter_input.display:
-            self.keep_filter()
+            self._apply_filter(error_style="failed")
+            self._close_filter()
         elif self.page_view.rows.fold:
             self.go([*self.stack, PageState(self.state.page, sort=self.state.sort, unfolded=True)])
         else:
             pane = self.page_view.focused_pane
-            self.act(lambda actions: actions.open(pane))
+            self._run_on_row(lambda row: row.open(pane))
 
-    def leave(self) -> None:
-        page_view, state = self.page_view, self.state
+    async def action_back(self) -> None:
+        view, state = self.page_view, self.state
         if self.filter_input.display:
-            self.close_filter()
-        elif state.page.has_list and (page_view.zoomed or page_view.focused_pane is not None):
-            page_view.zoomed, page_view.focused_pane = False, None
-            page_view.rearrange()
+            self._close_filter()
+            self._clear_filter()
+        elif state.page.has_list and (view.zoomed or view.focused_pane is not None):
+            view.zoomed, view.focused_pane = False, None
+            view.rearrange()
             self.refresh_panes()
-            return
-        elif not state.filter_text:
+        elif state.filter_text:
+            self._clear_filter()
+        else:
             self.go(self.stack[:-1] or self.stack)
-            return
-        state.filter_text = ""
-        self.load()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if event.input is self.filter_input and event.input.display:
-            self._apply_filter("quiet")  # a fault is most likely a word half typed
+    def action_go_to_tab(self, key: str) -> None:
+        from flaketui.present.registry import TABS
 
-    def _apply_filter(self, fault_style: str) -> None:
-        from flaketui.views.filters import Filter
+        for view in TABS:
+            if view.key == key:
+                self.show(view)
 
-        text = one_line(self.filter_input.value)
-        try:
-            Filter.parse(text)
-        except UsageError as error:
-            self.show_message(str(error), fault_style)
-            return
-        if text != self.state.filter_text:
-            self.state.filter_text = text
-            self.load(from_the_top=True)
+    def action_go_to_view(self, name: str) -> None:
+        from flaketui.present.registry import VIEWS
 
-    def keep_filter(self) -> None:
-        self._apply_filter("failed")
-        self.close_filter()
+        self.show(VIEWS[name])
 
-    def open_filter(self) -> None:
+    def action_move(self, lines: int) -> None:
+        self.page_view.current.move(lines)
+
+    def action_move_across(self, cells: int) -> None:
+        self.page_view.rows.move_across(cells)
+
+    def action_move_page(self, pages: int) -> None:
+        self.page_view.current.move_page(pages)
+
+    def action_move_to_first(self) -> None:
+        self.page_view.current.move(-sys.maxsize)
+
+    def action_move_to_last(self) -> None:
+        self.page_view.current.move(sys.maxsize)
+
+    def action_next_pane(self, direction: int) -> None:
+        self.page_view.focus_next_pane(direction)
+        self.refresh_panes()
+
+    def action_zoom(self) -> None:
+        self.page_view.zoomed = not self.page_view.zoomed
+        self.page_view.rearrange()
+        self.refresh_panes()
+
+    def action_filter(self) -> None:
         box = self.filter_input
         box.value = self.state.filter_text
         box.cursor_position = len(box.value)
@@ -190,53 +239,110 @@ class Explorer(Navigator, inherit_bindings=False):
         self.screen.set_focus(box)
         self.draw_header_footer()
 
-    def close_filter(self) -> None:
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self.filter_input and event.input.display:
+            self._apply_filter(error_style="quiet")  # an error is most likely a half-typed term
+
+    def _apply_filter(self, error_style: str) -> None:
+        from flaketui.views.filters import Filter
+
+        text = one_line(self.filter_input.value)
+        try:
+            Filter.parse(text)
+        except UsageError as error:
+            self.show_message(str(error), error_style)
+            return
+        if text != self.state.filter_text:
+            self.state.filter_text = text
+            self.load(from_the_top=True)
+
+    def _close_filter(self) -> None:
         self.screen.set_focus(None)
         self.filter_input.display, self.filter_input.disabled = False, True
         self.draw_header_footer()
 
-    def next_pane(self, direction: int) -> None:
-        self.page_view.step(direction)
-        self.refresh_panes()
+    def _clear_filter(self) -> None:
+        self.state.filter_text = ""
+        self.load()
 
-    def zoom(self) -> None:
-        self.page_view.zoomed = not self.page_view.zoomed
-        self.page_view.rearrange()
-        self.refresh_panes()
-
-    def next_sort(self) -> None:
+    def action_next_sort(self) -> None:
         self.state.sort = (self.state.sort + 1) % len(self.state.page.sorts)
         self.load(from_the_top=True)
 
-    def next_window(self) -> None:
+    def action_next_window(self) -> None:
         now = self.loader.since
         following = _WINDOWS.index(now.text) + 1 if now.text in _WINDOWS else 0
         self.loader.since = Since.parse(_WINDOWS[following % len(_WINDOWS)]).ending(now.until)
         self.load()
 
-    def reload(self) -> None:
+    def action_reload(self) -> None:
         self.loader.invalidate()
         self.load()
         self.show_message("Reloaded.")
 
-    def open_palette(self) -> None:
-        from flaketui.tui.bindings import COMMANDS
-
-        self.palette.open([each for each in COMMANDS if each.works(self)])
+    def action_command_palette(self) -> None:
+        palette = ExplorerPalette(self.screen, self.enabled(bindings.palette_bindings()))
+        mounted = self.push_screen(palette)
         self.draw_header_footer()
 
-    def toggle_help(self) -> None:
-        from flaketui.tui.header_footer import help_lines
+        async def wait_until_ready() -> None:
+            await mounted
+            await palette.search_finished()
+            palette.set_focus(palette.query_one(Input))
 
-        if self.state.page.name == "Help" and not self.state.page.has_list:
-            self.leave()
+        # The next key waits for "action" workers, and so cannot arrive before the input exists.
+        self.start_worker(wait_until_ready, "action", exclusive=False)
+
+    def on_command_palette_closed(self) -> None:
+        self.call_later(self.draw_header_footer)
+
+    def action_toggle_help(self) -> None:
+        from flaketui.tui.pages.help import HelpPage
+
+        if isinstance(self.state.page, HelpPage):
+            self.go(self.stack[:-1])
         else:
-            self.push(TextPage("Help", help_lines))
+            self.push(HelpPage())
 
-    def next_theme(self) -> None:
+    def action_next_theme(self) -> None:
         if self.renderer.name not in THEME_NAMES:
             self.show_message("NO_COLOR is set, so there are no themes.")
             return
         name = THEME_NAMES[(THEME_NAMES.index(self.renderer.name) + 1) % len(THEME_NAMES)]
         self.apply_theme(TextRenderer(name, self.renderer.ascii_only))
         self.show_message(f"Theme: {name}. Keep it with FLAKETUI_THEME={name}.")
+
+    def action_evidence(self) -> None:
+        self._run_on_row(lambda row: row.evidence())
+
+    def action_explain(self) -> None:
+        self._run_on_row(lambda row: row.explain())
+
+    def action_quarantine(self) -> None:
+        self._run_on_row(lambda row: row.quarantine())
+
+    def action_edit(self) -> None:
+        self._run_on_row(lambda row: row.edit())
+
+    def action_open_ci_link(self) -> None:
+        self._run_on_row(lambda row: row.open_ci_link())
+
+    def action_copy(self) -> None:
+        self._run_on_row(lambda row: row.copy())
+
+    def action_copy_summary(self) -> None:
+        self._run_on_row(lambda row: row.copy_summary())
+
+    def action_copy_verify_command(self) -> None:
+        self._run_on_row(lambda row: row.copy_verify_command())
+
+    def action_hunt(self) -> None:
+        self._run_on_row(lambda row: row.hunt())
+
+    def action_label(self) -> None:
+        self._run_on_row(lambda row: row.label())
+
+
+def _resolve(future: asyncio.Future[None]) -> None:
+    if not future.done():
+        future.set_result(None)

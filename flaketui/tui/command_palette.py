@@ -1,76 +1,123 @@
-"""The command palette. It matches as each key arrives, so `enter` runs what the text names."""
+"""Textual's command palette, restyled for small and plain terminals, with our commands in it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from inspect import isawaitable
+from typing import Any, ClassVar
 
 from rich.text import Text
-from textual import events
+from textual.binding import Binding, BindingType
+from textual.command import (
+    Command,
+    CommandList,
+    CommandPalette,
+    DiscoveryHit,
+    Hit,
+    Hits,
+    SearchIcon,
+    SimpleProvider,
+)
+from textual.screen import Screen
+from textual.types import IgnoreReturnCallbackType
+from textual.widgets import Input
 
-from flaketui.tui.theme import TextRenderer
-from flaketui.tui.widgets import TextPanel
 
-if TYPE_CHECKING:
-    from flaketui.tui.bindings import Key
+def matching(bindings: Sequence[Binding], query: str) -> list[Binding]:
+    """The commands that contain every word of the query, best first.
 
-_SHOWN = 8
-_STEPS = {"down": 1, "tab": 1, "ctrl+n": 1, "up": -1, "shift+tab": -1, "ctrl+p": -1}
+    Textual's fuzzy matcher accepts scattered letters, so with it a typo followed at once by enter
+    could run an unrelated command, such as one that edits the quarantine list.
+    """
+    typed = query.casefold().split()
+
+    def text_of(binding: Binding) -> str:
+        return f"{binding.tooltip} {binding.description}".casefold()
+
+    def rank(binding: Binding) -> tuple[int, int, int]:
+        words = text_of(binding).replace(",", "").split()
+        prefixes = sum(any(word.startswith(each) for word in words) for each in typed)
+        whole_words = sum(each in words for each in typed)
+        return -prefixes, -whole_words, len(binding.tooltip)
+
+    found = [binding for binding in bindings if all(each in text_of(binding) for each in typed)]
+    return sorted(found, key=rank)
 
 
-class Palette(TextPanel):
-    DEFAULT_CSS = "Palette { display: none; }"
+class _BindingProvider(SimpleProvider):
+    def __init__(self, screen: Screen[Any], bindings: Sequence[Binding]) -> None:
+        super().__init__(screen, [])
+        self._bindings = bindings
 
-    def __init__(self, renderer: TextRenderer) -> None:
-        super().__init__(renderer, "palette")
-        self._commands: list[Key] = []
-        self._typed, self._cursor = "", 0
+    async def discover(self) -> Hits:
+        for binding in self._bindings:
+            yield DiscoveryHit(_prompt(binding), self._runner(binding), binding.tooltip)
 
-    def open(self, commands: list[Key]) -> None:
-        self._commands, self._typed, self._cursor = commands, "", 0
-        self.styles.height = min(_SHOWN + 1, max(self.app.size.height // 2, 2))
-        self.display = True
-        self._draw()
+    async def search(self, query: str) -> Hits:
+        found = matching(self._bindings, query)
+        for position, binding in enumerate(found):
+            yield Hit(1 / (position + 1), _prompt(binding), self._runner(binding), binding.tooltip)
+        if not found:
+            # Textual would say so itself, but only after half a second.
+            yield Hit(0, Text("No command matches."), lambda: None)
 
-    def press(self, event: events.Key) -> Key | None:
-        """Returns the command that was chosen, if this key chose one."""
-        matches = self._matches()
-        if event.key in ("enter", "ctrl+j", "escape"):
-            self.display = False
-            return matches[self._cursor] if matches and event.key != "escape" else None
-        if event.key in _STEPS:
-            self._cursor = (self._cursor + _STEPS[event.key]) % max(len(matches), 1)
-        elif event.key in ("backspace", "ctrl+u"):
-            self._typed, self._cursor = self._typed[:-1] * (event.key == "backspace"), 0
-        elif event.is_printable:
-            self._typed, self._cursor = self._typed + (event.character or ""), 0
-        self._draw()
-        return None
+    def _runner(self, binding: Binding) -> IgnoreReturnCallbackType:
+        return partial(self.app.run_action, binding.action)
 
-    def _matches(self) -> list[Key]:
-        """Those that hold every word typed. Whole words count most, then the shorter command."""
-        typed = self._typed.casefold().split()
 
-        def distance(command: Key) -> tuple[int, int, int]:
-            words = f"{command.description} {command.footer}".casefold().replace(",", "").split()
-            starts = sum(any(word.startswith(each) for word in words) for each in typed)
-            return -starts, -sum(each in words for each in typed), len(command.description)
+def _prompt(binding: Binding) -> Text:
+    return Text.assemble((f"{binding.key_display:<10}", "bold"), binding.tooltip)
 
-        found = [
-            command
-            for command in self._commands
-            if all(each in f"{command.description} {command.footer}".casefold() for each in typed)
-        ]
-        return sorted(found, key=distance) if typed else found
 
-    def _draw(self) -> None:
-        matches, room = self._matches(), min(_SHOWN, max(self.app.size.height // 2 - 1, 1))
-        lines = [Text.assemble((" : ", "key"), self._typed, (" ", "cursor"))]
-        top = max(self._cursor + 1 - room, 0)
-        for index, command in list(enumerate(matches))[top : top + room]:
-            chosen = index == self._cursor
-            line = Text.assemble(
-                " >" if chosen else "  ", (f"{command.shown:<10}", "key"), command.description
-            )
-            line.stylize("cursor" if chosen else "")
-            lines.append(line)
-        self.show(lines if matches else [*lines, Text("  No command matches.", "quiet")])
+class ExplorerPalette(CommandPalette):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab,ctrl+n", "cursor_down", show=False),
+        Binding("shift+tab,ctrl+p", "command_list('cursor_up')", show=False),
+    ]
+    # Textual's own look has an emoji, an animation and borders that `--ascii` cannot allow.
+    DEFAULT_CSS = """
+    ExplorerPalette {
+        background: transparent;
+        align-vertical: bottom;
+        & > Vertical#--container {
+            height: 9; max-height: 50%; margin: 0 0 1 0;
+            visibility: visible; background: $panel;
+        }
+        #--input, #--input.--list-visible { height: 1; border: none; }
+        #--results { overlay: none; height: 1fr; }
+        SearchIcon { margin: 0 0 0 1; color: $foreground; text-style: bold; }
+        CommandInput, CommandInput:focus { height: 1; border: none; }
+        LoadingIndicator { display: none; }
+        CommandList {
+            height: 1fr; border: none; scrollbar-size: 0 0;
+            text-wrap: nowrap; text-overflow: clip;
+        }
+        CommandList > .option-list--option { text-style: none; }
+        CommandList > .option-list--option-highlighted { text-style: reverse; }
+    }
+    """
+
+    def __init__(self, below: Screen[Any], bindings: Sequence[Binding]) -> None:
+        provider: Any = _BindingProvider(below, bindings)
+        super().__init__([provider], placeholder="Type a command")
+
+    def on_mount(self) -> None:
+        self.query_one(SearchIcon).icon = ":"
+        self.query_one(Input).cursor_blink = False
+
+    async def search_finished(self) -> None:
+        """Waits until the list shows the matches for the text typed so far."""
+        while searches := [
+            each for each in self.workers if each.node is self and not each.is_finished
+        ]:
+            await asyncio.gather(*(each.wait() for each in searches), return_exceptions=True)
+
+    async def close(self, run_highlighted: bool) -> None:
+        """Returns once the command has run, so that the next key sees its effect."""
+        chosen = self.query_one(CommandList).highlighted_option
+        closed = self.app.pop_screen()
+        if run_highlighted and isinstance(chosen, Command):
+            outcome = chosen.hit.command()
+            if isawaitable(outcome):
+                await outcome
+        await closed

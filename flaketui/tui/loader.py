@@ -1,4 +1,4 @@
-"""The explorer's data. Every call here may query, so it runs in a worker, one at a time."""
+"""Loads and caches the explorer's data. Queries run in background threads, one at a time."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from flaketui.views.window import Since
 
 Answer = TypeVar("Answer")
-_KEPT = 3
+_CACHED_SELECTIONS = 3
 """How many windows and scopes stay loaded."""
 
 
@@ -33,10 +33,10 @@ class DataLoader:
         self._source: Source | None = None
         self._stale = False
         self._lock = threading.Lock()
-        self._whole = lru_cache(maxsize=_KEPT)(self._load)
+        self._cached_selection = lru_cache(maxsize=_CACHED_SELECTIONS)(self._load)
 
     async def run_query(self, work: Callable[[], Answer]) -> Answer:
-        """Work that nobody waits for any more by its turn is dropped."""
+        """Runs `work` in a thread, after earlier queries. Skips it if cancelled while waiting."""
         answer: Future[Answer] = Future()
 
         def run() -> None:
@@ -58,51 +58,37 @@ class DataLoader:
         if self._stale or self._source is None:
             self._stale = False
             old, self._source = self._source, self._open_source()
-            self._whole.cache_clear()
+            self._cached_selection.cache_clear()
             if old:
                 _free_frozen()
             if old and old.store is not self._source.store:
                 old.store.close()
-        return self._whole(self._source, self.since, wanted.scope).filtered(wanted)
+        return self._cached_selection(self._source, self.since, wanted.scope).filtered(wanted)
 
     def listing(self, page: ExplorerPage, sort: str, wanted: Filter) -> tuple[Selection, Listing]:
         selection = self.select(wanted)
         words = [term for term in wanted.terms if not term.key]
         if page.searches_rows and words and not selection.tests:
+            # The words match no test, so look for them in the rows' own text.
             wider = self.select(replace(wanted, terms=tuple(t for t in wanted.terms if t.key)))
             listing = page.listing(wider, sort)
             rows = [
                 row
                 for row in listing.rows
-                if all((t.values[0] in page.words(row).casefold()) != t.negated for t in words)
+                if all(
+                    (t.values[0] in page.searchable_text(row).casefold()) != t.negated
+                    for t in words
+                )
             ]
             if rows:
                 return wider, listing._replace(title=f"{len(rows):,} of {listing.title}", rows=rows)
         return selection, page.listing(selection, sort)
 
-    @staticmethod
-    def folding(
-        page: ExplorerPage, selection: Selection, listing: Listing, unfolded: bool
-    ) -> Listing:
-        """With one row in place of the old ones, or if `unfolded` with those run_query."""
-        from flaketui.views.long_broken import fold, folded
-
-        kept, old = fold(listing.rows, page.long_broken_check(selection))
-        if not old or not kept:
-            return listing
-        if unfolded:
-            return listing._replace(title=folded(len(old), page.row_noun), rows=old)
-        last = max(at for at, row in enumerate(listing.rows) if row is old[-1])
-        kept.insert(
-            last + 1 - len(old), FoldRow(f"+ {folded(len(old), page.row_noun)}: enter lists them")
-        )
-        return listing._replace(rows=kept, note=f"{len(old):,} folded")
-
     def invalidate(self) -> None:
         self._stale = True
 
     def close(self) -> None:
-        """A query that still runs keeps its connection, which ends with the process."""
+        """Closes the database, unless a query is still using it: quitting must not wait."""
         if self._source and self._lock.acquire(timeout=0.05):
             self._source.store.close()
             self._lock.release()
@@ -111,17 +97,34 @@ class DataLoader:
         from flaketui.views.selection import Selection
         from flaketui.views.snapshot import Snapshot
 
-        _ = source.quarantined  # now, so that content a row never reads the file
-        if self._whole.cache_info().currsize == _KEPT:
+        _ = source.quarantined  # read the file now, not while drawing a row
+        if self._cached_selection.cache_info().currsize == _CACHED_SELECTIONS:
             _free_frozen()
         with collector.paused():
             selection = Selection(Snapshot(source, since, scope))
             _ = selection.by_id
-            gc.freeze()  # so that no keystroke pays for scanning it
+            gc.freeze()  # or the garbage collector would scan it all during keystrokes
         return selection
 
 
+def fold_long_broken(
+    page: ExplorerPage, selection: Selection, listing: Listing, unfolded: bool
+) -> Listing:
+    """Replaces the long-broken rows with one row. With `unfolded`, keeps only those rows."""
+    from flaketui.views.long_broken import fold, folded
+
+    kept, long_broken = fold(listing.rows, page.long_broken_check(selection))
+    if not long_broken or not kept:
+        return listing
+    label = folded(len(long_broken), page.row_noun)
+    if unfolded:
+        return listing._replace(title=label, rows=long_broken)
+    last = max(at for at, row in enumerate(listing.rows) if row is long_broken[-1])
+    kept.insert(last + 1 - len(long_broken), FoldRow(f"+ {label}: enter lists them"))
+    return listing._replace(rows=kept, note=f"{len(long_broken):,} folded")
+
+
 def _free_frozen() -> None:
-    """Selections that nothing holds any more."""
+    """Frees selections that have left the cache, which `gc.freeze` would keep for ever."""
     gc.unfreeze()
     gc.collect()

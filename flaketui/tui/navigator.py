@@ -1,23 +1,28 @@
-"""The explorer's core: a stack of pages, loaded and drawn in workers.
+"""The stack of open pages, and the workers that load and draw the top one.
 
-The screen is painted before the pages and the analysis are even imported.
+`Explorer` adds the keys. Modules that bring in the views are imported inside methods, so that the
+first paint does not wait for them.
 """
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.text import Text
+from textual import actions
 from textual.app import App, ComposeResult
+from textual.binding import Binding
 from textual.widgets import Input
+from textual.worker import Worker
 
 from flaketui.errors import FlaketuiError
-from flaketui.tui.command_palette import Palette
-from flaketui.tui.loader import DataLoader
+from flaketui.tui import bindings
+from flaketui.tui.command_palette import ExplorerPalette
+from flaketui.tui.loader import DataLoader, fold_long_broken
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, PageState, Pane, PaneContent
 from flaketui.tui.page_view import LOADING, PageView
 from flaketui.tui.theme import TextRenderer
@@ -25,17 +30,17 @@ from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
     from flaketui.present.registry import ViewSpec
-    from flaketui.tui.bindings import Key
     from flaketui.tui.pages.hunt import HuntPage
     from flaketui.views.selection import Selection
 
 Answer = TypeVar("Answer")
-# While a key is held down, only the list is repainted.
-_PREVIEW_DELAY_S = 0.03
-# A pane that takes longer than this says so, and stops showing the last row's details.
-_PATIENCE_S = 0.15
-_HUNT_STOPS_IN_S = 3
-_UNAWAITED = ("model", "hunt")
+# Panes wait this long after the cursor moves, so that a held key repaints only the list.
+_PANE_DELAY_S = 0.03
+# A pane that takes longer than this shows "Loading…" in place of the previous row's details.
+_SHOW_LOADING_AFTER_S = 0.15
+_HUNT_STOP_TIMEOUT_S = 3
+# Workers that may run for minutes, which `settled` does not wait for.
+_BACKGROUND_GROUPS = ("model", "hunt")
 
 
 class Navigator(App[None]):
@@ -59,20 +64,19 @@ class Navigator(App[None]):
         self.loader = loader
         self.renderer = renderer
         self.clock = clock
-        self._homes: dict[str, PageState] = {}
+        self._start_pages: dict[str, PageState] = {}
         self._loading = False
-        self._first_filter = filter_text
+        self._initial_filter = filter_text
         self._started = False
         self.selection: Selection | None = None
         self.loaded: PageState | None = None
-        """The state on screen, which lags the stack while a worker loads."""
+        """The page on screen. While a worker loads, it is not yet the top of the stack."""
         self.message: Text | None = None
         self.hunt: HuntPage | None = None
-        """The latest that was started. It goes on while other pages are shown."""
+        """The latest hunt, which keeps running while other pages are shown."""
         self.page_view = PageView(renderer)
         self.header_lines = TextPanel(renderer, "header")
         self.footer_line = TextPanel(renderer, "footer")
-        self.palette = Palette(renderer)
         self.filter_input = Input(
             id="filter",
             placeholder="login browser:webkit verdict:flaky rate:>5% !smoke",
@@ -82,17 +86,16 @@ class Navigator(App[None]):
         self.filter_input.cursor_blink = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.header_lines, self.page_view, self.palette)
-        yield from (self.filter_input, self.footer_line)
+        yield from (self.header_lines, self.page_view, self.filter_input, self.footer_line)
 
     def on_mount(self) -> None:
         self.page_view.rearrange()
         self.header_lines.show([Text(" flaketui", "heading")])
 
     async def on_unmount(self) -> None:
-        """A hunt has been told to stop by now, and needs a moment to end its runner."""
+        """Gives a cancelled hunt a moment to stop its test runner."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_HUNT_STOPS_IN_S):
+            async with asyncio.timeout(_HUNT_STOP_TIMEOUT_S):
                 while self.hunt and self.hunt.running:
                     await asyncio.sleep(0.005)
 
@@ -100,26 +103,62 @@ class Navigator(App[None]):
         if not self._started:
             self.load()
 
-    def home(self, view: ViewSpec) -> PageState:
+    def start_page(self, view: ViewSpec) -> PageState:
+        """The page that the view opens with, as the user last left it."""
         from flaketui.tui.pages.registry import page_for
 
-        if view.name not in self._homes:
-            self._homes[view.name] = PageState(page_for(view), self._first_filter, view=view.name)
-        return self._homes[view.name]
+        if view.name not in self._start_pages:
+            self._start_pages[view.name] = PageState(
+                page_for(view), self._initial_filter, view=view.name
+            )
+        return self._start_pages[view.name]
 
     @cached_property
     def stack(self) -> list[PageState]:
         from flaketui.present.registry import TABS
 
-        return [self.home(TABS[0])]
+        return [self.start_page(TABS[0])]
 
     def show(self, view: ViewSpec) -> None:
-        home = self.home(view)
-        home.filter_text = self.stack[0].filter_text
-        self.go([home])
+        start_page = self.start_page(view)
+        start_page.filter_text = self.stack[0].filter_text
+        self.go([start_page])
 
-    def working_keys(self) -> list[Key]:
-        raise NotImplementedError
+    @property
+    def palette(self) -> ExplorerPalette | None:
+        """The command palette, if it is open."""
+        top = self.screen_stack[-1] if self.screen_stack else None
+        return top if isinstance(top, ExplorerPalette) else None
+
+    def enabled(self, candidates: Iterable[Binding]) -> list[Binding]:
+        """The bindings that would do something right now."""
+        enabled = []
+        for binding in candidates:
+            _, name, parameters = actions.parse(binding.action)
+            if self.check_action(name, parameters):
+                enabled.append(binding)
+        return enabled
+
+    def toggle_hunt(self, page: HuntPage) -> None:
+        """Starts the page's hunt, or stops it if it is running."""
+        if page.running:
+            page.stop()
+        else:
+            page.reset()
+            self.hunt = page
+            self.start_worker(partial(self._run_hunt, page), "hunt")
+        self.refresh_panes()
+
+    async def _run_hunt(self, page: HuntPage) -> None:
+        def show_progress() -> None:
+            if self.state.page is page:
+                self.refresh_panes()
+            else:
+                self.draw_header_footer()
+
+        await page.run(show_progress)
+        if self.state.page is not page:
+            self.show_message(f"{page.conclusion} Press H on that test for more.")
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.draw_header_footer)
@@ -136,7 +175,8 @@ class Navigator(App[None]):
         return Cursor(self.selection, rows.row, rows.cell or 0)
 
     def go(self, stack: list[PageState]) -> None:
-        self.remember()
+        """Replaces the stack, and loads its top page."""
+        self._save_position()
         self.workers.cancel_group(self, "model")
         self.stack = stack
         self.page_view.zoomed = False
@@ -145,7 +185,7 @@ class Navigator(App[None]):
     def push(self, page: ExplorerPage) -> None:
         self.go([*self.stack, PageState(page, pane=None if page.has_list else 0)])
 
-    def remember(self) -> None:
+    def _save_position(self) -> None:
         state, page_view = self.loaded, self.page_view
         if state:
             rows = page_view.rows
@@ -155,10 +195,10 @@ class Navigator(App[None]):
 
     def load(self, from_the_top: bool = False) -> None:
         self._started = True
-        self.remember()
+        self._save_position()
         if from_the_top:
             self.state.identity, self.state.row_index = None, 0
-        self.workers.cancel_group(self, "preview")
+        self.workers.cancel_group(self, "panes")
         if self.loaded is not self.state:
             self.loaded = None
             self.page_view.clear(self.state.page.name)
@@ -169,12 +209,13 @@ class Navigator(App[None]):
     def start_worker(
         self, work: Callable[[], Awaitable[None]], group: str, exclusive: bool = True
     ) -> None:
-        # Given as a function, so that one replaced before it starts leaves no coroutine behind.
+        # Pass a function, not a coroutine: a worker that is cancelled before it starts would
+        # leave the coroutine unawaited, and Python warns about that.
         start: Any = work
         self.run_worker(start, group=group, exclusive=exclusive)
 
     async def run_query(self, work: Callable[[], Answer]) -> Answer | None:
-        """From a worker: query off the interface thread. An expected error goes to the footer."""
+        """Runs `work` off the interface thread. Shows an expected error, and then returns None."""
         try:
             return await self.loader.run_query(work)
         except FlaketuiError as error:
@@ -192,16 +233,16 @@ class Navigator(App[None]):
             selection, listing = self.loader.listing(
                 state.page, state.sort_name, sum(terms, Filter())
             )
-            listing = self.loader.folding(state.page, selection, listing, state.unfolded)
+            listing = fold_long_broken(state.page, selection, listing, state.unfolded)
             if not listing.rows:
                 listing = listing._replace(empty=why_empty(selection) or listing.empty)
-            places = (
+            matches = (
                 i for i, row in enumerate(listing.rows) if state.identify(row) == state.identity
             )
             return (
                 selection,
                 listing,
-                state.row_index if state.identity is None else next(places, state.row_index),
+                state.row_index if state.identity is None else next(matches, state.row_index),
             )
 
         answer = await self.run_query(query)
@@ -215,11 +256,9 @@ class Navigator(App[None]):
             return
         self.selection, listing, row_index = answer
         page_view, self.loaded = self.page_view, state
-        page_view.page, page_view.focused_pane, page_view.single_pane = (
-            state.page,
-            state.pane,
-            state.single_pane,
-        )
+        page_view.page = state.page
+        page_view.focused_pane = state.pane
+        page_view.single_pane = state.single_pane
         page_view.rows.show_listing(
             listing, row_index, state.top, state.cell if state.page.selects_cells else None
         )
@@ -240,12 +279,15 @@ class Navigator(App[None]):
             from flaketui.views.selection import full_name
 
             test = self.state.page.test(cursor) if (cursor := self.cursor) else None
-            self.page_view.name_selected(*(short_name(test), full_name(test)) if test else ("", ""))
+            if test:
+                self.page_view.show_caption(short_name(test), full_name(test))
+            else:
+                self.page_view.show_caption("", "")
         self.draw_header_footer()
-        self.start_worker(self._preview, "preview")
+        self.start_worker(self._draw_panes, "panes")
 
-    async def _preview(self) -> None:
-        await asyncio.sleep(_PREVIEW_DELAY_S)
+    async def _draw_panes(self) -> None:
+        await asyncio.sleep(_PANE_DELAY_S)
         page_view, stale = self.page_view, self.page_view.shown
         if (cursor := self.cursor) is None:
             for index in stale:
@@ -256,7 +298,7 @@ class Navigator(App[None]):
             for index in stale if self.cursor else ():
                 page_view.draw(index, PaneContent([Text(LOADING, "quiet")]))
 
-        timer = asyncio.get_running_loop().call_later(_PATIENCE_S, say_loading)
+        timer = asyncio.get_running_loop().call_later(_SHOW_LOADING_AFTER_S, say_loading)
         try:
             while stale:
                 pane, size = self.state.page.panes[stale[0]], page_view.panes[stale[0]].size
@@ -273,6 +315,7 @@ class Navigator(App[None]):
         return any(each.group == group and not each.is_finished for each in self.workers)
 
     async def finished(self, group: str) -> None:
+        """Waits until no worker of this group is running."""
         if not self._started:
             self.load()  # the key came before the first paint
         while self.busy(group):
@@ -280,25 +323,27 @@ class Navigator(App[None]):
 
     async def settled(self) -> None:
         """Returns once nothing is left to load or draw."""
-        quiet = 0
-        while quiet < 3:
+        # A refresh can resize a pane, which starts another worker, so one idle round is not enough.
+        idle_rounds = 0
+        while idle_rounds < 3:
             await asyncio.gather(
-                *(worker.wait() for worker in self.workers if worker.group not in _UNAWAITED),
-                return_exceptions=True,
+                *(worker.wait() for worker in self._foreground_workers()), return_exceptions=True
             )
             await self.screen.wait_for_refresh()
-            idle = self.loaded or self.message
-            quiet = (
-                quiet + 1
-                if idle
-                and all(
-                    worker.is_finished for worker in self.workers if worker.group not in _UNAWAITED
-                )
-                else 0
-            )
+            if (self.loaded or self.message) and not self._foreground_workers():
+                idle_rounds += 1
+            else:
+                idle_rounds = 0
+
+    def _foreground_workers(self) -> list[Worker[Any]]:
+        return [
+            worker
+            for worker in self.workers
+            if worker.group not in _BACKGROUND_GROUPS and not worker.is_finished
+        ]
 
     def show_message(self, message: str, style: str = "heading") -> None:
-        """In the footer, until the next key."""
+        """Shows the message in the footer until the next key."""
         self.message = Text(message, style)
         self.draw_header_footer()
 
@@ -309,13 +354,22 @@ class Navigator(App[None]):
         from flaketui.tui import header_footer
 
         width, snapshot = self.size.width, self.selection and self.selection.snapshot
-        window = wording.window(snapshot, self.clock() if self.clock else None) if snapshot else ""
-        window = LOADING if self._loading else window
-        window = "Hunting: H shows it" if self.hunt and self.hunt.running else window
+        if self.hunt and self.hunt.running:
+            status = short_status = "Hunting: H shows it"
+        elif self._loading:
+            status = short_status = LOADING
+        elif snapshot:
+            now = self.clock() if self.clock else None
+            status = wording.window(snapshot, now)
+            short_status = wording.window(snapshot, now, short=True)
+        else:
+            status = short_status = ""
         crumbs = ["Long broken" if state.unfolded else state.page.name for state in self.stack]
         terms = " ".join(state.filter_text for state in self.stack if state.filter_text)
         name = snapshot.source.store.name if snapshot and self.clock else ""
-        header = header_footer.header(self.stack[0].view, crumbs, terms, window, name, width)
+        header = header_footer.header(
+            self.stack[0].view, crumbs, terms, status, short_status, name, width
+        )
         if self.message:
             footer = [
                 Text.assemble(" ", line)
@@ -323,10 +377,10 @@ class Navigator(App[None]):
             ]
         elif self.filter_input.display:
             footer = [Text.assemble((" enter", "key"), " Keep  ", ("esc", "key"), " Clear")]
-        elif self.palette.display:
+        elif self.palette:
             footer = [Text.assemble((" enter", "key"), " Run  ", ("esc", "key"), " Close")]
         else:
-            footer = [header_footer.footer(self.working_keys(), width)]
+            footer = [header_footer.footer(self.enabled(bindings.BINDINGS), width)]
         self.footer_line.styles.height = len(footer)
         for widget, lines in ((self.header_lines, header), (self.footer_line, footer)):
             if lines != widget.lines:

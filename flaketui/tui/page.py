@@ -1,6 +1,6 @@
 """What the explorer can show: a page is a list, and panes that follow its cursor.
 
-A page holds keys, never rows, so it survives a reload or another window.
+A page stores database keys, never rows, so it stays valid after a reload or a change of window.
 """
 
 from __future__ import annotations
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Listing(NamedTuple):
+    """The contents of a page's list."""
+
     title: str
     columns: Sequence[Column[Any]]
     rows: Sequence[Any]
@@ -36,11 +38,11 @@ class MessageRow:
 
 
 class FoldRow(MessageRow):
-    """Stands for the rows that a page calls old. `enter` lists them."""
+    """Stands in for the rows about long-broken tests. `enter` lists them."""
 
 
 class Cursor(NamedTuple):
-    """Where the cursor is."""
+    """The selected row and cell, with the data that they came from."""
 
     selection: Selection
     row: Any
@@ -57,41 +59,44 @@ class PaneContent(NamedTuple):
 class Pane:
     name: str
     draw: Callable[[Cursor, int, int], PaneContent]
-    """Given the width and the height."""
+    """Called in a worker, with the pane's width and height."""
     open: Callable[[Cursor], ExplorerPage | None] | None = None
     share: int = 1
+    """Its width, relative to the panes beside it."""
 
 
 class ExplorerPage:
+    """The base of all pages. A subclass gives `listing`, and overrides what applies to it."""
+
     name = ""
     sorts: Sequence[str] = ()
     panes: Sequence[Pane] = ()
     scope = ""
     """Filter terms that apply here and on the pages opened from here."""
     has_few_rows = False
-    """A list of a few rows, which leaves its room to the panes."""
+    """The list takes only the height that it needs, and the panes get the rest."""
     selects_cells = False
     """The cursor is on a cell, not on a row."""
     has_list = True
     searches_rows = False
+    """Filter words that match no test are looked for in `searchable_text`."""
     has_summary = False
     """`summary` has something to copy, even where no test is selected."""
     row_noun = "test"
-    """What its old rows are."""
+    """What the row that folds long-broken rows calls them."""
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         raise NotImplementedError
 
     def identity(self, row: Any) -> object:
-        """Lets the cursor find its row again."""
+        """A value that identifies the row, so that the cursor can find it after a reload."""
         return None
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
-        """Tells whether a row is about nothing but long-broken tests, and so may be folded."""
+        """Returns a function that tells whether a row is only about long-broken tests."""
         return lambda _: False
 
-    def words(self, row: Any) -> str:
-        """What a filter is tried on when it names no test."""
+    def searchable_text(self, row: Any) -> str:
         return ""
 
     def open(self, cursor: Cursor) -> ExplorerPage | None:
@@ -105,7 +110,7 @@ class ExplorerPage:
         return cursor.selection.whole.by_id.get(test.test_id) if test else None
 
     def failure(self, cursor: Cursor) -> TriageRow | None:
-        """The one in view, else the test's latest. Called in a worker, like `facts`."""
+        """The selected failure, or else the test's latest. Called in a worker."""
         from flaketui.views.triage import latest_failure, triage
 
         row = self.test_row(cursor)
@@ -119,12 +124,12 @@ class ExplorerPage:
         )
 
     def result(self, cursor: Cursor) -> ResultRow | None:
-        """The one in view, else the test's latest that failed or flaked. Called in a worker."""
+        """The selected result, or else the latest that failed or flaked. Called in a worker."""
         failure = self.failure(cursor)
         return failure.row if failure else None
 
     def summary(self, cursor: Cursor) -> str | None:
-        """As Markdown. Called in a worker."""
+        """The Markdown that `Y` copies. Called in a worker."""
         from flaketui.present.markdown import test_summary
 
         row = self.test_row(cursor)
@@ -138,7 +143,7 @@ class ExplorerPage:
         row = self.test_row(cursor)
         return about_test(cursor.selection, row) if row else None
 
-    def explains(self, cursor: Cursor) -> bool:
+    def can_explain(self, cursor: Cursor) -> bool:
         return self.test(cursor) is not None
 
     def execution(self, cursor: Cursor) -> SuiteExecution | None:
@@ -149,7 +154,7 @@ class ExplorerPage:
         return execution.run.url if execution else None
 
     def copied(self, cursor: Cursor) -> str | None:
-        """Called in a worker."""
+        """The text that `y` copies. Called in a worker."""
         test = self.test(cursor)
         return test.test_id if test else None
 
@@ -199,9 +204,9 @@ class PageState:
     pane: int | None = None
     single_pane: int = 0
     unfolded: bool = False
-    """It lists the rows that the page row_noun."""
+    """Only the long-broken rows are listed."""
     view: str = ""
-    """The view that it is the home of."""
+    """The name of the view that opens with this page, if any."""
 
     def identify(self, row: Any) -> object:
         return None if row is None or isinstance(row, MessageRow) else self.page.identity(row)

@@ -1,4 +1,4 @@
-"""What keys do beyond moving about: copy, open, view, edit, explain, label and quarantine."""
+"""What can be done with the selected row: open, copy, edit, explain, label and quarantine."""
 
 import os
 import subprocess
@@ -27,48 +27,48 @@ from flaketui.views.triage import TriageRow, conclude
 from flaketui.workspace.quarantine import DEFAULT_DAYS
 
 # Terminals drop an OSC 52 sequence that is much longer.
-_MOST_COPIED = 50_000
+_MAX_COPIED_CHARACTERS = 50_000
 UiUpdate = Callable[[], object] | None
 
 
 class RowActions:
-    """Each runs in a worker, and returns what is then to be done on screen."""
+    """Each action runs in a worker thread, and returns a function that updates the screen."""
 
     def __init__(self, app: Navigator, page: ExplorerPage, cursor: Cursor) -> None:
-        self._app, self._page, self._spot = app, page, cursor
+        self._app, self._page, self._cursor = app, page, cursor
         self._snapshot = cursor.selection.snapshot
         self._now = app.clock() if app.clock else 0
 
     def open(self, pane: int | None) -> UiUpdate:
         if isinstance(self._page, ConclusionPage):
-            return self._conclude(self._page.failed)
+            return self._conclude(self._page.triaged)
         if isinstance(self._page, HuntPage):
-            return partial(self._page.toggle, self._app)
+            return partial(self._app.toggle_hunt, self._page)
         if isinstance(self._page, EvidencePage):
-            piece: Piece = self._spot.row
+            piece: Piece = self._cursor.row
             if not piece.is_here:
                 raise FlaketuiError(piece.why_gone)
             if piece.kind != "output":
                 return self._open_file(piece)
         opener = self._page.open if pane is None else self._page.panes[pane].open
-        opened = opener and opener(self._spot)
+        opened = opener and opener(self._cursor)
         return partial(self._app.push, opened) if opened else None
 
     def evidence(self) -> UiUpdate:
         if isinstance(self._page, EvidencePage):
             return self.open(None)
-        result = self._page.result(self._spot)
+        result = self._page.result(self._cursor)
         if result is None or result.result.outcome not in ("failed", "flaky"):
-            raise FlaketuiError("There is no failure here, so there is no evidence of one.")
+            raise FlaketuiError("There is no failure here to show evidence for.")
         return partial(self._app.push, EvidencePage(result))
 
     def _open_file(self, piece: Piece) -> UiUpdate:
-        """A viewer gets a copy that is named for its content, never a path from a report."""
+        """Opens a temporary copy, so that a path from a report never reaches another program."""
         if piece.kind == "file":
             return partial(self._copy, str(piece.file))
         content = piece.content(self._snapshot.source.store)
-        file = external_programs.scratch_copy(content, is_trace=piece.kind == "trace")
-        if not external_programs.has_screen(os.environ):
+        file = external_programs.temporary_copy(content, is_trace=piece.kind == "trace")
+        if not external_programs.has_desktop(os.environ):
             return partial(
                 self._copy, show_trace(str(file)) if piece.kind == "trace" else str(file)
             )
@@ -77,31 +77,32 @@ class RowActions:
             return partial(self._app.show_message, f"Started: {show_trace(str(file))}")
         return partial(self._browse, file.as_uri())
 
-    def copy_id(self) -> UiUpdate:
-        return partial(self._copy, self._page.copied(self._spot))
+    def copy(self) -> UiUpdate:
+        return partial(self._copy, self._page.copied(self._cursor))
 
     def copy_summary(self) -> UiUpdate:
-        return partial(self._copy, self._page.summary(self._spot))
+        return partial(self._copy, self._page.summary(self._cursor))
 
     def hunt(self) -> UiUpdate:
-        """One runs at a time: two would disturb each other's tests."""
-        page, test = self._app.hunt, self._page.test(self._spot)
+        """Shows the running hunt if there is one, since two would disturb each other's tests."""
+        page, test = self._app.hunt, self._page.test(self._cursor)
         if test and not (page and (page.running or page.hunted.test_id == test.test_id)):
             page = HuntPage(test, self._snapshot.source)
         shown = isinstance(self._page, HuntPage)
         return partial(self._app.push, page) if page and not shown else None
 
-    def copy_burn_in(self) -> UiUpdate:
-        row = self._page.test_row(self._spot)
+    def copy_verify_command(self) -> UiUpdate:
+        row = self._page.test_row(self._cursor)
         if not row or not row.burn_in:
             raise FlaketuiError(
-                "flaketui cannot drive this runner: run the test in a loop and import each report."
+                "`flaketui verify` does not support this test's runner. "
+                "Run the test in a loop yourself, and import each report."
             )
         return partial(self._copy, row.burn_in)
 
     def _copy(self, text: str | None) -> None:
         if text:
-            self._app.copy_to_clipboard(text[:_MOST_COPIED])
+            self._app.copy_to_clipboard(text[:_MAX_COPIED_CHARACTERS])
         # A terminal never confirms a copy, so the text is shown as well.
         self._app.show_message(
             f"Copied: {' '.join(text[:400].replace('&#8203;', '').split())}"
@@ -109,19 +110,18 @@ class RowActions:
             else "Nothing to copy here."
         )
 
-    def link(self) -> UiUpdate:
-        url = self._page.url(self._spot)
-        return partial(
-            self._browse if url and external_programs.can_browse(os.environ, url) else self._copy,
-            url or "",
-        )
+    def open_ci_link(self) -> UiUpdate:
+        url = self._page.url(self._cursor)
+        if url and external_programs.can_browse(os.environ, url):
+            return partial(self._browse, url)
+        return partial(self._copy, url)
 
     def _browse(self, url: str) -> None:
         self._app.open_url(url)
         self._app.show_message(f"Opened {url}")
 
     def edit(self) -> UiUpdate:
-        if (test := self._page.test(self._spot)) is None:
+        if (test := self._page.test(self._cursor)) is None:
             return None
         if (file := self._snapshot.source.project.source_of(test)) is None:
             raise FlaketuiError(
@@ -136,14 +136,17 @@ class RowActions:
             with self._app.suspend():
                 try:
                     subprocess.run(command, check=False)
-                except OSError as error:  # raised through suspend(), it would never resume
+                except OSError as error:
+                    # Caught here: Textual does not resume if an exception leaves suspend().
                     fault = f"{command[0]}: {error.strerror}: check $VISUAL and $EDITOR."
                     self._app.show_message(fault, "failed")
         except SuspendNotSupported:
-            self._app.show_message("This terminal cannot be handed to an editor.", "failed")
+            self._app.show_message(
+                "This terminal cannot pause the explorer to run an editor.", "failed"
+            )
 
     def explain(self) -> UiUpdate:
-        facts = self._page.facts(self._spot)
+        facts = self._page.facts(self._cursor)
         return partial(self._ask_the_model, facts) if facts else None
 
     def _ask_the_model(self, facts: Facts) -> None:
@@ -160,16 +163,18 @@ class RowActions:
         self._app.start_worker(ask, "model")
 
     def label(self) -> UiUpdate:
-        if (failure := self._page.failure(self._spot)) is None:
+        if (failure := self._page.failure(self._cursor)) is None:
             raise FlaketuiError("There is no failure here to label.")
         return partial(self._app.push, ConclusionPage(failure))
 
     def _conclude(self, failure: TriageRow) -> UiUpdate:
-        conclude(self._snapshot, failure, self._spot.row, self._now)
-        return partial(self._show, 1, f"Recorded {self._spot.row}. Triage said {failure.label}.")
+        conclude(self._snapshot, failure, self._cursor.row, self._now)
+        return partial(
+            self._reload_and_report, 1, f"Recorded {self._cursor.row}. Triage said {failure.label}."
+        )
 
     def quarantine(self) -> UiUpdate:
-        test, row = self._page.test(self._spot), self._page.test_row(self._spot)
+        test, row = self._page.test(self._cursor), self._page.test_row(self._cursor)
         listed = self._snapshot.source.quarantine
         if test and test.test_id in self._snapshot.quarantined:
             reason = self._snapshot.quarantined[test.test_id].reason
@@ -181,9 +186,9 @@ class RowActions:
             done = f"Quarantined {wording.short_name(row.test)} until {until}."
         else:
             return None
-        return partial(self._show, 0, f"{done} Commit {listed.path.name}.")
+        return partial(self._reload_and_report, 0, f"{done} Commit {listed.path.name}.")
 
-    def _show(self, pages_back: int, message: str) -> None:
+    def _reload_and_report(self, pages_back: int, message: str) -> None:
         stack = self._app.stack
         self._app.go(stack[: len(stack) - pages_back] or stack)
         self._app.show_message(message)

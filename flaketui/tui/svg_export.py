@@ -15,17 +15,17 @@ def screenshot(
 ) -> str:
     snapshot = selection.snapshot
     loader = DataLoader(lambda: snapshot.source, snapshot.window.since)
-    # The bytes depend on the options run_query, and Textual reads NO_COLOR as an app is made.
+    # Textual reads NO_COLOR when an app is created, and an export must not depend on it.
     hidden = {name: os.environ.pop(name) for name in ["NO_COLOR"] if name in os.environ}
     try:
         app = Explorer(loader, filter_text)
     finally:
         os.environ.update(hidden)
-    state = app.home(VIEWS["tests" if view == "summary" else view])
+    state = app.start_page(VIEWS["tests" if view == "summary" else view])
     state.sort = state.page.sorts.index(sort) if sort in state.page.sorts else 0
     app.stack = [state]
     svg = asyncio.run(_draw(app, size))
-    # The picture asks the network for nothing: a local font, or else any monospace.
+    # Remove the web font, so that opening the picture makes no network request.
     return re.sub(r",\s*url\([^)]*\) format\([^)]*\)", "", svg)
 
 

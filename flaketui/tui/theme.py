@@ -1,4 +1,4 @@
-"""Turns styled text into screen lines, in the current theme."""
+"""The colour themes, and rendering styled text into screen lines with one of them."""
 
 import io
 import re
@@ -15,7 +15,7 @@ from textual.theme import Theme
 from flaketui.present.styles import ASCII, PALETTES
 
 THEME_NAMES = ("dark", "light", "terminal")
-# Colours of the 256-colour cube, which is all that SSH can be trusted with.
+# All from the 256-colour palette, because SSH often hides that a terminal has true colour.
 THEMES = (
     Theme("flaketui-dark", "#5fafff", secondary="#585858", foreground="#e4e4e4",
           background="#121212", surface="#121212", panel="#262626"),
@@ -51,11 +51,11 @@ class TextRenderer:
         return [
             part
             for line in lines
-            for part in ([line] if line.cell_len <= width else self._folded(line, max(width, 4)))
+            for part in ([line] if line.cell_len <= width else self._wrap_line(line, max(width, 4)))
         ]
 
-    def _folded(self, line: Text, width: int) -> list[Text]:
-        """What follows a label stays in its column."""
+    def _wrap_line(self, line: Text, width: int) -> list[Text]:
+        """Wraps a line. If it starts with a label, the later lines are indented past it."""
         label = re.match(r" *\S+(?: \S+)?  +", line.plain)
         if not label or not label[0].isascii() or (indent := label.end()) > width // 3:
             return list(line.wrap(self._console, width))

@@ -39,7 +39,7 @@ class TextPanel(Widget):
         self._draw_labels()
         self.refresh()
 
-    def turn(self, pages: int) -> None:
+    def move_page(self, pages: int) -> None:
         self.move(pages * max(self.size.height - 2, 1))
 
     def line(self, y: int) -> Text:
@@ -64,7 +64,9 @@ class TextPanel(Widget):
         footnote = " · ".join(filter(None, (footnote, self.position())))
         # As Content, because a plain string would be read as markup.
         self.border_title = Content(self.renderer.glyphs(fit(Text(title), room).plain))
-        self.border_subtitle = Content(self.renderer.glyphs(fit(Text(footnote), room, True).plain))
+        self.border_subtitle = Content(
+            self.renderer.glyphs(fit(Text(footnote), room, keep_end=True).plain)
+        )
 
 
 class RowTable(TextPanel):

@@ -94,7 +94,7 @@ class TestDetails:
 
 @lru_cache(maxsize=64)
 def _axis(times: tuple[int | None, ...]) -> str:
-    """A date wherever a day begins and there is limits, counted from the newest."""
+    """A date wherever a day begins and there is room, starting from the newest."""
     line, days = [" "] * (len(times) + _DATE_WIDTH), list(map(wording.date, times))
     free = len(line)
     for column in reversed(range(len(days))):

@@ -14,7 +14,7 @@ MOST_IMAGE_BYTES = 20 * 2**20
 class Picture(NamedTuple):
     screen: Screen
     images: dict[str, str] | None
-    """By side, for the sides that have one. None where there was no limits."""
+    """By side: diff, actual or expected. None once the report's images are over the size limit."""
 
 
 def pictures_of(selection: Selection) -> list[Picture]:

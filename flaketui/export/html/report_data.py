@@ -1,4 +1,4 @@
-"""What the HTML report's template draws on: the explorer's views, cut to the limits there is."""
+"""The data behind the HTML report's templates: the explorer's views, cut to the size limits."""
 
 from functools import cache, cached_property, partial
 from math import sqrt

@@ -28,7 +28,7 @@ def _owners(cursor: Cursor, *_: int) -> PaneContent:
     owners = digest.owner_lines(compare(cursor.selection))
     lines = [Text.assemble((owner, "heading"), f"  {words}") for owner, words in owners]
     owned = cursor.selection.snapshot.source.project.has_owners
-    why = "Nothing to show_message any owner." if owned else "Owners come from a CODEOWNERS file."
+    why = "Nothing to tell any owner." if owned else "Owners come from a CODEOWNERS file."
     return PaneContent(lines or [details.quiet(why)])
 
 

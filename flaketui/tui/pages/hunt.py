@@ -4,8 +4,8 @@ import asyncio
 import shlex
 import signal
 import sys
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from rich.text import Text
@@ -13,7 +13,6 @@ from rich.text import Text
 from flaketui.errors import FlaketuiError
 from flaketui.model import Test
 from flaketui.text import printable
-from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import Cursor, TextPage
 from flaketui.views.source import Source
 
@@ -21,13 +20,13 @@ _STEPS_SHOWN = 12
 
 
 class HuntPage(TextPage):
-    """The hunt is the command itself, in a process of its own, so browsing never waits for it."""
+    """Runs `flaketui hunt` in a subprocess, so that browsing never waits for it."""
 
     def __init__(self, test: Test, source: Source) -> None:
         from flaketui.hunt import opening
 
         super().__init__("Hunt", self._text)
-        # A pane takes enter only if it can be opened.
+        # Enter starts the hunt, and it is enabled only on a pane that has an `open`.
         self.panes = [replace(self.panes[0], open=lambda _: None)]
         self.hunted = test
         self._database = Path(source.store.name)
@@ -40,21 +39,20 @@ class HuntPage(TextPage):
             )
         settings = source.project.settings.command
         runner = opening.runner_for(test.test_id, test, settings, Path.cwd())
-        self._runs = shlex.join(opening.command_for(runner, (), settings))
+        self._test_command = shlex.join(opening.command_for(runner, (), settings))
         self._process: asyncio.subprocess.Process | None = None
         self._steps: list[str] = []
         self._answer: list[str] = []
         self.started = self.running = False
 
-    def toggle(self, app: Navigator) -> None:
-        if not self.running:
-            self.started = self.running = True
-            self._steps, self._answer = [], []
-            app.hunt = self
-            app.start_worker(partial(self._run, app), "hunt")
-        else:
-            self._interrupt()
-        app.refresh_panes()
+    def reset(self) -> None:
+        """Forgets the last hunt's output, and shows the next as running even before it starts."""
+        self.started = self.running = True
+        self._steps, self._answer = [], []
+
+    @property
+    def conclusion(self) -> str:
+        return self._answer[0] if self._answer else "The hunt has stopped."
 
     def test(self, cursor: Cursor) -> Test | None:
         return self.hunted
@@ -67,7 +65,7 @@ class HuntPage(TextPage):
             f"flaketui hunt {self.hunted.test_id}" if at is None else self._answer[at + 1].strip()
         )
 
-    async def _run(self, app: Navigator) -> None:
+    async def run(self, on_progress: Callable[[], None]) -> None:
         arguments = ["hunt", self.hunted.test_id, f"--db={self._database}"]
         pipe = asyncio.subprocess.PIPE
         # -P keeps a folder of the project that is named flaketui off the import path.
@@ -77,26 +75,21 @@ class HuntPage(TextPage):
         )  # fmt: skip
         try:
             while process.stderr and (line := await process.stderr.readline()):
-                self._steps += filter(None, [printable(line.decode(errors="replace")).rstrip()])
-                self._show(app)
+                if step := printable(line.decode(errors="replace")).rstrip():
+                    self._steps.append(step)
+                on_progress()
             answer, _ = await process.communicate()
         finally:  # Also when the explorer quits.
-            self._interrupt()
+            self.stop()
             await process.communicate()  # Unlike waiting, this also closes its pipes.
             self.running = False
             self._process = None
         self._answer = printable(answer.decode(errors="replace")).splitlines()
-        self._show(app)
-        if app.state.page is not self:
-            said = self._answer[0] if self._answer else "The hunt has stopped."
-            app.show_message(f"{said} Press H on that test for more.")
+        on_progress()
 
-    def _interrupt(self) -> None:
+    def stop(self) -> None:
         if self._process and self._process.returncode is None:
             self._process.send_signal(signal.SIGTERM)
-
-    def _show(self, app: Navigator) -> None:
-        app.refresh_panes() if app.state.page is self else app.draw_header_footer()
 
     def _text(self) -> list[Text]:
         if self.running:
@@ -105,12 +98,15 @@ class HuntPage(TextPage):
             state = "y copies the command, and enter hunts again."
         else:
             state = "Press enter to start." if not self.started else "Press enter to go on."
+        steps = self._steps[-_STEPS_SHOWN:] if self.running else self._steps
         return [
             Text(self.hunted.title, "heading"),
             Text(f"flaketui hunt {self.hunted.test_id}", "key"),
-            Text(f"It runs `{self._runs}` many times in {Path.cwd()}, for up to 10 minutes."),
+            Text(
+                f"It runs `{self._test_command}` many times in {Path.cwd()}, for up to 10 minutes."
+            ),
             Text(state, "flaky"),
             Text(),
             *map(Text, [*self._answer, ""] if self._answer else []),
-            *(Text(each, "quiet") for each in self._steps[-_STEPS_SHOWN if self.running else 0 :]),
+            *(Text(each, "quiet") for each in steps),
         ]

@@ -75,7 +75,7 @@ class RunsPage(ExplorerPage):
     def open(self, cursor: Cursor) -> ExplorerPage:
         return open_run(cursor)
 
-    def words(self, row: Any) -> str:
+    def searchable_text(self, row: Any) -> str:
         run = row.run
         parts = run.label, run.branch, run.commit, run.subject, run.author, row.error
         return " ".join(filter(None, (*parts, row.outage and "outage")))

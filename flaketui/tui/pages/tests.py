@@ -147,10 +147,10 @@ class ErrorsPage(_AboutOneOrAll):
             family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
         )
 
-    def words(self, row: Any) -> str:
+    def searchable_text(self, row: Any) -> str:
         return " ".join(each.name for each in (row, *row.members))
 
-    def explains(self, cursor: Cursor) -> bool:
+    def can_explain(self, cursor: Cursor) -> bool:
         return True
 
     def facts(self, cursor: Cursor) -> "Facts":
@@ -300,7 +300,7 @@ class ChangesPage(_ListOfTests):
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = changes.changes(selection)
         for row in rows:
-            _ = row.suspects  # asks git, which content a row must not
+            _ = row.suspects  # run git now, in the worker, not while drawing a row
         title = count(len(rows), "change") + wording.older_breakages(selection)
         title += " · w looks further back" * bool(selection.snapshot.window.left_out)
         return Listing(title, VIEWS["changes"].columns, rows, VIEWS["changes"].empty)

@@ -100,7 +100,7 @@ class ConclusionPage(ExplorerPage):
     panes = (Pane("Triage against your conclusions", _accuracy),)
 
     def __init__(self, failure: TriageRow) -> None:
-        self.failed = failure
+        self.triaged = failure
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         from flaketui.advice.facts import CAUSES
@@ -110,5 +110,5 @@ class ConclusionPage(ExplorerPage):
             Column("", CAUSES.__getitem__, 20, grow=1),
         ]
         return Listing(
-            f"What was wrong with {wording.short_name(self.failed.test)}?", columns, LABELS
+            f"What was wrong with {wording.short_name(self.triaged.test)}?", columns, LABELS
         )
