@@ -235,6 +235,22 @@ async def test_the_palette_offers_only_what_works_and_takes_a_click():
         assert "? Help" in ui.screen
 
 
+async def test_typing_works_when_started_as_the_command_starts_it():
+    """`run_test` sets the app up a little differently from `run`."""
+
+    async def drive(pilot):
+        Driver(app, pilot).type_ahead("/", *"login", "enter", ":", *"slow", "enter")
+        await pilot.pause(0)
+        await app.settled()
+        app.exit()
+
+    source = Source(Store.open(SAMPLE), Project.around(Path.cwd(), SAMPLE))
+    with closing(DataLoader(lambda: source, Since.parse("30d"))) as loader:
+        app = Explorer(loader)
+        await app.run_async(headless=True, auto_pilot=drive)
+    assert (app.return_code, app.state.page.name, app.state.filter_text) == (0, "Slow", "login")
+
+
 async def test_copying():
     async with explorer(SAMPLE) as ui:
         assert f"Copied: {ui.app.clipboard}" in await ui.press("y")

@@ -86,6 +86,7 @@ def test_the_bytes_depend_on_the_data_and_options_alone(name):
     assert b"login" in one.stdout
     assert one.stdout == other.stdout
     assert (b" textual\n" in one.stderr) == (name == "svg")
+    assert (b" plotext\n" in one.stderr) == (name == "txt")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["import", ONE_RUN / "junit.xml"]])
@@ -94,6 +95,22 @@ def test_help_and_import_load_no_interface(arguments):
     assert result.returncode == 0
     assert b" click\n" in result.stderr
     assert not any(name in result.stderr for name in (b" textual\n", b" rich\n"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["import", ONE_RUN / "junit.xml"],
+        ["export", "trend", "--format", "json", "--db", SAMPLE],
+        ["export", "tests", "--db", SAMPLE],
+    ],
+)
+def test_plotext_is_not_loaded_without_a_chart(arguments):
+    result = flaketui(*arguments)
+    assert result.returncode == 0
+    assert b" click\n" in result.stderr
+    assert b"plotext" not in result.stderr
 
 
 def test_with_no_terminal_the_explorer_points_to_export(cli):

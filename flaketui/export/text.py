@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from flaketui.export.request import ExportRequest
-from flaketui.present import details, wording
+from flaketui.present import chart, details, wording
 from flaketui.present.registry import SUMMARY
 from flaketui.present.sections import Section, section, why_empty
 from flaketui.present.styles import LEGEND
 from flaketui.present.table import Layout, header_line, join
 
 _WIDTH = 100
+_CHART_HEIGHT = 20
 _WIDEST_CELL = 140
 
 
 def write(request: ExportRequest) -> Iterator[str]:
     if (own := request.spec.text) and request.selection.tests:
         lines = [*own(request.selection, request.limit)]
-        lines += ["", f"Only: {request.filter_summary}"] * bool(request.filter_summary)
+        if request.filter_summary:
+            lines += ["", f"Only: {request.filter_summary}"]
         return (f"{line.rstrip()}\n" for line in lines)
     return (f"{line.plain.rstrip()}\n" for line in _lines(request))
 
@@ -45,13 +47,20 @@ def _lines(request: ExportRequest) -> Iterator[Text]:
         found = section(name, selection, limit)
         yield from (Text(), Text(found.title))
         if name == "trend" and found.rows:
-            unit, chart = details.trend_lines(selection, _WIDTH, 10)
-            yield from (Text(f"Results that failed or flaked, by {unit}"), *chart)
+            yield from _chart_lines(chart.rate_chart(selection, _WIDTH, _CHART_HEIGHT))
             if request.view == "summary":
-                continue
+                continue  # the chart stands in for the table
+            yield Text()
+        if request.view == "slow" and found.rows:
+            yield from _chart_lines(chart.duration_chart(selection, _WIDTH, _CHART_HEIGHT))
+            yield Text()
         yield from table_lines(found)
         if found.more:
             yield _more(name)
+
+
+def _chart_lines(drawn: chart.Chart) -> list[Text]:
+    return [Text(drawn.title.capitalize()), *drawn.lines]
 
 
 def table_lines(found: Section) -> Iterator[Text]:

@@ -6,7 +6,6 @@ from rich.text import Text
 from flaketui.analysis.reasons import progress, reason_for
 from flaketui.model import MARKS, Attempt, Run, SuiteExecution
 from flaketui.present import wording
-from flaketui.present.chart import chart, steps_that_fit
 from flaketui.present.history_lines import history_lines
 from flaketui.present.table import fit
 from flaketui.present.triage import trace_lines
@@ -16,7 +15,6 @@ from flaketui.views.conditions import LEAST_FLAKES, conditions_of
 from flaketui.views.errors import Group, families
 from flaketui.views.runs import RunRow
 from flaketui.views.selection import Selection, TestRow, full_name
-from flaketui.views.trend import series
 
 
 def quiet(text: str) -> Text:
@@ -118,16 +116,6 @@ def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
         ]
         lines += [Text(), *example[: height - len(lines) - 1]]
     return lines or [quiet("No failures in this window.")]
-
-
-def trend_lines(selection: Selection, width: int, height: int) -> tuple[str, list[Text]]:
-    """With the unit of its steps."""
-    found = series(selection, steps_that_fit(width))
-    if sum(rate is not None for rate in found.rates) < 2:
-        return found.unit, [quiet("A trend needs a second run. Import one with `flaketui import`.")]
-    if height < 5 or width < 24:
-        return found.unit, [wording.sparkline(found.rates)]
-    return found.unit, chart(found, width, min(height, 24))
 
 
 def group_lines(group: Group, width: int) -> list[Text]:

@@ -11,6 +11,7 @@ def _colours(flaky: str, failed: str, good: str, quiet: str, outage: str) -> dic
         **_SHAPES,
         "flaky": flaky, "failed": f"bold {failed}", "passed": quiet, "skipped": quiet,
         "good": good, "quiet": quiet, "outage": outage, "key": f"bold {good}",
+        "line.0": flaky, "line.1": good, "line.2": outage, "line.3": failed,
         "heat.0": quiet, "heat.1": flaky, "heat.2": f"reverse {flaky}",
         "heat.3": f"reverse {failed}", "heat.4": f"bold reverse {failed}",
     }  # fmt: skip
@@ -42,8 +43,8 @@ PALETTES: dict[str, dict[str, str]] = {
 LEGEND = ". pass  ~ flaky  x fail  - skipped  ! outage  | change"
 SHADES = " ░▒▓█"
 BLOCKS = "▁▂▃▄▅▆▇█"
-# One for one, so that nothing moves.
+# Each glyph becomes exactly one character, so that the layout does not change.
 ASCII = str.maketrans(
-    "░▒▓" + BLOCKS + "‹›·…×→←–─│┌┐└┘┤├┬┴┼▀▌▐▖▗▘▝▙▛▜▟▚▞",
-    ".:*" + "_.:-=+*#" + "<>-~x><--|+++++++++" + "#" * 13,
+    "░▒▓" + BLOCKS + "‹›·…×→←–▼─│┌┐└┘┤├┬┴┼",
+    ".:*" + "_.:-=+*#" + "<>-~x><-v-|+++++++++",
 )

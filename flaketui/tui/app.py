@@ -11,6 +11,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
@@ -117,10 +118,12 @@ class Explorer(Navigator, inherit_bindings=False):
     async def _drain_message_queues(self) -> None:
         """Waits until the focused input and its ancestors have handled what was sent to them."""
         for node in self.focused.ancestors_with_self if self.focused else ():
-            reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-            if node.call_later(_resolve, reached) and node.task:
-                # A node that is removed meanwhile never gets to the callback.
-                await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)
+            reached = asyncio.Event()
+            posted = node.call_later(reached.set)
+            # A node that is removed meanwhile never runs the callback, so check now and then.
+            while posted and node.is_running and not reached.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(reached.wait(), 0.05)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Textual asks this before it runs a binding. The footer and the palette ask it too."""
@@ -341,8 +344,3 @@ class Explorer(Navigator, inherit_bindings=False):
 
     def action_label(self) -> None:
         self._run_on_row(lambda row: row.label())
-
-
-def _resolve(future: asyncio.Future[None]) -> None:
-    if not future.done():
-        future.set_result(None)

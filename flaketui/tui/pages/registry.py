@@ -16,7 +16,7 @@ from flaketui.tui.pages.tests import (
     PlanPage,
     SlowPage,
     TestsPage,
-    trend_content,
+    rate_chart_content,
 )
 from flaketui.tui.pages.triage import TriagePage
 from flaketui.views.selection import Selection
@@ -41,7 +41,7 @@ class _ResultsTable(TablePage, ListOfResults):
 
 
 class _TrendTable(TablePage):
-    panes = (Pane("Trend", lambda cursor, *size: trend_content(cursor.selection, *size)),)
+    panes = (Pane("Trend", lambda cursor, *size: rate_chart_content(cursor.selection, *size)),)
 
 
 _PAGES: dict[str, Callable[[ViewSpec], ExplorerPage]] = {

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from flaketui.present import details, failed_tests, wording
-from flaketui.present.chart import chart, steps_that_fit
+from flaketui.present.chart import bars_that_fit, rate_bars
 from flaketui.present.failed_tests import by_test, is_old_failure
 from flaketui.present.registry import VIEWS
 from flaketui.present.triage import headline
@@ -15,7 +15,6 @@ from flaketui.tui.pages.triage import open_run, table_lines
 from flaketui.views import runs
 from flaketui.views.long_broken import fold, folded, is_long_broken
 from flaketui.views.selection import Selection
-from flaketui.views.trend import Series
 from flaketui.views.triage import triage_build
 
 
@@ -33,7 +32,7 @@ class RunsPage(ExplorerPage):
                 lambda cursor: RunPage(cursor.row.run.key, cursor.row.run.label),
                 share=2,
             ),
-            Pane("Failed or flaked", self._trouble),
+            Pane("Failed or flaked", self._chart),
         )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
@@ -48,26 +47,28 @@ class RunsPage(ExplorerPage):
 
     def _failures(self, cursor: Cursor, width: int, _: int) -> PaneContent:
         rows = triage_build(cursor.selection, cursor.row.run)
-        tests, old = fold(by_test(rows), partial(is_old_failure, cursor.selection))
+        tests, long_broken = fold(by_test(rows), partial(is_old_failure, cursor.selection))
         lines = details.outage_lines(cursor.row)
-        lines += table_lines(failed_tests.COLUMNS, tests[:300], width) if tests else []
-        lines += [details.quiet(folded(len(old)))] * bool(old)
+        if tests:
+            lines += table_lines(failed_tests.COLUMNS, tests[:300], width)
+        if long_broken:
+            lines.append(details.quiet(folded(len(long_broken))))
         return PaneContent(lines or [details.quiet("No test failed.")], headline(rows))
 
-    def _trouble(self, cursor: Cursor, width: int, height: int) -> PaneContent:
+    def _chart(self, cursor: Cursor, width: int, height: int) -> PaneContent:
         selection = cursor.selection
-        tests, old = fold(selection.tests, is_long_broken)
-        varying = selection.only(row.key for row in tests) if old and tests else selection
-        rows = runs.trouble_rates(varying, cursor.row.run, steps_that_fit(width))
+        tests, long_broken = fold(selection.tests, is_long_broken)
+        varying = selection.only(row.key for row in tests) if long_broken and tests else selection
+        rows = runs.trouble_rates(varying, cursor.row.run, bars_that_fit(width))
         outages = sum(run.key in selection.snapshot.outages for run, _ in rows)
-        aside = [count(len(old), "long-broken test")] * (varying is not selection)
-        aside += [count(outages, "outage")] * bool(outages)
-        title = f"by run, without {' and '.join(aside)}" if aside else "by run"
-        rates = [rate for _, rate in rows]
-        if len(rows) < 2 or height < 5:
-            return PaneContent([wording.sparkline(rates)], title)
-        series = Series("run", [wording.date(run.started_at) for run, _ in rows], rates)
-        return PaneContent(chart(series, width, height), title)
+        left_out = []
+        if varying is not selection:
+            left_out.append(count(len(long_broken), "long-broken test"))
+        if outages:
+            left_out.append(count(outages, "outage"))
+        title = f"by run, without {' and '.join(left_out)}" if left_out else "by run"
+        labels = [wording.date(run.started_at) for run, _ in rows]
+        return PaneContent(rate_bars(labels, [rate for _, rate in rows], width, height), title)
 
     def identity(self, row: Any) -> object:
         return row.run.key

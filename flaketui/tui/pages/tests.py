@@ -8,7 +8,7 @@ from rich.text import Text
 from flaketui.analysis.grid import ran
 from flaketui.model import PASSED, Test
 from flaketui.platforms import OS_NAME
-from flaketui.present import columns, details, wording
+from flaketui.present import chart, columns, details, wording
 from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import fit
@@ -24,9 +24,14 @@ if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
 
 
-def trend_content(selection: Selection, width: int, height: int) -> PaneContent:
-    unit, lines = details.trend_lines(selection, width, height)
-    return PaneContent(lines, f"failed or flaked, by {unit}")
+def rate_chart_content(selection: Selection, width: int, height: int) -> PaneContent:
+    drawn = chart.rate_chart(selection, width, height)
+    return PaneContent(drawn.lines, drawn.title)
+
+
+def _duration_chart_content(selection: Selection, width: int, height: int) -> PaneContent:
+    drawn = chart.duration_chart(selection, width, height)
+    return PaneContent(drawn.lines, drawn.title)
 
 
 _MATRIX_PANE = Pane(
@@ -44,7 +49,13 @@ _WHY_PANE = Pane(
     "Why", about_test(lambda row, *_: PaneContent(details.why_lines(row))), open_results
 )
 _TREND_PANE = Pane(
-    "Trend", about_test(lambda _, only, *size: trend_content(only, *size)), open_results
+    "Trend", about_test(lambda _, only, *size: rate_chart_content(only, *size)), open_results
+)
+_DURATION_PANE = Pane(
+    "Duration",
+    about_test(lambda _, only, *size: _duration_chart_content(only, *size)),
+    open_results,
+    share=3,
 )
 
 
@@ -273,11 +284,17 @@ class PlanPage(_ListOfTests):
 
 class SlowPage(_ListOfTests):
     name = "Slow"
+    panes = (_DURATION_PANE, HISTORY_PANE, _MATRIX_PANE, _WHY_PANE, _ERRORS_PANE)
     sorts = ("mean", "p95", "max", "total")
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = sorted(slow.slowest(selection), key=lambda row: -getattr(row, f"{sort}_ms"))
         return Listing(VIEWS["slow"].title, VIEWS["slow"].columns, rows, VIEWS["slow"].empty)
+
+
+def _chart_of_change(cursor: Cursor, width: int, height: int) -> PaneContent:
+    pane = _DURATION_PANE if cursor.row.change.kind == "slower" else _TREND_PANE
+    return pane.draw(cursor, width, height)
 
 
 class ChangesPage(_ListOfTests):
@@ -294,7 +311,7 @@ class ChangesPage(_ListOfTests):
         HISTORY_PANE,
         _WHY_PANE,
         _ERRORS_PANE,
-        _TREND_PANE,
+        Pane("Trend", _chart_of_change, open_results),
     )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
