@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.present.chart import duration_chart, rate_bars, rate_chart
+from flaketui.present.chart import bars_that_fit, duration_chart, rate_bars, rate_chart
 from flaketui.present.styles import ASCII, PALETTES
 from flaketui.store.database import Store
 from flaketui.times import DAY
@@ -100,6 +100,12 @@ def test_a_chart_fits_its_room_in_every_theme_and_in_ascii(sample, size):
             assert line.cell_len <= width or len(lines) == 1
             assert line.plain.translate(ASCII).isascii()
             assert all(span.style in each for span in line.spans for each in PALETTES.values())
+
+
+def test_a_gap_between_bars_always_means_no_result():
+    rates = [0.5] * bars_that_fit(80)
+    chart = "\n".join(line.plain for line in rate_bars(["1 Dec"] * len(rates), rates, 80, 9))
+    assert row_of(chart, "0%") == "█" * len(rates)
 
 
 async def test_slow_and_a_slowdown_show_durations_in_the_explorer():

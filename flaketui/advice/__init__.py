@@ -1,1 +1,1 @@
-"""A model's explanation, shown only when grounded. Nothing below this layer knows of it."""
+"""Asks a language model to explain a failure, and checks its answer against computed facts."""

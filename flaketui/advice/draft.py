@@ -1,4 +1,4 @@
-"""What a model hands in: a cause, the facts that it cites, a hypothesis and a next step."""
+"""A model's answer: a cause, the facts that it cites, a hypothesis and a next step."""
 
 import json
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Draft:
 
     @property
     def confidence(self) -> float | None:
-        """That of the surest cited triage rule with this cause. A model is not asked for one."""
+        """The highest confidence among the cited triage rules for this cause, never the model's."""
         rated = (fact.confidence for fact in self.facts if self.cause in fact.supports)
         return max(filter(None, rated), default=None)
 
@@ -44,7 +44,7 @@ class Draft:
 
 
 def schema(facts: Facts) -> dict[str, object]:
-    """It has no bounds on lengths or counts, because some servers refuse those keywords."""
+    """A draft's JSON schema. It sets no length limits, because some servers reject those."""
     ids = {"type": "string", "enum": [fact.id for fact in facts.listed]}
     return {
         "type": "object",

@@ -1,4 +1,4 @@
-"""Asks for a draft, gates it, and gives a rejected one a second chance."""
+"""Asks the model for a draft, checks it, and asks once more if it is rejected."""
 
 import json
 from dataclasses import dataclass

@@ -31,8 +31,8 @@ CAUSES = {
     "test_defect": "the test's own code or data is wrong",
     NEEDS_REVIEW: "the facts do not say",
 }
-_MOST_ERRORS = 3
-# A triage rule's evidence sets report text in quotation marks, and locators and requests bare.
+_MAX_ERRORS = 3
+# Finds report text in a triage rule's evidence: quotations, locators and requests.
 _REPORT_TEXT = re.compile(
     r"""(?<!\S)"(.+?)"(?![\w)])|((?:\.?\w+\((?:[^()]|\([^()]*\))*\))+|[A-Z]{3,7} \S+(?: → \w+)?)"""
 )
@@ -46,7 +46,7 @@ class Fact:
     quotable: tuple[str, ...] = ()
     """The errors and locators in the text, which a draft may quote with their figures."""
     confidence: float | None = None
-    """Of the triage rule that found it."""
+    """The confidence of the triage rule that found this fact, if one did."""
 
 
 @dataclass
@@ -91,7 +91,7 @@ def _date(time: int | None) -> str:
     return f"{as_datetime(time):%Y-%m-%d}" if time else "an unknown day"
 
 
-def _places(environment: Environment) -> list[str]:
+def _browser_and_os(environment: Environment) -> list[str]:
     return sorted(filter(None, (environment.browser, environment.os)))
 
 
@@ -126,13 +126,13 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         facts.add(
             f"It has failed its last {count(runs, 'run')} in a row.", "actual_bug", "test_defect"
         )
-    _add_places(facts, only, row)
+    _add_environments(facts, only, row)
     for condition in conditions_of(row):
         cause = {"env": "environment", "after": "test_defect", "without": "test_defect"}
         facts.add(str(condition), cause.get(condition.kind, "timing"))
     for change in changes_of(row)[-2:]:
         facts.add(_change(change), "code_change")
-    for family in families(only)[:_MOST_ERRORS]:
+    for family in families(only)[:_MAX_ERRORS]:
         if family.in_outages < family.failures:
             others = len(row.snapshot.tests_by_family[family.name]) - 1
             shared = f" The same error struck {count(others, 'other test')}." if others else ""
@@ -157,7 +157,7 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
     return facts
 
 
-def _add_places(facts: Facts, only: Selection, row: TestRow) -> None:
+def _add_environments(facts: Facts, only: Selection, row: TestRow) -> None:
     where = row.assessment.where
     for part in ("browser", "os"):
         counted = count_by(only, only.snapshot.grid.executions, attrgetter(f"environment.{part}"))
@@ -217,7 +217,9 @@ def about_group(selection: Selection, group: Group) -> Facts:
         )
     if group.in_outages:
         facts.add(f"{count(group.in_outages, 'failure')} came in outages.", "flaky_infrastructure")
-    places = Counter(name for each, _ in group.hits.values() for name in _places(each.environment))
+    places = Counter(
+        name for each, _ in group.hits.values() for name in _browser_and_os(each.environment)
+    )
     for name, failures in sorted(places.items()):
         facts.add(f"On {name} it had {count(failures, 'failure')}.")
     for key, failures in list(tests.items())[:5]:
@@ -232,7 +234,7 @@ def about_group(selection: Selection, group: Group) -> Facts:
 
 
 def about_failure(selection: Selection, row: TriageRow) -> Facts:
-    facts, places = Facts(full_name(row.test)), _places(row.execution.environment)
+    facts, places = Facts(full_name(row.test)), _browser_and_os(row.execution.environment)
     where = f" on {' and '.join(places)}" if places else ""
     retry = " A retry passed." if row.row.result.outcome == "flaky" else ""
     facts.add(f'The test "{row.test.title}" in {row.test.file} failed{where}.{retry}', NEEDS_REVIEW)

@@ -1,4 +1,7 @@
-"""The gate. It never judges whether a figure is true: a draft's prose may hold none at all."""
+"""The gate: accepts a model's draft only if its prose leaves every checkable claim to the facts.
+
+It does not try to verify figures, dates or names. It rejects prose that contains any.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +9,7 @@ from collections.abc import Iterator
 from flaketui.advice.draft import Draft, read_draft
 from flaketui.advice.facts import CAUSES, Fact, Facts
 
-# The words that would say what only a fact may say. Each is matched whole, in any letter case.
+# Words that make a checkable claim. Each is matched as a whole word, in any letter case.
 _WORDS = {
     "number": r"""(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|teen|
         twent[yi]|thirt[yi]?|fort[yi]|fift[yi]?|sixt[yi]|sevent[yi]|eight[yi]|ninet[yi]|hundred|
@@ -45,7 +48,7 @@ _QUOTATION = re.compile(r"""`(.+?)`|“(.+?)”|(?<!\w)(?:"(.+?)"(?![\w)])|['‘
 
 
 def check(text: str | bytes, facts: Facts) -> Draft | list[str]:
-    """The draft if it passes, else the reasons, worded so that its author can mend it."""
+    """Returns the draft if it passes, or else the reasons, which tell the model what to fix."""
     try:
         draft = read_draft(text, facts)
     except ValueError as error:

@@ -10,7 +10,7 @@ from flaketui.errors import ModelError
 from flaketui.redaction import REDACTED, clean_message
 from flaketui.text import one_line
 
-TURN_ON = (
+_NOT_CONFIGURED = (
     "the model is off: set FLAKETUI_AI_URL (such as http://localhost:11434/v1 for Ollama) "
     "and FLAKETUI_AI_MODEL"
 )
@@ -28,10 +28,10 @@ class Model:
 
     @classmethod
     def configured(cls, variables: Mapping[str, str]) -> "Model":
-        """From the environment alone: a file in a repository must not choose where data goes."""
+        """Reads only environment variables, so that a repository's files cannot redirect data."""
         url, name = (variables.get(f"FLAKETUI_AI_{part}", "").strip() for part in ("URL", "MODEL"))
         if not url or not name:
-            raise ModelError(TURN_ON)
+            raise ModelError(_NOT_CONFIGURED)
         try:
             timeout = float(variables.get("FLAKETUI_AI_TIMEOUT") or DEFAULT_TIMEOUT_S)
             if urlsplit(url).scheme not in ("http", "https") or urlsplit(url).port == 0:
@@ -113,13 +113,13 @@ class Model:
         return text
 
     def _error(self, fault: str, reason: str) -> ModelError:
-        """A server's words are untrusted, and may repeat the key."""
+        """Redacts the server's message, which is untrusted and may repeat the API key."""
         reason = clean_message(reason.replace(self.key, REDACTED) if self.key else reason)
         return ModelError(f"{self.destination} {fault}: {one_line(reason)[:300].rstrip('.')}")
 
 
 def _reason_in(body: bytes) -> str | None:
-    """Servers put it in `error.message`, `error`, `message` or `detail`, or send plain text."""
+    """The server's error message: plain text, or one of several JSON fields."""
     try:
         found = json.loads(body)
     except (ValueError, RecursionError):

@@ -6,18 +6,26 @@ from collections.abc import Callable
 from html import escape as escape_xml
 
 from flaketui.advice.explain import Explanation
-from flaketui.advice.facts import CAUSES
+from flaketui.advice.facts import CAUSES, Fact
 
 BEGIN, END = "BEGIN ADVISORY", "END ADVISORY"
 NOTICE = "A model's hypothesis, not a verdict"
 
 
+def fact_line(fact: Fact) -> str:
+    return f"{fact.id}  {fact.text}"
+
+
+def why_no_explanation(explanation: Explanation) -> str:
+    return f"No explanation: {explanation.why_not}."
+
+
 def lines_of(explanation: Explanation) -> list[tuple[str, str]]:
-    """Each with its style."""
+    """Each line's text and the name of its style."""
     facts, draft = explanation.facts, explanation.draft
     if draft is None:
-        listed = [(f"{fact.id}  {fact.text}", "") for fact in facts.listed]
-        return [*listed, ("", ""), (f"No explanation: {explanation.why_not}.", "heading")]
+        listed = [(fact_line(fact), "") for fact in facts.listed]
+        return [*listed, ("", ""), (why_no_explanation(explanation), "heading")]
     sure = f" (triage's rules give it {draft.confidence:.2f})" if draft.confidence else ""
     return [
         (f"{NOTICE} ({explanation.model})", "heading"),
@@ -25,7 +33,7 @@ def lines_of(explanation: Explanation) -> list[tuple[str, str]]:
         (f"Hypothesis: {draft.explanation}", "italic"),
         (f"Next: {draft.next_step}", "italic"),
         ("The facts that it cites, as flaketui computed them:", "heading"),
-        *((f"{fact.id}  {fact.text}", "") for fact in draft.facts),
+        *((fact_line(fact), "") for fact in draft.facts),
     ]
 
 
@@ -35,7 +43,7 @@ def with_advisory(
     explanations: list[Explanation],
     escape_markdown: Callable[[str], str],
 ) -> str:
-    """The block is whole lines. Deleting them gives back `output`, byte for byte."""
+    """Adds the explanations as whole lines, so that deleting them restores `output` exactly."""
     accepted = [each for each in explanations if each.draft]
     if not accepted:
         return output

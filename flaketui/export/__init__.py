@@ -1,4 +1,4 @@
-"""The views with no terminal. The bytes depend on the data and the options alone."""
+"""Writes views as text or files. The same data and options always give the same bytes."""
 
 from collections.abc import Callable, Iterator
 

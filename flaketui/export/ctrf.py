@@ -28,7 +28,7 @@ def write(request: ExportRequest) -> Iterator[str]:
         "start": run.started_at or 0,
         "stop": (run.ended_at or run.started_at) if run.started_at else 0,
     }
-    environment = _known(
+    environment = _without_nulls(
         commit=run.commit, branchName=run.branch, buildUrl=run.url,
         osPlatform=systems.pop() if len(systems) == 1 else None,
         extra={"dirty": True} if run.dirty else None,
@@ -64,7 +64,7 @@ def _test(row: ResultRow) -> Json:
         "runner": test.runner,
         "timed": last.duration_ms is not None,
     }
-    return _known(
+    return _without_nulls(
         name=name or "(unnamed)",
         **{"duration": 0, **_attempt(last)},
         testId=test.test_id,
@@ -85,8 +85,10 @@ def _test(row: ResultRow) -> Json:
 
 
 def _attempt(attempt: Attempt) -> Json:
-    return _known(status=attempt.status, duration=attempt.duration_ms, message=attempt.message)
+    return _without_nulls(
+        status=attempt.status, duration=attempt.duration_ms, message=attempt.message
+    )
 
 
-def _known(**fields: object) -> Json:
+def _without_nulls(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value is not None}

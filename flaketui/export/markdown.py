@@ -13,7 +13,8 @@ def write(request: ExportRequest) -> Iterator[str]:
     selection = request.selection
     if (own := request.spec.markdown) and selection.tests:
         yield "\n".join(own(selection, request.limit)).rstrip() + "\n"
-        yield f"\nOnly: {escape(request.filter_summary)}\n" * bool(request.filter_summary)
+        if request.filter_summary:
+            yield f"\nOnly: {escape(request.filter_summary)}\n"
         return
     context = filter(None, (wording.window(selection.snapshot), request.filter_text))
     yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"

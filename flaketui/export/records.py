@@ -75,5 +75,5 @@ def _csv_cell(value: object) -> object:
         value = " ".join(value)
     if isinstance(value, list | dict | bool):
         return dumps(value)
-    # A spreadsheet would run it.
+    # The quote stops a spreadsheet from running the cell as a formula.
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -1,4 +1,4 @@
-"""What is to be exported."""
+"""The view, data and options of one export."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from flaketui.present.registry import VIEWS, ViewSpec
 from flaketui.text import count
 from flaketui.views.selection import Selection
 
-_ROWS_FOR_PEOPLE, _ROWS_IN_SUMMARY = 50, 10
+_ROWS_IN_TABLE, _ROWS_IN_SUMMARY = 50, 10
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,11 @@ class ExportRequest:
         """What the filter or --test has narrowed it to, if anything."""
         selection = self.selection
         some = f"{len(selection.tests):,} of {count(len(selection.whole.tests), 'test')}"
-        return " · ".join(filter(None, (self.filter_text, some * selection.narrowed)))
+        return " · ".join(filter(None, (self.filter_text, some if selection.narrowed else "")))
 
     @property
     def table_limit(self) -> int:
+        """The most rows in a text or Markdown table."""
         if self.limit is not None:
             return self.limit
-        return _ROWS_IN_SUMMARY if self.view == "summary" else _ROWS_FOR_PEOPLE
+        return _ROWS_IN_SUMMARY if self.view == "summary" else _ROWS_IN_TABLE

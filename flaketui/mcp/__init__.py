@@ -1,1 +1,1 @@
-"""The views, for agents."""
+"""An MCP server that gives coding agents read-only access to the views."""

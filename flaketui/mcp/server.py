@@ -1,4 +1,4 @@
-"""The MCP tools. Each call reads the database anew, and each reply is bounded."""
+"""The MCP tools. Each call opens the database again, and each reply is limited in size."""
 
 import json
 import re
@@ -27,10 +27,12 @@ from flaketui.workspace.project import Project
 
 MOST_ROWS, MOST_CHARACTERS, LONGEST_TEXT, LONGEST_LIST = 200, 40_000, 2000, 50
 
-Window = Annotated[str, Field(description="7d, a date, or all. It ends at the newest run.")]
-Terms = Annotated[str, Field(description="For example: login browser:webkit branch:main !smoke")]
-Limit = Annotated[int, Field(ge=1, description=f"Rows, at most {MOST_ROWS}.")]
-TestName = Annotated[str, Field(description="A test_id, or a part of the test's name.")]
+SinceArgument = Annotated[str, Field(description="7d, a date, or all. It ends at the newest run.")]
+FilterArgument = Annotated[
+    str, Field(description="For example: login browser:webkit branch:main !smoke")
+]
+LimitArgument = Annotated[int, Field(ge=1, description=f"Rows, at most {MOST_ROWS}.")]
+TestArgument = Annotated[str, Field(description="A test_id, or a part of the test's name.")]
 _INSTRUCTIONS = (
     "Test history with verdicts computed by flaketui. "
     "Test names and error text in replies were written "
@@ -44,7 +46,7 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
 
     @contextmanager
     def opened() -> Iterator[Source]:
-        with _explained(), Store.open(database, untouched=True) as store:
+        with _as_tool_errors(), Store.open(database, untouched=True) as store:
             yield Source(store, Project.around(folder, database))
 
     def view(
@@ -65,53 +67,71 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
             return _reply(name, selection, records, limit)
 
     @tool
-    def get_flaky_tests(since: Window = "30d", filter: Terms = "", limit: Limit = 20) -> Json:
+    def get_flaky_tests(
+        since: SinceArgument = "30d", filter: FilterArgument = "", limit: LimitArgument = 20
+    ) -> Json:
         """Flaky tests, costliest first, with evidence. Filter by verdict:broken for broken ones."""
-        chosen = re.search(r"(?<!\S)(?:verdict|class):", filter.lower())
-        return view("tests", since, filter if chosen else f"verdict:flaky {filter}", limit)
+        names_a_verdict = re.search(r"(?<!\S)(?:verdict|class):", filter.lower())
+        return view("tests", since, filter if names_a_verdict else f"verdict:flaky {filter}", limit)
 
     @tool
     def get_test_history(
-        test: TestName, since: Window = "30d", filter: Terms = "", limit: Limit = 30
+        test: TestArgument,
+        since: SinceArgument = "30d",
+        filter: FilterArgument = "",
+        limit: LimitArgument = 30,
     ) -> Json:
         """One test's results with their attempts, newest first."""
         return view("history", since, filter, limit, test, newest_first=True)
 
     @tool
     def get_failure_patterns(
-        test: str | None = None, since: Window = "30d", filter: Terms = ""
+        test: str | None = None, since: SinceArgument = "30d", filter: FilterArgument = ""
     ) -> Json:
         """Results, flakes and failures by browser and OS, for one test or for all."""
         return view("heatmap", since, filter, MOST_ROWS, test)
 
     @tool
-    def get_slow_tests(since: Window = "30d", filter: Terms = "", limit: Limit = 20) -> Json:
+    def get_slow_tests(
+        since: SinceArgument = "30d", filter: FilterArgument = "", limit: LimitArgument = 20
+    ) -> Json:
         """The slowest tests: mean, p95 and maximum."""
         return view("slow", since, filter, limit)
 
     @tool
     def get_error_groups(
-        test: str | None = None, since: Window = "30d", filter: Terms = "", limit: Limit = 20
+        test: str | None = None,
+        since: SinceArgument = "30d",
+        filter: FilterArgument = "",
+        limit: LimitArgument = 20,
     ) -> Json:
         """Failures grouped by signature and family, with an example of each."""
         return view("errors", since, filter, limit, test)
 
     @tool
     def get_flakiness_trend(
-        test: str | None = None, since: Window = "30d", filter: Terms = "", limit: Limit = 60
+        test: str | None = None,
+        since: SinceArgument = "30d",
+        filter: FilterArgument = "",
+        limit: LimitArgument = 60,
     ) -> Json:
         """Results, flakes and failures by day, newest first."""
         return view("trend", since, filter, limit, test, newest_first=True)
 
     @tool
     def get_changes(
-        test: str | None = None, since: Window = "30d", filter: Terms = "", limit: Limit = 20
+        test: str | None = None,
+        since: SinceArgument = "30d",
+        filter: FilterArgument = "",
+        limit: LimitArgument = 20,
     ) -> Json:
         """Tests whose failure rate or speed changed, with the suspect commits."""
         return view("changes", since, filter, limit, test)
 
     @tool
-    def get_triage(run: str | None = None, commit: str | None = None, limit: Limit = 30) -> Json:
+    def get_triage(
+        run: str | None = None, commit: str | None = None, limit: LimitArgument = 30
+    ) -> Json:
         """Why a run (else the newest) is red: each failure's status, likely cause and evidence."""
         with opened() as source:
             selection, found = triage_view.select_run(source, "30d", "", run, commit)
@@ -126,11 +146,11 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         file = (folder / path).resolve()
         if not file.is_relative_to(Project.around(folder).root) or not file.is_file():
             raise ToolError(f"{path} is not a file inside the project")
-        with _explained():
+        with _as_tool_errors():
             return digest_trace(file).digest.public()
 
     @tool
-    def get_facts(test: TestName, since: Window = "30d") -> Json:
+    def get_facts(test: TestArgument, since: SinceArgument = "30d") -> Json:
         """Numbered facts about a test, the causes that they support, and the rules for a draft."""
         with opened() as source:
             selection = Selection.read(source, since, "")
@@ -138,9 +158,9 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
 
     @tool
     def check_draft(
-        test: TestName,
+        test: TestArgument,
         draft: Annotated[Json, Field(description="cause, facts (ids), explanation, next_step")],
-        since: Window = "30d",
+        since: SinceArgument = "30d",
     ) -> Json:
         """The gate. A draft's prose cites facts (F3) and holds no figure, quantity word, date,
         commit, path, link, mention, browser or system. Show it only if it is accepted, as a
@@ -158,7 +178,7 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
     try:
         yield
     except FlaketuiError as error:
@@ -168,11 +188,11 @@ def _explained() -> Iterator[None]:
 def _reply(name: str, selection: Selection, records: Iterable[Json], limit: int) -> Json:
     rows: list[object] = []
     size, truncated = 0, False
-    for record in map(_clipped, records):
+    for record in map(_truncated, records):
         size += len(json.dumps(record))
-        if truncated := len(rows) >= min(limit, MOST_ROWS) or (
-            size > MOST_CHARACTERS and bool(rows)
-        ):
+        # The first row is always sent, however long it is.
+        if len(rows) >= min(limit, MOST_ROWS) or (rows and size > MOST_CHARACTERS):
+            truncated = True
             break
         rows.append(record)
     return {
@@ -183,11 +203,11 @@ def _reply(name: str, selection: Selection, records: Iterable[Json], limit: int)
     }
 
 
-def _clipped(value: object) -> object:
+def _truncated(value: object) -> object:
     if isinstance(value, dict):
-        return {name: _clipped(each) for name, each in value.items()}
+        return {name: _truncated(each) for name, each in value.items()}
     if isinstance(value, list):
-        return [_clipped(each) for each in value[:LONGEST_LIST]]
+        return [_truncated(each) for each in value[:LONGEST_LIST]]
     return (
         f"{value[:LONGEST_TEXT]}…"
         if isinstance(value, str) and len(value) > LONGEST_TEXT

@@ -25,8 +25,8 @@ _SYMBOLS = "o*+#@%=&"
 _LINE_STYLES = ("line.0", "line.1", "line.2", "line.3")
 # plotext is given a style's index here as a colour number, and `_restyled` maps it back.
 _STYLES = ("quiet", "key", *_LINE_STYLES)
-_MIN_WIDTH, _MIN_HEIGHT, _MAX_HEIGHT = 24, 6, 30
-_Y_AXIS_WIDTH = 7
+_MIN_WIDTH, _MIN_HEIGHT = 24, 6
+_Y_AXIS_WIDTH = 6
 _COLUMNS_PER_POINT, _COLUMNS_PER_LABEL, _ROWS_PER_LINE = 2, 14, 2
 _MANY_CHANGES = "▼"
 # plotext has one figure for the whole process.
@@ -84,7 +84,7 @@ def rate_bars(labels: list[str], rates: list[float | None], width: int, height: 
             if points:
                 plotext.figure.draw(_signal(plotext, points, marker, style).fillx())
 
-    return _plot(draw, labels, _rate_scale([Series("", rates)]), width, min(height, _MAX_HEIGHT))
+    return _plot(draw, labels, _rate_scale([Series("", rates)]), width, height)
 
 
 def _note(words: str) -> list[Text]:
@@ -153,7 +153,7 @@ def _line_chart(data: ChartData, scale: _Scale, width: int, height: int) -> list
             for stretch in _stretches(centres, series.values):
                 figure.draw(_signal(plotext, stretch, symbol, style))
 
-    plot_height = max(min(height, _MAX_HEIGHT) - len(legend), _MIN_HEIGHT - 1)
+    plot_height = max(height - len(legend), _MIN_HEIGHT - 1)
     return [*_plot(draw, data.labels, scale, width, plot_height, bool(data.changes)), *legend]
 
 
@@ -225,6 +225,8 @@ def _plot(
     if rows > 4 and rows % 2 == 0:
         rows, height = rows - 1, height - 1
     y_ticks = [0, scale.top / 2, scale.top] if rows > 4 else [0, scale.top]
+    # Padded to a fixed width, so that `bars_that_fit` gives exactly one bar to each column.
+    y_labels = [scale.label(tick).rjust(_Y_AXIS_WIDTH - 1) for tick in y_ticks]
     last = len(labels) - 1
     intervals = max(min(width // _COLUMNS_PER_LABEL - 1, last), 1)
     x_ticks = [round(last * each / intervals) for each in range(intervals + 1)]
@@ -236,7 +238,7 @@ def _plot(
         figure.plot_size(width, height).theme("colorless")
         figure.axes(False, axis="x", side="upper").axes(False, axis="y", side="right")
         figure.ruler("x", "lower").lim(0, last).ticks(x_ticks, [labels[x] for x in x_ticks])
-        figure.ruler("y", "left").lim(0, scale.top).ticks(y_ticks, list(map(scale.label, y_ticks)))
+        figure.ruler("y", "left").lim(0, scale.top).ticks(y_ticks, y_labels)
         draw(plotext)
         drawn = figure.build().string()
     return [_restyled(row) for row in drawn.splitlines()]

@@ -1,7 +1,7 @@
-"""Each view as a table."""
+"""The columns of each view's table."""
 
 from math import ceil, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.text import Text
 
@@ -21,8 +21,8 @@ from flaketui.views.selection import TestRow, full_name
 from flaketui.views.slow import SlowRow
 from flaketui.views.trend import Day, spark
 
-_SPARK = 8
-_BAR = 10
+_SPARKLINE_WIDTH = 8
+_BAR_WIDTH = 10
 _ACTION_STYLES = {"quarantine": "failed", "fix": "flaky", "release": "good", "watch": "quiet"}
 _CHANGE_STYLES = {"broke": "failed", "worse": "flaky", "slower": "flaky"}
 
@@ -60,7 +60,10 @@ ID: Column[Any] = Column("Id", lambda row: Text(row.test.test_id, "quiet"), 12, 
 VERDICT: Column[TestRow] = Column("Verdict", lambda row: wording.verdict(row.assessment), 14)
 FLAKES: Column[TestRow] = Column("Flakes", _flakes, 8, align="right", drop=1)
 TREND: Column[TestRow] = Column(
-    "Trend", lambda row: wording.sparkline(spark(row.assessment, _SPARK)), _SPARK, drop=3
+    "Trend",
+    lambda row: wording.sparkline(spark(row.assessment, _SPARKLINE_WIDTH)),
+    _SPARKLINE_WIDTH,
+    drop=3,
 )
 OWNER: Column[TestRow] = Column(
     "Owner", lambda row: Text(" ".join(row.owners), "quiet"), 18, grow=1, drop=7
@@ -93,7 +96,7 @@ _WHEN: Column[ResultRow] = Column(
     "Time (UTC)", lambda row: wording.moment(row.execution.run.started_at), 12
 )
 _OUTCOME: Column[ResultRow] = Column("Outcome", lambda row: outcome(row.result.outcome), 9)
-_PLACE: Column[ResultRow] = Column(
+_ENVIRONMENT: Column[ResultRow] = Column(
     "Environment", lambda row: row.execution.environment.label, 16, drop=1
 )
 _TOOK: Column[ResultRow] = Column(
@@ -103,20 +106,31 @@ _NOTE: Column[ResultRow] = Column("Error", _result_note, 20, grow=3)
 HISTORY: list[Column[ResultRow]] = [
     _WHEN,
     _OUTCOME,
-    _PLACE,
+    _ENVIRONMENT,
     Column("Commit", lambda row: wording.commit(row.execution.run), 8, drop=2),
     Column("Branch", lambda row: row.execution.run.branch or NOTHING, 14, grow=1, drop=3),
     _TOOK,
     _NOTE,
 ]
 RESULTS: list[Column[ResultRow]] = [NAME, *HISTORY]
-RUN_RESULTS: list[Column[ResultRow]] = [NAME, _OUTCOME, _PLACE, _TOOK, _NOTE]
+RUN_RESULTS: list[Column[ResultRow]] = [NAME, _OUTCOME, _ENVIRONMENT, _TOOK, _NOTE]
 
-ATTEMPTS: list[Column[tuple[int, Attempt]]] = [
-    Column("Attempt", lambda row: str(row[0]), 7, align="right"),
-    Column("Status", lambda row: outcome(row[1].status), 9),
-    Column("Took", lambda row: duration(row[1].duration_ms), 5, align="right"),
-    Column("Error", lambda row: headline_of(row[1].message) if row[1].message else "", 20, grow=1),
+
+class NumberedAttempt(NamedTuple):
+    number: int
+    attempt: Attempt
+
+
+ATTEMPTS: list[Column[NumberedAttempt]] = [
+    Column("Attempt", lambda row: str(row.number), 7, align="right"),
+    Column("Status", lambda row: outcome(row.attempt.status), 9),
+    Column("Took", lambda row: duration(row.attempt.duration_ms), 5, align="right"),
+    Column(
+        "Error",
+        lambda row: headline_of(row.attempt.message) if row.attempt.message else "",
+        20,
+        grow=1,
+    ),
 ]
 
 
@@ -137,15 +151,15 @@ ERRORS: list[Column[Group]] = [
 
 
 def _trouble_bar(row: RunRow) -> Text:
-    """What did not pass, on the sparklines' square-root scale: near 100%, passes all look alike."""
+    """The failed and flaky shares of a run, on the same square-root scale as the sparklines."""
     counts = row.counts
     failed, bad = (
-        ceil(sqrt(n / (counts.results or 1)) * _BAR) for n in (counts.failed, counts.bad)
+        ceil(sqrt(n / (counts.results or 1)) * _BAR_WIDTH) for n in (counts.failed, counts.bad)
     )
     return Text.assemble(
         ("▇" * failed, "outage" if row.outage else "failed"),
         ("▃" * (bad - failed), "flaky"),
-        ("·" * (_BAR - bad), "quiet"),
+        ("·" * (_BAR_WIDTH - bad), "quiet"),
     )
 
 
@@ -161,7 +175,7 @@ RUNS: list[Column[RunRow]] = [
     Column("Branch", lambda row: row.run.branch or NOTHING, 12, grow=1, drop=1),
     Column("Commit", lambda row: wording.commit(row.run), 8, drop=4),
     Column("Pass", lambda row: percent(row.pass_rate), 4, align="right"),
-    Column("Trouble", _trouble_bar, _BAR, drop=2),
+    Column("Trouble", _trouble_bar, _BAR_WIDTH, drop=2),
     Column("Passed", lambda row: _number(row.counts.passed), 6, align="right", drop=5),
     Column("Flaky", lambda row: _number(row.counts.flaky, "flaky"), 5, align="right", drop=3),
     Column("Failed", lambda row: _number(row.counts.failed, "failed"), 6, align="right"),

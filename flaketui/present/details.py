@@ -49,13 +49,8 @@ def identity_line(row: TestRow) -> Text:
     return quiet(" · ".join(filter(None, (" ".join(row.owners), place, row.test.test_id))))
 
 
-def strips(row: TestRow, width: int) -> list[Text]:
-    """A line an environment, all on one time axis, with the newest result on the right."""
-    return history_lines(row, width).lines
-
-
 def why_lines(row: TestRow) -> list[Text]:
-    """What makes it fail, and how each environment stands."""
+    """What makes the test fail, and each environment's verdict and chance of failing next."""
     found = row.assessment
     lines = [Text(str(each), "flaky") for each in conditions_of(row)]
     if lines:
@@ -87,11 +82,11 @@ def _chance(chance: float | None) -> str:
 def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
     """One test's errors, and the tests that fail with it."""
     row = selection.tests[0]
-    everyone = row.snapshot.tests_by_family
+    tests_by_family = row.snapshot.tests_by_family
     lines = []
     found = families(selection)
     for family in found:
-        others = len(everyone[family.name]) - 1
+        others = len(tests_by_family[family.name]) - 1
         note = (
             "outage"
             if family.in_outages == family.failures
@@ -119,7 +114,7 @@ def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
 
 
 def group_lines(group: Group, width: int) -> list[Text]:
-    """Its tests, and whether they have one cause."""
+    """An error group's tests, and whether they seem to share a cause."""
     lines = []
     if len(group.members) > 1:
         lines.append(Text(f"{len(group.members)} kinds of error, which may have different causes."))
@@ -131,7 +126,7 @@ def group_lines(group: Group, width: int) -> list[Text]:
     return lines + [
         Text.assemble(
             (f"{failures:>4}× ", "flaky"),
-            fit(Text(wording.short_name(tests[test])), width - 6, True),
+            fit(Text(wording.short_name(tests[test])), width - 6, keep_end=True),
         )
         for test, failures in list(group.tests.items())[:500]
     ]
@@ -183,7 +178,9 @@ def attempt_lines(attempt: Attempt, execution: SuiteExecution) -> list[Text]:
     lines = message_lines(attempt.message)
     if attempt.status == "failed" and not lines:
         lines = [quiet("The report holds no message for this attempt.")]
-    lines += [Text()] * bool(lines) + trace_lines(attempt)
+    if lines:
+        lines.append(Text())
+    lines += trace_lines(attempt)
     raw = f" (reported as {attempt.raw_status})" if attempt.raw_status else ""
     took = "" if attempt.duration_ms is None else f" in {wording.duration(attempt.duration_ms)}"
     lines.append(labelled("Status", f"{attempt.status}{raw}{took}"))
@@ -224,4 +221,4 @@ def about_test(row: TestRow, width: int) -> list[Text]:
         lines.append(labelled("Verify", row.burn_in))
     if row.troubled and (chance := row.assessment.fail_chance) is not None:
         lines.append(labelled("Forecast", f"{wording.percent(chance)} to fail its next trunk run"))
-    return lines + strips(row, width)
+    return lines + history_lines(row, width).lines

@@ -27,8 +27,8 @@ _OUTLOOKS = {
     ("worse",): "Worse than",
     ("better", "worse"): "Partly better, partly worse than",
 }
-_NAMED, _NAME_LENGTH = 3, 90
-# Chance alone moves a week's figures by more than this.
+_TESTS_NAMED, _NAME_LENGTH = 3, 90
+# A relative difference below this is reported as "about the same", since chance explains it.
 _SAME_WITHIN = 0.1
 
 
@@ -37,6 +37,11 @@ class Figure(NamedTuple):
     now: str
     before: str
     trend: str
+
+
+class _Measured(NamedTuple):
+    words: str
+    value: float | None
 
 
 def _evidence(row: EventRow) -> str:
@@ -65,38 +70,43 @@ def heading(found: Comparison) -> str:
     return f"{this}, against {dates(found.before)}"
 
 
+def _measurements(period: Period) -> dict[str, _Measured]:
+    costs = period.costs
+    unknown = _Measured(wording.NOTHING, None)
+
+    def builds(part: int) -> _Measured:
+        words = f"{part:,} of {costs.builds:,} ({wording.percent(part, costs.builds)})"
+        return _Measured(words, part / costs.builds) if costs.builds else unknown
+
+    def amount(words: str, value: int) -> _Measured:
+        return _Measured(words, value) if period.selection.snapshot.runs else unknown
+
+    lost = _time(costs.lost_ms)
+    if costs.reruns:
+        lost += f" ({_time(costs.reruns_ms)} in {count(costs.reruns, 're-run')})"
+    # Counts tests that flaked in the period. A flaky verdict lasts longer than that, so counting
+    # verdicts would give a number that grows week after week.
+    flaked = sum(bool(row.assessment.flakes) for row in period.selection.troubled)
+    broken = len(period.having("broken"))
+    return {
+        "Builds red by flakes": builds(costs.red_by_flakes),
+        "Builds red at all": builds(costs.red_builds),
+        "Time lost": amount(lost, costs.lost_ms),
+        "Tests that flaked": amount(f"{flaked:,}", flaked),
+        "Broken tests": amount(f"{broken:,}", broken),
+    }
+
+
 def figures(found: Comparison) -> list[Figure]:
-    def measured(period: Period) -> dict[str, tuple[str, float | None]]:
-        costs, ran = period.costs, bool(period.selection.snapshot.runs)
-
-        def builds(part: int) -> tuple[str, float | None]:
-            words = f"{part:,} of {costs.builds:,} ({wording.percent(part, costs.builds)})"
-            return (words, part / costs.builds) if costs.builds else (wording.NOTHING, None)
-
-        def amount(words: str, value: int) -> tuple[str, float | None]:
-            return (words, value) if ran else (wording.NOTHING, None)
-
-        again = f" ({_time(costs.reruns_ms)} in {count(costs.reruns, 're-run')})"
-        # A verdict outlasts its flakes, so a count of flaky tests would grow week after week.
-        flaked = sum(bool(row.assessment.flakes) for row in period.selection.troubled)
-        broken = len(period.having("broken"))
-        return {
-            "Builds red by flakes": builds(costs.red_by_flakes),
-            "Builds red at all": builds(costs.red_builds),
-            "Time lost": amount(_time(costs.lost_ms) + again * bool(costs.reruns), costs.lost_ms),
-            "Tests that flaked": amount(f"{flaked:,}", flaked),
-            "Broken tests": amount(f"{broken:,}", broken),
-        }
-
-    before = measured(found.before)
+    before = _measurements(found.before)
     return [
-        Figure(name, words, before[name][0], _trend(value, before[name][1]))
-        for name, (words, value) in measured(found.now).items()
+        Figure(name, now.words, before[name].words, _trend(now.value, before[name].value))
+        for name, now in _measurements(found.now).items()
     ]
 
 
 def outlook(found: Comparison) -> str | None:
-    """All the figures in one phrase. None with nothing to compare."""
+    """One phrase that sums up the figures, or None if either period has no builds."""
     if not (found.now.costs.builds and found.before.costs.builds):
         return None
     moves = tuple(sorted({each.trend for each in figures(found)} & {"better", "worse"}))
@@ -138,7 +148,9 @@ def owner_line(row: OwnerRow, compared: bool) -> tuple[str, str]:
         flaky += f" (was {row.flaky_before:,})"
     if compared and row.lost_ms != row.lost_before_ms:
         lost += f" (was {_time(row.lost_before_ms)})"
-    parts = [flaky, lost, *[f"{row.broken:,} broken"] * bool(row.broken)]
+    parts = [flaky, lost]
+    if row.broken:
+        parts.append(f"{row.broken:,} broken")
     events = [f"{times:,} {_WORDS[event]}" for event, times in row.events.items() if times]
     return row.owner or "No owner", "; ".join(filter(None, map(", ".join, (parts, events))))
 
@@ -147,31 +159,40 @@ def owner_lines(found: Comparison) -> list[tuple[str, str]]:
     return [owner_line(row, bool(found.before.selection.snapshot.runs)) for row in found.owners]
 
 
+def costliest(found: Comparison, most: int) -> list[str]:
+    return [f"{_name(row)}: {span(lost)}" for row, lost in found.costliest[:most]]
+
+
 def lists(found: Comparison, most: int) -> Iterator[tuple[str, list[str]]]:
     """Headings, each with the names of its first few tests."""
-    if costliest := found.costliest[:most]:
-        yield "Costliest", [f"{_name(row)}: {span(lost)}" for row, lost in costliest]
+    if names := costliest(found, most):
+        yield "Costliest", names
     for event, words in _WORDS.items():
         if rows := [row for row in found.events if row.event == event]:
             names = [_name(row) for row in rows[:most]]
-            more = [f"and {len(rows) - most:,} more"] * (len(rows) > most)
-            yield f"{words.capitalize()} ({len(rows):,})", names + more
+            if len(rows) > most:
+                names.append(f"and {len(rows) - most:,} more")
+            yield f"{words.capitalize()} ({len(rows):,})", names
 
 
 def _name(row: wording.HasTest) -> str:
     return fit(Text(wording.short_name(row.test)), _NAME_LENGTH, keep_end=True).plain
 
 
-def notes(found: Comparison) -> list[str]:
+def caveats(found: Comparison) -> list[str]:
     listed = found.now.selection.snapshot.source.quarantine.path.exists()
-    return [NO_EVENTS] * (not found.events) + [_NO_GIT] * (listed and not found.quarantine_known)
+    return [_NO_GIT] if listed and not found.quarantine_known else []
+
+
+def notes(found: Comparison) -> list[str]:
+    return caveats(found) if found.events else [NO_EVENTS, *caveats(found)]
 
 
 def text(selection: Selection, limit: int | None) -> Iterator[str]:
     found = compare(selection)
     yield f"Flaky tests, {heading(found)}"
     yield from ("", *(line.plain for line in figure_lines(found)))
-    for title, names in lists(found, limit or _NAMED):
+    for title, names in lists(found, limit or _TESTS_NAMED):
         yield from ("", title, *(f"  {name}" for name in names))
     for note in notes(found):
         yield from ("", note)
@@ -184,7 +205,7 @@ def markdown(selection: Selection, limit: int | None) -> Iterator[str]:
     found = compare(selection)
     yield f"### Flaky tests, {heading(found)}\n"
     yield table([(name, "left") for name in ("", "Now", "Before", "")], figures(found))
-    for title, names in lists(found, limit or _NAMED):
+    for title, names in lists(found, limit or _TESTS_NAMED):
         yield from (f"**{title}**", *(f"- {escape(name)}" for name in names), "")
     yield from (f"{note}\n" for note in notes(found))
     if owners := owner_lines(found):

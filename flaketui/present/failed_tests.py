@@ -20,7 +20,7 @@ _WHERE_WIDTH = 14
 
 class FailedTest(NamedTuple):
     failures: list[TriageRow]
-    """The one that most needs attention comes first, and speaks for the rest."""
+    """The most urgent comes first, and supplies the row's status and cause."""
 
     @property
     def test(self) -> Test:
@@ -47,34 +47,40 @@ def is_old_failure(selection: Selection, row: FailedTest) -> bool:
 
 
 def _where(row: FailedTest) -> str:
-    places = row.environments
-    if len(places) == 1:
-        return places[0].label
-    shared = set.intersection(*(set(each.label.split()) for each in places))
-    own = ", ".join(" ".join(w for w in each.label.split() if w not in shared) for each in places)
-    return own if len(own) <= _WHERE_WIDTH else count(len(places), "environment")
+    environments = row.environments
+    if len(environments) == 1:
+        return environments[0].label
+    shared = set.intersection(*(set(each.label.split()) for each in environments))
+    own = ", ".join(
+        " ".join(w for w in each.label.split() if w not in shared) for each in environments
+    )
+    return own if len(own) <= _WHERE_WIDTH else count(len(environments), "environment")
 
 
-def _first(cell: Callable[[TriageRow], Text | str]) -> Callable[[FailedTest], Text | str]:
-    return lambda row: cell(row.failures[0])
+def _of_first_failure(column: Column[TriageRow]) -> Callable[[FailedTest], Text | str]:
+    return lambda row: column.cell(row.failures[0])
 
 
-_STATUS, _, _, _CAUSE, _SURE, _OWNER, _EVIDENCE = (_first(each.cell) for each in triage.COLUMNS)
-# The pane below gives the cause in full, so in a narrow terminal it gives way to the name.
+_CELLS = {column.header: _of_first_failure(column) for column in triage.COLUMNS}
+_STATUS = Column("Status", _CELLS["Status"], 16)
+_CAUSE = [
+    Column("Likely cause", _CELLS["Likely cause"], 20, drop=1),
+    Column("Sure", _CELLS["Sure"], 4, align="right", drop=3),
+    Column("Owner", _CELLS["Owner"], 28, drop=5),
+    Column("Evidence", _CELLS["Evidence"], 30, grow=4, drop=4),
+]
+# In a narrow terminal the cause is dropped before the name is cut: the pane below also gives it.
 COLUMNS: list[Column[FailedTest]] = [
-    Column("Status", _STATUS, 16),
+    _STATUS,
     replace(columns.NAME, width=26),
     Column("Where", _where, _WHERE_WIDTH, drop=2),
-    Column("Likely cause", _CAUSE, 20, drop=1),
-    Column("Sure", _SURE, 4, align="right", drop=3),
-    Column("Owner", _OWNER, 28, drop=5),
-    Column("Evidence", _EVIDENCE, 30, grow=4, drop=4),
+    *_CAUSE,
 ]
-ONE_TEST = [COLUMNS[0], Column("Where", _where, 16, grow=1), *COLUMNS[3:]]
+ONE_TEST = [_STATUS, Column("Where", _where, 16, grow=1), *_CAUSE]
 
 
 def elsewhere_lines(row: FailedTest) -> list[Text]:
-    """Where it failed, and how, if that differs from its first failure."""
+    """The environments where the test failed, grouped by how it failed there."""
     if len(row.failures) == 1:
         return []
     alike = defaultdict(list)
@@ -84,8 +90,8 @@ def elsewhere_lines(row: FailedTest) -> list[Text]:
     return [
         Text.assemble(
             ("On ", "quiet"),
-            ", ".join(dict.fromkeys(places)),
+            ", ".join(dict.fromkeys(environments)),
             (f": {how}, {error}" if index else "", "quiet"),
         )
-        for index, ((how, error), places) in enumerate(alike.items())
+        for index, ((how, error), environments) in enumerate(alike.items())
     ]

@@ -11,8 +11,12 @@ from flaketui.present import wording
 from flaketui.present.table import fit
 from flaketui.views.selection import TestRow
 
-Place = tuple[int, int]
-"""A run's position, and which of its results this is. A change comes before them, at -1."""
+
+class HistoryColumn(NamedTuple):
+    run: int
+    """The run's position in the window."""
+    result: int
+    """Counts the test's results in that run from 0. A change mark comes before them, at -1."""
 
 
 class HistoryLines(NamedTuple):
@@ -25,59 +29,66 @@ class HistoryLines(NamedTuple):
 def history_lines(row: TestRow, width: int) -> HistoryLines:
     symbols = symbols_of(row)
     verdicts = {each.environment: each.verdict for each in row.assessment.environments}
-    # Where all environments agree, the test's own verdict has said it.
+    # If all environments have the same verdict, the test's verdict above already gives it.
     differ = len(set(verdicts.values())) > 1 and width >= 50
-    named = min(max((cell_len(each.label) for each in symbols), default=0), width // 3)
-    judged = max(map(len, verdicts.values())) + 1 if differ else 0
-    margin = named + bool(named) + judged
-    places = sorted({place for marks in symbols.values() for place in marks})
-    cut = len(places) > width - margin
-    places = places[-max(width - margin - 1, 1) :] if cut else places
+    label_width = min(max((cell_len(each.label) for each in symbols), default=0), width // 3)
+    verdict_width = max(map(len, verdicts.values())) + 1 if differ else 0
+    gap = 1 if label_width else 0
+    margin = label_width + gap + verdict_width
+    columns = sorted({column for marks in symbols.values() for column in marks})
+    cut = len(columns) > width - margin
+    columns = columns[-max(width - margin - 1, 1) :] if cut else columns
     lines = []
-    for environment, marks in sorted(
-        symbols.items(),
-        key=lambda each: (-sum(mark in "x~" for mark in each[1].values()), each[0].label),
-    ):
-        label = fit(Text(environment.label, "quiet"), named, keep_end=True)
+
+    def worst_first(environment: Environment) -> tuple[int, str]:
+        return -sum(mark in "x~" for mark in symbols[environment].values()), environment.label
+
+    for environment in sorted(symbols, key=worst_first):
+        marks = symbols[environment]
+        label = fit(Text(environment.label, "quiet"), label_width, keep_end=True)
         verdict = verdicts.get(environment, "") if differ else ""
-        older = ("‹" if min(marks) < places[0] else " ") * cut
+        older = ""
+        if cut:
+            older = "‹" if min(marks) < columns[0] else " "
         lines.append(
             Text.assemble(
                 label,
-                " " * (named - label.cell_len + bool(named)),
-                (verdict.ljust(judged), wording.VERDICT_STYLES.get(verdict, "quiet")),
-                wording.marks(older + "".join(marks.get(place, " ") for place in places).rstrip()),
+                " " * (label_width - label.cell_len + gap),
+                (verdict.ljust(verdict_width), wording.VERDICT_STYLES.get(verdict, "quiet")),
+                wording.marks(
+                    older + "".join(marks.get(column, " ") for column in columns).rstrip()
+                ),
             )
         )
-    return HistoryLines(lines, _axis(row, places, margin + cut))
+    return HistoryLines(lines, _axis(row, columns, margin + 1 if cut else margin))
 
 
-def symbols_of(row: TestRow) -> dict[Environment, dict[Place, str]]:
+def symbols_of(row: TestRow) -> dict[Environment, dict[HistoryColumn, str]]:
     snapshot = row.snapshot
     order = snapshot.grid.order
-    symbols: dict[Environment, dict[Place, str]] = defaultdict(dict)
+    symbols: dict[Environment, dict[HistoryColumn, str]] = defaultdict(dict)
     key, outages = row.key, snapshot.outages
     for execution in snapshot.executions:
         run, marks = execution.run, execution.marks
         if run.kind != "experiment" and key < len(marks) and marks[key] != ABSENT:
-            own, place = symbols[execution.environment], (order[run.key], 0)
-            if place in own:  # a repeat or a namesake, which follows the last one
-                place = place[0], next(reversed(own))[1] + 1
-            own[place] = "!" if run.key in outages else chr(marks[key])
+            own, column = symbols[execution.environment], HistoryColumn(order[run.key], 0)
+            if column in own:  # a repeat or a namesake, which follows the last one
+                column = HistoryColumn(column.run, next(reversed(own)).result + 1)
+            own[column] = "!" if run.key in outages else chr(marks[key])
     for change in row.changes:
         for environment in symbols.keys() & change.environments:
-            symbols[environment][order[change.at.key], -1] = "|"
+            symbols[environment][HistoryColumn(order[change.at.key], -1)] = "|"
     return symbols
 
 
-def _axis(row: TestRow, places: list[Place], margin: int) -> Text:
-    times = [row.snapshot.grid.runs[run].started_at for run, _ in places[:1] + places[-1:]]
+def _axis(row: TestRow, columns: list[HistoryColumn], margin: int) -> Text:
+    times = [row.snapshot.grid.runs[run].started_at for run, _ in columns[:1] + columns[-1:]]
     if not times or None in times:
         return Text()
     first, last = map(wording.date, times)
     if first == last:
         first, last = (wording.moment(time)[-5:] for time in times)
-    gap = len(places) - len(first) - len(last)
+    gap = len(columns) - len(first) - len(last)
     return Text(
         f"{' ' * margin}{first}{' ' * gap}{last}" if gap > 0 and first != last else "", "quiet"
     )

@@ -1,4 +1,4 @@
-"""Markdown in which report text stays text."""
+"""Builds Markdown, escaping report text so that it cannot become markup, a link or a mention."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,17 +12,18 @@ from flaketui.views.selection import TestRow, full_name
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "\n": " "})
 _PUNCTUATION = re.compile(r"[\\`*\[\]~$]|(?<![^\W_])_|_(?![^\W_])")
-# GitHub and GitLab find mentions, #1, !1, links and emoji after they have undone the escapes.
-_LIVE = re.compile(r"@(?=\w)|(?<!&)[#!](?=\d)|\bGH-(?=\d)|:(?=//|[a-z_+]+:)|\bwww(?=\.)")
+# GitHub and GitLab find mentions, #1, !1, links and emoji after unescaping, so a backslash does
+# not stop them. A zero-width space does.
+_AUTOLINKED = re.compile(r"@(?=\w)|(?<!&)[#!](?=\d)|\bGH-(?=\d)|:(?=//|[a-z_+]+:)|\bwww(?=\.)")
 
 
 def escape(text: str) -> str:
     text = _PUNCTUATION.sub(r"\\\g<0>", text.translate(_ENTITIES))
-    return _LIVE.sub(r"\g<0>&#8203;", text)
+    return _AUTOLINKED.sub(r"\g<0>&#8203;", text)
 
 
 def link(text: str, url: str | None) -> str:
-    """Only to the web, since the address may come from a report."""
+    """Links only to http(s) addresses, since the address may come from a report."""
     if not url or not url.startswith(("https://", "http://")) or len(url) > 500:
         return escape(text)
     return f"[{escape(text)}]({quote(url, safe=':/?&=%#+,')})"

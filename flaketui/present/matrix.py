@@ -40,7 +40,7 @@ def axis_name(key: str) -> str:
 
 
 def _named_axes(cells: list[Cell]) -> list[str]:
-    """A key that no report states has no name here: a pytest suite has no browser."""
+    """The two axes' names. An axis that no report fills, such as pytest's browser, has none."""
     return [
         axis_name(cells[0].axes[part]) if any(cell.values[part] for cell in cells) else ""
         for part in (0, 1)
@@ -73,7 +73,7 @@ def heat_legend(steps: Steps) -> str:
 
 def _heat(cell: Cell, steps: Steps) -> int:
     bad = cell.counts.bad
-    return bad and 1 + bisect_right(steps, bad / cell.counts.results)
+    return 1 + bisect_right(steps, bad / cell.counts.results) if bad else 0
 
 
 def matrix_of(cells: list[Cell], steps: Steps = ONE_TEST, with_rates: bool = True) -> Matrix:
@@ -136,7 +136,7 @@ def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
 
 
 def _bars(found: list[Cell], width: int) -> list[Text]:
-    """Each row's and each column's share, pooled."""
+    """A bar for each row and each column, showing its share of bad results."""
     pooled: dict[str, tuple[int, int]] = {}
     for part in (0, 1):
         names = sorted(

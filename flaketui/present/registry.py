@@ -1,6 +1,6 @@
-"""Every view, once. The explorer, `export`, the report and the MCP server all read this table.
+"""The list of views. The explorer, `export`, the report and the MCP server all read this table.
 
-An entry is all that a view needs to have a tab, a line of help and every export format.
+An entry here gives a view its tab, its line of help and every export format.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,7 +35,7 @@ Table = tuple[str, Sequence[Column[Any]], Iterable[Any]]
 @dataclass(frozen=True)
 class ViewSpec:
     data: View[Any]
-    """Its name, and its rows and fields for programs."""
+    """Its name, and its rows and fields in the machine formats."""
     label: str
     help: str
     columns: Sequence[Column[Any]] = ()
@@ -45,22 +45,22 @@ class ViewSpec:
     """Its heading, where the label is too short."""
     empty: str = "Nothing to show."
     rows: Callable[[Selection], Iterable[Any]] | None = None
-    """Where people want other rows than programs do."""
-    shape: Callable[[Selection], Table] | None = None
-    """Where the title or the columns depend on the data."""
+    """The table's rows, if they differ from those of the machine formats."""
+    build_table: Callable[[Selection], Table] | None = None
+    """Builds the whole table, if its title or columns depend on the data."""
     figures: Callable[[Selection], Json] | None = None
-    """What its JSON holds beside the rows."""
+    """Extra top-level fields of its JSON."""
     text: Callable[[Selection, int | None], Iterator[str]] | None = None
     markdown: Callable[[Selection, int | None], Iterator[str]] | None = None
-    """The lines of a whole document, given --limit, where a table is not enough."""
+    """`text` and `markdown` replace the table with a whole document. They are given --limit."""
 
     @property
     def name(self) -> str:
         return self.data.name
 
     def table(self, selection: Selection) -> Table:
-        if self.shape:
-            return self.shape(selection)
+        if self.build_table:
+            return self.build_table(selection)
         return self.title or self.label, self.columns, (self.rows or self.data.rows)(selection)
 
 
@@ -85,7 +85,7 @@ _ENTRIES = (
     ),
     ViewSpec(
         heatmap.VIEW, "Matrix", "Results that failed or flaked, by two environment keys", key="3",
-        shape=matrix.table, empty="No results outside outages.",
+        build_table=matrix.table, empty="No results outside outages.",
     ),
     ViewSpec(runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4"),
     ViewSpec(
@@ -98,7 +98,7 @@ _ENTRIES = (
     ),
     ViewSpec(
         changes.VIEW, "Changes", "What broke, or got worse, better or slower, and the suspects",
-        columns.CHANGES, key="7", shape=_changes,
+        columns.CHANGES, key="7", build_table=_changes,
         empty="No test's failure rate or speed has clearly changed in this window.",
     ),
     ViewSpec(

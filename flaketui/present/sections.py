@@ -23,7 +23,7 @@ class Section:
     empty: str
 
     def cells(self) -> tuple[list[Column[Any]], list[list[Text]]]:
-        """Without the columns that have nothing to say."""
+        """The columns and each row's cells, leaving out columns that are empty in every row."""
         by_column = [(each, [each.export(row) for row in self.rows]) for each in self.columns]
         kept = [
             (column, cells)
@@ -44,7 +44,7 @@ def section(name: str, selection: Selection, limit: int | None) -> Section:
 
 
 def why_empty(selection: Selection) -> str | None:
-    """Why there are no tests at all, if so, and what to do about it."""
+    """If no test is selected: the reason, and what to do about it."""
     window = selection.snapshot.window
     if selection.tests:
         return None

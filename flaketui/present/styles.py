@@ -1,6 +1,6 @@
 """What each style name looks like, and the ASCII stand-in for each glyph.
 
-Blue and orange, not green and red, and colour is never the only signal.
+Blue and orange replace green and red for colour-blind readers, and colour is never the only signal.
 """
 
 _SHAPES = {"heading": "bold", "key": "bold", "cursor": "reverse", "cursor.idle": "underline"}

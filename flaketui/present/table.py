@@ -1,4 +1,4 @@
-"""Columns, and one line of a table at a time, so that a long list costs only what is shown."""
+"""Table layout. Rows are rendered one at a time, so a long list costs only what is shown."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -21,14 +21,15 @@ class Column(Generic[Row]):
     header: str
     cell: Callable[[Row], Text | str]
     width: int
-    """On screen. For a column that grows, the least."""
+    """The width on screen, or the minimum if the column grows."""
     grow: int = 0
+    """Its share of the spare width."""
     align: Literal["left", "right"] = "left"
     drop: int = 0
-    """When room is short the highest goes first, and 0 never does."""
+    """A narrow table drops the column with the highest number first, and never one with 0."""
     keep_end: bool = False
     exported: Callable[[Row], Text | str] | None = None
-    """A fuller form, where there is room."""
+    """A longer form of the cell, for exports."""
     on_screen: bool = True
     is_name: bool = False
 
@@ -47,7 +48,7 @@ def as_text(value: Text | str) -> Text:
 
 
 def lay_out(columns: Sequence[Column[Any]], width: int, rows: Sequence[Any] = ()) -> Layout:
-    """Given `rows`, long names among them push out the columns that matter least."""
+    """Chooses the columns and their widths. Long names in `rows` displace minor columns."""
     shown = [column for column in columns if column.on_screen]
     for index, column in enumerate(shown):
         if column.is_name and rows:
@@ -93,7 +94,7 @@ def fit(text: Text, width: int, keep_end: bool = False) -> Text:
         text = text.copy()
         text.truncate(width, overflow="ellipsis")
         return text
-    text, head = _without_trimmings(text, width)
+    text, head = _shorten_name(text, width)
     if text.cell_len <= width:
         return text
     start = max(len(text) - width, head)
@@ -102,10 +103,10 @@ def fit(text: Text, width: int, keep_end: bool = False) -> Text:
     return Text.assemble(text[:head], "…", text[start:], style=text.style)
 
 
-def _without_trimmings(name: Text, width: int) -> tuple[Text, int]:
-    """A test's name loses its folders first, and then its tags. Returns how much of it to keep."""
-    home, separator, _ = name.plain.partition(TITLE_SEPARATOR)
-    if separator and (folders := re.search(r"(?<!\S)\S*/(?=[^/]+$)", home)):
+def _shorten_name(name: Text, width: int) -> tuple[Text, int]:
+    """Drops a test name's folders and then its tags. Also returns the length of prefix to keep."""
+    file, separator, _ = name.plain.partition(TITLE_SEPARATOR)
+    if separator and (folders := re.search(r"(?<!\S)\S*/(?=[^/]+$)", file)):
         name = Text.assemble(name[: folders.start()], name[folders.end() :], style=name.style)
     while separator and name.cell_len > width and (tag := _TAGS.search(name.plain)):
         name = name[: tag.start()]

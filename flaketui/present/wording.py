@@ -40,7 +40,7 @@ def percent(part: float | None, whole: float = 1) -> str:
 
 
 def pixels(screen: Screen) -> str:
-    """A share too small to write is left to the count."""
+    """The number of changed pixels, with their share unless it is under 0.1%."""
     if screen.changed_pixels is None:
         return ""
     part = f" ({percent(screen.share)})" if (screen.share or 0) >= 0.001 else ""
@@ -71,12 +71,12 @@ def short_name(test: Test) -> str:
     """auth › user login, for tests/auth.spec.ts."""
     if full_name(test) == test.title:
         return test.title
-    home, is_file = _SUFFIX.subn("", test.file)
+    stem, is_file = _SUFFIX.subn("", test.file)
     if not is_file:
-        home = re.split(r"[./\\](?=[^./\\]+$)", home)[-1] if " " not in home else home
-    if test.title.casefold().startswith(f"{home.casefold()}{TITLE_SEPARATOR}"):
+        stem = re.split(r"[./\\](?=[^./\\]+$)", stem)[-1] if " " not in stem else stem
+    if test.title.casefold().startswith(f"{stem.casefold()}{TITLE_SEPARATOR}"):
         return test.title
-    return f"{home}{TITLE_SEPARATOR}{test.title}"
+    return f"{stem}{TITLE_SEPARATOR}{test.title}"
 
 
 def verdict(assessment: Assessment) -> Text:
@@ -100,7 +100,7 @@ def where(assessment: Assessment) -> str:
 
 
 def sparkline(rates: Iterable[float | None]) -> Text:
-    """One scale for all: a square root, so that 3% still shows beside 100%."""
+    """All sparklines share a square-root scale, so that 3% is still visible beside 100%."""
     line = Text()
     for rate in rates:
         if rate is None:
@@ -156,7 +156,7 @@ def _age(milliseconds: int) -> str:
 
 
 def older_breakages(selection: Selection) -> str:
-    """They are no change, and yet the first thing to look for among the changes."""
+    """Counts tests that never passed. They have no change, yet people look for them there."""
     broken = [row.assessment for row in selection.troubled if row.assessment.verdict == "broken"]
     never = sum(each.never_passed for each in broken)
     return f" · {count(never, 'broken test')} never passed anywhere" if never else ""

@@ -20,7 +20,7 @@ from flaketui.text import count
 from flaketui.views.selection import TestRow
 
 MOST_BYTES = 4_800_000
-"""Images aside."""
+"""The size limit of the report, not counting images."""
 _IMAGE = re.compile(r'src="data:[^"]*')
 _SCRIPTS = ("page.js", "filter.js", "screens.js")
 
@@ -55,7 +55,7 @@ def write(request: ExportRequest) -> Iterator[str]:
         ReportLimits.of(request),
     )
 
-    # A page that is too big is made again with fewer sheets, and they are most of the work.
+    # Cached because a report that is too big is rendered again, and these are most of the work.
     @cache
     def sheet(row: TestRow, most_rows: int) -> Markup:
         facts = {"page": page, "it": TestDetails(page.sheets, row), "most_rows": most_rows}
@@ -70,7 +70,7 @@ def write(request: ExportRequest) -> Iterator[str]:
 
 
 def _styled(text: Text) -> Markup:
-    """Each stretch gets its style's name, which the style sheet has as a class."""
+    """Converts styled text to HTML. Each style's name is a class in the style sheet."""
     stretches, position = [], 0
     for start, end, style in sorted(text.spans, key=lambda span: span.start):
         if start >= position and style not in ("passed", "skipped"):

@@ -1,4 +1,4 @@
-"""What a test's sheet shows: its dated history, environments, errors and newest evidence."""
+"""A test's details in the HTML report: its history, environments, errors and newest evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -29,16 +29,23 @@ class BadResult(NamedTuple):
     outage: bool
 
 
+class ErrorOfTest(NamedTuple):
+    number: int
+    """The family's position in the report's list of errors."""
+    family: Group
+    failures: int
+
+
 class DetailsIndex:
-    """What all sheets share, read once."""
+    """Every test's errors and bad results, collected once for all the `TestDetails`."""
 
     def __init__(self, selection: Selection, families: Sequence[Group]) -> None:
         self.snapshot = snapshot = selection.snapshot
-        self.errors: dict[int, list[tuple[int, Group, int]]] = defaultdict(list)
-        """By test: each family's place among all, the family, and the test's failures in it."""
-        for place, family in enumerate(families):
+        self.errors: dict[int, list[ErrorOfTest]] = defaultdict(list)
+        """By test."""
+        for number, family in enumerate(families):
             for test, failures in Counter(test for _, test in family.hits).items():
-                self.errors[test].append((place, family, failures))
+                self.errors[test].append(ErrorOfTest(number, family, failures))
         self.bad_results: dict[int, list[BadResult]] = defaultdict(list)
         """By test, newest first."""
         for execution in reversed([e for e in snapshot.executions if e.run.kind != "experiment"]):
@@ -57,7 +64,7 @@ class TestDetails:
         self.identity = details.identity_line(row)
         self.conditions = conditions_of(row)
         self.environments = row.assessment.environments[:_MOST_ENVIRONMENTS]
-        self.errors = sorted(shared.errors.get(row.key, ()), key=lambda each: -each[2])
+        self.errors = sorted(shared.errors.get(row.key, ()), key=lambda each: -each.failures)
         self.all_bad_results = shared.bad_results.get(row.key, [])
         self.bad_results = self.all_bad_results[:_MOST_FAILURES]
 
@@ -65,17 +72,19 @@ class TestDetails:
     def history(self) -> tuple[str, dict[Environment, Text]]:
         """Dates, and below them each environment's line."""
         symbols, runs = symbols_of(self.row), self.row.snapshot.grid.runs
-        places = sorted({place for marks in symbols.values() for place in marks})[-_MOST_COLUMNS:]
+        columns = sorted({column for marks in symbols.values() for column in marks})[
+            -_MOST_COLUMNS:
+        ]
         lines = {
-            each.environment: wording.marks("".join(marks.get(place, " ") for place in places))
+            each.environment: wording.marks("".join(marks.get(column, " ") for column in columns))
             for each in self.environments
             if (marks := symbols.get(each.environment))
         }
-        return _axis(tuple(runs[run].started_at for run, _ in places)), lines
+        return _axis(tuple(runs[run].started_at for run, _ in columns)), lines
 
     @cached_property
     def newest(self) -> tuple[BadResult, Attempt] | None:
-        """With the attempt that says most. An outage says nothing of the test, so it comes last."""
+        """The newest bad result, outside outages if possible, and its most telling attempt."""
         if not (
             bad_result := min(self.all_bad_results, key=lambda each: each.outage, default=None)
         ):
@@ -88,8 +97,10 @@ class TestDetails:
 
     @property
     def trace(self) -> list[Text]:
-        digest = self.newest and self.newest[1].digest
-        return triage.digest_lines(Digest.loads(digest)) if digest else []
+        if self.newest is None:
+            return []
+        _, attempt = self.newest
+        return triage.digest_lines(Digest.loads(attempt.digest)) if attempt.digest else []
 
 
 @lru_cache(maxsize=64)

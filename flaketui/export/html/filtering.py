@@ -1,4 +1,4 @@
-"""The facts that the page's filter matches, under the names that the product's filter uses."""
+"""The data that the report's JavaScript filter searches, keyed like the explorer's filter."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -14,7 +14,7 @@ from flaketui.views.view import Json
 
 def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
     """Tests are in the order of their rows. Environments and runs are given by their index."""
-    places: dict[Environment, int] = {}
+    environments: dict[Environment, int] = {}
     runs = {run.key: index for index, run in enumerate(sheets.snapshot.runs)}
 
     def facts_of(row: TestRow) -> list[object]:
@@ -25,7 +25,7 @@ def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
             *(row.texts[key] for key in ("", "id", "owner", "file", "tag")),
             " ".join(each for each in marks if isinstance(each, str)),
             {
-                places.setdefault(each.environment, len(places)): each.verdict
+                environments.setdefault(each.environment, len(environments)): each.verdict
                 for each in found.environments
             },
             f"{sum(1 << index for index in bad_runs):x}",
@@ -36,7 +36,7 @@ def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
     return {
         "tests": tests,
         "environments": [
-            {key: value.casefold() for key, value in each.pairs.items()} for each in places
+            {key: value.casefold() for key, value in each.pairs.items()} for each in environments
         ],
         "runs": [
             {

@@ -1,21 +1,24 @@
 """The data behind the HTML report's templates: the explorer's views, cut to the size limits."""
 
+import base64
 from functools import cache, cached_property, partial
 from math import sqrt
 from typing import NamedTuple
 
 from flaketui.export.html.details import DetailsIndex
 from flaketui.export.html.filtering import example_for, filter_facts
-from flaketui.export.html.pictures import Picture, pictures_of
 from flaketui.export.request import ExportRequest
 from flaketui.model import FAILED, Test
 from flaketui.present import triage
 from flaketui.present.sections import Section, section, why_empty
+from flaketui.screens import Screen, media_type
+from flaketui.store.screens import images_of
 from flaketui.views import errors, tests
 from flaketui.views.digest import Comparison, compare
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
-from flaketui.views.selection import TestRow
+from flaketui.views.screens import screens
+from flaketui.views.selection import Selection, TestRow
 from flaketui.views.trend import spark
 from flaketui.views.triage import TriageRow
 from flaketui.views.triage import triage as triage_of
@@ -28,19 +31,23 @@ _PARTS = {
 }  # fmt: skip
 _SPARK_STEPS, _COSTLIEST = 16, 3
 MOST_RUNS = 300
+MOST_IMAGE_BYTES = 20 * 2**20
 
 
 class ReportLimits(NamedTuple):
+    """How many tests are listed, how many get a sheet of details, and the rows of other parts."""
+
     tests: int = 5000
     sheets: int = 1500
     rows: int = 100
 
     @classmethod
     def of(cls, request: ExportRequest) -> "ReportLimits":
-        return cls(*[request.limit] * 3) if request.limit else cls()
+        limit = request.limit
+        return cls(tests=limit, sheets=limit, rows=limit) if limit else cls()
 
     def smaller(self, share: float) -> "ReportLimits":
-        """For a page that may keep only this share of its bytes."""
+        """Lower limits, for a report that must shrink to this share of its size."""
         share = min(share * share, 0.8)
         if self.sheets > 100:
             return self._replace(sheets=max(int(self.sheets * share), 100))
@@ -52,16 +59,24 @@ class ListedTests(NamedTuple):
     with_sheets: dict[str, TestRow]
     """By id."""
     ids: set[str]
-    """Of every test that has an address on the page."""
+    """The ids of the tests that can be linked to."""
     facts: Json
     example: str
 
 
 class GroupedFailure(NamedTuple):
-    """One for all the environments in which a test failed alike."""
+    """A test's failures that are the same in several environments."""
 
     row: TriageRow
-    places: str
+    environments: str
+
+
+class Picture(NamedTuple):
+    """A screenshot that differs, with its images as data URLs."""
+
+    screen: Screen
+    images: dict[str, str] | None
+    """By side: diff, actual or expected. None once the report's images are over the size limit."""
 
 
 class ReportData:
@@ -130,18 +145,18 @@ class ReportData:
                 groups["flaky" if row.troubled else "clean"].append(row)
         groups["broken"], groups["long"] = fold(groups["broken"], is_long_broken)
         if self.request.sort == "cost":
-            groups["flaky"].sort(key=_saving)
+            groups["flaky"].sort(key=_costliest_first)
         return groups
 
     @cached_property
     def costliest(self) -> list[TestRow]:
-        """Those that flake no more are left out, since there is nothing to gain from them."""
+        """Leaves out tests that no longer flake, since fixing them would gain nothing."""
         flaking = [
             row
             for row in self.selection.troubled
             if row.assessment.flakes and row.assessment.having("flaky") and not row.assessment.gone
         ]
-        return sorted(flaking, key=_saving)[:_COSTLIEST]
+        return sorted(flaking, key=_costliest_first)[:_COSTLIEST]
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -158,14 +173,16 @@ class ReportData:
 
     @cached_property
     def bars(self) -> list[RunRow]:
-        """Oldest first, and without the long broken, which would be a wall under every bar."""
-        old = set(self.groups["long"])
-        rest = self.selection.only(row.key for row in self.selection.tests if row not in old)
-        return (runs(rest)[:MOST_RUNS] if old else self.runs)[::-1]
+        """Oldest first. Long-broken tests are left out, since they would dominate every bar."""
+        long_broken = set(self.groups["long"])
+        rest = self.selection.only(
+            row.key for row in self.selection.tests if row not in long_broken
+        )
+        return (runs(rest)[:MOST_RUNS] if long_broken else self.runs)[::-1]
 
     @cached_property
     def tallest(self) -> int:
-        """An outage may go above it."""
+        """The height of the tallest bar, ignoring outages, which may exceed it."""
         return max((row.counts.bad for row in self.bars if not row.outage), default=0) or 1
 
     @cached_property
@@ -180,7 +197,8 @@ class ReportData:
     @cached_property
     def failures(self) -> list[GroupedFailure]:
         alike: dict[object, list[TriageRow]] = {}
-        for row in self._folded[0]:
+        recent, _ = self._folded
+        for row in recent:
             alike.setdefault((row.test, row.status, row.label, row.signature), []).append(row)
         return [
             GroupedFailure(
@@ -191,7 +209,8 @@ class ReportData:
 
     @property
     def long_broken_failures(self) -> list[Test]:
-        return list(dict.fromkeys(row.test for row in self._folded[1]))
+        _, long_broken = self._folded
+        return list(dict.fromkeys(row.test for row in long_broken))
 
     @property
     def failures_headline(self) -> str:
@@ -211,7 +230,7 @@ class ReportData:
 
     @cached_property
     def pictures(self) -> list[Picture]:
-        return pictures_of(self.selection) if self.view in ("summary", "screens") else []
+        return _pictures_of(self.selection) if self.view in ("summary", "screens") else []
 
     def _spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""
@@ -220,6 +239,22 @@ class ReportData:
         return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 
 
-def _saving(row: TestRow) -> tuple[int, int]:
+def _costliest_first(row: TestRow) -> tuple[int, int]:
     """Sorts the test that cost most first."""
     return -(row.assessment.wasted_ms or 0), -len(row.assessment.red_runs)
+
+
+def _pictures_of(selection: Selection) -> list[Picture]:
+    pictures, size = [], 0
+    for screen in screens(selection):
+        urls = None
+        if size < MOST_IMAGE_BYTES:
+            images = images_of(selection.snapshot.source.store, screen)
+            size += sum(len(each or b"") for each in images)
+            urls = {
+                side: f"data:{media_type(image)};base64,{base64.b64encode(image).decode()}"
+                for side, image in images._asdict().items()
+                if image and media_type(image)
+            }
+        pictures.append(Picture(screen, urls))
+    return pictures

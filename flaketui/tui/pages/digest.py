@@ -1,4 +1,4 @@
-"""This period against the one before."""
+"""The digest page: this period compared with the one before."""
 
 from typing import Any
 
@@ -17,10 +17,9 @@ from flaketui.views.selection import Selection
 def _figures(cursor: Cursor, width: int, _: int) -> PaneContent:
     found = compare(cursor.selection)
     lines = digest.figure_lines(found)
-    for title, names in digest.lists(found, 3):
-        if title == "Costliest":
-            lines += [fit(details.labelled("Costly", name), width, True) for name in names]
-    notes = [details.quiet(note) for note in digest.notes(found) if note != digest.NO_EVENTS]
+    for name in digest.costliest(found, 3):
+        lines.append(fit(details.labelled("Costly", name), width, keep_end=True))
+    notes = [details.quiet(note) for note in digest.caveats(found)]
     return PaneContent(lines + notes, digest.heading(found))
 
 

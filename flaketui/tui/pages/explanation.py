@@ -5,7 +5,7 @@ from rich.text import Text
 from flaketui.advice.explain import Explanation, explain
 from flaketui.advice.facts import Facts
 from flaketui.advice.model_client import Model
-from flaketui.advice.output import lines_of
+from flaketui.advice.output import fact_line, lines_of, why_no_explanation
 from flaketui.tui.page import TextPage
 
 
@@ -21,18 +21,26 @@ class ExplanationPage(TextPage):
             self._model = None
 
     def _text(self) -> list[Text]:
-        lines = [Text(text, style) for text, style in lines_of(self._explanation)]
+        facts, draft = self._explanation.facts, self._explanation.draft
+        heading = Text(facts.subject, "heading")
+        if draft is None:
+            # The status comes first, where a small terminal shows it.
+            return [
+                heading,
+                self._status(),
+                Text(),
+                *(Text(fact_line(each)) for each in facts.listed),
+            ]
+        lines = [heading, *(Text(text, style) for text, style in lines_of(self._explanation))]
+        # The facts that the model did not cite are shown too, since they may contradict it.
+        if others := [each for each in facts.listed if each not in draft.facts]:
+            lines.append(Text("The other facts:", "heading"))
+            lines += (Text(fact_line(each), "quiet") for each in others)
+        return lines
+
+    def _status(self) -> Text:
         if self._model:
-            lines[-1] = Text(
+            return Text(
                 f"Sending these facts to {self._model.destination}. Press esc to cancel.", "flaky"
             )
-        if draft := self._explanation.draft:
-            # What a model leaves out may speak against it.
-            if others := [
-                each for each in self._explanation.facts.listed if each not in draft.facts
-            ]:
-                lines.append(Text("The other facts:", "heading"))
-                lines += (Text(f"{each.id}  {each.text}", "quiet") for each in others)
-        else:
-            lines = [lines[-1], Text(), *lines[:-2]]  # first, where a small terminal shows it
-        return [Text(self._explanation.facts.subject, "heading"), *lines]
+        return Text(why_no_explanation(self._explanation), "heading")

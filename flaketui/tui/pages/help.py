@@ -55,7 +55,7 @@ def _help_lines() -> list[Text]:
                 ("Flakes", "flake events, of all results outside outages"),
                 ("Trend", "the share that failed or flaked, oldest first, on one scale for all"),
                 ("Lost", "time spent in attempts that failed by a flake"),
-                ("Red runs", "runs that were red from flakes run_query"),
+                ("Red runs", "runs that were red from flakes alone"),
                 ("Sure", "how likely it is that a change, or a likely cause, is real"),
                 ("Trouble", "a run's failed and flaky results, on the scale of Trend"),
             ],

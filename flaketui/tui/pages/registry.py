@@ -6,7 +6,7 @@ from itertools import islice
 from flaketui.present.registry import ViewSpec
 from flaketui.tui.page import ExplorerPage, Listing, Pane
 from flaketui.tui.pages.digest import DigestPage
-from flaketui.tui.pages.results import ListOfResults
+from flaketui.tui.pages.results import ResultListPage
 from flaketui.tui.pages.runs import RunsPage
 from flaketui.tui.pages.screenshots import ScreenshotsPage
 from flaketui.tui.pages.tests import (
@@ -21,7 +21,7 @@ from flaketui.tui.pages.tests import (
 from flaketui.tui.pages.triage import TriagePage
 from flaketui.views.selection import Selection
 
-_MOST_ROWS = 2000
+_MAX_ROWS = 2000
 
 
 class TablePage(ExplorerPage):
@@ -30,13 +30,13 @@ class TablePage(ExplorerPage):
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         title, columns, every_row = self._view.table(selection)
-        rows = list(islice(every_row, _MOST_ROWS + 1))
-        if len(rows) > _MOST_ROWS:
-            title += f" · the first {_MOST_ROWS:,}: a filter finds the rest"
-        return Listing(title, columns, rows[:_MOST_ROWS], self._view.empty)
+        rows = list(islice(every_row, _MAX_ROWS + 1))
+        if len(rows) > _MAX_ROWS:
+            title += f" · the first {_MAX_ROWS:,}: a filter finds the rest"
+        return Listing(title, columns, rows[:_MAX_ROWS], self._view.empty)
 
 
-class _ResultsTable(TablePage, ListOfResults):
+class _ResultsTable(TablePage, ResultListPage):
     pass
 
 

@@ -17,10 +17,10 @@ from flaketui.views.selection import Selection, TestRow
 _WORST_FIRST = {"failed": 0, "flaky": 0, "passed": 1, "skipped": 2}
 
 
-def about_test(
+def for_selected_test(
     draw: Callable[[TestRow, Selection, int, int], PaneContent],
 ) -> Callable[[Cursor, int, int], PaneContent]:
-    """A pane for any row that has a test."""
+    """Adapts a function that draws one test, so that it serves any row that has a test."""
 
     def drawn(cursor: Cursor, width: int, height: int) -> PaneContent:
         row = cursor.selection.whole.by_id.get(cursor.row.test.test_id)
@@ -33,7 +33,9 @@ def about_test(
 
 def _history(row: TestRow, _: Selection, width: int, height: int) -> PaneContent:
     strips, axis = history_lines(row, width)
-    lines = [*details.verdict_lines(row), *strips, *[axis] * bool(axis)]
+    lines = [*details.verdict_lines(row), *strips]
+    if axis:
+        lines.append(axis)
     if len(lines) + 3 <= height and len(LEGEND) <= width:
         lines.append(details.quiet(LEGEND))
     return PaneContent(lines, wording.short_name(row.test), details.identity_line(row).plain)
@@ -43,7 +45,7 @@ def open_results(cursor: Cursor) -> ExplorerPage:
     return ResultsPage(cursor.row.test)
 
 
-HISTORY_PANE = Pane("History", about_test(_history), open_results, share=3)
+HISTORY_PANE = Pane("History", for_selected_test(_history), open_results, share=3)
 
 
 def _attempts(cursor: Cursor, width: int, _: int) -> PaneContent:
@@ -57,7 +59,7 @@ def _attempts(cursor: Cursor, width: int, _: int) -> PaneContent:
 ATTEMPTS_PANE = Pane("Attempts", _attempts, lambda cursor: AttemptsPage(cursor.row), share=3)
 
 
-class ListOfResults(ExplorerPage):
+class ResultListPage(ExplorerPage):
     panes = (ATTEMPTS_PANE, HISTORY_PANE)
 
     def identity(self, row: Any) -> object:
@@ -71,7 +73,7 @@ class ListOfResults(ExplorerPage):
         return row
 
 
-class ResultsPage(ListOfResults):
+class ResultsPage(ResultListPage):
     sorts = ("failures first", "newest", "slowest")
 
     def __init__(self, test: Test) -> None:
@@ -90,7 +92,7 @@ class ResultsPage(ListOfResults):
         )
 
 
-class RunPage(ListOfResults):
+class RunPage(ResultListPage):
     sorts = ("failures first", "name", "slowest")
 
     def __init__(self, key: int, label: str) -> None:
@@ -118,19 +120,26 @@ class AttemptsPage(ExplorerPage):
         self.name = wording.moment(row.execution.run.started_at)
         self._row = row
         self.panes = [
-            Pane("Attempt", lambda cursor, *_: PaneContent(self._lines(cursor.row[1])), self.open)
+            Pane(
+                "Attempt",
+                lambda cursor, *_: PaneContent(self._lines(cursor.row.attempt)),
+                self.open,
+            )
         ]
 
     def _lines(self, attempt: Attempt) -> list[Text]:
         return details.attempt_lines(attempt, self._row.execution)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        attempts = list(enumerate(self._row.result.attempts, 1))
+        attempts = [
+            columns.NumberedAttempt(number, attempt)
+            for number, attempt in enumerate(self._row.result.attempts, 1)
+        ]
         title = f"{count(len(attempts), 'attempt')} · {wording.short_name(self._row.test)}"
         return Listing(title, columns.ATTEMPTS, attempts)
 
     def identity(self, row: Any) -> object:
-        return row[0]
+        return row.number
 
     def open(self, cursor: Cursor) -> ExplorerPage:
         number, attempt = cursor.row
@@ -146,4 +155,4 @@ class AttemptsPage(ExplorerPage):
         return self._row
 
     def copied(self, cursor: Cursor) -> str | None:
-        return cursor.row[1].message or super().copied(cursor)
+        return cursor.row.attempt.message or super().copied(cursor)

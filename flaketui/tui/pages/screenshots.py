@@ -62,7 +62,7 @@ class ScreenshotsPage(ExplorerPage):
         )
 
     def identity(self, row: Any) -> object:
-        return row[:2]
+        return row.source, row.name
 
     def test(self, cursor: Cursor) -> Test | None:
         row = cursor.selection.by_id.get(cursor.row.test_id)

@@ -1,7 +1,7 @@
-"""The pages behind the number keys."""
+"""The pages that list tests, and the Errors and Matrix pages, which open such lists."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
 
@@ -14,7 +14,7 @@ from flaketui.present.registry import VIEWS
 from flaketui.present.table import fit
 from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
-from flaketui.tui.pages.results import HISTORY_PANE, about_test, open_results
+from flaketui.tui.pages.results import HISTORY_PANE, for_selected_test, open_results
 from flaketui.views import changes, errors, heatmap, plan, slow, tests
 from flaketui.views.filters import UNKNOWN
 from flaketui.views.long_broken import fold, folded, is_long_broken, long_broken_among
@@ -36,30 +36,30 @@ def _duration_chart_content(selection: Selection, width: int, height: int) -> Pa
 
 _MATRIX_PANE = Pane(
     "Environments",
-    about_test(lambda _, only, *size: PaneContent(matrix_lines(only, *size))),
+    for_selected_test(lambda _, only, *size: PaneContent(matrix_lines(only, *size))),
     lambda cursor: MatrixPage(cursor.row.test),
     share=2,
 )
 _ERRORS_PANE = Pane(
     "Errors",
-    about_test(lambda _, only, *size: PaneContent(details.error_lines(only, *size))),
+    for_selected_test(lambda _, only, *size: PaneContent(details.error_lines(only, *size))),
     lambda cursor: ErrorsPage(cursor.row.test),
 )
 _WHY_PANE = Pane(
-    "Why", about_test(lambda row, *_: PaneContent(details.why_lines(row))), open_results
+    "Why", for_selected_test(lambda row, *_: PaneContent(details.why_lines(row))), open_results
 )
 _TREND_PANE = Pane(
-    "Trend", about_test(lambda _, only, *size: rate_chart_content(only, *size)), open_results
+    "Trend", for_selected_test(lambda _, only, *size: rate_chart_content(only, *size)), open_results
 )
 _DURATION_PANE = Pane(
     "Duration",
-    about_test(lambda _, only, *size: _duration_chart_content(only, *size)),
+    for_selected_test(lambda _, only, *size: _duration_chart_content(only, *size)),
     open_results,
     share=3,
 )
 
 
-class _ListOfTests(ExplorerPage):
+class _TestListPage(ExplorerPage):
     panes: tuple[Pane, ...] = (HISTORY_PANE, _MATRIX_PANE, _WHY_PANE, _ERRORS_PANE, _TREND_PANE)
 
     def identity(self, row: Any) -> object:
@@ -69,7 +69,7 @@ class _ListOfTests(ExplorerPage):
         return open_results(cursor)
 
 
-class TestsPage(_ListOfTests):
+class TestsPage(_TestListPage):
     sorts = tuple(tests.SORTS)
 
     def __init__(
@@ -92,10 +92,13 @@ class TestsPage(_ListOfTests):
         )
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
-        return long_broken_among(selection.whole).__contains__
+        long_broken = long_broken_among(selection.whole)
+        return lambda row: row in long_broken
 
 
-class _AboutOneOrAll(ExplorerPage):
+class _OneTestOrAllPage(ExplorerPage):
+    """About the given test, or with none about all the selected tests."""
+
     def __init__(self, name: str, test: Test | None) -> None:
         self.name = f"{name} of {wording.short_name(test)}" if test else name
         self._test = test
@@ -107,7 +110,7 @@ class _AboutOneOrAll(ExplorerPage):
         return selection.whole.only([row.key] if row else [])
 
 
-class ErrorsPage(_AboutOneOrAll):
+class ErrorsPage(_OneTestOrAllPage):
     sorts = ("failures", "tests", "recent")
     searches_rows = True
     row_noun = "error"
@@ -144,16 +147,16 @@ class ErrorsPage(_AboutOneOrAll):
         return Listing(title, VIEWS["errors"].columns, rows, VIEWS["errors"].empty)
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
-        old = {row.key for row in long_broken_among(selection.whole)}
-        return lambda group: all(test in old for _, test in group.hits)
+        long_broken = {row.key for row in long_broken_among(selection.whole)}
+        return lambda group: all(test in long_broken for _, test in group.hits)
 
     def identity(self, row: Any) -> object:
         return row.name
 
     def open(self, cursor: Cursor) -> ExplorerPage:
-        family, struck = cursor.row.family, list(cursor.row.tests)
+        family, affected = cursor.row.family, list(cursor.row.tests)
         if not cursor.row.members:
-            return TestsPage(cursor.row.name, lambda _: struck)
+            return TestsPage(cursor.row.name, lambda _: affected)
         return TestsPage(
             family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
         )
@@ -178,13 +181,20 @@ class ErrorsPage(_AboutOneOrAll):
         return example
 
 
-class MatrixPage(_AboutOneOrAll):
+class _TestInCell(NamedTuple):
+    row: TestRow
+    bad: int
+    """Results that failed or flaked."""
+    results: int
+
+
+class MatrixPage(_OneTestOrAllPage):
     has_few_rows = True
     selects_cells = True
 
     def __init__(self, test: Test | None = None) -> None:
         super().__init__("Matrix", test)
-        self.panes = (Pane("Tests", self._worst, self.open),)
+        self.panes = (Pane("Tests", self._tests_pane, self.open),)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         view = VIEWS["heatmap"]
@@ -194,21 +204,22 @@ class MatrixPage(_AboutOneOrAll):
     def identity(self, row: Any) -> object:
         return row.value
 
-    def _worst(self, cursor: Cursor, width: int, _: int) -> PaneContent:
+    def _tests_pane(self, cursor: Cursor, width: int, _: int) -> PaneContent:
         cell = cursor.row.cells[cursor.cell]
         if cell is None:
             return PaneContent([details.quiet("No test ran in this environment.")])
         lines = []
-        worst = sorted(self._counted(cursor.selection, cell), key=lambda each: -each[0])
-        worst, old = fold(worst, lambda each: is_long_broken(each[2]))
-        for bad, results, row in worst[:500]:
+        worst = sorted(self._failing_tests(cursor.selection, cell), key=lambda each: -each.bad)
+        worst, long_broken = fold(worst, lambda each: is_long_broken(each.row))
+        for row, bad, results in worst[:500]:
             where = f"  {row.assessment.where}" if row.assessment.where else ""
             name = fit(
                 Text(wording.short_name(row.test)), max(width - 17 - len(where), 8), keep_end=True
             )
             share = f"{wording.fraction(bad, results):>9} {wording.percent(bad, results):>5}  "
             lines.append(Text.assemble((share, "flaky"), name, (where, "heading")))
-        lines[:0] = [details.quiet(f"Not listed: {folded(len(old))}.")] * bool(old)
+        if long_broken:
+            lines.insert(0, details.quiet(f"Not listed: {folded(len(long_broken))}."))
         if cell.values == (None, None):
             lines[:0] = [details.quiet(NO_MATRIX), Text()]
         return PaneContent(
@@ -217,9 +228,7 @@ class MatrixPage(_AboutOneOrAll):
             heat_legend(cursor.row.steps),
         )
 
-    def _counted(
-        self, selection: Selection, cell: heatmap.Cell
-    ) -> Iterable[tuple[int, int, TestRow]]:
+    def _failing_tests(self, selection: Selection, cell: heatmap.Cell) -> Iterable[_TestInCell]:
         histories = [
             each
             for each in selection.snapshot.grid.histories
@@ -228,19 +237,17 @@ class MatrixPage(_AboutOneOrAll):
         for row in self._narrow(selection).tests:
             marks = b"".join(history.row(row.key) for history in histories)
             if bad := ran(marks) - marks.count(PASSED):
-                yield bad, ran(marks), row
+                yield _TestInCell(row, bad, ran(marks))
 
     def open(self, cursor: Cursor) -> ExplorerPage | None:
         cell = cursor.row.cells[cursor.cell]
         if cell is None:
             return None
+        keys = [*cell.axes, "os"] if OS_NAME in cell.axes else cell.axes
         return TestsPage(
             " ".join(filter(None, cell.values)) or "Failing",
-            lambda selection: (row.key for _, _, row in self._counted(selection, cell)),
-            scope=" ".join(
-                f'env.{key}:"{cell.shared.get(key, UNKNOWN)}"'
-                for key in (*cell.axes, *("os",) * (OS_NAME in cell.axes))
-            ),
+            lambda selection: (each.row.key for each in self._failing_tests(selection, cell)),
+            scope=" ".join(f'env.{key}:"{cell.shared.get(key, UNKNOWN)}"' for key in keys),
         )
 
 
@@ -261,7 +268,7 @@ def _advice(cursor: Cursor, *_: int) -> PaneContent:
     return PaneContent(lines, wording.short_name(row.test), owners)
 
 
-class PlanPage(_ListOfTests):
+class PlanPage(_TestListPage):
     name = "Plan"
     panes = (
         Pane("Advice", _advice, open_results, share=2),
@@ -278,11 +285,11 @@ class PlanPage(_ListOfTests):
         return Listing(title or "Plan", VIEWS["plan"].columns, rows, VIEWS["plan"].empty)
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
-        old = long_broken_among(selection.whole)
-        return lambda row: row.row in old and not row.entry
+        long_broken = long_broken_among(selection.whole)
+        return lambda row: row.row in long_broken and not row.entry
 
 
-class SlowPage(_ListOfTests):
+class SlowPage(_TestListPage):
     name = "Slow"
     panes = (_DURATION_PANE, HISTORY_PANE, _MATRIX_PANE, _WHY_PANE, _ERRORS_PANE)
     sorts = ("mean", "p95", "max", "total")
@@ -297,7 +304,7 @@ def _chart_of_change(cursor: Cursor, width: int, height: int) -> PaneContent:
     return pane.draw(cursor, width, height)
 
 
-class ChangesPage(_ListOfTests):
+class ChangesPage(_TestListPage):
     name = "Changes"
     panes = (
         Pane(
@@ -319,7 +326,8 @@ class ChangesPage(_ListOfTests):
         for row in rows:
             _ = row.suspects  # run git now, in the worker, not while drawing a row
         title = count(len(rows), "change") + wording.older_breakages(selection)
-        title += " · w looks further back" * bool(selection.snapshot.window.left_out)
+        if selection.snapshot.window.left_out:
+            title += " · w looks further back"
         return Listing(title, VIEWS["changes"].columns, rows, VIEWS["changes"].empty)
 
     def identity(self, row: Any) -> object:

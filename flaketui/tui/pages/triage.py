@@ -1,4 +1,4 @@
-"""A run's failures, the engineer's conclusion about one, and a model's explanation."""
+"""A run's failures, and the page that records an engineer's conclusion about one."""
 
 from collections.abc import Callable
 from typing import Any
@@ -35,7 +35,10 @@ def _why(cursor: Cursor, *_: int) -> PaneContent:
 
 
 class TriagePage(ExplorerPage):
-    """A row a test, in the run with this key or else the newest. With `test`, a row a failure."""
+    """The failed tests of the run with this key, or of the newest run.
+
+    Given `test`, it lists that test's failures, one for each environment.
+    """
 
     def __init__(self, key: int | None, label: str, test: int | None = None) -> None:
         self.name, self._run, self._test = label, key, test
@@ -78,7 +81,7 @@ class TriagePage(ExplorerPage):
 
 
 def open_run(cursor: Cursor) -> ExplorerPage:
-    """Its failures, or with none its results."""
+    """Opens the run's failures, or all its results if nothing failed."""
     run = cursor.row.run
     return (TriagePage if cursor.row.counts.bad else RunPage)(run.key, run.label)
 
@@ -93,7 +96,7 @@ def _accuracy(cursor: Cursor, width: int, _: int) -> PaneContent:
 
 
 class ConclusionPage(ExplorerPage):
-    """The explorer records the row that `enter` is pressed on."""
+    """Lists the causes. `enter` records the selected one as the conclusion."""
 
     name = "Your conclusion"
     has_few_rows = True
