@@ -68,13 +68,13 @@ def explore(
     ascii_only: bool,
 ) -> None:
     from flaketui.tui.app import Explorer
-    from flaketui.tui.session import Session
+    from flaketui.tui.loader import DataLoader
 
     if filter_text:
         from flaketui.views.filters import Filter
 
         Filter.parse(filter_text)
-    session = Session(open_source, since)
+    session = DataLoader(open_source, since)
     app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
     try:
         app.run()

@@ -236,8 +236,8 @@ def _folded_row(rows: list[TriageRow]) -> list[str]:
     first, url = rows[0], rows[0].execution.run.url
     places: dict[str, list[str]] = defaultdict(list)
     for row in rows:
-        retried = " (passed on retry)" * (row.row.result.outcome == "flaky")
-        listed = f" (quarantined{_ticket(row)})" * bool(row.quarantine)
+        retried = " (passed on retry)" if row.row.result.outcome == "flaky" else ""
+        listed = f" (quarantined{_ticket(row)})" if row.quarantine else ""
         places[wording.short_name(row.test) + listed].append(
             f"{row.execution.environment.label}{retried}".strip()
         )

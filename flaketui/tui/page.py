@@ -1,6 +1,6 @@
 """What the explorer can show: a page is a list, and panes that follow its cursor.
 
-A page holds keys, never rows, so it survives a reload or another window.
+A page stores database keys, never rows, so it stays valid after a reload or a change of window.
 """
 
 from __future__ import annotations
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Listing(NamedTuple):
+    """The contents of a page's list."""
+
     title: str
     columns: Sequence[Column[Any]]
     rows: Sequence[Any]
@@ -29,25 +31,25 @@ class Listing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Remark:
+class MessageRow:
     """A row that is one sentence across all the columns."""
 
     text: str
 
 
-class Fold(Remark):
-    """Stands for the rows that a page calls old. `enter` lists them."""
+class FoldRow(MessageRow):
+    """Stands in for the rows about long-broken tests. `enter` lists them."""
 
 
-class Spot(NamedTuple):
-    """Where the cursor is."""
+class Cursor(NamedTuple):
+    """The selected row and cell, with the data that they came from."""
 
     selection: Selection
     row: Any
     cell: int
 
 
-class Drawing(NamedTuple):
+class PaneContent(NamedTuple):
     lines: list[Text]
     title: str = ""
     footnote: str = ""
@@ -56,61 +58,64 @@ class Drawing(NamedTuple):
 @dataclass(frozen=True)
 class Pane:
     name: str
-    draw: Callable[[Spot, int, int], Drawing]
-    """Given the width and the height."""
-    open: Callable[[Spot], Page | None] | None = None
+    draw: Callable[[Cursor, int, int], PaneContent]
+    """Called in a worker, with the pane's width and height."""
+    open: Callable[[Cursor], ExplorerPage | None] | None = None
     share: int = 1
+    """Its width, relative to the panes beside it."""
 
 
-class Page:
+class ExplorerPage:
+    """The base of all pages. A subclass gives `listing`, and overrides what applies to it."""
+
     name = ""
     sorts: Sequence[str] = ()
     panes: Sequence[Pane] = ()
     scope = ""
     """Filter terms that apply here and on the pages opened from here."""
-    short = False
-    """A list of a few rows, which leaves its room to the panes."""
-    cells = False
+    has_few_rows = False
+    """The list takes only the height that it needs, and the panes get the rest."""
+    selects_cells = False
     """The cursor is on a cell, not on a row."""
     has_list = True
-    has_words = False
+    searches_rows = False
+    """Filter words that match no test are looked for in `searchable_text`."""
     has_summary = False
     """`summary` has something to copy, even where no test is selected."""
-    folds = "test"
-    """What its old rows are."""
+    row_noun = "test"
+    """What the row that folds long-broken rows calls them."""
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         raise NotImplementedError
 
     def identity(self, row: Any) -> object:
-        """Lets the cursor find its row again."""
+        """A value that identifies the row, so that the cursor can find it after a reload."""
         return None
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
-        """Tells whether a row is about nothing but long-broken tests, and so may be folded."""
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
+        """Returns a function that tells whether a row is only about long-broken tests."""
         return lambda _: False
 
-    def words(self, row: Any) -> str:
-        """What a filter is tried on when it names no test."""
+    def searchable_text(self, row: Any) -> str:
         return ""
 
-    def open(self, spot: Spot) -> Page | None:
+    def open(self, cursor: Cursor) -> ExplorerPage | None:
         return None
 
-    def test(self, spot: Spot) -> Test | None:
-        return getattr(spot.row, "test", None)
+    def test(self, cursor: Cursor) -> Test | None:
+        return getattr(cursor.row, "test", None)
 
-    def test_row(self, spot: Spot) -> TestRow | None:
-        test = self.test(spot)
-        return spot.selection.whole.by_id.get(test.test_id) if test else None
+    def test_row(self, cursor: Cursor) -> TestRow | None:
+        test = self.test(cursor)
+        return cursor.selection.whole.by_id.get(test.test_id) if test else None
 
-    def failure(self, spot: Spot) -> TriageRow | None:
-        """The one in view, else the test's latest. Called in a worker, like `facts`."""
+    def failure(self, cursor: Cursor) -> TriageRow | None:
+        """The selected failure, or else the test's latest. Called in a worker."""
         from flaketui.views.triage import latest_failure, triage
 
-        row = self.test_row(spot)
-        only = spot.selection.whole.only([row.key] if row else [])
-        execution = self.execution(spot)
+        row = self.test_row(cursor)
+        only = cursor.selection.whole.only([row.key] if row else [])
+        execution = self.execution(cursor)
         run = execution.run if execution else latest_failure(only)
         failures = triage(only, run) if run else []
         return next(
@@ -118,43 +123,43 @@ class Page:
             None,
         )
 
-    def result(self, spot: Spot) -> ResultRow | None:
-        """The one in view, else the test's latest that failed or flaked. Called in a worker."""
-        failure = self.failure(spot)
+    def result(self, cursor: Cursor) -> ResultRow | None:
+        """The selected result, or else the latest that failed or flaked. Called in a worker."""
+        failure = self.failure(cursor)
         return failure.row if failure else None
 
-    def summary(self, spot: Spot) -> str | None:
-        """As Markdown. Called in a worker."""
+    def summary(self, cursor: Cursor) -> str | None:
+        """The Markdown that `Y` copies. Called in a worker."""
         from flaketui.present.markdown import test_summary
 
-        row = self.test_row(spot)
+        row = self.test_row(cursor)
         return test_summary(row) if row else None
 
-    def facts(self, spot: Spot) -> Facts | None:
+    def facts(self, cursor: Cursor) -> Facts | None:
         from flaketui.advice.facts import about_failure, about_test
 
-        if self.execution(spot) and (failure := self.failure(spot)):
-            return about_failure(spot.selection, failure)
-        row = self.test_row(spot)
-        return about_test(spot.selection, row) if row else None
+        if self.execution(cursor) and (failure := self.failure(cursor)):
+            return about_failure(cursor.selection, failure)
+        row = self.test_row(cursor)
+        return about_test(cursor.selection, row) if row else None
 
-    def explains(self, spot: Spot) -> bool:
-        return self.test(spot) is not None
+    def can_explain(self, cursor: Cursor) -> bool:
+        return self.test(cursor) is not None
 
-    def execution(self, spot: Spot) -> SuiteExecution | None:
-        return getattr(spot.row, "execution", None)
+    def execution(self, cursor: Cursor) -> SuiteExecution | None:
+        return getattr(cursor.row, "execution", None)
 
-    def url(self, spot: Spot) -> str | None:
-        execution = self.execution(spot)
+    def url(self, cursor: Cursor) -> str | None:
+        execution = self.execution(cursor)
         return execution.run.url if execution else None
 
-    def copied(self, spot: Spot) -> str | None:
-        """Called in a worker."""
-        test = self.test(spot)
+    def copied(self, cursor: Cursor) -> str | None:
+        """The text that `y` copies. Called in a worker."""
+        test = self.test(cursor)
         return test.test_id if test else None
 
 
-class TextPage(Page):
+class TextPage(ExplorerPage):
     """One pane that fills the screen."""
 
     has_list = False
@@ -166,45 +171,45 @@ class TextPage(Page):
         about: ResultRow | None = None,
     ) -> None:
         self.name = name
-        self.panes = [Pane(name, lambda *_: Drawing(lines()))]
+        self.panes = [Pane(name, lambda *_: PaneContent(lines()))]
         self._lines, self._about = lines, about
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         return Listing(self.name, (), [self.name])
 
-    def test(self, spot: Spot) -> Test | None:
+    def test(self, cursor: Cursor) -> Test | None:
         return self._about.test if self._about else None
 
-    def execution(self, spot: Spot) -> SuiteExecution | None:
+    def execution(self, cursor: Cursor) -> SuiteExecution | None:
         return self._about.execution if self._about else None
 
-    def result(self, spot: Spot) -> ResultRow | None:
+    def result(self, cursor: Cursor) -> ResultRow | None:
         return self._about
 
-    def copied(self, spot: Spot) -> str | None:
+    def copied(self, cursor: Cursor) -> str | None:
         return "\n".join(line.plain for line in self._lines())
 
 
 @dataclass
-class Frame:
+class PageState:
     """A page as the user left it."""
 
-    page: Page
+    page: ExplorerPage
     filter_text: str = ""
     sort: int = 0
     identity: object = None
-    cursor: int = 0
+    row_index: int = 0
     top: int = 0
     cell: int = 0
     pane: int | None = None
-    preview: int = 0
+    single_pane: int = 0
     unfolded: bool = False
-    """It lists the rows that the page folds."""
+    """Only the long-broken rows are listed."""
     view: str = ""
-    """The view that it is the home of."""
+    """The name of the view that opens with this page, if any."""
 
     def identify(self, row: Any) -> object:
-        return None if row is None or isinstance(row, Remark) else self.page.identity(row)
+        return None if row is None or isinstance(row, MessageRow) else self.page.identity(row)
 
     @property
     def sort_name(self) -> str:

@@ -1,4 +1,4 @@
-"""What a test's sheet shows: its dated history, environments, errors and newest evidence."""
+"""A test's details in the HTML report: its history, environments, errors and newest evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from flaketui.analysis.grid import positions
 from flaketui.digest import Digest
 from flaketui.model import FAILED, FLAKY, Attempt, Environment, SuiteExecution
 from flaketui.present import details, triage, wording
-from flaketui.present.timeline import symbols_of
+from flaketui.present.history_lines import symbols_of
 from flaketui.store import queries
 from flaketui.views.conditions import conditions_of
 from flaketui.views.errors import Group
@@ -21,7 +21,7 @@ _MOST_FAILURES, _MOST_ENVIRONMENTS, _MOST_COLUMNS = 5, 24, 300
 _DATE_WIDTH = len("28 Dec ") + 3
 
 
-class Setback(NamedTuple):
+class BadResult(NamedTuple):
     """A result that failed or flaked."""
 
     execution: SuiteExecution
@@ -29,70 +29,83 @@ class Setback(NamedTuple):
     outage: bool
 
 
-class Sheets:
-    """What all sheets share, read once."""
+class ErrorOfTest(NamedTuple):
+    number: int
+    """The family's position in the report's list of errors."""
+    family: Group
+    failures: int
+
+
+class DetailsIndex:
+    """Every test's errors and bad results, collected once for all the `TestDetails`."""
 
     def __init__(self, selection: Selection, families: Sequence[Group]) -> None:
         self.snapshot = snapshot = selection.snapshot
-        self.errors: dict[int, list[tuple[int, Group, int]]] = defaultdict(list)
-        """By test: each family's place among all, the family, and the test's failures in it."""
-        for place, family in enumerate(families):
+        self.errors: dict[int, list[ErrorOfTest]] = defaultdict(list)
+        """By test."""
+        for number, family in enumerate(families):
             for test, failures in Counter(test for _, test in family.hits).items():
-                self.errors[test].append((place, family, failures))
-        self.setbacks: dict[int, list[Setback]] = defaultdict(list)
+                self.errors[test].append(ErrorOfTest(number, family, failures))
+        self.bad_results: dict[int, list[BadResult]] = defaultdict(list)
         """By test, newest first."""
         for execution in reversed([e for e in snapshot.executions if e.run.kind != "experiment"]):
             outage = execution.run.key in snapshot.outages
             for mark in (FAILED, FLAKY):
-                setback = Setback(execution, mark == FLAKY, outage)
+                bad_result = BadResult(execution, mark == FLAKY, outage)
                 for test in positions(execution.marks, mark):
-                    self.setbacks[test].append(setback)
+                    self.bad_results[test].append(bad_result)
 
 
-class Sheet:
-    def __init__(self, shared: Sheets, row: TestRow) -> None:
+class TestDetails:
+    def __init__(self, shared: DetailsIndex, row: TestRow) -> None:
         self._shared = shared
         self.row = row
         self.verdict = details.verdict_lines(row)
         self.identity = details.identity_line(row)
         self.conditions = conditions_of(row)
         self.environments = row.assessment.environments[:_MOST_ENVIRONMENTS]
-        self.errors = sorted(shared.errors.get(row.key, ()), key=lambda each: -each[2])
-        self.all_setbacks = shared.setbacks.get(row.key, [])
-        self.setbacks = self.all_setbacks[:_MOST_FAILURES]
+        self.errors = sorted(shared.errors.get(row.key, ()), key=lambda each: -each.failures)
+        self.all_bad_results = shared.bad_results.get(row.key, [])
+        self.bad_results = self.all_bad_results[:_MOST_FAILURES]
 
     @cached_property
     def history(self) -> tuple[str, dict[Environment, Text]]:
         """Dates, and below them each environment's line."""
         symbols, runs = symbols_of(self.row), self.row.snapshot.grid.runs
-        places = sorted({place for marks in symbols.values() for place in marks})[-_MOST_COLUMNS:]
+        columns = sorted({column for marks in symbols.values() for column in marks})[
+            -_MOST_COLUMNS:
+        ]
         lines = {
-            each.environment: wording.marks("".join(marks.get(place, " ") for place in places))
+            each.environment: wording.marks("".join(marks.get(column, " ") for column in columns))
             for each in self.environments
             if (marks := symbols.get(each.environment))
         }
-        return _axis(tuple(runs[run].started_at for run, _ in places)), lines
+        return _axis(tuple(runs[run].started_at for run, _ in columns)), lines
 
     @cached_property
-    def newest(self) -> tuple[Setback, Attempt] | None:
-        """With the attempt that says most. An outage says nothing of the test, so it comes last."""
-        if not (setback := min(self.all_setbacks, key=lambda each: each.outage, default=None)):
+    def newest(self) -> tuple[BadResult, Attempt] | None:
+        """The newest bad result, outside outages if possible, and its most telling attempt."""
+        if not (
+            bad_result := min(self.all_bad_results, key=lambda each: each.outage, default=None)
+        ):
             return None
         snapshot = self._shared.snapshot
-        store, executions = snapshot.source.store, [setback.execution]
+        store, executions = snapshot.source.store, [bad_result.execution]
         found = queries.results_in(store, executions, snapshot.tests, {self.row.key})
         failed = [one for each in found for one in each.result.attempts if one.status == "failed"]
-        return setback, max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
+        return bad_result, max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
 
     @property
     def trace(self) -> list[Text]:
-        digest = self.newest and self.newest[1].digest
-        return triage.digest_lines(Digest.loads(digest)) if digest else []
+        if self.newest is None:
+            return []
+        _, attempt = self.newest
+        return triage.digest_lines(Digest.loads(attempt.digest)) if attempt.digest else []
 
 
 @lru_cache(maxsize=64)
 def _axis(times: tuple[int | None, ...]) -> str:
-    """A date wherever a day begins and there is room, counted from the newest."""
+    """A date wherever a day begins and there is room, starting from the newest."""
     line, days = [" "] * (len(times) + _DATE_WIDTH), list(map(wording.date, times))
     free = len(line)
     for column in reversed(range(len(days))):
