@@ -25,6 +25,8 @@ HUNT_WORKFLOW = "flaketui hunt"
 """Marks the experiments that `hunt` and `verify` store."""
 NOT_QUARANTINED = "not quarantined"
 """The raw status of a failure that counted, though a test of its name in another file is listed."""
+LONG_BROKEN_DAYS = 7
+"""A test that has failed for this long is folded away in lists."""
 MAX_DURATION_MS = 2**31 - 1
 
 # A result's mark is the byte that stands for it in summaries and on screen.

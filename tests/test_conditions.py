@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from flaketui.analysis.conditions import FALSE_ALARMS, Tally, strongest
+from flaketui.analysis.conditions import FALSE_ALARMS, CandidateCounts, strongest
 from flaketui.times import DAY, HOUR
 from tests.reports import START, write
 
@@ -112,7 +112,7 @@ def test_under_one_random_flake_in_fifty_gets_a_condition(cli):
 def test_the_correction_keeps_its_promise_however_many_are_tried():
     random, alarms = Random(1), 0
     for _ in range(600):
-        tally = Tally()
+        tally = CandidateCounts()
         for _ in range(30):
             tally.add(random.random() < 0.4, [each for each in range(40) if random.random() < 0.5])
         alarms += bool(strongest(tally.varying(), tally.results, FALSE_ALARMS))

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from flaketui.analysis.causes.case import Case, quoted
 from flaketui.analysis.reasons import progress
-from flaketui.analysis.signatures import blames_surroundings, headline_of, signature_of
+from flaketui.analysis.signatures import blames_infrastructure, headline_of, signature_of
 from flaketui.digest import Digest
 from flaketui.model import Environment
 from flaketui.text import count
@@ -137,7 +137,7 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
             others = len(row.snapshot.tests_by_family[family.name]) - 1
             shared = f" The same error struck {count(others, 'other test')}." if others else ""
             _add_error(facts, family, shared, "shared_cause" if others else None)
-    if companions := row.snapshot.together.companions(row.key).total:
+    if companions := row.snapshot.co_failures.companions(row.key).total:
         facts.add(
             f"It flakes in the same runs as {count(companions, 'other test')}.", "shared_cause"
         )
@@ -197,7 +197,7 @@ def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) ->
     facts.add(
         f'{count(family.failures, "failure")} had the error "{headline}"'
         f"{f' ({detail})' if detail else ''}.{more}",
-        "flaky_infrastructure" if blames_surroundings(signature) else "timing" if waited else None,
+        "flaky_infrastructure" if blames_infrastructure(signature) else "timing" if waited else None,
         *supports,
         quotable=(headline, detail),
     )

@@ -1,22 +1,29 @@
 """From the evidence to a verdict for each test, with what it cost and whether it still runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from typing import get_args
 
-from flaketui.analysis.evidence import Evidence, Flake, weigh
+from flaketui.analysis.evidence import Evidence, FlakeKind
 from flaketui.analysis.grid import EnvironmentHistory, Grid, only, positions
-from flaketui.analysis.recovery import MIN_CLEAN, recoveries
-from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
+from flaketui.analysis.recovery import MIN_CLEAN, Recovery, recoveries
+from flaketui.analysis.stats import ONE_SIDED_99_5, lower_bound
+from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict, Flake
+from flaketui.analysis.where import Where, where_of
 from flaketui.arrays import np
 from flaketui.identity.masks import keys_in, mask_of
 from flaketui.model import (
     FAILED,
+    FLAKY,
+    LONG_BROKEN_DAYS,
     PASSED,
     Failure,
+    Run,
     SuiteExecution,
     Test,
+    Verdict,
+    VerdictClass,
 )
 from flaketui.times import DAY
 
@@ -25,184 +32,303 @@ STILL_FAILING = 0.04
 REMEMBERED = 30 * DAY
 """However short the window, trouble this recent decides the verdict."""
 GONE_AFTER_RUNS = 5
-
-
-class Knowledge(NamedTuple):
-    """What verdicts rest on, whatever the window."""
-
-    grid: Grid
-    retried: Mapping[int, Collection[int]]
-    """By test, the executions in which more than one attempt failed."""
-    horizon: int
-    """Trouble that ended before this time is no longer shown."""
-    experiments: Sequence[SuiteExecution] = ()
+LONG_BROKEN_RUNS = 5
+CHRONIC_RATE, CHRONIC_FLAKES = 0.10, 5
+_FLAKE_KINDS: tuple[FlakeKind, ...] = get_args(FlakeKind)
+_URGENCY = {"broken": 0, "flaky": 1, "recovered": 2, "stable": 3, "skipped": 4}
+_RANK = {"flaky": 0, "broken": 1, "gone": 2, "recovered": 3, "stable": 4, "skipped": 5}
 
 
 def assess(
-    shown: Grid,
-    known: Knowledge,
+    window: Grid,
+    whole: Grid,
+    evidence: Mapping[int, tuple[Evidence, ...]],
     tests: Mapping[int, Test],
+    horizon: int,
+    *,
     failures: Iterable[Failure] = (),
+    experiments: Sequence[SuiteExecution] = (),
     set_aside: Sequence[SuiteExecution] = (),
-    weighed: dict[int, list[Evidence]] | None = None,
 ) -> list[Assessment]:
-    """Worst first. A test seen only in the executions `set_aside` is listed, with no results.
+    """The tests that the window lists, worst first.
 
-    `weighed` keeps each test's evidence for another window on the same knowledge.
+    `whole` is the history up to the window's end, and `evidence` comes from it. Trouble that ended
+    before the time `horizon` is no longer shown. `failures` must include the flakes' attempts. A
+    test seen only in the executions `set_aside` is listed with no results.
     """
-    places = _places(shown, known.grid, tests, set_aside)
-    weighed = {} if weighed is None else weighed
-    _add_evidence(places, known, weighed)
-    assessments, full_runs_after = [], cache(partial(_full_runs_after, known.grid))
-    for key, environments in places.items():
-        if environments and environments[0].evidence:
-            _judge_all(environments, key, shown, known)
-        for each in environments:
-            each.verdict = each.verdict if each.results else "skipped"
-        gone = _is_gone(known.grid, environments, full_runs_after)
-        assessments.append(Assessment(key, tests[key], shown, environments, gone))
-    _count_costs(shown, assessments, failures, set_aside)
-    return sorted(assessments, key=lambda each: each.rank)
+    in_set_aside = set(keys_in(mask_of(set_aside)))
+    in_experiments = set(keys_in(mask_of(experiments)))
+    full_runs_after = cache(partial(_full_runs_after, whole))
+    by_results: dict[object, Assessment] = {}
+    judged: dict[int, Assessment] = {}
+    for key, test in tests.items():
+        if key not in window.histories_of and key not in in_set_aside:
+            continue
+        # Tests with the same evidence get the same verdict, unless experiments tell them apart.
+        results = evidence[key], key if key in in_experiments else None
+        if results not in by_results:
+            environments = _environments(key, evidence[key], window, horizon, experiments)
+            gone = _is_gone(whole, environments, full_runs_after)
+            by_results[results] = _combine(key, test, window, environments, gone)
+        judged[key] = by_results[results]
+    return sorted(_with_costs(judged, tests, window, failures, set_aside), key=_rank)
 
 
-def _places(
-    shown: Grid, known: Grid, tests: Iterable[int], set_aside: Sequence[SuiteExecution]
-) -> dict[int, list[EnvironmentVerdict]]:
-    """For each test that is listed, its environments with their counts in the window."""
-    whole = {history.environment: history for history in known.histories}
-    of_window = {window: whole[window.environment] for window in shown.histories}
-    in_aside = set(keys_in(mask_of(set_aside)))
-    places: dict[int, list[EnvironmentVerdict]] = {}
-    for key in tests:
-        if (windows := shown.homes.get(key, ())) or key in in_aside:
-            places[key] = environments = []
-            for window in windows:
-                passed, flaky, failed, _ = window.counts[key]
-                results = passed + flaky + failed
-                environments.append(EnvironmentVerdict(of_window[window], key, results, failed))
-    return places
-
-
-def _add_evidence(
-    places: dict[int, list[EnvironmentVerdict]],
-    known: Knowledge,
-    weighed: dict[int, list[Evidence]],
-) -> None:
-    """To the tests that have ever failed, in any environment."""
-    failing = places.keys() & {
-        key
-        for history in known.grid.histories
-        for key, (_, flaky, failed, _) in history.counts.items()
-        if flaky or failed
-    }
-    new = {
-        key: [
-            Evidence(history, row, known.retried.get(key, ()))
-            for history, row in known.grid.rows(key)
+def _environments(
+    key: int,
+    evidence: Sequence[Evidence],
+    window: Grid,
+    horizon: int,
+    experiments: Sequence[SuiteExecution],
+) -> tuple[EnvironmentVerdict, ...]:
+    counts = {each.environment: each.counts[key] for each in window.histories_of.get(key, ())}
+    listed = [each for each in evidence if each.history.environment in counts]
+    flaking = [each for each in listed if each.flakes]
+    progress = dict(zip(flaking, recoveries(flaking, key, experiments), strict=True))
+    only_on_branches = all(each.never_passed and each.trunk.isspace() for each in listed)
+    environments = []
+    for each in listed:
+        history = each.history
+        passed, flaky, failed = counts[history.environment]
+        results = passed + flaky + failed
+        verdict, recovery = _verdict(each, progress.get(each), horizon)
+        # A test that exists only on a branch, and has never passed, is broken there.
+        if only_on_branches and failed and FAILED in only(each.row, history.informative):
+            verdict = "broken"
+        flakes = [
+            Flake(history.executions[column], kind)
+            for column, kind in each.flakes.items()
+            if history.runs[column].key in window.order
         ]
-        for key in sorted(failing - weighed.keys())
-    }
-    weigh(new.values())
-    weighed |= new
-    for key in failing:
-        by_history = {each.history: each for each in weighed[key]}
-        for place in places[key]:
-            place.evidence = by_history[place.history]
+        environments.append(
+            EnvironmentVerdict(
+                environment=history.environment,
+                verdict=verdict if results else "skipped",
+                results=results,
+                failures=failed,
+                flakes=flakes,
+                red_flakes=len(flakes) - flaky,
+                breakage=each.breakages[-1] if each.breakages and each.trunk_fit else None,
+                recovery=recovery,
+                evidence=each,
+            )
+        )
+    environments.sort(key=lambda each: (_URGENCY[each.verdict], -len(each.flakes)))
+    return tuple(environments)
 
 
-def _judge(place: EnvironmentVerdict, shown: Grid, horizon: int) -> None:
-    evidence, executions = place.evidence, place.history.executions
-    if evidence and (recovery := place.recovery):
-        place.flakes = [
-            Flake(executions[column], kind)
-            for column, kind in evidence.flakes.items()
-            if executions[column].run.key in shown.order
-        ]
-        if recovery.missing and (recovery.at >= horizon or recovery.clean < MIN_CLEAN):
-            place.verdict = "flaky"
-        elif not recovery.missing and recovery.at >= horizon:
-            place.verdict = "recovered"
-    if evidence and evidence.breakages and evidence.trunk_fit:
-        place.breakage = breakage = evidence.breakages[-1]
-        recent = breakage.runs[-1].ordered_at >= horizon
-        if not breakage.passes_after:
-            # Passes in another workflow clear nothing, but they do show that this one is retired.
-            if recent or place.row.count(PASSED, breakage.columns[-1]) < MIN_CLEAN:
-                place.verdict = "broken"
-        elif evidence.trunk[breakage.columns[-1] + 1 :].strip(b". "):
-            return  # It has failed since, so the breakage no longer decides.
-        elif place.verdict != "flaky" and evidence.trunk_fit.still_failing >= STILL_FAILING:
-            place.verdict = "broken"
-        elif place.verdict == "stable" and recent:
-            place.verdict, place.recovery = "recovered", None
+def _verdict(
+    evidence: Evidence, recovery: Recovery | None, horizon: int
+) -> tuple[Verdict, Recovery | None]:
+    """The recovery is dropped where the verdict is about a fixed breakage instead."""
+    verdict: Verdict = "stable"
+    if recovery and recovery.missing and (recovery.at >= horizon or recovery.clean < MIN_CLEAN):
+        verdict = "flaky"
+    elif recovery and not recovery.missing and recovery.at >= horizon:
+        verdict = "recovered"
+    if not evidence.breakages or not evidence.trunk_fit:
+        return verdict, recovery
+    breakage = evidence.breakages[-1]
+    recent = breakage.runs[-1].ordered_at >= horizon
+    if not breakage.passes_after:
+        # Passes in another workflow clear nothing, but many show that this one is retired.
+        if recent or evidence.row.count(PASSED, breakage.columns[-1]) < MIN_CLEAN:
+            return "broken", recovery
+    elif evidence.trunk[breakage.columns[-1] + 1 :].strip(b". "):
+        return verdict, recovery  # It has failed since, so the breakage no longer decides.
+    elif verdict != "flaky" and evidence.trunk_fit.still_failing >= STILL_FAILING:
+        return "broken", recovery
+    elif verdict == "stable" and recent:
+        return "recovered", None
+    return verdict, recovery
 
 
-def _judge_all(
-    environments: list[EnvironmentVerdict], key: int, shown: Grid, known: Knowledge
-) -> None:
-    flaking = {
-        each: each.evidence for each in environments if each.evidence and each.evidence.flakes
-    }
-    found = recoveries(list(flaking.values()), key, known.experiments)
-    for each, recovery in zip(flaking, found, strict=True):
-        each.recovery = recovery
+def _combine(
+    key: int, test: Test, window: Grid, environments: tuple[EnvironmentVerdict, ...], gone: bool
+) -> Assessment:
+    """The assessment without its costs."""
+    verdict = environments[0].verdict if environments else "skipped"
+    results, failures, last_trouble = 0, 0, -1
+    flakes: list[Flake] = []
+    flaky, broken, chances, recovering = [], [], [], []
     for each in environments:
-        _judge(each, shown, known.horizon)
-    # A test that exists only on a branch, and has never passed, is broken there.
-    if all(
-        each.evidence and each.never_passed and each.evidence.trunk.isspace()
-        for each in environments
-    ):
-        for each in environments:
-            if each.failures and FAILED in only(each.row, each.history.informative):
-                each.verdict = "broken"
+        evidence = each.evidence
+        results += each.results
+        failures += each.failures
+        flakes += each.flakes
+        if each.failures or each.flakes:
+            last = evidence.history.runs[len(evidence.row.rstrip(b". -")) - 1]
+            last_trouble = max(last_trouble, last.ordered_at)
+        if each.verdict == "flaky":
+            flaky.append(each)
+        elif each.verdict == "broken":
+            broken.append(each)
+        if evidence.fail_chance is not None:
+            chances.append(evidence.fail_chance)
+        if each.recovery and each.verdict != "stable":
+            recovering.append(each.recovery)
+    affected = _affected(environments) if flakes else ()
+    fraction = 0, results
+    if affected:
+        fraction = sum(len(e.flakes) for e in affected), sum(e.results for e in affected)
+    kinds = {flake.kind for flake in flakes} or {
+        kind for each in flaky for kind in each.evidence.flakes.values()
+    }
+    return Assessment(
+        key=key,
+        test=test,
+        wasted_ms=0,
+        red_runs=(),
+        outage_failures=0,
+        grid=window,
+        environments=environments,
+        affected=affected,
+        verdict=verdict,
+        verdict_class=_verdict_class(broken, flaky, len(flakes), fraction),
+        flaky_somewhere=bool(flaky),
+        mostly_fails=any(each.red_flakes > max(each.results - each.failures, 2) for each in flaky),
+        long_broken=bool(broken)
+        and not flaky
+        and all(is_red_for_long(each.evidence.history, each.evidence.row) for each in broken),
+        gone=gone,
+        results=results,
+        failures=failures,
+        flakes=flakes,
+        fraction=fraction,
+        rate_lower_bound=lower_bound(*fraction, ONE_SIDED_99_5),
+        flake_kinds=[kind for kind in _FLAKE_KINDS if kind in kinds],
+        last_trouble=last_trouble,
+        fail_chance=max(chances, default=None),
+        recovery=max(recovering, key=lambda each: (each.missing, each.flakes), default=None),
+        where=None if verdict in ("stable", "skipped") else _where(environments),
+    )
+
+
+def _affected(environments: Sequence[EnvironmentVerdict]) -> tuple[EnvironmentVerdict, ...]:
+    candidates = [e for e in environments if e.flakes or (e.results and e.verdict != "broken")]
+    if len(candidates) < 2:
+        return tuple(candidates)
+    worst = max(lower_bound(len(each.flakes), each.results) for each in candidates)
+    return tuple(
+        each
+        for each in candidates
+        if 1 - lower_bound(each.results - len(each.flakes), each.results) >= worst
+    )
+
+
+def _verdict_class(
+    broken: list[EnvironmentVerdict],
+    flaky: list[EnvironmentVerdict],
+    all_flakes: int,
+    fraction: tuple[int, int],
+) -> VerdictClass | None:
+    if broken:
+        return "always-failing" if all(e.evidence.never_passed for e in broken) else "regressed"
+    if not flaky:
+        return None
+    flakes, results = fraction
+    if all_flakes >= CHRONIC_FLAKES and results and flakes / results >= CHRONIC_RATE:
+        return "chronic"
+    occasions = {
+        (evidence.history.order[column], evidence.history.executions[column].repeat)
+        for evidence in (each.evidence for each in flaky)
+        for column in list(evidence.flakes)[-2:]
+    }
+    return "isolated" if len(occasions) == 1 else "intermittent"
+
+
+def _where(environments: Sequence[EnvironmentVerdict]) -> Where | None:
+    """Every failure counts, flake or not, so that "only on" is true."""
+    if len(environments) < 2:
+        return None
+    results = {each.environment: each.results for each in environments}
+    bad = {e.environment: e.failures + len(e.flakes) - e.red_flakes for e in environments}
+    return where_of(results, bad)
+
+
+def is_red_for_long(history: EnvironmentHistory, row: bytes, until: Run | None = None) -> bool:
+    """The test's latest trunk results all failed, over enough runs and enough days."""
+    times: dict[int, int] = {}
+    for column in reversed(range(len(row))):
+        run = history.runs[column]
+        if not history.on_trunk[column] or (until and run.ordered_at > until.ordered_at):
+            continue
+        if row[column] in (PASSED, FLAKY):
+            return False
+        if row[column] == FAILED:
+            times[run.key] = run.ordered_at
+            newest = next(iter(times.values()))
+            if len(times) >= LONG_BROKEN_RUNS and newest - run.ordered_at >= LONG_BROKEN_DAYS * DAY:
+                return True
+    return False
 
 
 def _is_gone(
-    grid: Grid,
-    environments: list[EnvironmentVerdict],
+    whole: Grid,
+    environments: Sequence[EnvironmentVerdict],
     full_runs_after: Callable[[EnvironmentHistory, int], int],
 ) -> bool:
-    """Missing from the trunk's latest full runs, for far longer than it ever was before."""
-    ends = (each.history.order[each.history.last_column(each.key)] for each in environments)
-    last = max(ends, default=len(grid.runs))
-    return last + GONE_AFTER_RUNS < len(grid.runs) and any(
+    """It is missing from the trunk's latest full runs, for far longer than it ever was before."""
+    evidence = [each.evidence for each in environments]
+    ends = (each.history.order[len(each.row.rstrip()) - 1] for each in evidence)
+    last = max(ends, default=len(whole.runs))
+    return last + GONE_AFTER_RUNS < len(whole.runs) and any(
         full_runs_after(each.history, last)
-        >= max(GONE_AFTER_RUNS, 2 * each.history.longest_absence(each.key))
-        for each in environments
+        >= max(GONE_AFTER_RUNS, 2 * each.history.longest_absence(each.row))
+        for each in evidence
     )
 
 
 def _full_runs_after(grid: Grid, history: EnvironmentHistory, run: int) -> int:
-    """The trunk's later runs in this environment that have at least half its size."""
+    """How many of the trunk's later runs in this environment have at least half this run's size."""
     later = np.zeros(len(grid.runs), np.bool_)
     later[history.order_array[history.on_trunk]] = True
     sizes = grid.run_sizes
     return int(np.count_nonzero((later & (sizes * 2 >= sizes[run]))[run + 1 :]))
 
 
-def _count_costs(
-    grid: Grid,
-    assessments: list[Assessment],
+def _with_costs(
+    judged: Mapping[int, Assessment],
+    tests: Mapping[int, Test],
+    window: Grid,
     failures: Iterable[Failure],
     set_aside: Sequence[SuiteExecution],
-) -> None:
+) -> Iterable[Assessment]:
     failed_ms: dict[tuple[int, int], int] = defaultdict(int)
     for execution_key, test, duration, _ in failures:
         if duration is not None:
             failed_ms[execution_key, test] += duration
-    unexplained: Counter[int] = Counter()
-    for execution in grid.executions:
-        unexplained[execution.run.key] += execution.marks.count(FAILED)
     outages = [each.marks for each in set_aside if each.run.kind != "experiment"]
     in_outages = Counter(key for marks in outages for key in positions(marks, FAILED))
-    for each in assessments:
-        each.outage_failures = in_outages.get(each.key, 0)
+    failed_runs = {
+        key: [flake.execution.run.key for flake in each.flakes if flake.kind != "retry"]
+        for key, each in judged.items()
+        if each.flakes
+    }
+    other_failures: Counter[int] = Counter()
+    for execution in window.executions:
+        other_failures[execution.run.key] += execution.marks.count(FAILED)
+    other_failures.subtract(Counter(run for runs in failed_runs.values() for run in runs))
+    for key, each in judged.items():
+        wasted_ms: int | None = 0
+        red_runs = []
         if each.flakes:
-            times = [failed_ms.get((flake.execution.key, each.key)) for flake in each.flakes]
-            each.wasted_ms = None if set(times) == {None} else sum(filter(None, times))
-            each.red_runs = [one.execution.run.key for one in each.flakes if one.kind != "retry"]
-            for run in each.red_runs:
-                unexplained[run] -= 1
-    for each in assessments:
-        each.red_runs = [run for run in dict.fromkeys(each.red_runs) if not unexplained[run]]
+            times = [failed_ms.get((flake.execution.key, key)) for flake in each.flakes]
+            wasted_ms = None if set(times) == {None} else sum(filter(None, times))
+            red_runs = [run for run in dict.fromkeys(failed_runs[key]) if not other_failures[run]]
+        yield each._replace(
+            key=key,
+            test=tests[key],
+            wasted_ms=wasted_ms,
+            red_runs=red_runs,
+            outage_failures=in_outages.get(key, 0),
+        )
+
+
+def _rank(each: Assessment) -> tuple[object, ...]:
+    """Worst first: flakes by the time that they waste, then what is broken."""
+    group = _RANK["flaky" if each.flaky_somewhere else each.verdict]
+    if each.gone:
+        group = max(group, _RANK["gone"])
+    cost = -(each.wasted_ms or 0), -len(each.red_runs), -each.rate_lower_bound, -each.failures
+    return group, *cost, each.test.file, each.test.title

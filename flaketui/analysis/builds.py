@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from flaketui.model import Run, agree, same_commit
 
@@ -14,20 +15,27 @@ ON_MACHINE = " on machine "
 _LABEL = re.compile(r"(.*?)(?:\.([2-9]|[1-9]\d))?(?:-stage(\d+))?", re.DOTALL)
 
 
-def _parts(label: str) -> tuple[str, int, int]:
+class _Label(NamedTuple):
+    build: str
+    stage_attempt: int
+    attempt: int
+
+
+def _parse(label: str) -> _Label:
     match = _LABEL.fullmatch(label)
     assert match
     attempt = int(match[2] or 1)
-    return match[1], int(match[3] or attempt), attempt
+    return _Label(match[1], int(match[3] or attempt), attempt)
 
 
 def build_of(label: str) -> str:
-    return _parts(label)[0]
+    return _parse(label).build
 
 
 def turn_of(label: str) -> tuple[int, int]:
     """Orders a build's runs. The last number is the attempt."""
-    return _parts(label)[1:]
+    parsed = _parse(label)
+    return parsed.stage_attempt, parsed.attempt
 
 
 def runs_of_build(runs: Iterable[Run], run: Run) -> list[Run]:

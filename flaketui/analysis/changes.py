@@ -24,6 +24,15 @@ NEARBY, VISIBLE = 14, 0.4
 ChangeKind = Literal["broke", "worse", "slower", "better", "fixed"]
 
 
+class BadCount(NamedTuple):
+    bad: int
+    """The results that failed or flaked."""
+    results: int
+
+    def plus(self, other: "BadCount") -> "BadCount":
+        return BadCount(self.bad + other.bad, self.results + other.results)
+
+
 @dataclass(frozen=True, slots=True)
 class Change:
     kind: ChangeKind
@@ -32,9 +41,8 @@ class Change:
     last_before: Run
     first_after: Run
     """The change lies after the one and no later than the other."""
-    before: tuple[int, int]
-    after: tuple[int, int]
-    """Bad results, of all results."""
+    before: BadCount
+    after: BadCount
     probability: float
     environments: tuple[Environment, ...]
     durations_ms: tuple[int, int] | None = None
@@ -51,7 +59,7 @@ class _Jump(NamedTuple):
 def rate_changes(assessment: Assessment) -> list[Change]:
     """Those in the window, oldest first. One change seen in several environments is one."""
     found = [each for place in assessment.environments for each in _sudden_changes(place)]
-    flaking = [each.evidence for each in assessment.affected if each.evidence]
+    flaking = [each.evidence for each in assessment.affected]
     if sum(len(each.flakes) for each in flaking) >= 3:
         if len(flaking) > 1:
             found = [each for each in found if each.kind in ("broke", "fixed")]
@@ -86,8 +94,8 @@ def _joined(one: Change, other: Change) -> Change:
         next(inside, first_after),
         last_before,
         first_after,
-        (one.before[0] + other.before[0], one.before[1] + other.before[1]),
-        (one.after[0] + other.after[0], one.after[1] + other.after[1]),
+        one.before.plus(other.before),
+        one.after.plus(other.after),
         max(one.probability, other.probability),
         one.environments + other.environments,
     )
@@ -95,7 +103,7 @@ def _joined(one: Change, other: Change) -> Change:
 
 def _sudden_changes(place: EnvironmentVerdict) -> Iterator[Change]:
     evidence = place.evidence
-    if not evidence or not evidence.trunk_fit or not (evidence.breakages or evidence.flakes):
+    if not evidence.trunk_fit or not (evidence.breakages or evidence.flakes):
         return
     results = results_of(evidence.trunk)
     if PASSED not in results or not results.strip(b"."):
@@ -109,15 +117,15 @@ def _sudden_changes(place: EnvironmentVerdict) -> Iterator[Change]:
     jumps = [
         each
         for each in _sudden(results, evidence.trunk_fit)
-        if _is_plain(results, each, real(each), bool(evidence.flakes))
+        if _is_visible(results, each, real(each), bool(evidence.flakes))
         and (each.rise or place.verdict != "broken" or results[each.at :].strip(b"."))
     ]
     edges = [0, *(jump.at for jump in jumps), len(results)]
     for start, jump, end in zip(edges, jumps, edges[2:], strict=False):
-        before, after = tally(results[start : jump.at]), tally(results[jump.at : end])
+        before, after = count_bad(results[start : jump.at]), count_bad(results[jump.at : end])
         kind: ChangeKind = "broke" if real(jump) else "worse"
         if not jump.rise:
-            kind = "fixed" if real(jump) and 4 * after[0] <= after[1] else "better"
+            kind = "fixed" if real(jump) and 4 * after.bad <= after.results else "better"
         back = on = 0
         if evidence.flakes:
             # Where results may fall either way, the change can lie a little way off.
@@ -125,7 +133,7 @@ def _sudden_changes(place: EnvironmentVerdict) -> Iterator[Change]:
             reach = 0 if real(jump) else _reach((1 - high) / (1 - low)), _reach(low / high)
             back, on = reach if jump.rise else reach[::-1]
         bounds = jump.at, max(jump.at - back - 1, start), min(jump.at + on, end - 1)
-        at, last_before, first_after = (place.history.runs[columns[each]] for each in bounds)
+        at, last_before, first_after = (evidence.history.runs[columns[each]] for each in bounds)
         if last_before is not first_after:
             where = (place.environment,)
             yield Change(kind, at, last_before, first_after, before, after, jump.chance, where)
@@ -149,8 +157,8 @@ def _gradual_changes(flaking: list[Evidence], taken: list[int]) -> Iterator[Chan
                 runs[kept[jump.at]],
                 runs[kept[likely[0] - 1]],
                 runs[kept[likely[-1]]],
-                tally(results[first : jump.at]),
-                tally(results[jump.at : last]),
+                count_bad(results[first : jump.at]),
+                count_bad(results[jump.at : last]),
                 jump.chance,
                 tuple(each.history.environment for each in flaking),
             )
@@ -174,15 +182,18 @@ def _sudden(results: bytes, fit: Fit) -> Iterator[_Jump]:
             yield _Jump(at, rise, min(float(chances[step] + chances[step - 1]), 1))
 
 
-def _is_plain(results: bytes, jump: _Jump, real: bool, flakes: bool) -> bool:
-    """Someone who looks at the results around it would agree."""
+def _is_visible(results: bytes, jump: _Jump, real: bool, flakes: bool) -> bool:
+    """The change is clear from the nearby results. `real` means that it starts or ends a breakage."""
     before, after = results[max(jump.at - NEARBY, 0) : jump.at], results[jump.at : jump.at + NEARBY]
-    if len(after) < (3 if flakes else 1 + jump.rise) or (flakes and jump.chance < SURE):
+    needed = 2 if jump.rise else 1
+    if flakes:
+        needed = 3
+    if len(after) < needed or (flakes and jump.chance < SURE):
         return False
     if not real:
         return flakes and _moved(results, jump) >= VISIBLE
     if (before[-2:] if jump.rise else after[:2]).strip(b"."):
-        return False  # One pass between failures is no fix, and what follows it no new breakage.
+        return False  # One pass between failures is not a fix, and the next failure is not new.
     # A breakage counts however short the history, unless other failures crowd it.
     around = results[max(jump.at - NEARBY - 4, 0) : jump.at + NEARBY + 4]
     sides = before[-LASTING_RUNS:], after[:LASTING_RUNS]
@@ -204,18 +215,18 @@ def _gradual(
     if (chance := min(float(chances.sum()), 1)) < SURE:
         return
     at = int(cuts[chances.argmax()])
-    was, now = tally(results[start:at]), tally(results[at:end])
-    jump = _Jump(at, now[0] * was[1] > was[0] * now[1], chance)
+    was, now = count_bad(results[start:at]), count_bad(results[at:end])
+    jump = _Jump(at, now.bad * was.results > was.bad * now.results, chance)
     seen = _moved(results, jump, nearby) >= VISIBLE or chance >= BEYOND_DOUBT
-    if seen and min(was[1], now[1]) >= NEARBY // 2:
+    if seen and min(was.results, now.results) >= NEARBY // 2:
         yield from _gradual(results, all_cuts, start, at, nearby)
         yield jump, cuts[chances >= chances.max() / 10]
         yield from _gradual(results, all_cuts, at, end, nearby)
 
 
 def _moved(results: bytes, jump: _Jump, nearby: int = NEARBY) -> float:
-    was, before = tally(results[max(jump.at - nearby, 0) : jump.at])
-    now, after = tally(results[jump.at : jump.at + nearby])
+    was, before = count_bad(results[max(jump.at - nearby, 0) : jump.at])
+    now, after = count_bad(results[jump.at : jump.at + nearby])
     return (now / after - was / before) * (1 if jump.rise else -1)
 
 
@@ -224,6 +235,6 @@ def _reach(ratio: float) -> int:
     return int(log(0.1) / log(min(ratio, 0.99)))
 
 
-def tally(results: bytes) -> tuple[int, int]:
+def count_bad(results: bytes) -> BadCount:
     total = ran(results)
-    return total - results.count(PASSED), total
+    return BadCount(total - results.count(PASSED), total)

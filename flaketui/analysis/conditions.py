@@ -28,21 +28,32 @@ class Association(NamedTuple, Generic[Candidate]):
     chance: float
 
 
-class Tally(Generic[Candidate]):
+class CandidateCounts(Generic[Candidate]):
     """How often each candidate held, among the failures and among the passes."""
 
     def __init__(self) -> None:
-        self.held: tuple[Counter[Candidate], Counter[Candidate]] = Counter(), Counter()
-        self.results = [0, 0]
+        self._in_failures: Counter[Candidate] = Counter()
+        self._in_passes: Counter[Candidate] = Counter()
+        self._failures = self._passes = 0
 
     def add(self, failed: bool, candidates: Iterable[Candidate], times: int = 1) -> None:
-        self.results[failed] += times
-        self.held[failed].update(candidates if times == 1 else dict.fromkeys(candidates, times))
+        held = candidates if times == 1 else dict.fromkeys(candidates, times)
+        if failed:
+            self._failures += times
+            self._in_failures.update(held)
+        else:
+            self._passes += times
+            self._in_passes.update(held)
+
+    @property
+    def results(self) -> tuple[int, int]:
+        """The numbers of passes and of failures."""
+        return self._passes, self._failures
 
     def varying(self) -> dict[Candidate, tuple[int, int]]:
         """The failures and the passes of each that held in some results and not in others."""
-        (passed, failed), total = self.held, sum(self.results)
-        counts = ((each, (failed[each], passed[each])) for each in failed.keys() | passed.keys())
+        failed, passed, total = self._in_failures, self._in_passes, self._passes + self._failures
+        counts = ((e, (failed.get(e, 0), passed.get(e, 0))) for e in failed.keys() | passed.keys())
         return {each: pair for each, pair in counts if sum(pair) < total}
 
 
@@ -73,8 +84,9 @@ def strongest(
     best = min(helpful, key=lambda table: (_chance(*table, failures, passes), table), default=None)
     if best is None or (chance := _chance(*best, failures, passes)) * (shares + 1) > risk:
         return []
-    present = best[0], sum(best)
-    absent = failures - best[0], failures + passes - sum(best)
+    failed, passed = best
+    present = failed, failed + passed
+    absent = failures - failed, failures + passes - failed - passed
     return [Association(each, present, absent, chance) for each in counts if counts[each] == best]
 
 

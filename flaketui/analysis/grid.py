@@ -1,4 +1,4 @@
-"""Results as a grid: for each environment, a column an execution and a row of marks a test."""
+"""Results as a grid: for each environment, a column per execution and a row per test."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count
 from operator import itemgetter
 
-from flaketui.analysis.runs import Trunk, code_names, suite_numbers
+from flaketui.analysis.runs import Trunk, code_ids, suite_numbers
 from flaketui.arrays import NDArray, np
 from flaketui.identity.masks import keys_in, mask_of
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SKIPPED, Environment, Run, SuiteExecution
@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 
 
 def ran(marks: bytes) -> int:
-    """How many of the marks are results: a skip is none."""
+    """How many of the marks are results: a skip is not one."""
     return len(marks.translate(None, b" -") if ABSENT in marks or SKIPPED in marks else marks)
 
 
@@ -62,48 +62,32 @@ class EnvironmentHistory:
         width = max(len(each.marks) for each in executions)
         for column, each in zip(self.cells, executions, strict=True):
             np.frombuffer(each.marks.ljust(width), np.uint8).take(self.tests, 0, column, "clip")
-        self._places = dict(zip(self.tests.tolist(), count(), strict=False))
+        self._indexes = dict(zip(self.tests.tolist(), count(), strict=False))
 
     def row(self, test: int) -> bytes:
-        if (place := self._places.get(test)) is None:
+        if (index := self._indexes.get(test)) is None:
             return bytes([ABSENT]) * len(self.executions)
-        return self.cells[:, place].tobytes()
+        return self.cells[:, index].tobytes()
 
     @cached_property
-    def counts(self) -> dict[int, tuple[int, int, int, int]]:
-        """By test, how often it passed, flaked, failed and was skipped."""
-        cells, totals = self.cells, np.zeros((4, len(self.tests)), np.int64)
+    def counts(self) -> dict[int, tuple[int, int, int]]:
+        """By test, how often it passed, flaked and failed."""
+        cells, totals = self.cells, np.zeros((3, len(self.tests)), np.int64)
         # Sums of at most 255 rows fit in a byte, and bytes add several times faster.
         for start in range(0, len(cells), 255):
-            for total, mark in zip(totals, (PASSED, FLAKY, FAILED, SKIPPED), strict=True):
+            for total, mark in zip(totals, (PASSED, FLAKY, FAILED), strict=True):
                 total += (cells[start : start + 255] == mark).view(np.uint8).sum(0, np.uint8)
-        return dict(zip(self._places, zip(*totals.tolist(), strict=True), strict=True))
+        return dict(zip(self._indexes, zip(*totals.tolist(), strict=True), strict=True))
 
-    def last_column(self, test: int) -> int:
-        in_latest = self.executions[-1].marks[test : test + 1].strip()
-        return len(self.runs) - 1 if in_latest else self._spans[self._places[test]][1]
-
-    def longest_absence(self, test: int) -> int:
-        """From the trunk's columns, between two that list it."""
-        first, last = self._spans[place := self._places[test]]
-        marks = self.cells[first : last + 1, place][self.on_trunk[first : last + 1]].tobytes()
+    def longest_absence(self, row: bytes) -> int:
+        """The most trunk columns in a row that lack the test, between two that list it."""
+        marks = row if self.all_on_trunk else np.frombuffer(row, np.uint8)[self.on_trunk].tobytes()
         return max(map(len, re.findall(rb" +", marks.strip())), default=0)
 
     @cached_property
-    def _spans(self) -> list[tuple[int, int]]:
-        """Each test's first and last column."""
-        first, last = np.zeros((2, len(self.tests)), np.intp)
-        seen = np.zeros(len(self.tests), np.bool_)
-        for column, marks in enumerate(self.cells):
-            listed = marks != ABSENT
-            first[listed & ~seen], last[listed] = column, column
-            seen |= listed
-        return list(zip(first.tolist(), last.tolist(), strict=True))
-
-    @cached_property
     def on_trunk(self) -> Mask:
-        """Of a test's namesakes, the first copy holds the worst outcome and speaks for all."""
-        return np.array([self.trunk.holds(each.run) and not each.copy for each in self.executions])
+        """Where several tests share a name, only the first copy counts: it has the worst outcome."""
+        return np.array([self.trunk.includes(each.run) and not each.copy for each in self.executions])
 
     @cached_property
     def all_on_trunk(self) -> bool:
@@ -112,7 +96,7 @@ class EnvironmentHistory:
     @cached_property
     def informative(self) -> Mask:
         """The columns whose failures can be a sign of flakiness."""
-        return np.array([self.trunk.heeds(each.run) and not each.copy for each in self.executions])
+        return np.array([self.trunk.is_informative(each.run) and not each.copy for each in self.executions])
 
     @cached_property
     def sizes(self) -> NDArray[np.intp]:
@@ -134,7 +118,7 @@ class EnvironmentHistory:
     def same_code(self) -> list[list[int]]:
         """The groups of two or more columns that are known to have tested the very same code."""
         groups: dict[object, list[int]] = defaultdict(list)
-        for column, name in enumerate(code_names(self.runs)):
+        for column, name in enumerate(code_ids(self.runs)):
             if not self.executions[column].copy:
                 groups[name].append(column)
         return [group for group in groups.values() if len(group) > 1]
@@ -191,17 +175,17 @@ class Grid:
         return [EnvironmentHistory(name, by_environment[name], self) for name in names]
 
     @cached_property
-    def homes(self) -> dict[int, list[EnvironmentHistory]]:
+    def histories_of(self) -> dict[int, list[EnvironmentHistory]]:
         """By test, the environments that list it."""
-        homes = defaultdict(list)
+        by_test = defaultdict(list)
         for history in self.histories:
             for test in history.tests.tolist():
-                homes[test].append(history)
-        return dict(homes)
+                by_test[test].append(history)
+        return dict(by_test)
 
     def rows(self, test: int) -> Iterator[tuple[EnvironmentHistory, bytes]]:
         """The test's marks in each environment that has any."""
-        return ((history, history.row(test)) for history in self.homes.get(test, ()))
+        return ((history, history.row(test)) for history in self.histories_of.get(test, ()))
 
     @cached_property
     def run_sizes(self) -> NDArray[np.intp]:

@@ -4,14 +4,14 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import takewhile
 from math import sqrt
+from typing import NamedTuple
 
 from flaketui.analysis.grid import EnvironmentHistory, Grid, only, positions, ran
-from flaketui.analysis.runs import code_names
-from flaketui.analysis.signatures import Signature, blames_surroundings, signature_of
+from flaketui.analysis.runs import code_ids
+from flaketui.analysis.signatures import Signature, blames_infrastructure, signature_of
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SuiteExecution
 from flaketui.times import DAY, HOUR
 
@@ -35,26 +35,25 @@ _BAD_STREAK = re.compile(rb"[x~](?:[ -]*[x~])*")
 STOPPED_ON_PURPOSE = re.compile(r"maximum allowed failures|No tests found")
 
 
-@dataclass
-class Outage:
-    tests: set[int] = field(default_factory=set)
+class Outage(NamedTuple):
+    tests: frozenset[int]
     """The normally passing tests that failed. Empty if only the runner did."""
 
 
 def find_outages(grid: Grid, errors_in: Errors) -> dict[int, Outage]:
     """By the run's key."""
     errors_in = cache(errors_in)
-    outages: dict[int, Outage] = defaultdict(Outage)
+    victims: dict[int, set[int]] = defaultdict(set)
     for history in grid.histories:
         for column, tests in _collapses(history, errors_in).items():
-            outages[history.executions[column].run.key].tests.update(tests)
+            victims[history.runs[column].key].update(tests)
     for key in _runner_failures(grid):
-        outages.setdefault(key, Outage())
-    return dict(outages)
+        victims.setdefault(key, set())
+    return {key: Outage(frozenset(tests)) for key, tests in victims.items()}
 
 
 def _runner_failures(grid: Grid) -> list[int]:
-    """An error after most tests ran, such as in a teardown, spoils nothing."""
+    """An error after most tests ran, such as in a teardown, is not an outage."""
     failed = {
         run.key: 0
         for run in grid.runs
@@ -68,7 +67,7 @@ def _runner_failures(grid: Grid) -> list[int]:
     spoilt = {key for key, majority in failed.items() if majority <= 0}
     if not spoilt:
         return []
-    codes = dict(zip(grid.order, code_names(grid.runs), strict=True))
+    codes = dict(zip(grid.order, code_ids(grid.runs), strict=True))
     ran_well = {code for key, code in codes.items() if key not in spoilt}
     return [
         run.key
@@ -77,7 +76,7 @@ def _runner_failures(grid: Grid) -> list[int]:
         and (
             grid.trunk.owns(run)
             or codes[run.key] in ran_well
-            or blames_surroundings(signature_of(run.error))
+            or blames_infrastructure(signature_of(run.error))
         )
     ]
 
@@ -96,15 +95,10 @@ def _collapses(history: EnvironmentHistory, errors_in: Errors) -> dict[int, list
         return {}
 
     victims: list[list[int]] = [[] for _ in history.executions]
-    tests = {
-        test
-        for execution in history.executions
-        for mark in (FAILED, FLAKY)
-        for test in positions(execution.marks, mark)
-    }
-    for test in tests:
-        for column in _sudden_failures(history, test, errors_in):
-            victims[column].append(test)
+    for test, (passed, flaky, failed) in history.counts.items():
+        if 0 < flaky + failed <= passed:
+            for column in _sudden_failures(history, test, errors_in):
+                victims[column].append(test)
     healthy = [
         size - count + len(each) for size, count, each in zip(sizes, bad, victims, strict=True)
     ]
@@ -125,7 +119,7 @@ def _collapses(history: EnvironmentHistory, errors_in: Errors) -> dict[int, list
         if count < MIN_TESTS and not (
             len(victims[column]) >= _SMALLEST
             and share == 1
-            and all(map(blames_surroundings, errors))
+            and all(map(blames_infrastructure, errors))
         ):
             continue
         # A burn-in, or a re-run of what failed, holds the worst tests by design.
@@ -143,17 +137,15 @@ def _collapses(history: EnvironmentHistory, errors_in: Errors) -> dict[int, list
 
 
 def _surprise(history: EnvironmentHistory, column: int, test: int) -> float:
-    """A few flaky tests failing at once is no news, so each counts for as often as it passes."""
+    """A few flaky tests failing at once is expected, so each is weighted by its pass rate."""
     row = history.row(test)
     passing = row.count(PASSED) / (ran(row) - 1)
     return (1 if passing > 0.8 else passing) * (1 if row[column] == FAILED else RETRIED_WEIGHT)
 
 
 def _sudden_failures(history: EnvironmentHistory, test: int, errors_in: Errors) -> list[int]:
-    """Where a test that mostly passes failed, and not for long."""
+    """The columns in which the test failed, but not for long."""
     row = history.row(test)
-    if row.count(PASSED) * 2 < ran(row):
-        return []
     columns = []
     # Passes on pull requests do not end a streak on the trunk.
     masks = () if history.all_on_trunk else (history.on_trunk, ~history.on_trunk)
@@ -167,7 +159,7 @@ def _sudden_failures(history: EnvironmentHistory, test: int, errors_in: Errors) 
             or (lasted <= LONGEST_TIME and PASSED in row[last:])
             or (
                 lasted <= LONGEST_TIME_CUT_OFF
-                and blames_surroundings(errors_in(history.executions[first])[test])
+                and blames_infrastructure(errors_in(history.executions[first])[test])
             )
         ):
             columns += members
@@ -195,7 +187,7 @@ def _is_the_code_at_fault(
     )
     if any(passed_in(history.executions[each].marks) for each in same_code):
         return False
-    cut_off = 2 * sum(blames_surroundings(errors[test]) for test in tests) >= len(tests)
+    cut_off = 2 * sum(blames_infrastructure(errors[test]) for test in tests) >= len(tests)
     if history.trunk.owns(run):
         # The same tests fail in the next run too, and are still failing hours later or now.
         trunk = history.on_trunk.nonzero()[0].tolist()

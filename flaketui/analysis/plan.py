@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.reasons import named_places, progress, reason_for
+from flaketui.analysis.reasons import named_environments, progress, reason_for
 from flaketui.analysis.stats import lower_bound
 from flaketui.analysis.verdicts import Assessment
 from flaketui.text import count
@@ -48,8 +48,9 @@ def advise(assessment: Assessment, quarantined: bool, verified: str | None = Non
         return Advice("watch", f"Too few flakes to act on: {numbers}.")
     if recovery.clean >= max(recovery.needed * NEARLY_RECOVERED, 10):
         return Advice("watch", f"It may be fixed: {progress(recovery)}. Before that, {numbers}.")
-    red = sum(flake.kind != "retry" for each in assessment.affected for flake in each.flakes)
-    if red >= QUARANTINE_RED_RESULTS and red / assessment.fraction[1] >= QUARANTINE_RED_RATE:
+    red = sum(each.red_flakes for each in assessment.affected)
+    _, results = assessment.fraction
+    if red >= QUARANTINE_RED_RESULTS and red / results >= QUARANTINE_RED_RATE:
         return Advice("quarantine", f"It fails builds: {numbers}.")
     if lower_bound(*assessment.fraction) >= QUARANTINE_FLAKE_RATE:
         return Advice("quarantine", f"It flakes too often to trust: {numbers}.")
@@ -74,11 +75,11 @@ def _for_quarantined(assessment: Assessment) -> Advice:
 
 def _numbers(assessment: Assessment) -> str:
     flakes, results = assessment.fraction
-    where = named_places(assessment, assessment.affected) if flakes else ""
+    where = named_environments(assessment, assessment.affected) if flakes else ""
     parts = [f"{count(flakes, 'flake')} in {count(results, 'result')}{where}"]
     if assessment.red_runs:
         parts.append(f"{count(len(assessment.red_runs), 'run')} turned red")
-    elif red := sum(flake.kind != "retry" for flake in assessment.flakes):
+    elif red := sum(each.red_flakes for each in assessment.environments):
         parts.append(f"{red:,} ended red")
     if assessment.wasted_ms:
         parts.append(f"{span(assessment.wasted_ms)} lost")

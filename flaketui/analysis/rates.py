@@ -13,7 +13,7 @@ passes cost next to nothing.
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from flaketui.arrays import NDArray, np
 from flaketui.model import FAILED, FLAKY, PASSED
@@ -224,12 +224,6 @@ def fit_all(histories: Iterable[bytes]) -> dict[bytes, Fit]:
         history: Fit(batch, slice(*first[at : at + 2]), causes[offsets[at] : offsets[at + 1]])
         for at, history in enumerate(distinct)
     }
-
-
-@lru_cache(maxsize=4096)
-def fail_chance_after(passes: int) -> float:
-    """Of a test that has never failed."""
-    return fit_all([history := b"." * passes])[history].fail_chance()
 
 
 def chance_flaky(history: bytes) -> float:

@@ -1,8 +1,9 @@
 """A verdict's evidence in one plain sentence."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from flaketui.analysis.evidence import Kind
+from flaketui.analysis.evidence import FlakeKind
 from flaketui.analysis.rates import CONFIDENCE
 from flaketui.analysis.recovery import Recovery
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
@@ -10,7 +11,7 @@ from flaketui.model import Run
 from flaketui.text import count
 from flaketui.times import day
 
-_EVENTS: dict[Kind, tuple[str, str]] = {
+_EVENTS: dict[FlakeKind, tuple[str, str]] = {
     "retry": ("pass on retry", "passes on retry"),
     "same-commit": ("failure on code that also passed", "failures on code that also passed"),
     "pattern": ("brief failure", "brief failures"),
@@ -28,7 +29,7 @@ def reason_for(assessment: Assessment) -> str:
     if assessment.verdict == "broken" and (flaky := assessment.having("flaky")):
         flakes, results = sum(len(each.flakes) for each in flaky), sum(e.results for e in flaky)
         sentence += (
-            f"; flaky{named_places(assessment, flaky)}, in {flakes:,} of {count(results, 'result')}"
+            f"; flaky{named_environments(assessment, flaky)}, in {flakes:,} of {count(results, 'result')}"
         )
     return f"{sentence}{'; it no longer runs' if assessment.gone else ''}."
 
@@ -50,20 +51,21 @@ def _flaky(assessment: Assessment) -> str:
     kinds = Counter(flake.kind for each in places for flake in each.flakes)
     flakes, results = assessment.fraction
     where = f", {assessment.where}" if assessment.where and assessment.where.only else ""
-    where = where or named_places(assessment, places)
+    where = where or named_environments(assessment, places)
     if assessment.mostly_fails:
         worst = max(assessment.having("flaky"), key=lambda each: each.failures / each.results)
         share = f"{worst.failures:,} of {count(worst.results, 'result')}"
         percent = min(round(100 * worst.failures / worst.results), 99)
-        where = named_places(assessment, [worst])
+        where = named_environments(assessment, [worst])
         return f"Mostly fails: {share} ({percent}%){where}, but passes at times"
     clauses = [count(kinds[kind], *words) for kind, words in _EVENTS.items() if kinds[kind]]
     listed = " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
     # "Also passed in 5 results" would read as five passes.
-    listed += "," * listed.endswith("passed")
+    if kinds["same-commit"] and not kinds["pattern"]:
+        listed += ","
     others = len(assessment.flakes) - flakes
     elsewhere = f", and {others:,} elsewhere" if others else ""
-    red = any(each.evidence and each.evidence.red_now for each in assessment.environments)
+    red = any(each.evidence.red_now for each in assessment.environments)
     now = "; it failed its latest run" if red else ""
     return f"{lead}: {listed} in {count(results, 'result')}{where}{elsewhere}{now}"
 
@@ -71,7 +73,7 @@ def _flaky(assessment: Assessment) -> str:
 def _broken(assessment: Assessment) -> str:
     places = assessment.having("broken")
     only = assessment.where and assessment.where.only
-    where = f", {assessment.where}" if only else named_places(assessment, places)
+    where = f", {assessment.where}" if only else named_environments(assessment, places)
     breakages = [each.breakage for each in places if each.breakage]
     if not breakages:
         return f"Has never passed, and has run only {_off_the_trunk(assessment)}"
@@ -93,12 +95,12 @@ def _broken(assessment: Assessment) -> str:
 
 def _recovered(assessment: Assessment) -> str:
     place = assessment.environments[0]
-    where = named_places(assessment, [place])
+    where = named_environments(assessment, [place])
     if recovery := place.recovery:
         earlier = f"{recovery.flakes:,} of {count(recovery.results_before, 'result')}"
         return f"Flaked in {earlier}{where}, then {progress(recovery)}"
-    assert place.breakage and place.evidence
-    mended = place.history.runs[place.evidence.pass_after(place.breakage)]
+    assert place.breakage
+    mended = place.evidence.history.runs[place.evidence.pass_after(place.breakage)]
     failed = f"Failed {len(place.breakage.runs):,} runs in a row{where}"
     return f"{failed}, and was fixed{_since(mended, ' on ')}"
 
@@ -129,10 +131,10 @@ def _off_the_trunk(assessment: Assessment) -> str:
     runs = [
         run
         for each in assessment.environments
-        for column in (each.evidence.failed if each.evidence else ())
-        if (run := each.history.runs[column]).key in grid.order
+        for column in each.evidence.failed
+        if (run := each.evidence.history.runs[column]).key in grid.order
     ]
-    if any(grid.trunk.owns(run) and grid.trunk.holds(run) for run in runs):
+    if any(grid.trunk.owns(run) and grid.trunk.includes(run) for run in runs):
         return ""
     branches = {run.branch for run in runs if not run.dirty and not grid.trunk.owns(run)}
     named = (
@@ -146,13 +148,32 @@ def _off_the_trunk(assessment: Assessment) -> str:
     return " and ".join(name for name, happened in places.items() if happened)
 
 
-def named_places(assessment: Assessment, places: list[EnvironmentVerdict]) -> str:
+def named_environments(assessment: Assessment, places: Sequence[EnvironmentVerdict]) -> str:
     """Names some environments, without the claim that nothing happens elsewhere."""
-    labels = sorted(each.environment.label for each in places)
-    if len(labels) == sum(each.results > 0 for each in assessment.environments):
+    if not (names := _names(assessment, places)):
         return ""
-    named = len(labels) <= 2 and all(labels)
-    return f" on {' and '.join(labels)}" if named else f" in {count(len(labels), 'environment')}"
+    return f" on {names}" if _can_name(places) else f" in {names}"
+
+
+def _names(assessment: Assessment, places: Sequence[EnvironmentVerdict]) -> str:
+    """Empty if these are all the environments in which the test has results."""
+    if len(places) == sum(each.results > 0 for each in assessment.environments):
+        return ""
+    if _can_name(places):
+        return " and ".join(sorted(each.environment.label for each in places))
+    return count(len(places), "environment")
+
+
+def _can_name(places: Sequence[EnvironmentVerdict]) -> bool:
+    return len(places) <= 2 and all(each.environment.label for each in places)
+
+
+def where_label(assessment: Assessment) -> str:
+    """A few words for a table's Where column."""
+    if assessment.where:
+        return assessment.where.name if assessment.where.only else f"mostly {assessment.where.name}"
+    # The rate in the same row is that of these environments.
+    return _names(assessment, assessment.affected) if assessment.flakes else ""
 
 
 def _since(run: Run, lead: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from flaketui.analysis.evidence import Evidence
 from flaketui.analysis.grid import only, positions, ran
-from flaketui.analysis.runs import MUCH_SMALLER, code_names
+from flaketui.analysis.runs import MUCH_SMALLER, code_ids
 from flaketui.arrays import np
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
 
@@ -71,8 +71,8 @@ def _counted(evidence: Evidence) -> bytes:
     if history.all_on_trunk and history.uniform and history.even:
         return row
     smallest = history.sizes[flakes].min()
-    company = (history.sizes * MUCH_SMALLER > smallest) & (history.sizes >= min(smallest, 2))
-    return only(row, company & history.informative & history.comparable(row, flakes[-1]))
+    large_enough = (history.sizes * MUCH_SMALLER > smallest) & (history.sizes >= min(smallest, 2))
+    return only(row, large_enough & history.informative & history.comparable(row, flakes[-1]))
 
 
 def _recovery(
@@ -108,17 +108,17 @@ def _burn_in_passes(
         for each in experiments
         if each.marks[test : test + 1].strip(b" -") and each.environment == history.environment
     ]
-    failing_company, failing_code = set(), set()
+    failing_sets, failing_code = set(), set()
     counted = others = 0
-    for each, code in zip(own, code_names([each.run for each in own]), strict=True):
-        company = frozenset(at for mark in b".~x" for at in positions(each.marks, mark))
+    for each, code in zip(own, code_ids([each.run for each in own]), strict=True):
+        tests = frozenset(at for mark in b".~x" for at in positions(each.marks, mark))
         if each.marks[test] in (FAILED, FLAKY):
-            failing_company.add(company)
+            failing_sets.add(tests)
             failing_code.add(code)
             counted = others = 0
         elif each.run.ordered_at > since:
-            fair = company in failing_company and code not in failing_code
-            if fair and history.trunk.heeds(each.run):
+            fair = tests in failing_sets and code not in failing_code
+            if fair and history.trunk.is_informative(each.run):
                 counted += 1
             else:
                 others += 1

@@ -1,4 +1,4 @@
-"""Which runs judge the trunk, which tested the same code, and which ran the same suite."""
+"""Which runs count as the trunk, which tested the same code, and which ran the same suite."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 BURN_IN_TESTS = 5
 """A burn-in runs one test, perhaps with a few that set it up."""
 MUCH_SMALLER = 3
-"""A run with a third of the suite's tests is no run of the suite."""
+"""A run that is this many times smaller than the suite is not a run of the suite."""
 _BACK_TO_BACK = 15 * MINUTE
 _SUITES_REMEMBERED = 200
 
@@ -23,36 +23,37 @@ class Trunk:
     name: str | None
     burn_ins: frozenset[int] = frozenset()
     """By key, the runs that are experiments, or are too small to be anything else."""
-    stand_in: bool = False
-    """The trunk has no clean run, so all the other runs together stand for it."""
-    at_a_desk: bool = False
+    uses_all_branches: bool = False
+    """The trunk has no clean run, so the runs of all branches are used in its place."""
+    mostly_dirty: bool = False
     """Nearly all runs have uncommitted changes, so there is little else to learn from."""
 
     @classmethod
     def among(cls, runs: Sequence[Run], name: str | None, burn_ins: frozenset[int]) -> "Trunk":
         full = [run for run in runs if run.key not in burn_ins]
-        stand_in = not any(map(cls(name).owns, full))
+        uses_all_branches = not any(map(cls(name).owns, full))
         clean = sum(not run.dirty for run in full)
-        return cls(name, burn_ins, stand_in, clean < min(max(3, len(full) / 10), len(full) / 2))
+        return cls(name, burn_ins, uses_all_branches, clean < min(max(3, len(full) / 10), len(full) / 2))
 
     def owns(self, run: Run) -> bool:
         """It is a clean run of the trunk's own code."""
         return not run.dirty and (run.branch == self.name if run.branch else not run.merged)
 
-    def holds(self, run: Run) -> bool:
-        """It judges the trunk."""
+    def includes(self, run: Run) -> bool:
+        """Its results count as the trunk's."""
         return run.key not in self.burn_ins and (
-            self.heeds(run) if self.stand_in else self.owns(run)
+            self.is_informative(run) if self.uses_all_branches else self.owns(run)
         )
 
-    def heeds(self, run: Run) -> bool:
-        return self.at_a_desk or not run.dirty
+    def is_informative(self, run: Run) -> bool:
+        """Its failures can be a sign of flakiness."""
+        return self.mostly_dirty or not run.dirty
 
 
 def trunk_name(runs: Sequence[Run], checkouts_default: str | None = None) -> str | None:
     """The default branch as CI or git names it, else as the runs suggest."""
     branches = Counter(run.branch for run in runs if run.kind != "experiment")
-    # CI's word outranks git's, since a clone of a clone names whichever branch was checked out.
+    # Prefer CI's answer to git's, since a clone of a clone names whichever branch was checked out.
     named = [run for run in runs if run.default_branch]
     named.sort(key=lambda run: run.kind == "ci")
     if named:
@@ -61,10 +62,10 @@ def trunk_name(runs: Sequence[Run], checkouts_default: str | None = None) -> str
         if name and name in branches:
             return name
     # With pull requests alone, none of them is the default branch.
-    commonest = branches.most_common(2)
-    if len(commonest) == 1 or (commonest and commonest[0][1] >= 2 * commonest[1][1]):
-        return commonest[0][0]
-    return None
+    if not branches:
+        return None
+    (commonest, its_runs), *others = branches.most_common(2)
+    return commonest if all(its_runs >= 2 * other_runs for _, other_runs in others) else None
 
 
 def burn_ins(runs: Sequence[Run], executions: Sequence[SuiteExecution]) -> frozenset[int]:
@@ -107,7 +108,7 @@ def _repeats(earlier: Run, run: Run) -> bool:
     return same_code or run.ordered_at - earlier.ordered_at <= _BACK_TO_BACK
 
 
-def code_names(runs: Sequence[Run]) -> list[object]:
+def code_ids(runs: Sequence[Run]) -> list[object]:
     """Equal for runs that are known to have tested the very same code."""
     # One commit may be written both in full and abbreviated.
     full_ids, longest = {}, ""

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from flaketui.analysis.masks import HIDDEN, mask, statuses_in, without_local_ports
+from flaketui.analysis.error_masks import HIDDEN, mask, statuses_in, without_local_ports
 
 NO_MESSAGE = "(no message)"
 _LINES_READ, _LINE_LENGTH, _HEADLINE_LENGTH = 150, 400, 160
@@ -46,7 +46,7 @@ _ASSERTION_WORDS = frozenset(
 )
 _TIMEOUT_CLASS = re.compile(r"[\w$]*TimeoutException\b")
 _SAYS_LITTLE = re.compile(r"NullPointer|TypeError|AttributeError|KeyError|IndexError|^\w+:?$")
-_SURROUNDINGS = re.compile(
+_INFRASTRUCTURE = re.compile(
     r"(?i)ECONN|ENOTFOUND|EAI_AGAIN|EADDR|net::ERR|connection (?:refused|reset)|UnknownHost"
     r"|OutOfMemory|no space left|address already in use"
 )
@@ -98,7 +98,7 @@ def _signature(message: str | None) -> Signature:
             details.append(" ".join(source.split()))
     received = filter(_RECEIVED.match, lines[1:20])
     details += dict.fromkeys(status for line in received for status in statuses_in(line))
-    if not locator and not _SURROUNDINGS.search(first):
+    if not locator and not _INFRASTRUCTURE.search(first):
         if function:
             details.append(f"in {function}")
         elif file and (assertion or _SAYS_LITTLE.search(first)):
@@ -125,9 +125,9 @@ def _says_nothing(family: str) -> bool:
     return _ASSERTION_WORDS.issuperset(re.findall(r"[^\W_]+", family.lower()))
 
 
-def blames_surroundings(signature: Signature) -> bool:
+def blames_infrastructure(signature: Signature) -> bool:
     return bool(
-        _SURROUNDINGS.search(signature.headline) or re.search(r"\b50[234]\b", signature.headline)
+        _INFRASTRUCTURE.search(signature.headline) or re.search(r"\b50[234]\b", signature.headline)
     )
 
 

@@ -1,6 +1,7 @@
 """Whether a test's trouble belongs to one browser, system, project or other key."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from flaketui.platforms import OS_NAME
 BY_CHANCE = 0.01
 MOSTLY = 0.75
 _PLAIN_KEYS = ("browser", "os", "project", OS_NAME)
-"""Their values speak for themselves, unlike a bare 3.12."""
+"""Their values are clear without the key, unlike the 3.12 of python=3.12."""
 _Counts = tuple[tuple[Environment, int], ...]
 
 
@@ -23,7 +24,7 @@ class Where(NamedTuple):
         return f"{'only' if self.only else 'mostly'} on {self.name}"
 
 
-def where_of(results: Counter[Environment], bad: Counter[Environment]) -> Where | None:
+def where_of(results: Mapping[Environment, int], bad: Mapping[Environment, int]) -> Where | None:
     """The place that holds more of the bad results than chance would put there."""
     return _where(tuple(results.items()), tuple(bad.items()))
 
@@ -31,11 +32,12 @@ def where_of(results: Counter[Environment], bad: Counter[Environment]) -> Where 
 @lru_cache(maxsize=1024)
 def _where(all_counts: _Counts, bad_counts: _Counts) -> Where | None:
     """Hundreds of broken tests have the very same counts."""
-    results, bad = Counter(dict(all_counts)), Counter(dict(bad_counts))
+    results = Counter({environment: count for environment, count in all_counts if count})
+    bad = Counter({environment: count for environment, count in bad_counts if count})
     total = bad.total()
     if not total or len(results) < 2:
         return None
-    found: list[tuple[bool, float, int, Where]] = []
+    shares: dict[Where, float] = {}
     keys = dict.fromkeys(key for environment in bad for key in environment.pairs)
     # All the keys at once name one environment, where no single key does.
     for parts in (*((key,) for key in sorted(keys, key=_order)), ("browser", "os"), ()):
@@ -53,8 +55,10 @@ def _where(all_counts: _Counts, bad_counts: _Counts) -> Where | None:
         if hits >= MOSTLY * total and (only or hits / total >= share + 0.25):
             chance = chance_of_at_least(hits, total, share)
             if chance < (BY_CHANCE if only else BY_CHANCE / 10):
-                found.append((not only, share, len(found), Where(name, only)))
-    return min(found)[-1] if found else None
+                where = Where(name, only)
+                shares[where] = min(share, shares.get(where, share))
+    # "Only" beats "mostly", and then the narrowest place wins.
+    return min(shares, key=lambda each: (not each.only, shares[each]), default=None)
 
 
 def _name(environment: Environment, keys: tuple[str, ...]) -> str | None:

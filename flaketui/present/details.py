@@ -101,7 +101,7 @@ def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
                 Text.assemble((f"{group.failures:>3}× ", "flaky"), text, quiet(f" · {note}"))
             )
     tests = row.snapshot.tests
-    total, closest = row.snapshot.together.companions(row.key)
+    total, closest = row.snapshot.co_failures.companions(row.key)
     if total:
         lines.append(Text(f"Fails in the same runs as {count(total, 'other test')}:", "heading"))
         named = sorted((-runs, wording.short_name(tests[test])) for test, runs in closest)

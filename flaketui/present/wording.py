@@ -7,7 +7,7 @@ from typing import Protocol
 
 from rich.text import Text
 
-from flaketui.analysis.reasons import named_places
+from flaketui.analysis.reasons import named_environments
 from flaketui.analysis.verdicts import Assessment
 from flaketui.model import OUTCOMES, Run, Test
 from flaketui.present.styles import BLOCKS
@@ -95,7 +95,7 @@ def where(assessment: Assessment) -> str:
     if assessment.where:
         return assessment.where.name if assessment.where.only else f"mostly {assessment.where.name}"
     # The rate beside it is that of these environments.
-    named = named_places(assessment, assessment.affected) if assessment.flakes else ""
+    named = named_environments(assessment, assessment.affected) if assessment.flakes else ""
     return named.removeprefix(" on ").removeprefix(" in ")
 
 
@@ -192,6 +192,6 @@ def change(row: ChangeRow) -> str:
 
 def changed_where(row: ChangeRow) -> str:
     assessment, changed = row.row.assessment, row.change.environments
-    return named_places(
+    return named_environments(
         assessment, [e for e in assessment.environments if e.environment in changed]
     )

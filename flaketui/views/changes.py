@@ -32,7 +32,7 @@ class ChangeRow:
         # From all runs, since one that the filter or the window hides still names its commit.
         whole, trunk, good = snapshot.unfiltered, snapshot.grid.trunk, change.last_before
         between = whole.runs[whole.order[good.key] + 1 : whole.order[change.first_after.key] + 1]
-        later = [run for run in between if trunk.holds(run) and not run.dirty]
+        later = [run for run in between if trunk.includes(run) and not run.dirty]
         tested = {
             run.commit: Commit(run.commit, run.subject, run.author)
             for run in later

@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any, Literal, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from flaketui.analysis.conditions import FALSE_ALARMS, Association, Tally, strongest
+from flaketui.analysis.conditions import FALSE_ALARMS, Association, CandidateCounts, strongest
 from flaketui.model import PASSED, SuiteExecution, Test
 from flaketui.times import HOUR
 from flaketui.views.circumstances import Circumstances, Schedules
@@ -120,8 +120,8 @@ def _order(row: TestRow, seen: list[_Seen]) -> Iterator[_Search]:
     )
     if len({earlier for _, earlier in orders}) < 2:
         return
-    anywhere: Tally[int] = Tally()
-    last: Tally[int] = Tally()
+    anywhere: CandidateCounts[int] = CandidateCounts()
+    last: CandidateCounts[int] = CandidateCounts()
     for (failed, earlier), times in orders.items():
         anywhere.add(failed, earlier, times)
         last.add(failed, earlier[-1:], times)
@@ -149,7 +149,7 @@ def _beside(row: TestRow, seen: list[_Seen]) -> _Search:
     # A failure often lasts longer than a pass, and would meet more tests for that alone.
     passes = [each.around.duration_ms for each in seen if each.around and not each.failed]
     length = round(median(passes)) if passes else 0
-    tally: Tally[int] = Tally()
+    tally: CandidateCounts[int] = CandidateCounts()
     for failed, _, around in seen:
         if around and (others := around.beside(length)) is not None:
             tally.add(failed, others)
@@ -172,10 +172,10 @@ def _about_test(
 
 def _by_run(
     seen: Iterable[tuple[_Seen, Value]], held_by: Callable[[Value], list[Any]]
-) -> Tally[Any]:
+) -> CandidateCounts[Any]:
     """Results of one run that share their circumstances may fail together, so they count once."""
     once = dict.fromkeys((each.failed, value, each.execution.run.key) for each, value in seen)
-    tally: Tally[Any] = Tally()
+    tally: CandidateCounts[Any] = CandidateCounts()
     for (failed, value), times in Counter(each[:2] for each in once).items():
         tally.add(failed, held_by(value), times)
     return tally
@@ -228,7 +228,7 @@ def _parameters(seen: list[_Seen]) -> Iterator[_Search]:
 
 
 def _environments(seen: list[_Seen]) -> _Search:
-    tally: Tally[tuple[str, str]] = Tally()
+    tally: CandidateCounts[tuple[str, str]] = CandidateCounts()
     for (failed, environment), times in Counter(
         (each.failed, each.execution.environment) for each in seen
     ).items():

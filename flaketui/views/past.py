@@ -38,7 +38,7 @@ class Past:
         self._before = {each.key: each for each in assess(grid, known, tests)}
         self._snapshot = snapshot
         self._outage = snapshot.outages.get(run.key)
-        self._on_trunk = whole.trunk.holds(run)
+        self._on_trunk = whole.trunk.includes(run)
         self._trunk = whole.trunk.name or "the default branch"
         self._errors = self._read_errors([row for row in failures if not self.red_for(row)])
 

@@ -14,8 +14,8 @@ from operator import attrgetter
 from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
 from flaketui.analysis.changes import Change
 from flaketui.analysis.durations import Times, Timing, times_of, timings
-from flaketui.analysis.slowdowns import slowdowns
-from flaketui.analysis.together import Together
+from flaketui.analysis.durations import slowdowns
+from flaketui.analysis.co_failures import CoFailures
 from flaketui.analysis.verdicts import Assessment
 from flaketui.model import FAILED, Failure, Run, SuiteExecution
 from flaketui.store import queries
@@ -146,12 +146,12 @@ class Snapshot:
         return None if key is None else queries.texts(self.source.store, [key]).get(key)
 
     @cached_property
-    def together(self) -> Together:
+    def together(self) -> CoFailures:
         bad_runs = {
             each.key: frozenset(flake.execution.run.key for flake in each.flakes)
             for each in sorted(self.assessments, key=lambda each: each.test.test_id)
         }
-        return Together(bad_runs, len({execution.run.key for execution in self.grid.executions}))
+        return CoFailures(bad_runs, len({execution.run.key for execution in self.grid.executions}))
 
     @cached_property
     def _times(self) -> dict[int, Times]:

@@ -62,7 +62,7 @@ def sorted_by(selection: Selection, name: str) -> Selection:
 
 def companions(row: TestRow) -> list[Json]:
     tests = row.snapshot.tests
-    closest = row.snapshot.together.companions(row.key).closest if row.assessment.flakes else []
+    closest = row.snapshot.co_failures.companions(row.key).closest if row.assessment.flakes else []
     return [{"test_id": tests[test].test_id, "runs": runs} for test, runs in closest]
 
 

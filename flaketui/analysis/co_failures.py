@@ -25,7 +25,7 @@ class Companions(NamedTuple):
     closest: list[Companion]
 
 
-class Together:
+class CoFailures:
     def __init__(self, bad_runs: Mapping[int, frozenset[int]], runs: int) -> None:
         """Where companions tie, they keep the order of `bad_runs`."""
         self._bad_runs = {test: each for test, each in bad_runs.items() if len(each) >= MIN_SHARED}
