@@ -1,12 +1,14 @@
 """The plugin in a real pytest, against that pytest's own JUnit report."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.releases import SCHEMA_6, release
 from tests.reports import write
 from tests.test_run import PYTEST
 
@@ -94,3 +96,38 @@ def test_init_writes_a_plugin_that_imports_by_itself_or_keeps_its_log(cli, git):
     assert cli.add("flaketui-results")["results"] == 2
     cli("run", "--", *command, code=1)
     assert [run["failed"] for run in cli.rows("runs")] == [1, 1, 1]
+
+
+def test_the_log_that_stays_behind_shows_no_secret(cli, monkeypatch, tmp_path_factory):
+    secret = "Zq7xK2mP" + "9w4Rt8Lk"
+    write("conftest.py", cli("init", "pytest").stdout)
+    write(
+        "tests/test_shop.py",
+        "import os, pytest\n@pytest.mark.parametrize('key', [os.environ['API_TOKEN']])\n"
+        "def test_key(key):\n    print(key)\n    raise OSError(key[::-1])",
+    )
+    private = tmp_path_factory.mktemp("private")
+    variables = {"PATH": os.defpath, "API_TOKEN": secret, "TMPDIR": str(private)}
+    done = subprocess.run(
+        [*PYTEST, "tests/test_shop.py"], env=os.environ | variables, capture_output=True, text=True
+    )
+    [kept], [whole] = Path("flaketui-results").iterdir(), private.glob("*/*.jsonl")
+    assert "OSError" in kept.read_text()
+    assert secret not in kept.read_text()
+    assert secret[::-1] not in kept.read_text()
+    assert secret[::-1] in whole.read_text()
+    assert str(whole) in done.stderr
+
+
+def test_the_last_releases_plugin_and_list_keep_working(cli, lean_pytest, tmp_path_factory):
+    old = tmp_path_factory.mktemp("release")
+    run_old = release(SCHEMA_6, old)
+    write("conftest.py", run_old("init", "pytest").decode())
+    shutil.copy(old / "flaketui_pytest.py", ".")
+    command = [*PYTEST, "tests/test_shop.py", "-k", "routes"]
+    subprocess.run([*command, f"--junitxml={old / 'r.xml'}"], check=False)
+    run_old("import", "r.xml")
+    run_old("quarantine", "add", "test_routes[gr", "--force")
+    shutil.copy(old / "flaketui-quarantine.toml", ".")
+    cli("run", "--", *command)
+    assert [(run["passed"], run["failed"]) for run in cli.rows("runs")] == [(1, 1)] * 2

@@ -137,7 +137,7 @@ def test_git_settles_what_names_cannot(cli, git, file, name, body, joined):
     assert bool(_joined(cli)) == joined
 
 
-def test_old_ids_labels_and_quarantine_follow_and_outlive_the_old_runs(cli):
+def test_old_ids_labels_and_a_confirmed_quarantine_follow_and_outlive_the_old_runs(cli):
     _import(cli, 0, [("tests.test_cart", "test_total")])
     old = cli.by_title()["test_total"]["test_id"]
     cli("label", old, "test_defect")
@@ -147,6 +147,9 @@ def test_old_ids_labels_and_quarantine_follow_and_outlive_the_old_runs(cli):
         cli.rows("triage", "--filter", f"run:{cli.rows('runs')[-1]['run']}")[0]["concluded"]
         == "test_defect"
     )
+    # The history follows a likely move, and the quarantine only one that is confirmed.
+    assert not cli.by_title()["test_total"]["quarantined"]
+    cli("rename", old, "tests/shop/test_cart.py::test_total")
     sql("DELETE FROM labels")  # or prune would keep their run
     assert "Dropped 1 run" in cli("prune", "--keep", "1d").stderr
     for chosen in (("--test", old), ("--filter", f"id:{old}"), ("--filter", old)):

@@ -1,22 +1,20 @@
 """Databases and remotes that the released versions wrote, from those commits' own source."""
 
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from flaketui.times import DAY
-from tests.reports import FIXTURES, ONE_RUN, ROOT, START, case, junit, write
+from tests.releases import SCHEMA_4, SCHEMA_6, release
+from tests.reports import FIXTURES, ONE_RUN, START, case, junit, write
 from tests.test_merging import assert_summaries_match_the_rows
 from tests.test_store import sql
 
-SCHEMA_4, SCHEMA_6 = "1ff54aa", "9e2d4cd"
 _HASHED = FIXTURES / "scenarios" / "object-hash-in-name"
 _IMPORTS = [
     [ONE_RUN],
@@ -28,28 +26,11 @@ _IMPORTS = [
 _VIEWS = ("results", "runs", "screens", "accuracy")
 
 
-def _release(commit, folder):
-    """Unpacks the commit's source, and returns a function that runs its command there."""
-    archive = subprocess.run(["git", "archive", commit, "flaketui"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this checkout lacks the commit {commit}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as source:
-        source.extractall(folder, filter="data")
-
-    def run(*arguments):
-        command = [sys.executable, "-m", "flaketui", *map(str, arguments)]
-        return subprocess.run(
-            command, cwd=folder, env={"PATH": os.environ["PATH"]}, check=True, capture_output=True
-        ).stdout
-
-    return run
-
-
 @pytest.fixture(scope="module", params=[SCHEMA_4, SCHEMA_6])
 def released(request, tmp_path_factory):
     """The database, and what the released code exported from it."""
     folder = tmp_path_factory.mktemp("released")
-    run = _release(request.param, folder)
+    run = release(request.param, folder)
     for arguments in _IMPORTS:
         run("import", *arguments)
     run("label", "waits for the receipt", "actual_bug", "--since", "all")
@@ -146,7 +127,7 @@ _ERROR = f"url: {_WEBHOOK}\nrefused {_FROM_ENV}" + f"\n    at post({_WEBHOOK})" 
 def leaky(tmp_path_factory):
     """A folder with a database and a remote of schema 6. Its oldest run was pushed and pruned."""
     folder = tmp_path_factory.mktemp("leaky")
-    run = _release(SCHEMA_6, folder)
+    run = release(SCHEMA_6, folder)
     for day in (0, 10):
         failure = case(f"posts[{_WEBHOOK}]", "x", message=_ERROR)
         junit(folder / f"{day}.xml", failure, at=START + day * DAY)

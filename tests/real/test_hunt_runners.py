@@ -48,6 +48,7 @@ TEMPLATES = {
     "titleTemplate": "{title} [{classname}]",
 }
 JAVASCRIPT = "describe('cart', () => { test('adds (two)', () => expect(SUM).toBe(2)); test('adds', () => {}); });"
+MOCHA = "describe('cart', () => { it('adds (two)', () => require('assert').equal(SUM, 2)); it('adds', () => {}); });"
 SUITES = {
     "jest": ("cart.test.js", JAVASCRIPT, "npx jest", "out"),
     "vitest": (
@@ -83,3 +84,23 @@ def test_a_runner_with_no_plugin_is_hunted_and_verified_under_its_stored_name(cl
     shell(found["command"])
     assert cli.json("verify", row["test_id"], "--json")["fixed"]
     assert len(cli.rows("tests")) == 2
+
+
+@pytest.mark.parametrize(
+    ("runner", "command"),
+    [
+        ("vitest", "npx vitest run --reporter junit --outputFile=v.xml"),
+        ("rspec", "rspec --default-path spec spec/other_spec.rb spec/cart_spec.rb"),
+        ("mocha", "npx mocha cart.test.js"),
+    ],
+)
+def test_a_hunt_runs_one_test_whatever_else_the_command_names(cli, runner, command):
+    file, source, *_ = SUITES.get(runner) or ("cart.test.js", MOCHA)
+    Path("node_modules").symlink_to(HERE / "node_modules")
+    write("spec/other_spec.rb", "RSpec.describe('other') { it('fails') { raise 'no' } }")
+    write(file, source.replace("SUM", "3"))
+    shell(f"flaketui run -- {command}", code=1)
+    [row] = [each for each in cli.rows("tests") if each["failures"] and "cart" in each["title"]]
+    shell(f"flaketui reproduce {row['test_id']} --command '{command}'", code=1)
+    write(file, source.replace("SUM", "2"))
+    shell(f"flaketui reproduce {row['test_id']} --command '{command}'")
