@@ -11,10 +11,10 @@ from benchmarks import backtest, real_history, simulator
 from benchmarks.baselines import baselines
 from flaketui.analysis.grid import only
 from flaketui.analysis.signatures import signature_of
+from flaketui.history.history import History
+from flaketui.history.selection import Selection, TestRow
 from flaketui.store.database import Store
 from flaketui.views.changes import changes
-from flaketui.views.selection import Selection, TestRow
-from flaketui.views.source import Source
 from flaketui.workspace.project import Project
 
 RULES = ("flaketui", "retry or two streaks", "failure rate", "flip rate")
@@ -28,12 +28,12 @@ SIMULATIONS = {
 
 
 def everything(store: Store, folder: Path, terms: str = "") -> Selection:
-    return Selection.read(Source(store, Project(folder)), "all", terms)
+    return Selection.read(History(store, Project(folder)), "all", terms)
 
 
 def called_flaky(row: TestRow) -> dict[str, bool]:
     """Beside the usual rules, which get the same results, with the same outages left out."""
-    rows = list(row.snapshot.grid.rows(row.key))
+    rows = list(row.history.grid.rows(row.key))
     trunk = [only(marks, history.on_trunk).translate(None, b" -") for history, marks in rows]
     verdicts = baselines([marks.translate(None, b" -") for _, marks in rows], trunk)
     return {"flaketui": row.assessment.verdict == "flaky", **verdicts}
@@ -54,7 +54,7 @@ def score_history(history: simulator.History, selection: Selection, commits: boo
         if each.change.kind == "broke"
     }
     outages = {
-        int(run.label) for run in selection.snapshot.runs if run.key in selection.snapshot.outages
+        int(run.label) for run in selection.history.runs if run.key in selection.history.outages
     }
     score.update({"outages": len(history.outages), "outages found": len(outages & history.outages)})
     score["runs"] = len(history.runs)

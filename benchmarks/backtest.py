@@ -21,14 +21,14 @@ from typing import Any
 from benchmarks.baselines import baselines, recent_share
 from flaketui.analysis.changes import rate_changes
 from flaketui.analysis.verdicts import Assessment
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import iso, parse_time
-from flaketui.views.selection import Selection
-from flaketui.views.source import Source
-from flaketui.views.triage import triage
+from flaketui.triage.failures import triage
 from flaketui.workspace.project import Project
 
 MONTH, FORTNIGHT, FIRST_CUT = 30, 14, 58
@@ -120,10 +120,10 @@ def cuts(table: Table) -> range:
     return range(FIRST_CUT, len(table["nights"]) - FORTNIGHT + 1, FORTNIGHT)
 
 
-def answers(source: Source, browser: str) -> Answers:
+def answers(source: History, browser: str) -> Answers:
     selection = Selection.read(source, "30d", f"browser:{browser}")
-    rows = triage(selection, selection.snapshot.runs[-1])
-    return selection.snapshot.assessments, {row.test.title: row.status for row in rows}
+    rows = triage(selection, selection.history.runs[-1])
+    return selection.history.assessments, {row.test.title: row.status for row in rows}
 
 
 def cases_at(table: Table, cut: int, ask: Callable[[str], Answers]) -> Iterator[Case]:
@@ -170,7 +170,7 @@ def tally(cases: Iterator[Case]) -> Counter[tuple[str, str]]:
 def score(history: Path) -> Counter[tuple[str, str]]:
     table, total, known = load(history), Counter[tuple[str, str]](), 0
     with tempfile.TemporaryDirectory() as folder, Store.temporary() as store:
-        source = Source(store, Project(Path(folder)))
+        source = History(store, Project(Path(folder)))
         for cut in cuts(table):
             import_nights(table, range(known, known := cut), store, Path(folder))
             total.update(tally(cases_at(table, cut, partial(answers, source))))

@@ -15,10 +15,12 @@ from unittest.mock import patch
 
 from benchmarks import accuracy, backtest, real_history, simulator
 from flaketui.analysis import rates
-from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
+from flaketui.analysis.assess import REMEMBERED, assess
+from flaketui.analysis.evidence import weigh
 from flaketui.analysis.grid import Grid
+from flaketui.history.history import History
+from flaketui.model import Test
 from flaketui.store.database import Store
-from flaketui.views.snapshot import Snapshot
 
 TRIED = {
     "BREAKS": (0.0001, 0.03),
@@ -58,7 +60,9 @@ def constant(name: str, value: float) -> Iterator[None]:
         yield
 
 
-def answers_before(whole: Snapshot, cut: int, browser: str) -> backtest.Answers:
+def answers_before(
+    whole: History, tests: dict[int, Test], cut: int, browser: str
+) -> backtest.Answers:
     runs = whole.runs[:cut]
     horizon = runs[-1].ordered_at - REMEMBERED
 
@@ -71,7 +75,8 @@ def answers_before(whole: Snapshot, cut: int, browser: str) -> backtest.Answers:
         ]
         return Grid([run for run in runs if run.ordered_at >= start], executions, whole.grid.trunk)
 
-    return assess(since(horizon), Knowledge(since(0), {}, horizon), whole.tests), {}
+    known = since(0)
+    return assess(since(horizon), known, weigh(known, {}, tests), tests, horizon), {}
 
 
 def main() -> None:
@@ -82,8 +87,8 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         nightly, puppeteer, *stores = (stack.enter_context(Store.temporary()) for _ in range(4))
         backtest.import_nights(table, range(backtest.cuts(table)[-1]), nightly, folder)
-        whole = accuracy.everything(nightly, folder).snapshot
-        whole.tests = {each.key: each.test for each in whole.assessments if each.failures}
+        whole = accuracy.everything(nightly, folder).history
+        failing = {each.key: each.test for each in whole.assessments if each.failures}
         real_history.import_puppeteer(Path(corpus, "history"), puppeteer, folder)
         labels = Path(corpus, "history", "puppeteer-nightly")
         planted = [
@@ -94,7 +99,7 @@ def main() -> None:
         def errors() -> dict[str, float]:
             real, simulated = Counter[tuple[str, str]](), Counter[str]()
             for cut in backtest.cuts(table):
-                ask = partial(answers_before, whole, cut)
+                ask = partial(answers_before, whole, failing, cut)
                 real.update(backtest.tally(backtest.cases_at(table, cut, ask)))
             for history, store in planted:
                 simulated += accuracy.score_history(

@@ -13,7 +13,7 @@ from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
-from flaketui.views.triage import NEEDS_REVIEW, triage
+from flaketui.triage.failures import NEEDS_REVIEW, triage
 
 
 def score(folder: Path, verbose: bool = False) -> Counter[str]:
@@ -27,7 +27,7 @@ def score(folder: Path, verbose: bool = False) -> Counter[str]:
             lambda: store, [str(folder / "report.json")], RunMetadata(), Surroundings(0, folder, {})
         )
         selection = everything(store, folder)
-        for row in triage(selection, selection.snapshot.runs[-1]):
+        for row in triage(selection, selection.history.runs[-1]):
             planted, given = truth[row.test.title.rpartition(" › ")[2]], row.label != NEEDS_REVIEW
             counts["failures"] += 1
             counts["given"] += given

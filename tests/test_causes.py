@@ -1,7 +1,7 @@
 import pytest
 
-from flaketui.analysis.causes import Case, findings
 from flaketui.digest import BadRequest, Digest
+from flaketui.triage.causes import Case, findings
 
 BUG, DRIFT, INFRA, DEFECT = "actual_bug", "ui_drift", "flaky_infrastructure", "test_defect"
 PRODUCT = "\n\tat a.b.Cart.total(Cart.java:9)"

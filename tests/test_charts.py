@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.present.chart import bars_that_fit, duration_chart, rate_bars, rate_chart
 from flaketui.present.styles import ASCII, PALETTES
 from flaketui.store.database import Store
 from flaketui.times import DAY
-from flaketui.views.selection import Selection
 from flaketui.views.slow import duration_chart_data, slowest
-from flaketui.views.source import Source
 from flaketui.views.trend import rate_chart_data
 from flaketui.workspace.project import Project
 from tests.reports import SAMPLE, START, case, history, junit
@@ -19,7 +19,7 @@ from tests.test_explorer import LARGE, explorer
 @pytest.fixture
 def sample():
     with Store.open(SAMPLE) as store:
-        yield Selection.read(Source(store, Project.around(Path.cwd(), SAMPLE)), "30d", "")
+        yield Selection.read(History(store, Project.around(Path.cwd(), SAMPLE)), "30d", "")
 
 
 def row_of(chart, label):

@@ -11,6 +11,8 @@ import pytest
 from textual import events
 from textual.keys import _character_to_key, key_to_character
 
+from flaketui.history.history import History
+from flaketui.history.window import Since
 from flaketui.present.registry import TABS
 from flaketui.store.database import Store
 from flaketui.times import HOUR
@@ -20,8 +22,6 @@ from flaketui.tui.external_programs import editor_command
 from flaketui.tui.loader import DataLoader
 from flaketui.tui.row_actions import RowActions
 from flaketui.views import slow
-from flaketui.views.source import Source
-from flaketui.views.window import Since
 from flaketui.workspace.project import Project
 from tests.reports import ONE_RUN, ROOT, SAMPLE, START, case, history, junit, now, write
 
@@ -61,11 +61,11 @@ class Driver:
 
 @asynccontextmanager
 async def explorer(db="flaketui.db", size=SMALL, **options):
-    def open_source():
+    def open_history():
         store = Store.open(Path(db)) if Path(db).exists() else Store.temporary()
-        return Source(store, Project.around(Path.cwd(), Path(db)))
+        return History(store, Project.around(Path.cwd(), Path(db)))
 
-    loader = DataLoader(open_source, Since.parse("30d"))
+    loader = DataLoader(open_history, Since.parse("30d"))
     app = Explorer(loader, **{"clock": now, **options})
     with (
         closing(loader),
@@ -244,7 +244,7 @@ async def test_typing_works_when_started_as_the_command_starts_it():
         await app.settled()
         app.exit()
 
-    source = Source(Store.open(SAMPLE), Project.around(Path.cwd(), SAMPLE))
+    source = History(Store.open(SAMPLE), Project.around(Path.cwd(), SAMPLE))
     with closing(DataLoader(lambda: source, Since.parse("30d"))) as loader:
         app = Explorer(loader)
         await app.run_async(headless=True, auto_pilot=drive)

@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flaketui.analysis.signatures import signature_of
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.store.database import Store
 from flaketui.views import tests
-from flaketui.views.selection import Selection
-from flaketui.views.source import Source
 from flaketui.workspace.owners import Owners
 from flaketui.workspace.project import Project
 from tests.reports import SAMPLE, START, case, history, junit
@@ -22,7 +22,7 @@ from tests.test_merging import assert_summaries_match_the_rows
 
 
 def _source(store):
-    return Source(store, Project(Path.cwd()))
+    return History(store, Project(Path.cwd()))
 
 
 def test_a_window_is_judged_alike_whatever_was_read_before():
@@ -35,7 +35,7 @@ def test_a_window_is_judged_alike_whatever_was_read_before():
     with Store.open(SAMPLE) as store:
         shared = _source(store)
         selections = [Selection.read(shared, *each) for each in asked]
-        assert selections[0].snapshot.known is selections[1].snapshot.known
+        assert selections[0].history.unfiltered is selections[1].history.unfiltered
         for selection, each in zip(selections, asked, strict=True):
             assert records(selection) == records(Selection.read(_source(store), *each))
 
@@ -48,7 +48,7 @@ def test_another_window_sees_what_was_imported_meanwhile(cli):
         # It joins a stored run, so that the runs stay the same.
         cli.add(junit("late.xml", case("ships", "~"), at=START), "--run-id", "0")
         after = Selection.read(source, "all", "")
-        assert len(after.snapshot.runs) == len(before.snapshot.runs)
+        assert len(after.history.runs) == len(before.history.runs)
         assert [len(each.tests) for each in (before, after)] == [1, 2]
 
 

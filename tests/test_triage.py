@@ -7,8 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from benchmarks import triage as planted
-from flaketui.analysis.causes import Case, findings
 from flaketui.times import DAY
+from flaketui.triage.causes import Case, findings
 from tests.reports import FIXTURES, START, case, history, junit, write
 from tests.servers import serving
 

@@ -6,19 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from flaketui.analysis.causes.case import Case, quoted
 from flaketui.analysis.reasons import progress
 from flaketui.analysis.signatures import blames_infrastructure, headline_of, signature_of
 from flaketui.digest import Digest
+from flaketui.history.conditions import conditions_of
+from flaketui.history.selection import Selection, TestRow, full_name
 from flaketui.model import Environment
 from flaketui.text import count
 from flaketui.times import as_datetime, span
+from flaketui.triage.causes.case import Case, quoted
+from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, latest_failure, triage
 from flaketui.views.changes import ChangeRow, changes_of
-from flaketui.views.conditions import conditions_of
 from flaketui.views.counts import count_by
 from flaketui.views.errors import Group, families
-from flaketui.views.selection import Selection, TestRow, full_name
-from flaketui.views.triage import NEEDS_REVIEW, TriageRow, latest_failure, triage
 
 CAUSES = {
     "timing": "a race, or a wait that is too short",
@@ -134,14 +134,14 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         facts.add(_change(change), "code_change")
     for family in families(only)[:_MAX_ERRORS]:
         if family.in_outages < family.failures:
-            others = len(row.snapshot.tests_by_family[family.name]) - 1
+            others = len(row.history.tests_by_family[family.name]) - 1
             shared = f" The same error struck {count(others, 'other test')}." if others else ""
             _add_error(facts, family, shared, "shared_cause" if others else None)
-    if companions := row.snapshot.co_failures.companions(row.key).total:
+    if companions := row.history.co_failures.companions(row.key).total:
         facts.add(
             f"It flakes in the same runs as {count(companions, 'other test')}.", "shared_cause"
         )
-    if (run := latest_failure(only)) and run.key not in row.snapshot.outages:
+    if (run := latest_failure(only)) and run.key not in row.history.outages:
         for finding in triage(only, run)[0].findings[:2]:
             _add_finding(
                 facts,
@@ -160,7 +160,7 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
 def _add_environments(facts: Facts, only: Selection, row: TestRow) -> None:
     where = row.assessment.where
     for part in ("browser", "os"):
-        counted = count_by(only, only.snapshot.grid.executions, attrgetter(f"environment.{part}"))
+        counted = count_by(only, only.history.grid.executions, attrgetter(f"environment.{part}"))
         for name, counts in sorted(
             (name, each) for name, each in counted.items() if name and each.results
         ):
@@ -197,7 +197,11 @@ def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) ->
     facts.add(
         f'{count(family.failures, "failure")} had the error "{headline}"'
         f"{f' ({detail})' if detail else ''}.{more}",
-        "flaky_infrastructure" if blames_infrastructure(signature) else "timing" if waited else None,
+        "flaky_infrastructure"
+        if blames_infrastructure(signature)
+        else "timing"
+        if waited
+        else None,
         *supports,
         quotable=(headline, detail),
     )

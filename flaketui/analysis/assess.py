@@ -65,9 +65,10 @@ def assess(
         if key not in window.histories_of and key not in in_set_aside:
             continue
         # Tests with the same evidence get the same verdict, unless experiments tell them apart.
-        results = evidence[key], key if key in in_experiments else None
+        own = evidence.get(key, ())
+        results = own, key if key in in_experiments else None
         if results not in by_results:
-            environments = _environments(key, evidence[key], window, horizon, experiments)
+            environments = _environments(key, own, window, horizon, experiments)
             gone = _is_gone(whole, environments, full_runs_after)
             by_results[results] = _combine(key, test, window, environments, gone)
         judged[key] = by_results[results]

@@ -183,7 +183,7 @@ def _sudden(results: bytes, fit: Fit) -> Iterator[_Jump]:
 
 
 def _is_visible(results: bytes, jump: _Jump, real: bool, flakes: bool) -> bool:
-    """The change is clear from the nearby results. `real` means that it starts or ends a breakage."""
+    """The nearby results show the change. `real` means that it starts or ends a breakage."""
     before, after = results[max(jump.at - NEARBY, 0) : jump.at], results[jump.at : jump.at + NEARBY]
     needed = 2 if jump.rise else 1
     if flakes:

@@ -1,23 +1,18 @@
 """How long each result's last attempt took, and when a test became much slower."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from math import sqrt
 from operator import attrgetter
 from statistics import median
+from typing import NamedTuple
 
 from flaketui.analysis.changes import NEARBY, Change, count_bad
 from flaketui.analysis.grid import EnvironmentHistory, only, positions
 from flaketui.analysis.rates import Integers
 from flaketui.analysis.stats import chance_of_at_least
-from flaketui.arrays import np
-from flaketui.model import PASSED
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
-
 from flaketui.arrays import NDArray, np
-from flaketui.model import ABSENT, SKIPPED
-
+from flaketui.model import ABSENT, PASSED, SKIPPED
 
 SLOWER_FACTOR, SLOWER_BY_MS, SLOWER_SIDE = 2, 250, 5
 _FIRST_PASSES, _LEEWAY = 2 * SLOWER_SIDE - 1, 0.8

@@ -86,8 +86,10 @@ class EnvironmentHistory:
 
     @cached_property
     def on_trunk(self) -> Mask:
-        """Where several tests share a name, only the first copy counts: it has the worst outcome."""
-        return np.array([self.trunk.includes(each.run) and not each.copy for each in self.executions])
+        """Where tests share a name, only the first copy counts: it has the worst outcome."""
+        return np.array(
+            [self.trunk.includes(each.run) and not each.copy for each in self.executions]
+        )
 
     @cached_property
     def all_on_trunk(self) -> bool:
@@ -96,7 +98,9 @@ class EnvironmentHistory:
     @cached_property
     def informative(self) -> Mask:
         """The columns whose failures can be a sign of flakiness."""
-        return np.array([self.trunk.is_informative(each.run) and not each.copy for each in self.executions])
+        return np.array(
+            [self.trunk.is_informative(each.run) and not each.copy for each in self.executions]
+        )
 
     @cached_property
     def sizes(self) -> NDArray[np.intp]:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from math import sqrt
 from typing import NamedTuple
 
-from flaketui.analysis.grid import EnvironmentHistory, Grid, only, positions, ran
+from flaketui.analysis.grid import EnvironmentHistory, Grid, only, ran
 from flaketui.analysis.runs import code_ids
 from flaketui.analysis.signatures import Signature, blames_infrastructure, signature_of
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SuiteExecution

@@ -28,9 +28,8 @@ def reason_for(assessment: Assessment) -> str:
     }[assessment.verdict](assessment)
     if assessment.verdict == "broken" and (flaky := assessment.having("flaky")):
         flakes, results = sum(len(each.flakes) for each in flaky), sum(e.results for e in flaky)
-        sentence += (
-            f"; flaky{named_environments(assessment, flaky)}, in {flakes:,} of {count(results, 'result')}"
-        )
+        where = named_environments(assessment, flaky)
+        sentence += f"; flaky{where}, in {flakes:,} of {count(results, 'result')}"
     return f"{sentence}{'; it no longer runs' if assessment.gone else ''}."
 
 

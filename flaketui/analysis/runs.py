@@ -33,7 +33,9 @@ class Trunk:
         full = [run for run in runs if run.key not in burn_ins]
         uses_all_branches = not any(map(cls(name).owns, full))
         clean = sum(not run.dirty for run in full)
-        return cls(name, burn_ins, uses_all_branches, clean < min(max(3, len(full) / 10), len(full) / 2))
+        return cls(
+            name, burn_ins, uses_all_branches, clean < min(max(3, len(full) / 10), len(full) / 2)
+        )
 
     def owns(self, run: Run) -> bool:
         """It is a clean run of the trunk's own code."""

@@ -29,17 +29,17 @@ def command(db: Path | None, terms: Path, output: Path, keep: tuple[str, ...]) -
     Example:
       flaketui anonymize --terms ~/clients.txt -o shared.db
     """
+    from flaketui.history.history import History
     from flaketui.ingest.anonymizing import anonymize
     from flaketui.store.database import Store
-    from flaketui.views.source import Source
     from flaketui.workspace.project import Project
 
     rewriter = options.rewriter(terms, keep)
     if output.exists():
         raise FlaketuiError(f"{output} exists: delete it, or choose another file with -o")
-    with Store.open(options.database_path(db), untouched=True) as source:
-        _ = Source(source, Project.around(Path.cwd())).renames  # which the copy then records
-        anonymize(source, rewriter, output)
+    with Store.open(options.database_path(db), untouched=True) as store:
+        renames = History(store, Project.around(Path.cwd())).records.renames
+        anonymize(store, rewriter, output, renames)
     if unused := sorted(rewriter.terms.unused):
         say(f"Note: nothing matched line {', '.join(map(str, unused))} of {terms}.")
     say(f"Wrote {output}, and found no term in it, by value or by raw bytes.")

@@ -10,10 +10,10 @@ import click
 from flaketui.analysis.builds import build_of
 from flaketui.cli import commenting, options, pull, push, say
 from flaketui.errors import FlaketuiError, UsageError
+from flaketui.history.window import Since
 from flaketui.ingest.ci import ci_metadata
 from flaketui.remotes.github.events import Event
 from flaketui.text import count
-from flaketui.views.window import Since
 
 # A job's GitHub token has 1,000 requests an hour, which the repository's workflows share.
 _MOST_RUNS = 50
@@ -117,9 +117,9 @@ def report(db: Path | None, patterns: tuple[str, ...], comment: bool, if_retried
 
 def _triage(path: Path, build: str, comment: bool, complete: bool) -> None:
     from flaketui.export.triage import write
-    from flaketui.views.triage import select_run, triage_build
+    from flaketui.triage.failures import select_run, triage_build
 
-    selection, run = select_run(options.open_source(path), "30d", "", build=build)
+    selection, run = select_run(options.open_history(path), "30d", "", build=build)
     rows = triage_build(selection, run)
     options.emit(write("txt", selection, run, rows))
     body = "".join(write("md", selection, run, rows)) + ("" if complete else _INCOMPLETE)

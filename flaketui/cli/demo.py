@@ -8,7 +8,7 @@ import click
 
 from flaketui.cli import options
 from flaketui.cli.explore import explore, look_options, require_terminal
-from flaketui.views.window import Since
+from flaketui.history.window import Since
 
 
 def sample_folder() -> Path:
@@ -30,8 +30,8 @@ def command(since: Since, filter_text: str, theme: str, ascii_only: bool) -> Non
     Example:
       flaketui demo
     """
+    from flaketui.history.history import History
     from flaketui.store.database import Store
-    from flaketui.views.source import Source
     from flaketui.workspace.project import Project
 
     require_terminal(f"flaketui export --db {sample_folder() / options.DATABASE_NAME}")
@@ -41,9 +41,9 @@ def command(since: Since, filter_text: str, theme: str, ascii_only: bool) -> Non
             shutil.copyfile(file, copy / file.name)
         path = copy / options.DATABASE_NAME
 
-        def open_sample() -> Source:
+        def open_sample() -> History:
             store = Store.open(path)
             store.name = "synthetic sample"
-            return Source(store, Project(copy))
+            return History(store, Project(copy))
 
         explore(open_sample, since, filter_text, theme, ascii_only)

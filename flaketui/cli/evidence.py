@@ -7,7 +7,7 @@ import click
 from flaketui.cli import options
 from flaketui.cli.triage import run_option
 from flaketui.errors import FlaketuiError
-from flaketui.views.window import Since
+from flaketui.history.window import Since
 
 
 @click.command("evidence")
@@ -29,18 +29,18 @@ def command(test: str, db: Path | None, since: Since, label: str | None, folder:
       flaketui evidence 'user login' -o /tmp/login
     """
     from flaketui.files import replace_file
+    from flaketui.history.selection import full_name
     from flaketui.views.evidence import HOW_TO_KEEP, kept_files
-    from flaketui.views.results import history
-    from flaketui.views.selection import full_name
+    from flaketui.views.results import by_test
 
     selection = options.select(db, "all" if label else since)
     row = selection.one(test)
     results = [
         each
-        for each in history(selection.only([row.key]))
+        for each in by_test(selection.only([row.key]))
         if label in (None, each.execution.run.label)
     ]
-    store = selection.snapshot.source.store
+    store = selection.history.store
     found = next(filter(None, (kept_files(store, each) for each in reversed(results))), None)
     if not found:
         raise FlaketuiError(

@@ -18,7 +18,7 @@ from flaketui.advice.model_client import Model
 from flaketui.advice.output import lines_of, with_advisory
 from flaketui.cli import options, say
 from flaketui.errors import ModelError, UsageError
-from flaketui.views.window import Since
+from flaketui.history.window import Since
 
 MOST_EXPLAINED = 5
 

@@ -9,10 +9,10 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError, UsageError
-from flaketui.views.window import Since
+from flaketui.history.window import Since
 
 if TYPE_CHECKING:
-    from flaketui.views.source import Source
+    from flaketui.history.history import History
 
 
 def look_options(command: options.Command) -> options.Command:
@@ -61,7 +61,7 @@ def require_terminal(instead: str) -> None:
 
 
 def explore(
-    open_source: Callable[[], "Source"],
+    open_history: Callable[[], "History"],
     since: Since,
     filter_text: str,
     theme: str,
@@ -71,10 +71,10 @@ def explore(
     from flaketui.tui.loader import DataLoader
 
     if filter_text:
-        from flaketui.views.filters import Filter
+        from flaketui.history.filters import Filter
 
         Filter.parse(filter_text)
-    session = DataLoader(open_source, since)
+    session = DataLoader(open_history, since)
     app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
     try:
         app.run()
@@ -83,14 +83,14 @@ def explore(
     raise click.exceptions.Exit(app.return_code or 0)
 
 
-def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
+def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "History"]:
     from flaketui.store.database import Store
 
-    def source(store: Store, path: Path | None = None) -> "Source":
-        from flaketui.views.source import Source
+    def history(store: Store, path: Path | None = None) -> "History":
+        from flaketui.history.history import History
         from flaketui.workspace.project import Project
 
-        return Source(store, Project.around(Path.cwd(), path))
+        return History(store, Project.around(Path.cwd(), path))
 
     if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0], ours=True):
         db, paths = paths[0], paths[1:]
@@ -104,9 +104,9 @@ def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
             say(f"Refused {name}: {reason}")
         if not tally.imported:
             raise FlaketuiError("there are no results to look at")
-        return lambda: source(store)
+        return lambda: history(store)
     path = options.database_path(db)
     if db or path.exists():
         Store.open(path).close()  # a refusal belongs on the command line, not in the explorer
     # With no database yet the explorer opens empty, and a reload finds one made meanwhile.
-    return lambda: source(Store.open(path) if path.exists() else Store.temporary(str(path)), path)
+    return lambda: history(Store.open(path) if path.exists() else Store.temporary(str(path)), path)

@@ -9,9 +9,9 @@ from flaketui.cli import options, say
 from flaketui.errors import UsageError
 from flaketui.export import WRITERS
 from flaketui.export.request import ExportRequest
+from flaketui.history.window import Since
 from flaketui.present.registry import VIEWS
 from flaketui.views.tests import SORTS, sorted_by
-from flaketui.views.window import Since
 
 VIEW_NAMES = ("summary", *VIEWS)
 FORMATS = (*WRITERS, "svg")

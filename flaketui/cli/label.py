@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from flaketui.analysis.causes import LABELS
 from flaketui.cli import options, say
 from flaketui.cli.triage import run_option
 from flaketui.errors import FlaketuiError
-from flaketui.views.window import Since
+from flaketui.history.window import Since
+from flaketui.triage.causes import LABELS
 
 
 @click.command("label")
@@ -27,20 +27,20 @@ def command(test: str, conclusion: str, db: Path | None, since: Since, label: st
       flaketui label 'user login' actual_bug
     """
     from flaketui.export.text import table_lines
+    from flaketui.history.selection import full_name
     from flaketui.present.sections import section
-    from flaketui.views import triage
-    from flaketui.views.selection import full_name
+    from flaketui.triage.failures import conclude, latest_failure, select_run, triage
 
-    selection, named = triage.select_run(options.open_source(db), since, "", label)
+    selection, named = select_run(options.open_history(db), since, "", label)
     row = selection.one(test)
     only = selection.only([row.key])
-    run = named if label else triage.latest_failure(only)
-    if not run or not (failures := triage.triage(only, run)):
+    run = named if label else latest_failure(only)
+    if not run or not (failures := triage(only, run)):
         raise FlaketuiError(
             f"{full_name(row.test)} did not fail in this {'run' if label else 'window'}: "
             "name its run with --run"
         )
-    triage.conclude(selection.snapshot, failures[0], conclusion, options.now())
+    conclude(selection.history, failures[0], conclusion, options.now())
     say(
         f"Recorded {conclusion} for {full_name(row.test)} in run {run.label}. "
         f"Triage said {failures[0].label}."

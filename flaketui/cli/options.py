@@ -15,12 +15,12 @@ import click
 from flaketui.cli import say
 from flaketui.errors import FlaketuiError
 from flaketui.files import replace_file
-from flaketui.views.window import Since, Until
+from flaketui.history.window import Since, Until
 
 if TYPE_CHECKING:
     from flaketui.anonymity.rewriter import Rewriter
-    from flaketui.views.selection import Selection
-    from flaketui.views.source import Source
+    from flaketui.history.history import History
+    from flaketui.history.selection import Selection
 
 DATABASE_NAME = "flaketui.db"
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -123,20 +123,20 @@ def _find_database(given: Path | None) -> Path:
     return Path(os.path.relpath(home / DATABASE_NAME))
 
 
-def open_source(db: Path | None) -> "Source":
+def open_history(db: Path | None) -> "History":
+    from flaketui.history.history import History
     from flaketui.store.database import Store
-    from flaketui.views.source import Source
     from flaketui.workspace.project import Project
 
     path = database_path(db)
     store = click.get_current_context().with_resource(Store.open(path))
-    return Source(store, Project.around(Path.cwd(), path))
+    return History(store, Project.around(Path.cwd(), path))
 
 
 def select(db: Path | None, since: Since | str, filter_text: str = "") -> "Selection":
-    from flaketui.views.selection import Selection
+    from flaketui.history.selection import Selection
 
-    return Selection.read(open_source(db), since, filter_text)
+    return Selection.read(open_history(db), since, filter_text)
 
 
 def rewriter(terms: Path, keep: Collection[str] = ()) -> "Rewriter":

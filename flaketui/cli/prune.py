@@ -25,10 +25,10 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
     Example:
       flaketui prune --keep 180d
     """
+    from flaketui.history.history import History
+    from flaketui.history.window import Since, Window
     from flaketui.store import labels, queries, screens, writes
     from flaketui.store.database import Store
-    from flaketui.views.source import Source
-    from flaketui.views.window import Since, Window
     from flaketui.workspace.project import Project
 
     since, path = Since.parse(keep), options.database_path(db)
@@ -55,6 +55,8 @@ def command(db: Path | None, keep: str, dry_run: bool) -> None:
             say(f"Would drop {dropped} and keep {kept}.")
             return
         screens.drop_before(store, start)
-        writes.drop_runs(store, old, start, Source(store, Project.around(Path.cwd())).renames)
+        writes.drop_runs(
+            store, old, start, History(store, Project.around(Path.cwd())).records.renames
+        )
     sizes = " to ".join(f"{size / 2**20:,.1f} MB" for size in (before, path.stat().st_size))
     say(f"Dropped {dropped} and kept {kept}. {path} went from {sizes}.")

@@ -14,8 +14,8 @@ from flaketui.cli import options, say
 from flaketui.cli.import_ import conclude, kinds_to_keep
 from flaketui.cli.push import open_bucket, ownership_of
 from flaketui.errors import ServiceError, UsageError
+from flaketui.history.window import Since
 from flaketui.text import count
-from flaketui.views.window import Since
 
 if TYPE_CHECKING:
     from flaketui.ingest.importer import Importer

@@ -10,8 +10,8 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import MissingExtraError, UsageError
+from flaketui.history.window import Since
 from flaketui.text import count
-from flaketui.views.window import Since
 
 if TYPE_CHECKING:
     from flaketui.ingest.importer import Importer
@@ -40,10 +40,10 @@ def command(url: str | None, db: Path | None, since: Since, claim: bool, as_json
     Example:
       flaketui push s3://acme-ci/flaketui/shop
     """
+    from flaketui.history.window import Window
     from flaketui.redaction import project_secrets
     from flaketui.store import queries
     from flaketui.store.database import Store
-    from flaketui.views.window import Window
 
     path = options.database_path(db)
     with Store.open(path) as store:

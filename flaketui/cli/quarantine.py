@@ -12,16 +12,16 @@ import click
 from flaketui import runners
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
+from flaketui.history.window import Since
 from flaketui.redaction import clean_name
 from flaketui.runners.selecting import selectable
 from flaketui.times import as_datetime, parse_time
-from flaketui.views.window import Since
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList
 from flaketui.workspace.quarantine_rules import rules_for
 
 if TYPE_CHECKING:
-    from flaketui.views.source import Source
+    from flaketui.history.history import History
 
 _SELECTING = [name for name, each in runners.all_runners().items() if each.selects_tests]
 
@@ -72,7 +72,7 @@ def add(
       flaketui quarantine add 'user login' --expires 14d
       flaketui quarantine add tests/test_rates.py::test_rate
     """
-    from flaketui.views.quarantine import add_named
+    from flaketui.triage.quarantine import add_named
 
     entry = add_named(
         options.select(db, since), test, reason and clean_name(reason), _last_day(expires), force,
@@ -92,10 +92,10 @@ def remove(test: str, db: Path | None) -> None:
     Example:
       flaketui quarantine remove 'user login'
     """
-    from flaketui.views.quarantine import entry_named
+    from flaketui.triage.quarantine import entry_named
 
     listed = _list()
-    entry = entry_named(test, listed.entries, Project.around(Path.cwd()), _source(db))
+    entry = entry_named(test, listed.entries, Project.around(Path.cwd()), _history(db))
     listed.remove([entry])
     say(f"Released {entry.name}.")
 
@@ -142,8 +142,8 @@ def list_(db: Path | None, format_name: str, only: bool) -> None:
                 say(f"{entry.name} runs again: its quarantine ended on {entry.expires}.")
         project = Project.around(Path.cwd())
         active = [each for each in entries if not each.expired(today)]
-        if project.settings.renames and (source := _source(db)):
-            active = source.with_stated_renames(active)
+        if project.settings.renames and (history := _history(db)):
+            active = history.with_stated_renames(active)
         found = rules_for([e for e in active if e.test.runner in (format_name, None)], project)
         for warning in found.warnings:
             say(warning)
@@ -166,9 +166,9 @@ def _json(entry: Quarantined) -> dict[str, object]:
     }
 
 
-def _source(db: Path | None) -> "Source | None":
+def _history(db: Path | None) -> "History | None":
     """The list works without a database, as it must in a fresh CI job."""
-    return options.open_source(db) if options.database_path(db).exists() else None
+    return options.open_history(db) if options.database_path(db).exists() else None
 
 
 def _list() -> QuarantineList:

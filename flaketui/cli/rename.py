@@ -10,8 +10,8 @@ from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError
 
 if TYPE_CHECKING:
+    from flaketui.history.history import History
     from flaketui.model import Test
-    from flaketui.views.source import Source
     from flaketui.workspace.quarantine import Quarantined
 
 
@@ -30,12 +30,12 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
       flaketui rename 'pays by card' 'checks out with a saved card'
       flaketui rename 63dbf679bef5 tests/test_cart.py::test_total
     """
-    from flaketui.views.selection import full_name, named_among, the_only
+    from flaketui.history.selection import full_name, named_among, the_only
     from flaketui.workspace import settings
     from flaketui.workspace.quarantine_rules import path_for
 
-    source = options.open_source(db)
-    keys = {test: key for key, test in source.stored_tests.items()}
+    history = options.open_history(db)
+    keys = {test: key for key, test in history.records.stored_tests.items()}
     if not (found := named_among(list(keys), old)):
         raise FlaketuiError(
             f"no test matches {old!r}: `flaketui export tests --since all` lists them"
@@ -43,19 +43,19 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
     was = the_only(found, old)
     others = named_among([each for each in keys if each != was], new)
     now = the_only(others, new) if others else _not_yet_run(new, was)
-    if not apart and now in keys and source.presence.ran_together(keys[was], keys[now]):
+    if not apart and now in keys and history.records.presence.ran_together(keys[was], keys[now]):
         raise FlaketuiError(
             f"{full_name(was)} and {full_name(now)} have both run in one run, so they are two "
             "tests: check the names"
         )
     rename = settings.Rename(was.test_id, now.test_id, same=not apart)
-    settings.add_rename(source.project.root, rename, full_name(was), full_name(now))
+    settings.add_rename(history.project.root, rename, full_name(was), full_name(now))
     # CI may read the list with no database at hand, so the entry itself takes the new name.
-    if entry := None if apart else _entry_of(was, source):
-        folder = (source.project.root / entry.path).parent if entry.path else Path.cwd()
-        path = path_for(now, source.project, folder)
-        source.quarantine.add(replace(entry, test=now, path=path), in_place_of=entry)
-        say(f"Its quarantine entry follows. Commit {source.quarantine.path.name} too.")
+    if entry := None if apart else _entry_of(was, history):
+        folder = (history.project.root / entry.path).parent if entry.path else Path.cwd()
+        path = path_for(now, history.project, folder)
+        history.quarantine.add(replace(entry, test=now, path=path), in_place_of=entry)
+        say(f"Its quarantine entry follows. Commit {history.quarantine.path.name} too.")
     verb = "is not" if apart else "is now"
     waiting = "" if now in keys else ", which has not run yet"
     say(
@@ -64,10 +64,10 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
     )
 
 
-def _entry_of(test: "Test", source: "Source") -> "Quarantined | None":
+def _entry_of(test: "Test", history: "History") -> "Quarantined | None":
     """Where packages each list a test of this name, the one whose file no longer has it."""
-    entries = [each for each in source.quarantine.entries if each.test.test_id == test.test_id]
-    left = (each for each in entries if not source.project.holds(each.path or "", test))
+    entries = [each for each in history.quarantine.entries if each.test.test_id == test.test_id]
+    left = (each for each in entries if not history.project.holds(each.path or "", test))
     return next(left, entries[0] if entries else None)
 
 

@@ -15,6 +15,8 @@ from flaketui.cli.flags import environment_options, flags_of
 from flaketui.cli.import_ import say_notes
 from flaketui.cli.push import share_recent_runs
 from flaketui.errors import FlaketuiError, UsageError
+from flaketui.history.history import History
+from flaketui.history.selection import full_name
 from flaketui.ingest import command_reports, redacting
 from flaketui.ingest.fresh import Fresh, FreshReport, fresh_reports
 from flaketui.ingest.importer import Importer
@@ -29,9 +31,7 @@ from flaketui.scratch import scratch_folder
 from flaketui.store.database import Store
 from flaketui.text import count
 from flaketui.times import as_datetime
-from flaketui.views.quarantine import expiry_warnings, history_warnings
-from flaketui.views.selection import full_name
-from flaketui.views.source import Source
+from flaketui.triage.quarantine import expiry_warnings, history_warnings
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import QuarantineList
 from flaketui.workspace.quarantine_rules import Rules, rules_for
@@ -92,7 +92,7 @@ def _read_quarantine(project: Project, path: Path) -> Rules:
         if active and project.settings.renames and path.exists():
             # Any fault of the database is reported when the results are imported.
             with suppress(FlaketuiError), Store.open(path, patience_s=1) as store:
-                active = Source(store, project).with_stated_renames(active)
+                active = History(store, project).with_stated_renames(active)
         rules = rules_for(active, project)
         for warning in (*expiry_warnings(entries, today), *rules.warnings):
             say(f"flaketui: {warning}")
@@ -169,14 +169,14 @@ class _Run:
         others = Fresh([], [])
         if self.places or not (logs.reports and any(each.reports_agree for each in named)):
             others = fresh_reports(self.places or [Path()], began, keep_output)
-        for source, _ in (*logs.reports, *others.reports):
-            redacting.learn_from_files(source.files, importer.secrets)
+        for history, _ in (*logs.reports, *others.reports):
+            redacting.learn_from_files(history.files, importer.secrets)
         found, faults = command_reports.combined(logs, others, ended, os.environ)
         for fault in faults:
             say(f"flaketui: not imported: {fault}.")
         self.found = [
-            FreshReport(source, backstop.with_namesakes_marked(report, self.rules, self.project))
-            for source, report in found
+            FreshReport(history, backstop.with_namesakes_marked(report, self.rules, self.project))
+            for history, report in found
         ]
         if self.prepared and ended.code and not ended.cancelled and not self._shows_a_cause():
             self.found += command_reports.exit_report(
@@ -252,7 +252,7 @@ class _Run:
 
     def _summarise(self, importer: Importer) -> None:
         from flaketui.present.brief import brief_lines
-        from flaketui.views.triage import select_run, triage
+        from flaketui.triage.failures import select_run, triage
 
         if os.environ.get("FLAKETUI_REMOTE"):
             with _never_fatal("The team's history was not brought up to date"):
@@ -265,10 +265,14 @@ class _Run:
         if not (troubled or error or self.rules.rules):
             say("\n".join(["", *brief_lines([], None)]))
             return
-        source = Source(importer.store, self.project)
+        history = History(importer.store, self.project)
         for label in dict.fromkeys(each.run for each in importer.finish().decisions):
-            selection, run = select_run(source, "30d", "", label)
-            rows = [e for e in triage(selection, run) if troubled & set(source.ids_of(e.test))]
+            selection, run = select_run(history, "30d", "", label)
+            rows = [
+                e
+                for e in triage(selection, run)
+                if troubled & set(selection.history.records.ids_of(e.test))
+            ]
             say("\n".join(["", *brief_lines(rows, error)]))
             some_left_out = bool(self.prepared and self.prepared.left_out)
             for warning in history_warnings(selection, some_left_out):

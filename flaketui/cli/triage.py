@@ -6,7 +6,7 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
-from flaketui.views.window import Since
+from flaketui.history.window import Since
 
 run_option = click.option(
     "--run", "label", metavar="ID", help="The run, as `flaketui export runs` names it."
@@ -78,14 +78,14 @@ def command(
     """
     from flaketui.analysis.builds import runs_of_build
     from flaketui.export.triage import write
-    from flaketui.views.triage import select_run, triage_build
+    from flaketui.triage.failures import select_run, triage_build
 
     if sum(map(bool, (label, build, commit))) > 1:
         raise UsageError("give only one of --run, --build and --commit")
     if pr and mr:
         raise UsageError("give --pr for GitHub or --mr for GitLab, not both")
-    selection, run = select_run(options.open_source(db), since, filter_text, label, commit, build)
-    newest = runs_of_build(selection.snapshot.window.runs, run)[-1]
+    selection, run = select_run(options.open_history(db), since, filter_text, label, commit, build)
+    newest = runs_of_build(selection.history.window.runs, run)[-1]
     if label and run.label != label:
         say(f"Run {label} has no results, so the build stands as it did after run {run.label}.")
     elif newest != run:

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 from flaketui.errors import FlaketuiError
 from flaketui.export.request import ExportRequest
+from flaketui.history.results import ResultRow, results_in
 from flaketui.model import Attempt
 from flaketui.text import TITLE_SEPARATOR
-from flaketui.views.results import ResultRow, results_in
 from flaketui.views.view import Json
 
 
 def write(request: ExportRequest) -> Iterator[str]:
-    snapshot = request.selection.snapshot
-    if not (run := snapshot.newest_run):
+    history = request.selection.history
+    if not (run := history.newest_run):
         raise FlaketuiError("CTRF holds one run, and none is in view: widen --since or --filter")
-    rows = results_in(request.selection, snapshot.executions_in(run))[: request.limit]
+    rows = results_in(request.selection, history.executions_in(run))[: request.limit]
     tests = list(map(_test, rows))
     statuses = Counter(test["status"] for test in tests)
     systems = {row.execution.environment.os for row in rows}

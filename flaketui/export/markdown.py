@@ -16,7 +16,7 @@ def write(request: ExportRequest) -> Iterator[str]:
         if request.filter_summary:
             yield f"\nOnly: {escape(request.filter_summary)}\n"
         return
-    context = filter(None, (wording.window(selection.snapshot), request.filter_text))
+    context = filter(None, (wording.window(selection.history), request.filter_text))
     yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"
     yield f"{escape(' · '.join(context))}\n"
     if len(selection.tests) == 1:

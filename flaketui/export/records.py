@@ -24,7 +24,7 @@ def _records(request: ExportRequest, name: str) -> Iterator[Json]:
 
 def write_json(request: ExportRequest) -> Iterator[str]:
     yield f'{{\n"view": {dumps(request.view)},\n'
-    yield f'"window": {dumps(window_json(request.selection.snapshot))},\n'
+    yield f'"window": {dumps(window_json(request.selection.history))},\n'
     if request.view == "summary":
         yield f'"totals": {dumps(totals(request.selection)._asdict())},\n'
     elif figures := request.spec.figures:

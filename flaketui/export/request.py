@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from flaketui.history.selection import Selection
 from flaketui.present.registry import VIEWS, ViewSpec
 from flaketui.text import count
-from flaketui.views.selection import Selection
 
 _ROWS_IN_TABLE, _ROWS_IN_SUMMARY = 50, 10
 

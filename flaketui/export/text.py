@@ -27,10 +27,10 @@ def write(request: ExportRequest) -> Iterator[str]:
 
 def _lines(request: ExportRequest) -> Iterator[Text]:
     selection, limit = request.selection, request.table_limit
-    context = filter(None, (wording.window(selection.snapshot), request.filter_text))
+    context = filter(None, (wording.window(selection.history), request.filter_text))
     yield Text(f"flaketui · {' · '.join(context)}")
     yield Text(wording.headline(selection))
-    if request.view == "summary" and not selection.snapshot.runs:
+    if request.view == "summary" and not selection.history.runs:
         yield from (Text(), Text(why_empty(selection) or ""))
         return
     if request.view == "history" or (

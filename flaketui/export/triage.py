@@ -5,13 +5,14 @@ from functools import partial
 from itertools import groupby
 
 from flaketui.export.records import csv_lines, dumps, json_array
+from flaketui.history.selection import Selection, full_name
 from flaketui.model import Run
 from flaketui.present import details, triage
 from flaketui.present.failed_tests import FailedTest, by_test, is_old_failure
+from flaketui.triage.failures import TriageRow, build_error
 from flaketui.views import accuracy
 from flaketui.views.long_broken import fold, folded
-from flaketui.views.selection import Selection, full_name
-from flaketui.views.triage import VIEW, TriageRow, build_error
+from flaketui.views.triage import VIEW
 from flaketui.views.view import window_json
 
 
@@ -32,9 +33,9 @@ def write(
     elif format_name == "jsonl":
         yield from (f"{dumps(record)}\n" for record in records)
     elif format_name == "json":
-        yield f'{{\n"view": "triage",\n"window": {dumps(window_json(selection.snapshot))},\n'
+        yield f'{{\n"view": "triage",\n"window": {dumps(window_json(selection.history))},\n'
         yield f'"run": {dumps(run.label)},\n'
-        yield f'"outage": {dumps(run.key in selection.snapshot.outages)},\n'
+        yield f'"outage": {dumps(run.key in selection.history.outages)},\n'
         yield f'"error": {dumps(error)},\n'
         yield from json_array("accuracy", accuracy.VIEW.records(selection))
         yield ",\n"

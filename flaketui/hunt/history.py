@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 
+from flaketui.history.conditions import conditions_of
+from flaketui.history.selection import TestRow
 from flaketui.hunt.counts import Count
 from flaketui.hunt.finding import Hints
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
-from flaketui.store.timelines import parameters_of, timelines_of
-from flaketui.views.conditions import conditions_of
-from flaketui.views.selection import TestRow
+from flaketui.store.timelines import parameters_of
 
 _SEARCHES = {"after": "order", "beside": "parallel", "workers": "parallel", "hour": "clock"}
 
@@ -54,7 +54,7 @@ def counts_by_commit(row: TestRow) -> dict[str, Count]:
 def _results(row: TestRow) -> list[tuple[SuiteExecution, int]]:
     return [
         (execution, mark)
-        for history, marks in row.snapshot.grid.rows(row.key)
+        for history, marks in row.history.grid.rows(row.key)
         for execution, mark in zip(history.executions, marks, strict=True)
         if mark in (PASSED, FLAKY, FAILED) and execution.run.kind != "experiment"
     ]
@@ -62,8 +62,8 @@ def _results(row: TestRow) -> list[tuple[SuiteExecution, int]]:
 
 def _circumstances(row: TestRow, failing: SuiteExecution) -> tuple[tuple[str, ...], dict[str, str]]:
     """The tests that ran before it on its worker, and how the runner was started."""
-    store, tests = row.snapshot.source.store, row.snapshot.tests
-    for timeline in timelines_of(store, [failing]):
+    store, tests = row.history.store, row.history.tests
+    for timeline in row.history.timelines_of([failing]):
         slots = timeline.slots()
         if (own := slots.get(row.key)) is not None:
             earlier = sorted(

@@ -14,6 +14,8 @@ import msgspec
 
 from flaketui import runners
 from flaketui.errors import UsageError
+from flaketui.history.history import History
+from flaketui.history.selection import Selection, TestRow, named_among, the_only
 from flaketui.hunt import opening, recording
 from flaketui.hunt.files import Files
 from flaketui.hunt.finding import Finding, Hints
@@ -26,8 +28,6 @@ from flaketui.runners.base import Runner
 from flaketui.runners.launching import Launcher
 from flaketui.store import hunts
 from flaketui.store.database import Store
-from flaketui.views.selection import Selection, TestRow, named_among, the_only
-from flaketui.views.source import Source
 from flaketui.workspace.project import Project
 
 _SAVE_EVERY_S = 10
@@ -172,7 +172,7 @@ class Session(ExitStack):
     def _by_id(self) -> dict[str, TestRow]:
         if not self.request.database.exists():
             return {}
-        return Selection.read(Source(self.store, self.project), "all", "").by_id
+        return Selection.read(History(self.store, self.project), "all", "").by_id
 
     def _rows_named(self, text: str) -> list[TestRow]:
         rows = {test: row for row in self._by_id.values() for test in (row.test, *row.former_tests)}

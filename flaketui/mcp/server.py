@@ -16,12 +16,13 @@ from flaketui.advice.draft import RULES, Draft
 from flaketui.advice.facts import about_test
 from flaketui.advice.gate import check
 from flaketui.errors import FlaketuiError
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.present.registry import VIEWS
 from flaketui.store.database import Store
 from flaketui.traces import digest_trace
+from flaketui.triage.failures import select_run, triage_build
 from flaketui.views import triage as triage_view
-from flaketui.views.selection import Selection
-from flaketui.views.source import Source
 from flaketui.views.view import Json, window_json
 from flaketui.workspace.project import Project
 
@@ -45,9 +46,9 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @contextmanager
-    def opened() -> Iterator[Source]:
+    def opened() -> Iterator[History]:
         with _as_tool_errors(), Store.open(database, untouched=True) as store:
-            yield Source(store, Project.around(folder, database))
+            yield History(store, Project.around(folder, database))
 
     def view(
         name: str,
@@ -57,8 +58,8 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         test: str | None = None,
         newest_first: bool = False,
     ) -> Json:
-        with opened() as source:
-            selection = Selection.read(source, since, terms)
+        with opened() as history:
+            selection = Selection.read(history, since, terms)
             selection = selection.named(test) if test else selection
             if name == "history":
                 selection = selection.only([selection.one(test or "").key])
@@ -133,9 +134,9 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         run: str | None = None, commit: str | None = None, limit: LimitArgument = 30
     ) -> Json:
         """Why a run (else the newest) is red: each failure's status, likely cause and evidence."""
-        with opened() as source:
-            selection, found = triage_view.select_run(source, "30d", "", run, commit)
-            records = map(triage_view.VIEW.record, triage_view.triage_build(selection, found))
+        with opened() as history:
+            selection, found = select_run(history, "30d", "", run, commit)
+            records = map(triage_view.VIEW.record, triage_build(selection, found))
             return {"run": found.label, **_reply("triage", selection, records, limit)}
 
     @tool
@@ -152,8 +153,8 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
     @tool
     def get_facts(test: TestArgument, since: SinceArgument = "30d") -> Json:
         """Numbered facts about a test, the causes that they support, and the rules for a draft."""
-        with opened() as source:
-            selection = Selection.read(source, since, "")
+        with opened() as history:
+            selection = Selection.read(history, since, "")
             return {**about_test(selection, selection.one(test)).public(), "rules": RULES}
 
     @tool
@@ -165,8 +166,8 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         """The gate. A draft's prose cites facts (F3) and holds no figure, quantity word, date,
         commit, path, link, mention, browser or system. Show it only if it is accepted, as a
         hypothesis beside the facts that come back."""
-        with opened() as source:
-            selection = Selection.read(source, since, "")
+        with opened() as history:
+            selection = Selection.read(history, since, "")
             verdict = check(json.dumps(draft), about_test(selection, selection.one(test)))
         return (
             {"accepted": True, **verdict.public()}
@@ -197,7 +198,7 @@ def _reply(name: str, selection: Selection, records: Iterable[Json], limit: int)
         rows.append(record)
     return {
         "view": name,
-        "window": window_json(selection.snapshot),
+        "window": window_json(selection.history),
         "rows": rows,
         "truncated": truncated,
     }

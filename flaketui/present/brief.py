@@ -1,8 +1,8 @@
 """A run's triage in a few lines, to follow the runner's own output."""
 
+from flaketui.history.selection import full_name
 from flaketui.present.triage import headline
-from flaketui.views.selection import full_name
-from flaketui.views.triage import TriageRow
+from flaketui.triage.failures import TriageRow
 
 MOST_TESTS = 10
 

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 from rich.style import Style
 from rich.text import Text
 
+from flaketui.history.selection import Selection
 from flaketui.present import wording
 from flaketui.present.table import fit
 from flaketui.times import HOUR, MINUTE, SECOND
-from flaketui.views.selection import Selection
 from flaketui.views.slow import duration_chart_data
 from flaketui.views.trend import ChangeMark, ChartData, Series, rate_chart_data
 

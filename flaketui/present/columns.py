@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
+from flaketui.analysis.reasons import where_label
 from flaketui.analysis.signatures import headline_of
+from flaketui.history.results import ResultRow
+from flaketui.history.selection import TestRow, full_name
 from flaketui.model import MARKS, Attempt
 from flaketui.present import wording
 from flaketui.present.table import Column
@@ -15,9 +18,7 @@ from flaketui.times import as_datetime
 from flaketui.views.changes import ChangeRow
 from flaketui.views.errors import Group
 from flaketui.views.plan import PlanRow
-from flaketui.views.results import ResultRow
 from flaketui.views.runs import RunRow
-from flaketui.views.selection import TestRow, full_name
 from flaketui.views.slow import SlowRow
 from flaketui.views.trend import Day, spark
 
@@ -77,7 +78,7 @@ TESTS: list[Column[TestRow]] = [
     TREND,
     Column("Lost", _lost, 5, align="right", drop=2),
     Column("Red runs", lambda row: _number(len(row.assessment.red_runs)), 8, align="right", drop=6),
-    Column("Where", lambda row: wording.where(row.assessment), 15, drop=5),
+    Column("Where", lambda row: where_label(row.assessment), 15, drop=5),
     OWNER,
     ID,
 ]

@@ -4,6 +4,9 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from flaketui.analysis.reasons import progress, reason_for
+from flaketui.history.conditions import LEAST_FLAKES, conditions_of
+from flaketui.history.results import ResultRow
+from flaketui.history.selection import Selection, TestRow, full_name
 from flaketui.model import MARKS, Attempt, Run
 from flaketui.present import wording
 from flaketui.present.history_lines import history_lines
@@ -11,11 +14,8 @@ from flaketui.present.table import fit
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
-from flaketui.views.conditions import LEAST_FLAKES, conditions_of
 from flaketui.views.errors import Group, families
-from flaketui.views.results import ResultRow
 from flaketui.views.runs import RunRow
-from flaketui.views.selection import Selection, TestRow, full_name
 
 
 def quiet(text: str) -> Text:
@@ -69,7 +69,7 @@ def why_lines(row: TestRow) -> list[Text]:
             Text.assemble(
                 quiet(set_cell_size(each.environment.label, width)),
                 (f"{each.verdict:<10}", wording.VERDICT_STYLES.get(each.verdict, "quiet")),
-                f"{_chance(each.fail_chance):>8}",
+                f"{_chance(each.evidence.fail_chance):>8}",
             )
             for each in found.environments
         ]
@@ -83,7 +83,7 @@ def _chance(chance: float | None) -> str:
 def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
     """One test's errors, and the tests that fail with it."""
     row = selection.tests[0]
-    tests_by_family = row.snapshot.tests_by_family
+    tests_by_family = row.history.tests_by_family
     lines = []
     found = families(selection)
     for family in found:
@@ -100,8 +100,8 @@ def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
             lines.append(
                 Text.assemble((f"{group.failures:>3}× ", "flaky"), text, quiet(f" · {note}"))
             )
-    tests = row.snapshot.tests
-    total, closest = row.snapshot.co_failures.companions(row.key)
+    tests = row.history.tests
+    total, closest = row.history.co_failures.companions(row.key)
     if total:
         lines.append(Text(f"Fails in the same runs as {count(total, 'other test')}:", "heading"))
         named = sorted((-runs, wording.short_name(tests[test])) for test, runs in closest)
@@ -123,7 +123,7 @@ def group_lines(group: Group, width: int) -> list[Text]:
         runs = f"{group.shared_runs} of its {count(len(group.runs), 'run')}"
         together = f"Strikes several tests at once in {runs}."
         lines.append(Text(together, "heading"))
-    tests = group.snapshot.tests
+    tests = group.history.tests
     return lines + [
         Text.assemble(
             (f"{failures:>4}× ", "flaky"),

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from rich.text import Text
 
 from flaketui.analysis.reasons import reason_for
+from flaketui.history.selection import Selection
 from flaketui.present import columns, wording
 from flaketui.present.markdown import escape, table
 from flaketui.present.table import Column, fit
 from flaketui.text import count
 from flaketui.times import DAY, as_datetime, day, span
 from flaketui.views.digest import WEEK, Comparison, Event, EventRow, OwnerRow, Period, compare
-from flaketui.views.selection import Selection
 
 NO_EVENTS = "No test became flaky, broke, was fixed, quarantined or released."
 _NO_GIT = "What was quarantined or released is unknown: it takes the list's git history."
@@ -65,7 +65,7 @@ def dates(period: Period) -> str:
 
 def heading(found: Comparison) -> str:
     this = f"{dates(found.now)} {as_datetime(found.now.end).year}"
-    if not found.before.selection.snapshot.runs:
+    if not found.before.selection.history.runs:
         return f"{this}, with no run in the period before"
     return f"{this}, against {dates(found.before)}"
 
@@ -79,7 +79,7 @@ def _measurements(period: Period) -> dict[str, _Measured]:
         return _Measured(words, part / costs.builds) if costs.builds else unknown
 
     def amount(words: str, value: int) -> _Measured:
-        return _Measured(words, value) if period.selection.snapshot.runs else unknown
+        return _Measured(words, value) if period.selection.history.runs else unknown
 
     lost = _time(costs.lost_ms)
     if costs.reruns:
@@ -156,7 +156,7 @@ def owner_line(row: OwnerRow, compared: bool) -> tuple[str, str]:
 
 
 def owner_lines(found: Comparison) -> list[tuple[str, str]]:
-    return [owner_line(row, bool(found.before.selection.snapshot.runs)) for row in found.owners]
+    return [owner_line(row, bool(found.before.selection.history.runs)) for row in found.owners]
 
 
 def costliest(found: Comparison, most: int) -> list[str]:
@@ -180,7 +180,7 @@ def _name(row: wording.HasTest) -> str:
 
 
 def caveats(found: Comparison) -> list[str]:
-    listed = found.now.selection.snapshot.source.quarantine.path.exists()
+    listed = found.now.selection.history.quarantine.path.exists()
     return [_NO_GIT] if listed and not found.quarantine_known else []
 
 

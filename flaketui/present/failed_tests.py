@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from flaketui.history.selection import Selection
 from flaketui.model import Environment, SuiteExecution, Test
 from flaketui.present import columns, triage
 from flaketui.present.table import Column
 from flaketui.text import count
+from flaketui.triage.failures import TriageRow
 from flaketui.views.long_broken import was_long_broken
-from flaketui.views.selection import Selection
-from flaketui.views.triage import TriageRow
 
 _WHERE_WIDTH = 14
 
@@ -43,7 +43,7 @@ def by_test(rows: Iterable[TriageRow]) -> list[FailedTest]:
 
 
 def is_old_failure(selection: Selection, row: FailedTest) -> bool:
-    return all(was_long_broken(selection.snapshot, each) for each in row.failures)
+    return all(was_long_broken(selection.history, each) for each in row.failures)
 
 
 def _where(row: FailedTest) -> str:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from flaketui.history.selection import TestRow
 from flaketui.model import ABSENT, Environment
 from flaketui.present import wording
 from flaketui.present.table import fit
-from flaketui.views.selection import TestRow
 
 
 class HistoryColumn(NamedTuple):
@@ -64,11 +64,11 @@ def history_lines(row: TestRow, width: int) -> HistoryLines:
 
 
 def symbols_of(row: TestRow) -> dict[Environment, dict[HistoryColumn, str]]:
-    snapshot = row.snapshot
-    order = snapshot.grid.order
+    history = row.history
+    order = history.grid.order
     symbols: dict[Environment, dict[HistoryColumn, str]] = defaultdict(dict)
-    key, outages = row.key, snapshot.outages
-    for execution in snapshot.executions:
+    key, outages = row.key, history.outages
+    for execution in history.executions:
         run, marks = execution.run, execution.marks
         if run.kind != "experiment" and key < len(marks) and marks[key] != ABSENT:
             own, column = symbols[execution.environment], HistoryColumn(order[run.key], 0)
@@ -82,7 +82,7 @@ def symbols_of(row: TestRow) -> dict[Environment, dict[HistoryColumn, str]]:
 
 
 def _axis(row: TestRow, columns: list[HistoryColumn], margin: int) -> Text:
-    times = [row.snapshot.grid.runs[run].started_at for run, _ in columns[:1] + columns[-1:]]
+    times = [row.history.grid.runs[run].started_at for run, _ in columns[:1] + columns[-1:]]
     if not times or None in times:
         return Text()
     first, last = map(wording.date, times)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from flaketui.analysis.reasons import reason_for
+from flaketui.history.selection import TestRow, full_name
 from flaketui.present import wording
 from flaketui.text import count
 from flaketui.views.changes import changes_of
-from flaketui.views.selection import TestRow, full_name
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "\n": " "})
 _PUNCTUATION = re.compile(r"[\\`*\[\]~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -46,7 +46,7 @@ def test_summary(row: TestRow) -> str:
         points.append(f"{wording.duration(assessment.wasted_ms)} of CI lost, and {red} turned red")
     if row.owners:
         points.append(f"Owned by {' '.join(row.owners)}")
-    points.append(f"Test {row.test.test_id}, {wording.window(row.snapshot)}")
+    points.append(f"Test {row.test.test_id}, {wording.window(row.history)}")
     return f"**{escape(full_name(row.test))}**\n\n" + "".join(
         f"- {escape(each)}\n" for each in points
     )

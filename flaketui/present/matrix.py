@@ -7,13 +7,13 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from flaketui.history.selection import Selection
 from flaketui.platforms import OS_NAME
 from flaketui.present.styles import SHADES
 from flaketui.present.table import Column, fit, header_line, lay_out, row_line
 from flaketui.present.wording import NOTHING, fraction, percent
 from flaketui.text import count
 from flaketui.views.heatmap import Cell, cells
-from flaketui.views.selection import Selection
 
 NO_MATRIX = (
     "These reports name no environment. To compare some, import with --os or --env KEY=VALUE."

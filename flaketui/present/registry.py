@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from flaketui.history.results import ResultRow
+from flaketui.history.selection import Selection
 from flaketui.present import columns, digest, matrix, triage, wording
 from flaketui.present.table import Column
 from flaketui.views import (
@@ -24,7 +26,6 @@ from flaketui.views import (
 )
 from flaketui.views.digest import VIEW as DIGEST
 from flaketui.views.digest import compare
-from flaketui.views.selection import Selection
 from flaketui.views.triage import VIEW as TRIAGE
 from flaketui.views.view import Json, View
 
@@ -69,9 +70,9 @@ def _changes(selection: Selection) -> Table:
     return title, columns.CHANGES, changes.changes(selection)
 
 
-def _newest_first(selection: Selection) -> Iterator[results.ResultRow]:
+def _newest_first(selection: Selection) -> Iterator[ResultRow]:
     for row in selection.tests:
-        yield from reversed(list(results.history(selection.only([row.key]))))
+        yield from reversed(list(results.by_test(selection.only([row.key]))))
 
 
 _ENTRIES = (

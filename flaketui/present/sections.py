@@ -7,10 +7,10 @@ from typing import Any
 
 from rich.text import Text
 
+from flaketui.history.selection import Selection
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING
-from flaketui.views.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def section(name: str, selection: Selection, limit: int | None) -> Section:
 
 def why_empty(selection: Selection) -> str | None:
     """If no test is selected: the reason, and what to do about it."""
-    window = selection.snapshot.window
+    window = selection.history.window
     if selection.tests:
         return None
     if not window.runs and not window.left_out:
@@ -54,6 +54,6 @@ def why_empty(selection: Selection) -> str | None:
         return f"No run in this window. Move --until {window.since.until.text}, or widen --since."
     if not window.runs:
         return f"No run in this window ({window.since.label}). Widen it with --since all."
-    if selection.narrowed or selection.snapshot.scope.terms:
+    if selection.narrowed or selection.history.scope.terms:
         return "No test matches the filter."
     return "No test ran: the runner failed. See the runs."

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from flaketui.analysis.causes.case import quoted
 from flaketui.analysis.outages import STOPPED_ON_PURPOSE
 from flaketui.analysis.signatures import headline_of
 from flaketui.digest import Digest
+from flaketui.history.results import ResultRow
+from flaketui.history.selection import full_name
 from flaketui.model import Attachment, Attempt, Run
 from flaketui.present import wording
 from flaketui.present.markdown import escape, link, table
 from flaketui.present.table import Column
 from flaketui.text import count
+from flaketui.triage.causes.case import quoted
+from flaketui.triage.failures import NEEDS_REVIEW, STATUSES, TriageRow
 from flaketui.views.accuracy import Score
-from flaketui.views.results import ResultRow
-from flaketui.views.selection import full_name
-from flaketui.views.triage import NEEDS_REVIEW, STATUSES, TriageRow
 
 MARKER = "<!-- flaketui triage -->"
 # GitHub takes 65,536 characters, and the advisory block may follow.

@@ -9,14 +9,14 @@ from rich.text import Text
 
 from flaketui.analysis.reasons import named_environments
 from flaketui.analysis.verdicts import Assessment
+from flaketui.history.history import History
+from flaketui.history.selection import Selection, full_name
 from flaketui.model import OUTCOMES, Run, Test
 from flaketui.present.styles import BLOCKS
 from flaketui.screens import Screen
 from flaketui.text import TITLE_SEPARATOR, count
 from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
 from flaketui.views.changes import ChangeRow
-from flaketui.views.selection import Selection, full_name
-from flaketui.views.snapshot import Snapshot
 from flaketui.views.tests import totals
 
 NOTHING = "-"
@@ -91,14 +91,6 @@ def verdict(assessment: Assessment) -> Text:
     )
 
 
-def where(assessment: Assessment) -> str:
-    if assessment.where:
-        return assessment.where.name if assessment.where.only else f"mostly {assessment.where.name}"
-    # The rate beside it is that of these environments.
-    named = named_environments(assessment, assessment.affected) if assessment.flakes else ""
-    return named.removeprefix(" on ").removeprefix(" in ")
-
-
 def sparkline(rates: Iterable[float | None]) -> Text:
     """All sparklines share a square-root scale, so that 3% is still visible beside 100%."""
     line = Text()
@@ -134,10 +126,10 @@ def headline(selection: Selection, with_size: bool = True) -> str:
     return " · ".join([count(total.tests, "test"), *parts] if with_size else parts)
 
 
-def window(snapshot: Snapshot, now: int | None = None, short: bool = False) -> str:
+def window(history: History, now: int | None = None, short: bool = False) -> str:
     """The window, its number of runs and its end. With `now`, the end is given as an age."""
-    since, end = snapshot.window.since, snapshot.window.end
-    parts = [since.label] if short else [since.label, count(len(snapshot.runs), "run")]
+    since, end = history.window.since, history.window.end
+    parts = [since.label] if short else [since.label, count(len(history.runs), "run")]
     if end is not None:
         dated = f"{day(end)} {as_datetime(end).year}"
         if since.until:

@@ -1,7 +1,7 @@
 """A database copied row by row into a fresh one, with its text rewritten on the way."""
 
 import sqlite3
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -29,7 +29,7 @@ def records(store: Store) -> list[ReportRecord]:
         return [codecs.stored_report(row).record for row in found]
 
 
-def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
+def copy(source: Store, target: Store, rewrite: Rewriting, renames: Mapping[int, int]) -> None:
     """Keys stay, so every figure does. Tables that are not named here are left behind."""
     with source.reading() as old, target.writing() as new:
 
@@ -53,7 +53,7 @@ def copy(source: Store, target: Store, rewrite: Rewriting) -> None:
             move(table)
         move("runs", None, "id")
         move("reports", report, f"id, run, {codecs.RECORD_COLUMNS}")
-        new.executemany("INSERT INTO renames VALUES (?, ?)", source.renames.items())
+        new.executemany("INSERT INTO renames VALUES (?, ?)", renames.items())
         move(
             "environments",
             lambda key, *parts: (

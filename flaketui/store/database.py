@@ -7,7 +7,7 @@ cannot write to its folder can still read it.
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -38,8 +38,6 @@ class Store:
         self.name = name
         self.path: Path | None = None
         """None for a copy that no other process can open."""
-        self.renames: Mapping[int, int] = {}
-        """From a test's old key to its present one. `queries` answers under the present keys."""
         self._connection = connection
         self._lock = threading.RLock()
 

@@ -5,14 +5,12 @@ from flaketui.store.database import Store
 
 
 def conclusions(store: Store) -> dict[tuple[int, int], Conclusion]:
-    """By run and test."""
+    """By run and test, under the keys that the tests were stored with."""
     with store.reading() as sql:
         found = sql.execute(
             "SELECT run, test, label, predicted, confidence, at FROM labels ORDER BY at"
         )
-        return {
-            (run, store.renames.get(test, test)): Conclusion(*rest) for run, test, *rest in found
-        }
+        return {(run, test): Conclusion(*rest) for run, test, *rest in found}
 
 
 def conclude(store: Store, run: int, test: int, conclusion: Conclusion) -> None:

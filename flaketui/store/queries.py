@@ -4,7 +4,6 @@ import sqlite3
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import partial
 from typing import NamedTuple
 
 from flaketui.model import (
@@ -25,6 +24,9 @@ from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
 from flaketui.store.summaries import Renamer, unpack_durations, unpack_marks
 
+Renames = Mapping[int, int]
+"""From a test's old key to its present one. A query that is given them answers in present keys."""
+
 
 class StoredResult(NamedTuple):
     execution: SuiteExecution
@@ -39,9 +41,9 @@ def all_runs(store: Store) -> list[Run]:
             "SELECT id, label, started_at, ordered_at, future, commit_id, dirty, branch, url,"
             " subject, author, error, merged, ended_at, kind, workflow, default_branch FROM runs"
         ).fetchall()
-    # Runs of one moment keep the order of their names, with build 9 before build 10.
-    found.sort(key=lambda row: (row[3], len(row[1]), row[1]))
-    return [Run(*row) for row in found]
+    # Runs that began at the same moment are ordered by name, with build 9 before build 10.
+    runs = (Run(*row) for row in found)
+    return sorted(runs, key=lambda run: (run.ordered_at, len(run.label), run.label))
 
 
 def all_tests(store: Store) -> dict[int, Test]:
@@ -72,9 +74,12 @@ def stored_executions(store: Store, runs: list[Run]) -> list[SuiteExecution]:
 
 
 def failures_in(
-    store: Store, executions: Iterable[SuiteExecution], only: Collection[int] | None = None
+    store: Store,
+    executions: Iterable[SuiteExecution],
+    renames: Renames,
+    only: Collection[int] | None = None,
 ) -> list[Failure]:
-    where, values = _within(store, (execution.key for execution in executions), only)
+    where, values = _within((execution.key for execution in executions), only, renames)
     with store.reading() as sql:
         found = sql.execute(
             # Surefire times only the attempt that passed, which then stands for the others.
@@ -85,13 +90,14 @@ def failures_in(
             f" WHERE {where} AND status = 'failed' ORDER BY execution, test, number",
             values,
         ).fetchall()
-    if renames := store.renames:
-        found = [(row[0], renames[row[1]], *row[2:]) if row[1] in renames else row for row in found]
-    return list(map(partial(tuple.__new__, Failure), found))
+    return [
+        Failure(execution, renames.get(test, test), duration_ms, message)
+        for execution, test, duration_ms, message in found
+    ]
 
 
 def durations_in(
-    store: Store, executions: Iterable[SuiteExecution]
+    store: Store, executions: Iterable[SuiteExecution], renames: Renames
 ) -> Iterator[tuple[int, "array[int]"]]:
     """Each execution's key and its durations by test, unpacked one at a time."""
     with store.reading() as sql:
@@ -99,7 +105,7 @@ def durations_in(
             f"SELECT execution, durations FROM summaries WHERE execution IN {EACH}",
             [listed(execution.key for execution in executions)],
         ).fetchall()
-    renamed = Renamer(store.renames)
+    renamed = Renamer(renames)
     return ((execution, renamed.durations(unpack_durations(blob))) for execution, blob in found)
 
 
@@ -113,11 +119,12 @@ def results_in(
     store: Store,
     executions: Collection[SuiteExecution],
     tests: Mapping[int, Test],
+    renames: Renames,
     only: Collection[int] | None,
 ) -> list[StoredResult]:
     """The results of `only` these tests, or of all."""
     by_key = {execution.key: execution for execution in executions}
-    where, values = _within(store, by_key, only)
+    where, values = _within(by_key, only, renames)
     details: dict[tuple[int, int], list[Attempt]] = defaultdict(list)
     with store.reading() as sql:
         for key, test, *attempt in sql.execute(
@@ -131,7 +138,7 @@ def results_in(
     results = []
     for key, stored, mark, duration in found:
         # A test may have been imported after the caller read the tests.
-        if (test := store.renames.get(stored, stored)) in tests:
+        if (test := renames.get(stored, stored)) in tests:
             execution, detail = by_key[key], tuple(details.get((key, stored), ()))
             result = Result(
                 tests[test],
@@ -146,12 +153,12 @@ def results_in(
 
 
 def _within(
-    store: Store, executions: Iterable[int], tests: Collection[int] | None
+    executions: Iterable[int], tests: Collection[int] | None, renames: Renames
 ) -> tuple[str, list[str]]:
     if tests is None:
         return f"execution IN {EACH}", [listed(executions)]
     wanted = set(tests)
-    wanted.update(old for old, new in store.renames.items() if new in tests)
+    wanted.update(old for old, new in renames.items() if new in tests)
     return f"execution IN {EACH} AND test IN {EACH}", [listed(executions), listed(wanted)]
 
 

@@ -6,7 +6,7 @@ nothing a result.
 
 import sqlite3
 from array import array
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, repeat
 from operator import sub
@@ -70,10 +70,12 @@ def read(sql: sqlite3.Connection, executions: Iterable[int]) -> Iterator[Timelin
         yield Timeline(execution, report, _numbers(tests), tuple(map(_unpack, columns)))
 
 
-def timelines_of(store: Store, executions: Iterable[SuiteExecution]) -> list[Timeline]:
+def timelines_of(
+    store: Store, executions: Iterable[SuiteExecution], renames: Mapping[int, int]
+) -> list[Timeline]:
     with store.reading() as sql:
         found = list(read(sql, (execution.key for execution in executions)))
-    if renames := store.renames:
+    if renames:
         return [
             each._replace(tests=list(map(renames.get, each.tests, each.tests))) for each in found
         ]

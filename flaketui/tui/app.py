@@ -19,6 +19,7 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from flaketui.errors import UsageError
+from flaketui.history.window import Since
 from flaketui.text import one_line
 from flaketui.tui import bindings
 from flaketui.tui.command_palette import ExplorerPalette
@@ -27,7 +28,6 @@ from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import PageState
 from flaketui.tui.theme import TEXTUAL_THEMES, THEME_NAMES, THEMES, TextRenderer
 from flaketui.tui.widgets import TextPanel
-from flaketui.views.window import Since
 
 if TYPE_CHECKING:
     from flaketui.tui.row_actions import RowActions, UiUpdate
@@ -247,7 +247,7 @@ class Explorer(Navigator, inherit_bindings=False):
             self._apply_filter(error_style="quiet")  # an error is most likely a half-typed term
 
     def _apply_filter(self, error_style: str) -> None:
-        from flaketui.views.filters import Filter
+        from flaketui.history.filters import Filter
 
         text = one_line(self.filter_input.value)
         try:

@@ -15,11 +15,11 @@ from flaketui import collector
 from flaketui.tui.page import FoldRow
 
 if TYPE_CHECKING:
+    from flaketui.history.filters import Filter
+    from flaketui.history.history import History
+    from flaketui.history.selection import Selection
+    from flaketui.history.window import Since
     from flaketui.tui.page import ExplorerPage, Listing
-    from flaketui.views.filters import Filter
-    from flaketui.views.selection import Selection
-    from flaketui.views.source import Source
-    from flaketui.views.window import Since
 
 Answer = TypeVar("Answer")
 _CACHED_SELECTIONS = 3
@@ -27,10 +27,10 @@ _CACHED_SELECTIONS = 3
 
 
 class DataLoader:
-    def __init__(self, open_source: Callable[[], Source], since: Since) -> None:
+    def __init__(self, open_history: Callable[[], History], since: Since) -> None:
         self.since = since
-        self._open_source = open_source
-        self._source: Source | None = None
+        self._open_history = open_history
+        self._history: History | None = None
         self._stale = False
         self._lock = threading.Lock()
         self._cached_selection = lru_cache(maxsize=_CACHED_SELECTIONS)(self._load)
@@ -55,15 +55,15 @@ class DataLoader:
         return await asyncio.wrap_future(answer)
 
     def select(self, wanted: Filter) -> Selection:
-        if self._stale or self._source is None:
+        if self._stale or self._history is None:
             self._stale = False
-            old, self._source = self._source, self._open_source()
+            old, self._history = self._history, self._open_history()
             self._cached_selection.cache_clear()
             if old:
                 _free_frozen()
-            if old and old.store is not self._source.store:
+            if old and old.store is not self._history.store:
                 old.store.close()
-        return self._cached_selection(self._source, self.since, wanted.scope).filtered(wanted)
+        return self._cached_selection(self._history, self.since, wanted.scope).filtered(wanted)
 
     def listing(self, page: ExplorerPage, sort: str, wanted: Filter) -> tuple[Selection, Listing]:
         selection = self.select(wanted)
@@ -89,19 +89,18 @@ class DataLoader:
 
     def close(self) -> None:
         """Closes the database, unless a query is still using it: quitting must not wait."""
-        if self._source and self._lock.acquire(timeout=0.05):
-            self._source.store.close()
+        if self._history and self._lock.acquire(timeout=0.05):
+            self._history.store.close()
             self._lock.release()
 
-    def _load(self, source: Source, since: Since, scope: Filter) -> Selection:
-        from flaketui.views.selection import Selection
-        from flaketui.views.snapshot import Snapshot
+    def _load(self, history: History, since: Since, scope: Filter) -> Selection:
+        from flaketui.history.selection import Selection
 
-        _ = source.quarantined  # read the file now, not while drawing a row
+        _ = history.quarantined  # read the file now, not while drawing a row
         if self._cached_selection.cache_info().currsize == _CACHED_SELECTIONS:
             _free_frozen()
         with collector.paused():
-            selection = Selection(Snapshot(source, since, scope))
+            selection = Selection(history.within(since, scope))
             _ = selection.by_id
             gc.freeze()  # or the garbage collector would scan it all during keystrokes
         return selection

@@ -29,9 +29,9 @@ from flaketui.tui.theme import TextRenderer
 from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
+    from flaketui.history.selection import Selection
     from flaketui.present.registry import ViewSpec
     from flaketui.tui.pages.hunt import HuntPage
-    from flaketui.views.selection import Selection
 
 Answer = TypeVar("Answer")
 # Panes wait this long after the cursor moves, so that a held key repaints only the list.
@@ -223,8 +223,8 @@ class Navigator(App[None]):
             return None
 
     async def _load(self) -> None:
+        from flaketui.history.filters import Filter
         from flaketui.present.sections import why_empty
-        from flaketui.views.filters import Filter
 
         state, stack = self.state, list(self.stack)
 
@@ -275,8 +275,8 @@ class Navigator(App[None]):
 
     def refresh_panes(self) -> None:
         if self.loaded:
+            from flaketui.history.selection import full_name
             from flaketui.present.wording import short_name
-            from flaketui.views.selection import full_name
 
             test = self.state.page.test(cursor) if (cursor := self.cursor) else None
             if test:
@@ -353,20 +353,20 @@ class Navigator(App[None]):
         from flaketui.present import wording
         from flaketui.tui import header_footer
 
-        width, snapshot = self.size.width, self.selection and self.selection.snapshot
+        width, history = self.size.width, self.selection and self.selection.history
         if self.hunt and self.hunt.running:
             status = short_status = "Hunting: H shows it"
         elif self._loading:
             status = short_status = LOADING
-        elif snapshot:
+        elif history:
             now = self.clock() if self.clock else None
-            status = wording.window(snapshot, now)
-            short_status = wording.window(snapshot, now, short=True)
+            status = wording.window(history, now)
+            short_status = wording.window(history, now, short=True)
         else:
             status = short_status = ""
         crumbs = ["Long broken" if state.unfolded else state.page.name for state in self.stack]
         terms = " ".join(state.filter_text for state in self.stack if state.filter_text)
-        name = snapshot.source.store.name if snapshot and self.clock else ""
+        name = history.store.name if history and self.clock else ""
         header = header_footer.header(
             self.stack[0].view, crumbs, terms, status, short_status, name, width
         )

@@ -13,11 +13,11 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
+    from flaketui.history.results import ResultRow
+    from flaketui.history.selection import Selection, TestRow
     from flaketui.model import SuiteExecution, Test
     from flaketui.present.table import Column
-    from flaketui.views.results import ResultRow
-    from flaketui.views.selection import Selection, TestRow
-    from flaketui.views.triage import TriageRow
+    from flaketui.triage.failures import TriageRow
 
 
 class Listing(NamedTuple):
@@ -111,7 +111,7 @@ class ExplorerPage:
 
     def failure(self, cursor: Cursor) -> TriageRow | None:
         """The selected failure, or else the test's latest. Called in a worker."""
-        from flaketui.views.triage import latest_failure, triage
+        from flaketui.triage.failures import latest_failure, triage
 
         row = self.test_row(cursor)
         only = cursor.selection.whole.only([row.key] if row else [])

@@ -14,6 +14,8 @@ from flaketui.errors import FlaketuiError, ModelError
 from flaketui.present import wording
 from flaketui.present.triage import show_trace
 from flaketui.times import as_datetime
+from flaketui.triage.failures import TriageRow, conclude
+from flaketui.triage.quarantine import quarantine
 from flaketui.tui import external_programs
 from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import Cursor, ExplorerPage
@@ -21,9 +23,7 @@ from flaketui.tui.pages.evidence import EvidencePage
 from flaketui.tui.pages.explanation import ExplanationPage
 from flaketui.tui.pages.hunt import HuntPage
 from flaketui.tui.pages.triage import ConclusionPage
-from flaketui.views import plan
 from flaketui.views.evidence import Piece
-from flaketui.views.triage import TriageRow, conclude
 from flaketui.workspace.quarantine import DEFAULT_DAYS
 
 # Terminals drop an OSC 52 sequence that is much longer.
@@ -36,7 +36,7 @@ class RowActions:
 
     def __init__(self, app: Navigator, page: ExplorerPage, cursor: Cursor) -> None:
         self._app, self._page, self._cursor = app, page, cursor
-        self._snapshot = cursor.selection.snapshot
+        self._snapshot = cursor.selection.history
         self._now = app.clock() if app.clock else 0
 
     def open(self, pane: int | None) -> UiUpdate:
@@ -66,14 +66,14 @@ class RowActions:
         """Opens a temporary copy, so that a path from a report never reaches another program."""
         if piece.kind == "file":
             return partial(self._copy, str(piece.file))
-        content = piece.content(self._snapshot.source.store)
+        content = piece.content(self._snapshot.store)
         file = external_programs.temporary_copy(content, is_trace=piece.kind == "trace")
         if not external_programs.has_desktop(os.environ):
             return partial(
                 self._copy, show_trace(str(file)) if piece.kind == "trace" else str(file)
             )
         if piece.kind == "trace":
-            external_programs.view_trace(file, self._snapshot.source.project.root)
+            external_programs.view_trace(file, self._snapshot.project.root)
             return partial(self._app.show_message, f"Started: {show_trace(str(file))}")
         return partial(self._browse, file.as_uri())
 
@@ -87,7 +87,7 @@ class RowActions:
         """Shows the running hunt if there is one, since two would disturb each other's tests."""
         page, test = self._app.hunt, self._page.test(self._cursor)
         if test and not (page and (page.running or page.hunted.test_id == test.test_id)):
-            page = HuntPage(test, self._snapshot.source)
+            page = HuntPage(test, self._snapshot)
         shown = isinstance(self._page, HuntPage)
         return partial(self._app.push, page) if page and not shown else None
 
@@ -123,7 +123,7 @@ class RowActions:
     def edit(self) -> UiUpdate:
         if (test := self._page.test(self._cursor)) is None:
             return None
-        if (file := self._snapshot.source.project.source_of(test)) is None:
+        if (file := self._snapshot.project.source_of(test)) is None:
             raise FlaketuiError(
                 f"{test.file} is not in this project: start flaketui in its checkout."
             )
@@ -175,7 +175,7 @@ class RowActions:
 
     def quarantine(self) -> UiUpdate:
         test, row = self._page.test(self._cursor), self._page.test_row(self._cursor)
-        listed = self._snapshot.source.quarantine
+        listed = self._snapshot.quarantine
         if test and test.test_id in self._snapshot.quarantined:
             entry = self._snapshot.quarantined[test.test_id]
             listed.remove([entry])
@@ -184,7 +184,7 @@ class RowActions:
             )
         elif row:
             until = as_datetime(self._now).date() + timedelta(DEFAULT_DAYS)
-            plan.quarantine(row, None, until)
+            quarantine(row, None, until)
             done = f"Quarantined {wording.short_name(row.test)} until {until}."
         else:
             return None

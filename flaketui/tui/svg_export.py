@@ -4,17 +4,17 @@ import asyncio
 import os
 import re
 
+from flaketui.history.selection import Selection
 from flaketui.present.registry import VIEWS
 from flaketui.tui.app import Explorer
 from flaketui.tui.loader import DataLoader
-from flaketui.views.selection import Selection
 
 
 def screenshot(
     selection: Selection, view: str, filter_text: str, sort: str, size: tuple[int, int]
 ) -> str:
-    snapshot = selection.snapshot
-    loader = DataLoader(lambda: snapshot.source, snapshot.window.since)
+    history = selection.history
+    loader = DataLoader(lambda: history, history.window.since)
     # Textual reads NO_COLOR when an app is created, and an export must not depend on it.
     hidden = {name: os.environ.pop(name) for name in ["NO_COLOR"] if name in os.environ}
     try:

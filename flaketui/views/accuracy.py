@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from flaketui.analysis.causes import LABELS
+from flaketui.history.selection import Selection
 from flaketui.model import Conclusion
-from flaketui.store import labels
-from flaketui.views.selection import Selection
-from flaketui.views.triage import NEEDS_REVIEW
+from flaketui.triage.causes import LABELS
+from flaketui.triage.failures import NEEDS_REVIEW
 from flaketui.views.view import View, share
 
 _BANDS = {
@@ -26,7 +25,7 @@ class Score(NamedTuple):
 
 
 def scores(selection: Selection) -> list[Score]:
-    everything = list(labels.conclusions(selection.snapshot.source.store).values())
+    everything = list(selection.history.conclusions().values())
     given = [each for each in everything if each.predicted != NEEDS_REVIEW]
 
     def score(by: str, group: str, members: list[Conclusion]) -> Score:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flaketui.analysis.changes import Change
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
-from flaketui.views.selection import Selection, TestRow
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View, share
 from flaketui.workspace.git import Commit
@@ -28,9 +28,9 @@ class ChangeRow:
     @cached_property
     def suspects(self) -> list[Commit]:
         """Oldest first. Git adds the commits that no run tested."""
-        snapshot, change = self.row.snapshot, self.change
+        history, change = self.row.history, self.change
         # From all runs, since one that the filter or the window hides still names its commit.
-        whole, trunk, good = snapshot.unfiltered, snapshot.grid.trunk, change.last_before
+        whole, trunk, good = history.unfiltered, history.grid.trunk, change.last_before
         between = whole.runs[whole.order[good.key] + 1 : whole.order[change.first_after.key] + 1]
         later = [run for run in between if trunk.includes(run) and not run.dirty]
         tested = {
@@ -39,7 +39,7 @@ class ChangeRow:
             if run.commit and not (good.commit and same_commit(run.commit, good.commit))
         }
         if tested and good.commit and later[-1].commit:
-            commits = snapshot.source.project.commits_between(good.commit, later[-1].commit)
+            commits = history.project.commits_between(good.commit, later[-1].commit)
             return commits or list(tested.values())
         return list(tested.values())
 
@@ -52,9 +52,9 @@ def changes(selection: Selection) -> list[ChangeRow]:
     found = []
     for row in selection.tests:
         found += changes_of(row)
-        if slower := row.snapshot.slowdowns.get(row.key):
+        if slower := row.history.slowdowns.get(row.key):
             found.append(ChangeRow(row, slower))
-    return sorted(found, key=lambda each: -selection.snapshot.grid.order[each.run.key])
+    return sorted(found, key=lambda each: -selection.history.grid.order[each.run.key])
 
 
 VIEW: View[ChangeRow] = View(

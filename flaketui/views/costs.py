@@ -5,10 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from flaketui.analysis.builds import build_of, runs_of_build
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.model import FAILED, Run
-from flaketui.store import queries
-from flaketui.views.selection import Selection
-from flaketui.views.snapshot import Snapshot
 
 
 class Costs(NamedTuple):
@@ -31,7 +30,7 @@ class Costs(NamedTuple):
 
 def costs_of(selection: Selection, in_ci: bool) -> Costs:
     """With `in_ci`, a run at a desk is no build."""
-    snapshot = selection.snapshot
+    history = selection.history
     culprits = defaultdict(list)
     for row in selection.whole.troubled:
         for key in row.assessment.red_runs:
@@ -43,7 +42,7 @@ def costs_of(selection: Selection, in_ci: bool) -> Costs:
     }
     by_test: Counter[int] = Counter()
     by_run: Counter[int] = Counter()
-    for execution, test, duration, _ in snapshot.failures:
+    for execution, test, duration, _ in history.failures:
         if duration and (execution, test) in flaked and test in selection.by_key:
             by_test[test] += duration
             by_run[flaked[execution, test]] += duration
@@ -51,15 +50,15 @@ def costs_of(selection: Selection, in_ci: bool) -> Costs:
     def blamed(run: Run) -> list[int]:
         return [test for test in culprits.get(run.key, ()) if test in selection.by_key]
 
-    builds, reruns, reruns_ms = _builds(snapshot, in_ci), 0, 0
+    builds, reruns, reruns_ms = _builds(history, in_ci), 0, 0
     for red, again in (pair for runs in builds for pair in pairwise(runs)):
         if tests := blamed(red):
             # The re-run's own flaky attempts are part of its length, and count only once.
             own = by_run.pop(again.key, 0)
-            each = max(_length(snapshot, again) - own, 0) // len(culprits[red.key])
+            each = max(_length(history, again) - own, 0) // len(culprits[red.key])
             by_test.update(dict.fromkeys(tests, each))
             reruns, reruns_ms = reruns + 1, reruns_ms + own + each * len(tests)
-    failed = {each.run.key for each in snapshot.executions if FAILED in selection.marks_in(each)}
+    failed = {each.run.key for each in history.executions if FAILED in selection.marks_in(each)}
     return Costs(
         len(builds),
         sum(any(run.key in failed for run in runs) for runs in builds),
@@ -71,10 +70,10 @@ def costs_of(selection: Selection, in_ci: bool) -> Costs:
     )
 
 
-def _builds(snapshot: Snapshot, in_ci: bool) -> list[list[Run]]:
+def _builds(history: History, in_ci: bool) -> list[list[Run]]:
     """Each build's runs, in their order. A burn-in is no build."""
     namesakes = defaultdict(list)
-    for run in snapshot.runs:
+    for run in history.runs:
         if run.kind == "ci" or (run.kind == "local" and not in_ci):
             namesakes[build_of(run.label)].append(run)
     builds = []
@@ -82,13 +81,13 @@ def _builds(snapshot: Snapshot, in_ci: bool) -> list[list[Run]]:
         while runs:
             builds.append(runs_of_build(runs, runs[0]))
             runs = [run for run in runs if run not in builds[-1]]
-    burn_ins = snapshot.grid.trunk.burn_ins
+    burn_ins = history.grid.trunk.burn_ins
     return [runs for runs in builds if any(run.key not in burn_ins for run in runs)]
 
 
-def _length(snapshot: Snapshot, run: Run) -> int:
+def _length(history: History, run: Run) -> int:
     """From its first report's start to its last one's end, or else the sum of its tests."""
     if run.started_at and run.ended_at and run.ended_at > run.started_at:
         return run.ended_at - run.started_at
-    durations = queries.durations_in(snapshot.source.store, snapshot.executions_in(run))
+    durations = history.durations_in(history.executions_in(run))
     return sum(max(duration, 0) for _, each in durations for duration in each)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from flaketui.history.selection import Selection
 from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, SuiteExecution
-from flaketui.views.selection import Selection
 from flaketui.views.view import share
 
 Key = TypeVar("Key", bound=Hashable)

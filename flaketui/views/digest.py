@@ -6,19 +6,19 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
+from flaketui.history.history import History
+from flaketui.history.selection import Selection, TestRow
+from flaketui.history.window import Since
 from flaketui.model import Test
 from flaketui.times import DAY, iso
 from flaketui.views.costs import Costs, costs_of
-from flaketui.views.selection import Selection, TestRow
-from flaketui.views.snapshot import Snapshot
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import Json, View, share
-from flaketui.views.window import Since
 
 Event = Literal["became-flaky", "broke", "fixed", "quarantined", "released"]
 EVENTS: tuple[Event, ...] = get_args(Event)
 WEEK = 7 * DAY
-_periods: WeakKeyDictionary[Snapshot, tuple[Selection, Selection]] = WeakKeyDictionary()
+_periods: WeakKeyDictionary[History, tuple[Selection, Selection]] = WeakKeyDictionary()
 
 
 class Period(NamedTuple):
@@ -99,38 +99,38 @@ class Comparison(NamedTuple):
 
 def compare(selection: Selection) -> Comparison:
     """The period is the window that was asked for, or else a week."""
-    return _compare(selection, frozenset(selection.snapshot.quarantined))
+    return _compare(selection, frozenset(selection.history.quarantined))
 
 
 @lru_cache(maxsize=1)
 def _compare(selection: Selection, _listed: frozenset[str]) -> Comparison:
     """The quarantine list is in the cache's key, since the explorer can change it."""
-    snapshot = selection.snapshot
-    start, end = _bounds(snapshot)
+    history = selection.history
+    start, end = _bounds(history)
     earlier = start - (end + 1 - start), start - 1
-    if snapshot not in _periods:
-        _periods[snapshot] = _read(snapshot, start, end), _read(snapshot, *earlier)
+    if history not in _periods:
+        _periods[history] = _read(history, start, end), _read(history, *earlier)
     current, previous = (
         each.only(row.key for row in each.tests if row.key in selection.by_key)
         if selection.narrowed
         else each
-        for each in _periods[snapshot]
+        for each in _periods[history]
     )
-    in_ci = any(run.kind == "ci" for each in (current, previous) for run in each.snapshot.runs)
+    in_ci = any(run.kind == "ci" for each in (current, previous) for run in each.history.runs)
     now = Period(start, end, current, costs_of(current, in_ci))
     before = Period(*earlier, previous, costs_of(previous, in_ci))
     # After a period with no runs, the verdicts to compare with are the last that there were.
-    known = previous.whole if previous.snapshot.runs else _read(snapshot, 0, start - 1)
+    known = previous.whole if previous.history.runs else _read(history, 0, start - 1)
     listed = _quarantine_events(selection, now)
     events = [*_verdict_events(now, known), *(listed or ())]
     events.sort(key=lambda each: (EVENTS.index(each.event), -each.lost_ms))
-    owners = _owners(now, before, events) if snapshot.source.project.has_owners else []
+    owners = _owners(now, before, events) if history.project.has_owners else []
     return Comparison(now, before, events, owners, listed is not None)
 
 
-def _bounds(snapshot: Snapshot) -> tuple[int, int]:
+def _bounds(history: History) -> tuple[int, int]:
     """Whole UTC days where it can be, so that two periods hold the same number of nights."""
-    window, since = snapshot.window, snapshot.window.since
+    window, since = history.window, history.window.since
     length, end = WEEK if since.is_default else since.length, window.end or 0
     if (length or 0) % DAY == 0 and (since.until is None or since.until.time is None):
         end = end // DAY * DAY + DAY - 1
@@ -138,8 +138,8 @@ def _bounds(snapshot: Snapshot) -> tuple[int, int]:
     return min(start // DAY * DAY if since.text == "all" else start, end), end
 
 
-def _read(snapshot: Snapshot, start: int, end: int) -> Selection:
-    return Selection(Snapshot(snapshot.source, Since.between(start, end), snapshot.scope))
+def _read(history: History, start: int, end: int) -> Selection:
+    return Selection(history.within(Since.between(start, end), history.scope))
 
 
 def _states(row: TestRow | None) -> set[str]:
@@ -165,12 +165,12 @@ def _verdict_events(now: Period, known: Selection) -> Iterator[EventRow]:
 
 
 def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | None:
-    source, window = selection.snapshot.source, selection.snapshot.window
-    first = source.quarantined_at(now.start - 1)
-    last = source.quarantined_at(now.end) if window.since.until else source.quarantined
+    history, window = selection.history, selection.history.window
+    first = history.quarantined_at(now.start - 1)
+    last = history.quarantined_at(now.end) if window.since.until else history.quarantined
     if first is None or last is None:
         return None
-    tests = {test.test_id: test for test in source.tests.values()} if first or last else {}
+    tests = {test.test_id: test for test in history.tests.values()} if first or last else {}
     moves: dict[Event, list[Test]] = {
         "quarantined": [tests.get(name, e.test) for name, e in last.items() if name not in first],
         "released": [tests.get(name, e.test) for name, e in first.items() if name not in last],
@@ -181,7 +181,7 @@ def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | No
             if not selection.narrowed or test.test_id in selection.by_id:
                 row = now.selection.by_id.get(test.test_id)
                 lost = now.costs.by_test.get(row.key, 0) if row else 0
-                rows.append(EventRow(event, test, source.project.owners_of(test), row, lost))
+                rows.append(EventRow(event, test, history.project.owners_of(test), row, lost))
     return rows
 
 

@@ -4,11 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.model import Run, SuiteExecution
-from flaketui.store import queries
 from flaketui.times import iso
-from flaketui.views.selection import Selection
-from flaketui.views.snapshot import Snapshot
 from flaketui.views.view import View
 
 
@@ -16,7 +15,7 @@ from flaketui.views.view import View
 class Group:
     """A signature, or a family with its signatures as `members`."""
 
-    snapshot: Snapshot
+    history: History
     name: str
     family: str
     hits: dict[tuple[int, int], tuple[SuiteExecution, int | None]] = field(default_factory=dict)
@@ -29,22 +28,20 @@ class Group:
 
     @property
     def in_outages(self) -> int:
-        return sum(
-            execution.run.key in self.snapshot.outages for execution, _ in self.hits.values()
-        )
+        return sum(execution.run.key in self.history.outages for execution, _ in self.hits.values())
 
     @property
     def tests(self) -> dict[int, int]:
         """Failures by test, most first."""
-        counts, tests = Counter(test for _, test in self.hits), self.snapshot.tests
+        counts, tests = Counter(test for _, test in self.hits), self.history.tests
         return dict(sorted(counts.items(), key=lambda each: (-each[1], tests[each[0]].test_id)))
 
     @property
     def runs(self) -> list[Run]:
         keys = {execution.run.key for execution, _ in self.hits.values()}
         return [
-            self.snapshot.runs[index]
-            for index in sorted(self.snapshot.grid.order[key] for key in keys)
+            self.history.runs[index]
+            for index in sorted(self.history.grid.order[key] for key in keys)
         ]
 
     @property
@@ -60,31 +57,31 @@ class Group:
     @property
     def example(self) -> str | None:
         """The newest message."""
-        order = self.snapshot.grid.order
+        order = self.history.grid.order
         _, message = max(self.hits.values(), key=lambda hit: (order[hit[0].run.key], hit[1] or 0))
-        return self.snapshot.text(message)
+        return self.history.text(message)
 
 
 def families(selection: Selection, run: Run | None = None) -> list[Group]:
     """The most frequent first, an outage's failures aside. With `run`, of that run alone."""
-    snapshot = selection.snapshot
-    shown = snapshot.executions_in(run) if run else snapshot.executions
+    history = selection.history
+    shown = history.executions_in(run) if run else history.executions
     executions = {execution.key: execution for execution in shown}
     if run:
-        found = queries.failures_in(snapshot.source.store, shown)
+        found = history.failures_in(shown)
         failures = [each for each in found if each.test in selection.by_key]
     else:
-        by_test = snapshot.failures_by_test
+        by_test = history.failures_by_test
         failures = [each for row in selection.tests for each in by_test.get(row.key, ())]
     # pytest keeps no message for an attempt that it ran again; the last attempt's speaks for it.
     explained = {each[:2] for each in failures if each.message is not None}
-    signatures = snapshot.signatures(failures)
+    signatures = history.signatures(failures)
     groups: dict[str, Group] = {}
     for execution, test, _, message in failures:
         if message is not None or (execution, test) not in explained:
             family, name, _ = signatures[message]
             if name not in groups:
-                groups[name] = Group(snapshot, name, family)
+                groups[name] = Group(history, name, family)
             groups[name].hits[execution, test] = executions[execution], message
     by_family = defaultdict(list)
     for group in _ranked(groups.values()):
@@ -92,7 +89,7 @@ def families(selection: Selection, run: Run | None = None) -> list[Group]:
     joined = []
     for name, members in by_family.items():
         hits = {key: hit for each in members for key, hit in each.hits.items()}
-        joined.append(Group(snapshot, name, name, hits, members))
+        joined.append(Group(history, name, name, hits, members))
     return _ranked(joined)
 
 
@@ -108,7 +105,7 @@ def signatures(selection: Selection) -> list[Group]:
 
 def groups(selection: Selection) -> list[Group]:
     """For people: families, but within one run or commit each signature is its own cause."""
-    one_run = any(term.key in ("run", "commit") for term in selection.snapshot.scope.terms)
+    one_run = any(term.key in ("run", "commit") for term in selection.history.scope.terms)
     return signatures(selection) if one_run else families(selection)
 
 
@@ -119,7 +116,7 @@ VIEW: View[Group] = View(
         "signature": lambda group: group.name,
         "family": lambda group: group.family,
         "failures": lambda group: group.failures,
-        "test_ids": lambda group: [group.snapshot.tests[test].test_id for test in group.tests],
+        "test_ids": lambda group: [group.history.tests[test].test_id for test in group.tests],
         "first_seen": lambda group: iso(group.seen(last=False)),
         "last_seen": lambda group: iso(group.seen(last=True)),
         "example": lambda group: group.example,

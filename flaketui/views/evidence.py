@@ -6,10 +6,10 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from flaketui.errors import FlaketuiError
+from flaketui.history.results import ResultRow
 from flaketui.model import Attachment, Attempt
 from flaketui.store import files
 from flaketui.store.database import Store
-from flaketui.views.results import ResultRow
 
 HOW_TO_KEEP = (
     'to keep it next time, put keep = ["output", "screenshots", "traces"] in flaketui.toml'

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from flaketui.history.selection import Selection
 from flaketui.model import Environment
 from flaketui.platforms import OS_NAME
 from flaketui.views.counts import Counts, count_by
-from flaketui.views.selection import Selection
 from flaketui.views.view import View, share
 
 Axes = tuple[str, str]
@@ -29,9 +29,9 @@ def values_of(environment: Environment, axes: Axes) -> Values:
 
 
 def cells(selection: Selection) -> list[Cell]:
-    executions = selection.snapshot.grid.executions
+    executions = selection.history.grid.executions
     environments = {each.environment for each in executions if selection.marks_in(each).strip()}
-    axes = _axes(environments, selection.snapshot.scope.axes)
+    axes = _axes(environments, selection.history.scope.axes)
     places = {each: values_of(each, axes) for each in {each.environment for each in executions}}
     shared: dict[Values, dict[str, str]] = {}
     for environment in environments:

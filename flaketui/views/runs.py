@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from flaketui.analysis.outages import Outage
 from flaketui.analysis.signatures import headline_of
+from flaketui.history.selection import Selection
 from flaketui.model import Run
 from flaketui.times import iso
 from flaketui.views.counts import Counts, count_by
 from flaketui.views.errors import families
-from flaketui.views.selection import Selection
 from flaketui.views.view import View, share
 
 
@@ -24,10 +24,10 @@ class RunRow(NamedTuple):
 
 
 def runs(selection: Selection) -> list[RunRow]:
-    snapshot = selection.snapshot
+    history = selection.history
     counted = count_by(
         selection,
-        snapshot.listed_executions,
+        history.listed_executions,
         lambda execution: execution.run.key,
         with_implied=False,
     )
@@ -35,10 +35,10 @@ def runs(selection: Selection) -> list[RunRow]:
         RunRow(
             run,
             counted.get(run.key, Counts()),
-            snapshot.outages.get(run.key),
+            history.outages.get(run.key),
             _error(selection, run),
         )
-        for run in reversed(snapshot.listed_runs)
+        for run in reversed(history.listed_runs)
         if run.key in counted or not selection.narrowed
     ]
 
@@ -48,19 +48,19 @@ def trouble_rates(selection: Selection, around: Run, most: int) -> list[tuple[Ru
 
     Oldest first. An outage has none, since it would flatten every other run.
     """
-    snapshot = selection.snapshot
+    history = selection.history
     # A hunt has no place among the counted runs, so the newest are shown for it.
-    position = snapshot.grid.order.get(around.key, len(snapshot.runs))
-    start = max(min(position - most // 2, len(snapshot.runs) - most), 0)
-    shown = {run.key: run for run in snapshot.runs[start : start + most]}
-    executions = [execution for execution in snapshot.grid.executions if execution.run.key in shown]
+    position = history.grid.order.get(around.key, len(history.runs))
+    start = max(min(position - most // 2, len(history.runs) - most), 0)
+    shown = {run.key: run for run in history.runs[start : start + most]}
+    executions = [execution for execution in history.grid.executions if execution.run.key in shown]
     counted = count_by(selection, executions, lambda execution: execution.run.key)
     counts = ((run, counted.get(key, Counts())) for key, run in shown.items())
     return [(run, share(each.bad, each.results)) for run, each in counts]
 
 
 def _error(selection: Selection, run: Run) -> str | None:
-    outage = selection.snapshot.outages.get(run.key)
+    outage = selection.history.outages.get(run.key)
     if outage and (shared := families(selection.whole.only(outage.tests), run)):
         return shared[0].name
     return headline_of(run.error) if run.error else None

@@ -1,17 +1,17 @@
 """Screenshots that did not pass: the latest of each, newest first."""
 
+from flaketui.history.selection import Selection
 from flaketui.screens import Screen
 from flaketui.store.screens import all_screens
 from flaketui.times import iso
-from flaketui.views.selection import Selection
 from flaketui.views.view import View
 
 
 def screens(selection: Selection) -> list[Screen]:
     """One from `visual compare` has no test, so it is in every window and in no filter."""
-    start = selection.snapshot.window.start or 0
+    start = selection.history.window.start or 0
     present = {old.test_id: row.test.test_id for row in selection.tests for old in row.former_tests}
-    stored = all_screens(selection.snapshot.source.store)
+    stored = all_screens(selection.history.store)
     found = [
         each
         for each in (

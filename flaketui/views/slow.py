@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-from flaketui.analysis.durations import times_of
 from flaketui.arrays import np
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Test
-from flaketui.store import queries
-from flaketui.views.selection import Selection, TestRow
 from flaketui.views.tests import IDENTITY
 from flaketui.views.trend import ChartData, Measurement, chart_data
 from flaketui.views.view import View
@@ -26,7 +24,7 @@ class SlowRow(NamedTuple):
 
 
 def slowest(selection: Selection) -> list[SlowRow]:
-    timings = selection.snapshot.timings
+    timings = selection.history.timings
     rows = (
         SlowRow(row, timing.results, round(timing.total_ms / timing.results), *timing[1:])
         for row in selection.tests
@@ -37,17 +35,17 @@ def slowest(selection: Selection) -> list[SlowRow]:
 
 def duration_chart_data(selection: Selection, max_points: int, max_lines: int) -> ChartData:
     """The mean duration in milliseconds, of the same results that `slowest` counts."""
-    snapshot = selection.snapshot
-    executions = {execution.key: execution for execution in snapshot.grid.executions}
-    selected = np.array(list(selection.by_key), np.int32)
+    history = selection.history
+    selected = np.zeros(max(history.tests, default=0) + 1, np.bool_)
+    selected[list(selection.by_key)] = True
     measurements = []
-    for key, durations in queries.durations_in(snapshot.source.store, executions.values()):
-        times = times_of(executions[key].marks, durations)
-        own = times.milliseconds[np.isin(times.tests, selected)]
+    for execution in history.grid.executions:
+        times = history.times[execution.key]
+        own = times.milliseconds[selected[times.tests]]
         if len(own):
-            measurements.append(Measurement(executions[key], int(own.sum()), len(own)))
-    changes = [change for test, change in snapshot.slowdowns.items() if test in selection.by_key]
-    return chart_data(snapshot.grid.runs, measurements, changes, max_points, max_lines)
+            measurements.append(Measurement(execution, int(own.sum()), len(own)))
+    changes = [change for test, change in history.slowdowns.items() if test in selection.by_key]
+    return chart_data(history.grid.runs, measurements, changes, max_points, max_lines)
 
 
 VIEW: View[SlowRow] = View(

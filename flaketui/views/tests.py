@@ -7,14 +7,14 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from flaketui.analysis.reasons import reason_for
-from flaketui.views.conditions import conditions_of
-from flaketui.views.selection import Selection, TestRow
+from flaketui.history.conditions import conditions_of
+from flaketui.history.selection import Selection, TestRow
 from flaketui.views.view import Json, View, share
 
 # Worst or first at the top. Tests come in order of cost, and keep it where they tie.
 SORTS: dict[str, Callable[[list[TestRow]], list[TestRow]]] = {
     "cost": lambda rows: rows,
-    "rate": partial(sorted, key=attrgetter("assessment.bound"), reverse=True),
+    "rate": partial(sorted, key=attrgetter("assessment.rate_lower_bound"), reverse=True),
     "failures": partial(sorted, key=attrgetter("assessment.failures"), reverse=True),
     "recent": partial(sorted, key=attrgetter("assessment.last_trouble"), reverse=True),
     "name": partial(sorted, key=attrgetter("searchable")),
@@ -41,14 +41,14 @@ def totals(selection: Selection) -> Totals:
         if found.flakes:
             wasted_ms += found.wasted_ms or 0
             red_runs.update(found.red_runs)
-    snapshot = selection.snapshot
+    history = selection.history
     return Totals(
         len(selection.tests),
         verdicts["flaky"],
         verdicts["broken"],
         verdicts["recovered"],
-        len(snapshot.runs),
-        sum(run.key in snapshot.outages for run in snapshot.runs),
+        len(history.runs),
+        sum(run.key in history.outages for run in history.runs),
         wasted_ms,
         len(red_runs),
     )
@@ -57,12 +57,12 @@ def totals(selection: Selection) -> Totals:
 def sorted_by(selection: Selection, name: str) -> Selection:
     if name == "cost":  # So that a view which needs no verdicts never asks for them.
         return selection
-    return Selection(selection.snapshot, SORTS[name](selection.tests), selection.whole)
+    return Selection(selection.history, SORTS[name](selection.tests), selection.whole)
 
 
 def companions(row: TestRow) -> list[Json]:
-    tests = row.snapshot.tests
-    closest = row.snapshot.co_failures.companions(row.key).closest if row.assessment.flakes else []
+    tests = row.history.tests
+    closest = row.history.co_failures.companions(row.key).closest if row.assessment.flakes else []
     return [{"test_id": tests[test].test_id, "runs": runs} for test, runs in closest]
 
 
@@ -78,7 +78,7 @@ def environments(row: TestRow) -> list[Json]:
             "flakes": len(each.flakes),
             "failures": each.failures,
             "rate": share(len(each.flakes), each.results),
-            "fail_chance": _rounded(each.fail_chance),
+            "fail_chance": _rounded(each.evidence.fail_chance),
         }
         for each in row.assessment.environments
     ]
@@ -101,7 +101,7 @@ VIEW: View[TestRow] = View(
         **IDENTITY,
         "verdict": lambda row: row.assessment.verdict,
         "class": lambda row: row.assessment.verdict_class,
-        "evidence": lambda row: row.assessment.evidence,
+        "evidence": lambda row: row.assessment.flake_kinds,
         "results": lambda row: row.assessment.results,
         "flakes": lambda row: len(row.assessment.flakes),
         "failures": lambda row: row.assessment.failures,

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from flaketui.analysis.changes import Change
 from flaketui.analysis.grid import ran
 from flaketui.analysis.verdicts import Assessment
+from flaketui.history.selection import Selection
 from flaketui.model import PASSED, Environment, Run, SuiteExecution
 from flaketui.text import count
 from flaketui.times import DAY, as_datetime, day
 from flaketui.views.counts import Counts, count_by
-from flaketui.views.selection import Selection
 from flaketui.views.view import View, share
 
 # With fewer days of results than this, a chart's x axis counts runs.
@@ -67,7 +67,7 @@ class ChartData(NamedTuple):
 
 
 def days(selection: Selection) -> list[Day]:
-    counted = count_by(selection, selection.snapshot.grid.executions, _day_of)
+    counted = count_by(selection, selection.history.grid.executions, _day_of)
     return [Day(start, counted[start]) for start in sorted(counted, key=lambda start: start or 0)]
 
 
@@ -77,7 +77,7 @@ def _day_of(execution: SuiteExecution) -> int | None:
 
 def rate_chart_data(selection: Selection, max_points: int, max_lines: int) -> ChartData:
     """The share of results that failed or flaked."""
-    executions = selection.snapshot.grid.executions
+    executions = selection.history.grid.executions
     counted = count_by(selection, executions, lambda execution: execution.key)
     measurements = [
         Measurement(execution, counts.bad, counts.results)
@@ -85,7 +85,7 @@ def rate_chart_data(selection: Selection, max_points: int, max_lines: int) -> Ch
         if (counts := counted.get(execution.key)) and counts.results
     ]
     changes = [change for row in selection.troubled for change in row.changes]
-    return chart_data(selection.snapshot.grid.runs, measurements, changes, max_points, max_lines)
+    return chart_data(selection.history.grid.runs, measurements, changes, max_points, max_lines)
 
 
 def chart_data(

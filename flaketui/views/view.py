@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.times import iso
-from flaketui.views.selection import Selection
-from flaketui.views.snapshot import Snapshot
 
 Row = TypeVar("Row")
 Json = dict[str, Any]
@@ -26,14 +26,14 @@ class View(Generic[Row]):
         return map(self.record, islice(self.rows(selection), limit))
 
 
-def window_json(snapshot: Snapshot) -> Json:
-    window = snapshot.window
+def window_json(history: History) -> Json:
+    window = history.window
     return {
         "since": window.since.text,
         "until": window.since.until and window.since.until.text,
         "start": iso(window.start),
         "end": iso(window.end),
-        "runs": len(snapshot.runs),
+        "runs": len(history.runs),
     }
 
 

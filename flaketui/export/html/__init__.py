@@ -12,12 +12,13 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from rich.text import Text
 
+from flaketui.analysis.reasons import where_label
 from flaketui.export.html.details import TestDetails
 from flaketui.export.html.report_data import ReportData, ReportLimits
 from flaketui.export.request import ExportRequest
+from flaketui.history.selection import TestRow
 from flaketui.present import digest, wording
 from flaketui.text import count
-from flaketui.views.selection import TestRow
 
 MOST_BYTES = 4_800_000
 """The size limit of the report, not counting images."""
@@ -43,6 +44,7 @@ def write(request: ExportRequest) -> Iterator[str]:
         wording=wording,
         digest=digest,
         count=count,
+        where_label=where_label,
         styled=_styled,
         style=_asset("report.css"),
         script="".join(map(_asset, _SCRIPTS)),

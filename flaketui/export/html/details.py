@@ -9,13 +9,12 @@ from rich.text import Text
 
 from flaketui.analysis.grid import positions
 from flaketui.digest import Digest
+from flaketui.history.conditions import conditions_of
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import FAILED, FLAKY, Attempt, Environment, SuiteExecution
 from flaketui.present import details, triage, wording
 from flaketui.present.history_lines import symbols_of
-from flaketui.store import queries
-from flaketui.views.conditions import conditions_of
 from flaketui.views.errors import Group
-from flaketui.views.selection import Selection, TestRow
 
 _MOST_FAILURES, _MOST_ENVIRONMENTS, _MOST_COLUMNS = 5, 24, 300
 _DATE_WIDTH = len("28 Dec ") + 3
@@ -40,7 +39,7 @@ class DetailsIndex:
     """Every test's errors and bad results, collected once for all the `TestDetails`."""
 
     def __init__(self, selection: Selection, families: Sequence[Group]) -> None:
-        self.snapshot = snapshot = selection.snapshot
+        self.history = history = selection.history
         self.errors: dict[int, list[ErrorOfTest]] = defaultdict(list)
         """By test."""
         for number, family in enumerate(families):
@@ -48,8 +47,8 @@ class DetailsIndex:
                 self.errors[test].append(ErrorOfTest(number, family, failures))
         self.bad_results: dict[int, list[BadResult]] = defaultdict(list)
         """By test, newest first."""
-        for execution in reversed([e for e in snapshot.executions if e.run.kind != "experiment"]):
-            outage = execution.run.key in snapshot.outages
+        for execution in reversed([e for e in history.executions if e.run.kind != "experiment"]):
+            outage = execution.run.key in history.outages
             for mark in (FAILED, FLAKY):
                 bad_result = BadResult(execution, mark == FLAKY, outage)
                 for test in positions(execution.marks, mark):
@@ -71,7 +70,7 @@ class TestDetails:
     @cached_property
     def history(self) -> tuple[str, dict[Environment, Text]]:
         """Dates, and below them each environment's line."""
-        symbols, runs = symbols_of(self.row), self.row.snapshot.grid.runs
+        symbols, runs = symbols_of(self.row), self.row.history.grid.runs
         columns = sorted({column for marks in symbols.values() for column in marks})[
             -_MOST_COLUMNS:
         ]
@@ -89,9 +88,7 @@ class TestDetails:
             bad_result := min(self.all_bad_results, key=lambda each: each.outage, default=None)
         ):
             return None
-        snapshot = self._shared.snapshot
-        store, executions = snapshot.source.store, [bad_result.execution]
-        found = queries.results_in(store, executions, snapshot.tests, {self.row.key})
+        found = self._shared.history.results_in([bad_result.execution], {self.row.key})
         failed = [one for each in found for one in each.result.attempts if one.status == "failed"]
         return bad_result, max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
 

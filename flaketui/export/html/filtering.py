@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from typing import get_args
 
 from flaketui.export.html.details import DetailsIndex
+from flaketui.history.filters import BOUND, FIGURES, TERM, UNKNOWN, VERDICT_WORDS
+from flaketui.history.selection import TestRow
 from flaketui.model import Environment, RunKind
 from flaketui.platforms import BROWSERS, OS_NAME, SYSTEMS
-from flaketui.views.bounds import BOUND, FIGURES
-from flaketui.views.filters import TERM, UNKNOWN, VERDICT_WORDS
-from flaketui.views.selection import TestRow
 from flaketui.views.view import Json
 
 
 def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
     """Tests are in the order of their rows. Environments and runs are given by their index."""
     environments: dict[Environment, int] = {}
-    runs = {run.key: index for index, run in enumerate(sheets.snapshot.runs)}
+    runs = {run.key: index for index, run in enumerate(sheets.history.runs)}
 
     def facts_of(row: TestRow) -> list[object]:
         found = row.assessment
@@ -47,7 +46,7 @@ def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
                     strict=True,
                 )
             }
-            for run in sheets.snapshot.runs
+            for run in sheets.history.runs
         ],
         "choices": {"verdict": VERDICT_WORDS, "class": VERDICT_WORDS, "kind": get_args(RunKind)},
         "aliases": {"browser": BROWSERS, "os": SYSTEMS},

@@ -8,20 +8,20 @@ from typing import NamedTuple
 from flaketui.export.html.details import DetailsIndex
 from flaketui.export.html.filtering import example_for, filter_facts
 from flaketui.export.request import ExportRequest
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import FAILED, Test
 from flaketui.present import triage
 from flaketui.present.sections import Section, section, why_empty
 from flaketui.screens import Screen, media_type
 from flaketui.store.screens import images_of
+from flaketui.triage.failures import TriageRow, build_error
+from flaketui.triage.failures import triage as triage_of
 from flaketui.views import errors, tests
 from flaketui.views.digest import Comparison, compare
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
 from flaketui.views.screens import screens
-from flaketui.views.selection import Selection, TestRow
 from flaketui.views.trend import spark
-from flaketui.views.triage import TriageRow, build_error
-from flaketui.views.triage import triage as triage_of
 from flaketui.views.view import Json
 
 _PARTS = {
@@ -83,7 +83,7 @@ class ReportData:
     def __init__(self, request: ExportRequest) -> None:
         self.request = request
         self.selection = request.selection
-        self.snapshot = request.selection.snapshot
+        self.history = request.selection.history
         self.view = request.view
         self.totals = tests.totals(self.selection)
         self.empty = why_empty(self.selection)
@@ -98,7 +98,7 @@ class ReportData:
 
     @cached_property
     def parts(self) -> dict[str, str]:
-        if not self.snapshot.runs:
+        if not self.history.runs:
             return {"screens": _PARTS["screens"]} if self.pictures else {}
         if self.view != "summary":
             return {self.view: _PARTS.get(self.view, self.view.capitalize())}
@@ -187,12 +187,12 @@ class ReportData:
 
     @cached_property
     def _failures(self) -> list[TriageRow]:
-        run = self.snapshot.newest_run
+        run = self.history.newest_run
         return triage_of(self.selection, run) if run else []
 
     @cached_property
     def _folded(self) -> tuple[list[TriageRow], list[TriageRow]]:
-        return fold(self._failures, partial(was_long_broken, self.snapshot))
+        return fold(self._failures, partial(was_long_broken, self.history))
 
     @cached_property
     def failures(self) -> list[GroupedFailure]:
@@ -219,8 +219,8 @@ class ReportData:
     @cached_property
     def hidden_failures(self) -> int:
         """The newest run's failures that the filter leaves out."""
-        run = self.snapshot.newest_run
-        executions = self.snapshot.source.executions_of([run]) if run else []
+        run = self.history.newest_run
+        executions = self.history.records.executions_of([run]) if run else []
         shown = sum(row.row.result.outcome == "failed" for row in self._failures)
         return sum(each.marks.count(FAILED) for each in executions) - shown
 
@@ -254,7 +254,7 @@ def _pictures_of(selection: Selection) -> list[Picture]:
     for screen in screens(selection):
         urls = None
         if size < MOST_IMAGE_BYTES:
-            images = images_of(selection.snapshot.source.store, screen)
+            images = images_of(selection.history.store, screen)
             size += sum(len(each or b"") for each in images)
             urls = {
                 side: f"data:{media_type(image)};base64,{base64.b64encode(image).decode()}"

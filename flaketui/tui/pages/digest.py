@@ -4,6 +4,7 @@ from typing import Any
 
 from rich.text import Text
 
+from flaketui.history.selection import Selection
 from flaketui.present import details, digest
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import fit
@@ -11,7 +12,6 @@ from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, MessageRow, Pane, PaneContent
 from flaketui.tui.pages.results import HISTORY_PANE, open_results
 from flaketui.views.digest import compare
-from flaketui.views.selection import Selection
 
 
 def _figures(cursor: Cursor, width: int, _: int) -> PaneContent:
@@ -26,7 +26,7 @@ def _figures(cursor: Cursor, width: int, _: int) -> PaneContent:
 def _owners(cursor: Cursor, *_: int) -> PaneContent:
     owners = digest.owner_lines(compare(cursor.selection))
     lines = [Text.assemble((owner, "heading"), f"  {words}") for owner, words in owners]
-    owned = cursor.selection.snapshot.source.project.has_owners
+    owned = cursor.selection.history.project.has_owners
     why = "Nothing to tell any owner." if owned else "Owners come from a CODEOWNERS file."
     return PaneContent(lines or [details.quiet(why)])
 

@@ -5,6 +5,8 @@ from typing import Any
 from rich.text import Text
 
 from flaketui.digest import Digest
+from flaketui.history.results import ResultRow
+from flaketui.history.selection import Selection
 from flaketui.model import SuiteExecution, Test
 from flaketui.present import details, wording
 from flaketui.present.table import Column
@@ -12,8 +14,6 @@ from flaketui.present.triage import digest_lines
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
 from flaketui.tui.pages.screenshots import picture
 from flaketui.views.evidence import Piece, pieces_of
-from flaketui.views.results import ResultRow
-from flaketui.views.selection import Selection
 
 _COLUMNS: list[Column[Piece]] = [
     Column("Attempt", lambda row: str(row.number), 7, align="right"),
@@ -32,7 +32,7 @@ def _preview(cursor: Cursor, width: int, height: int) -> PaneContent:
         printed = details.message_lines(piece.attempt.output)
         lines += printed or [Text(), *details.message_lines(piece.attempt.message)]
     elif piece.kind == "screenshot" and piece.is_here:
-        lines = picture(piece.content(cursor.selection.snapshot.source.store), width, height)
+        lines = picture(piece.content(cursor.selection.history.store), width, height)
     hint = "enter opens it" if piece.is_here else ""
     return PaneContent(lines or [details.quiet(str(piece.file or piece.name))], piece.name, hint)
 
@@ -49,7 +49,7 @@ class EvidencePage(ExplorerPage):
         execution = self._result.execution
         facts = wording.moment(execution.run.started_at), execution.environment.label
         title = " · ".join(filter(None, (f"Run {execution.run.label}", *facts)))
-        return Listing(title, _COLUMNS, pieces_of(selection.snapshot.source.store, self._result))
+        return Listing(title, _COLUMNS, pieces_of(selection.history.store, self._result))
 
     def identity(self, row: Any) -> object:
         return row.number, row.kind, row.name

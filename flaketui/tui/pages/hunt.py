@@ -11,10 +11,10 @@ from pathlib import Path
 from rich.text import Text
 
 from flaketui.errors import FlaketuiError
+from flaketui.history.history import History
 from flaketui.model import Test
 from flaketui.text import printable
 from flaketui.tui.page import Cursor, TextPage
-from flaketui.views.source import Source
 
 _STEPS_SHOWN = 12
 
@@ -22,22 +22,22 @@ _STEPS_SHOWN = 12
 class HuntPage(TextPage):
     """Runs `flaketui hunt` in a subprocess, so that browsing never waits for it."""
 
-    def __init__(self, test: Test, source: Source) -> None:
+    def __init__(self, test: Test, history: History) -> None:
         from flaketui.hunt import opening
 
         super().__init__("Hunt", self._text)
         # Enter starts the hunt, and it is enabled only on a pane that has an `open`.
         self.panes = [replace(self.panes[0], open=lambda _: None)]
         self.hunted = test
-        self._database = Path(source.store.name)
+        self._database = Path(history.store.name)
         # Reports of Go and Jest may name no file.
-        is_here = test.runner in ("go", "jest") or source.project.source_of(test)
+        is_here = test.runner in ("go", "jest") or history.project.source_of(test)
         if not (is_here and self._database.is_file()):
             raise FlaketuiError(
                 f"{test.file} is not in this project, so there is nothing to run: "
                 "start flaketui in its checkout."
             )
-        settings = source.project.settings.command
+        settings = history.project.settings.command
         runner = opening.runner_for(test.test_id, test, settings, Path.cwd())
         self._test_command = shlex.join(opening.command_for(runner, (), settings))
         self._process: asyncio.subprocess.Process | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 
+from flaketui.history.selection import Selection
 from flaketui.present.registry import ViewSpec
 from flaketui.tui.page import ExplorerPage, Listing, Pane
 from flaketui.tui.pages.digest import DigestPage
@@ -19,7 +20,6 @@ from flaketui.tui.pages.tests import (
     rate_chart_content,
 )
 from flaketui.tui.pages.triage import TriagePage
-from flaketui.views.selection import Selection
 
 _MAX_ROWS = 2000
 

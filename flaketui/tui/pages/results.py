@@ -5,14 +5,15 @@ from typing import Any
 
 from rich.text import Text
 
+from flaketui.history.results import ResultRow, results_in
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Attempt, SuiteExecution, Test
 from flaketui.present import columns, details, wording
 from flaketui.present.history_lines import history_lines
 from flaketui.present.styles import LEGEND
 from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
-from flaketui.views.results import ResultRow, history, results_in
-from flaketui.views.selection import Selection, TestRow
+from flaketui.views.results import by_test
 
 _WORST_FIRST = {"failed": 0, "flaky": 0, "passed": 1, "skipped": 2}
 
@@ -82,7 +83,7 @@ class ResultsPage(ResultListPage):
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         row = selection.whole.by_id.get(self._test_id)
-        rows = list(history(selection.whole.only([row.key])))[::-1] if row else []
+        rows = list(by_test(selection.whole.only([row.key])))[::-1] if row else []
         if sort == "failures first":
             rows.sort(key=lambda each: (_WORST_FIRST[each.result.outcome], each.outage))
         elif sort == "slowest":
@@ -102,7 +103,7 @@ class RunPage(ResultListPage):
     def listing(self, selection: Selection, sort: str) -> Listing:
         executions = [
             execution
-            for execution in selection.snapshot.listed_executions
+            for execution in selection.history.listed_executions
             if execution.run.key == self._run
         ]
         rows = results_in(selection, executions)

@@ -3,19 +3,19 @@
 from functools import partial
 from typing import Any
 
+from flaketui.history.selection import Selection
 from flaketui.present import details, failed_tests, wording
 from flaketui.present.chart import bars_that_fit, rate_bars
 from flaketui.present.failed_tests import by_test, is_old_failure
 from flaketui.present.registry import VIEWS
 from flaketui.present.triage import headline
 from flaketui.text import count
+from flaketui.triage.failures import triage_build
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
 from flaketui.tui.pages.results import RunPage
 from flaketui.tui.pages.triage import open_run, table_lines
 from flaketui.views import runs
 from flaketui.views.long_broken import fold, folded, is_long_broken
-from flaketui.views.selection import Selection
-from flaketui.views.triage import triage_build
 
 
 class RunsPage(ExplorerPage):
@@ -66,7 +66,7 @@ class RunsPage(ExplorerPage):
         tests, long_broken = fold(selection.tests, is_long_broken)
         varying = selection.only(row.key for row in tests) if long_broken and tests else selection
         rows = runs.trouble_rates(varying, cursor.row.run, bars_that_fit(width))
-        outages = sum(run.key in selection.snapshot.outages for run, _ in rows)
+        outages = sum(run.key in selection.history.outages for run, _ in rows)
         left_out = []
         if varying is not selection:
             left_out.append(count(len(long_broken), "long-broken test"))

@@ -7,6 +7,7 @@ from rich.style import Style
 from rich.text import Text
 
 from flaketui.errors import FlaketuiError
+from flaketui.history.selection import Selection
 from flaketui.model import Test
 from flaketui.present import details
 from flaketui.present.registry import VIEWS
@@ -15,7 +16,6 @@ from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
 from flaketui.tui.pages.results import ResultsPage
 from flaketui.views.screens import screens
-from flaketui.views.selection import Selection
 from flaketui.visual import require_extra
 
 _DARK_TO_LIGHT = "@%#*+=-:. "
@@ -31,7 +31,7 @@ def _cell(colour: tuple[int, ...], is_diff: bool) -> Text:
 
 
 def _preview(side: str, cursor: Cursor, width: int, height: int) -> PaneContent:
-    image = getattr(images_of(cursor.selection.snapshot.source.store, cursor.row), side)
+    image = getattr(images_of(cursor.selection.history.store, cursor.row), side)
     if image is None:
         return PaneContent([details.quiet(cursor.row.note or f"There is no {side} image.")])
     return PaneContent(picture(image, width, height, side == "diff"))

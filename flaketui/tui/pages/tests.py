@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.text import Text
 
 from flaketui.analysis.grid import ran
+from flaketui.history.filters import UNKNOWN
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import PASSED, Test
 from flaketui.platforms import OS_NAME
 from flaketui.present import chart, columns, details, wording
@@ -16,9 +18,7 @@ from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
 from flaketui.tui.pages.results import HISTORY_PANE, for_selected_test, open_results
 from flaketui.views import changes, errors, heatmap, plan, slow, tests
-from flaketui.views.filters import UNKNOWN
 from flaketui.views.long_broken import fold, folded, is_long_broken, long_broken_among
-from flaketui.views.selection import Selection, TestRow
 
 if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
@@ -85,7 +85,7 @@ class TestsPage(_TestListPage):
             keys = set(self._pick(selection))
             selection = selection.only(row.key for row in selection.tests if row.key in keys)
         rows = tests.SORTS[sort](selection.tests)
-        owned = selection.snapshot.source.project.has_owners
+        owned = selection.history.project.has_owners
         shown = [each for each in VIEWS["tests"].columns if owned or each is not columns.OWNER]
         return Listing(
             wording.headline(selection, with_size=False), shown, rows, "No test failed here."
@@ -158,7 +158,7 @@ class ErrorsPage(_OneTestOrAllPage):
         if not cursor.row.members:
             return TestsPage(cursor.row.name, lambda _: affected)
         return TestsPage(
-            family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
+            family, lambda selection: selection.history.tests_by_family.get(family, ())
         )
 
     def searchable_text(self, row: Any) -> str:
@@ -231,7 +231,7 @@ class MatrixPage(_OneTestOrAllPage):
     def _failing_tests(self, selection: Selection, cell: heatmap.Cell) -> Iterable[_TestInCell]:
         histories = [
             each
-            for each in selection.snapshot.grid.histories
+            for each in selection.history.grid.histories
             if heatmap.values_of(each.environment, cell.axes) == cell.values
         ]
         for row in self._narrow(selection).tests:
@@ -326,7 +326,7 @@ class ChangesPage(_TestListPage):
         for row in rows:
             _ = row.suspects  # run git now, in the worker, not while drawing a row
         title = count(len(rows), "change") + wording.older_breakages(selection)
-        if selection.snapshot.window.left_out:
+        if selection.history.window.left_out:
             title += " · w looks further back"
         return Listing(title, VIEWS["changes"].columns, rows, VIEWS["changes"].empty)
 

@@ -5,17 +5,17 @@ from typing import Any
 
 from rich.text import Text
 
-from flaketui.analysis.causes import LABELS
+from flaketui.history.results import ResultRow
+from flaketui.history.selection import Selection
 from flaketui.present import details, failed_tests, triage, wording
 from flaketui.present.failed_tests import FailedTest, is_old_failure
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column, header_line, lay_out, row_line
+from flaketui.triage.causes import LABELS
+from flaketui.triage.failures import TriageRow, build_error, triage_build
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
 from flaketui.tui.pages.results import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
-from flaketui.views.results import ResultRow
-from flaketui.views.selection import Selection
-from flaketui.views.triage import TriageRow, build_error, triage_build
 
 
 def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
@@ -48,7 +48,7 @@ class TriagePage(ExplorerPage):
     def listing(self, selection: Selection, sort: str) -> Listing:
         view = VIEWS["triage"]
         selection = selection if self._test is None else selection.only([self._test])
-        run = next((each for each in selection.snapshot.runs if each.key == self._run), None)
+        run = next((each for each in selection.history.runs if each.key == self._run), None)
         if self._run is None:
             rows = list(view.data.rows(selection))
         else:

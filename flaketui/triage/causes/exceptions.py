@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from flaketui.analysis.causes.case import Case, Finding, Label, quoted
 from flaketui.analysis.signatures import site_of
+from flaketui.triage.causes.case import Case, Finding, Label, quoted
 
 SURROUNDINGS = re.compile(
     r"(?i)ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|ENOSPC|EMFILE"

@@ -4,14 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from statistics import median
 from typing import Any, Literal, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
 
 from flaketui.analysis.conditions import FALSE_ALARMS, Association, CandidateCounts, strongest
+from flaketui.history.schedules import Circumstances
+from flaketui.history.selection import TestRow
 from flaketui.model import PASSED, SuiteExecution, Test
 from flaketui.times import HOUR
-from flaketui.views.circumstances import Circumstances, Schedules
-from flaketui.views.selection import TestRow
-from flaketui.views.snapshot import Snapshot
 
 Kind = Literal["after", "without", "beside", "hour", "seed", "workers", "shard", "env"]
 Value = TypeVar("Value", bound=Hashable)
@@ -21,7 +19,6 @@ MOST_RESULTS = 300
 _HOUR_SPANS = (1, 3, 6)
 # Order has by far the most candidates, so it gets the largest part of the risk.
 _ORDER_SHARE = 0.4
-_schedules: WeakKeyDictionary[Snapshot, Schedules] = WeakKeyDictionary()
 
 
 class Condition(NamedTuple):
@@ -59,7 +56,7 @@ class _Seen(NamedTuple):
 
 class _Search(NamedTuple):
     counts: dict[Any, tuple[int, int]]
-    results: list[int]
+    results: tuple[int, int]
     describe: Callable[[list[Association[Any]]], Condition]
     is_order: bool = False
 
@@ -90,22 +87,20 @@ def conditions_of(row: TestRow) -> list[Condition]:
 
 def _results(row: TestRow) -> tuple[list[_Seen], list[_Seen]]:
     """Its flakes and passes: all, and those where it flakes. Other failures have other causes."""
-    snapshot, assessment = row.snapshot, row.assessment
-    if snapshot not in _schedules:
-        _schedules[snapshot] = Schedules(snapshot.source.store)
+    history, assessment = row.history, row.assessment
     flakes = {flake.execution.key for flake in assessment.flakes}
     flaky_in = {each.environment for each in assessment.affected}
     everywhere: list[_Seen] = []
     affected: list[_Seen] = []
-    for history, marks in snapshot.grid.rows(row.key):
+    for place, marks in history.grid.rows(row.key):
         executions = [
             each
-            for each, mark in zip(history.executions, marks, strict=True)
+            for each, mark in zip(place.executions, marks, strict=True)
             if mark == PASSED or each.key in flakes
         ][-MOST_RESULTS:]
         everywhere += [_Seen(each.key in flakes, each, None) for each in executions]
-        if history.environment in flaky_in:
-            around = _schedules[snapshot].of(executions, row.key)
+        if place.environment in flaky_in:
+            around = history.schedules.of(executions, row.key)
             affected += map(_Seen, (each.key in flakes for each in executions), executions, around)
     return everywhere, affected
 
@@ -163,7 +158,7 @@ def _beside(row: TestRow, seen: list[_Seen]) -> _Search:
 def _about_test(
     row: TestRow, kind: Kind, phrase: str, best: Association[int], tied: int
 ) -> Condition:
-    test = row.snapshot.tests[best.candidate]
+    test = row.history.tests[best.candidate]
     name = f"`{test.title}`" + (
         f" (or one of {tied - 1:,} more that always go with it)" if tied > 1 else ""
     )

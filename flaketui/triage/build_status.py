@@ -4,22 +4,22 @@ import re
 from collections import defaultdict
 
 from flaketui.analysis.builds import HOST_JOB, ON_MACHINE, runs_of_build, turn_of
+from flaketui.history.history import History
+from flaketui.history.results import ResultRow
 from flaketui.model import FAILED, Environment, Run, SuiteExecution
 from flaketui.store.queries import JobResult, results_by_job
 from flaketui.store.reports import ReportTable
-from flaketui.views.past import may_be_one
-from flaketui.views.results import ResultRow
-from flaketui.views.snapshot import Snapshot
+from flaketui.triage.history_before import may_be_one
 
 
-class Standing:
+class BuildStatus:
     """The build up to one of its runs."""
 
-    def __init__(self, snapshot: Snapshot, run: Run) -> None:
-        runs = runs_of_build(snapshot.window.runs, run)
+    def __init__(self, history: History, run: Run) -> None:
+        runs = runs_of_build(history.window.runs, run)
         self.runs = runs[: runs.index(run) + 1]
-        self._store = snapshot.source.store
-        self._executions_in = snapshot.executions_in
+        self._store = history.store
+        self._executions_in = history.executions_in
         self._by_job: dict[int, tuple[dict[int, list[JobResult]], set[int]]] = {}
 
     @property

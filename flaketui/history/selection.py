@@ -1,4 +1,4 @@
-"""The tests that a filter picks from a snapshot."""
+"""The tests that a filter picks from a history."""
 
 import re
 import shlex
@@ -11,13 +11,11 @@ from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
+from flaketui.history.filters import FIGURES, Filter, Term, bound
+from flaketui.history.history import History
+from flaketui.history.window import Since
 from flaketui.model import Run, SuiteExecution, Test
 from flaketui.text import TITLE_SEPARATOR
-from flaketui.views.bounds import FIGURES, bound
-from flaketui.views.filters import Filter, Term
-from flaketui.views.snapshot import Snapshot
-from flaketui.views.source import Source
-from flaketui.views.window import Since
 from flaketui.workspace.project import pytest_node
 from flaketui.workspace.quarantine import Quarantined
 
@@ -28,24 +26,24 @@ _TEST_ID = re.compile("[0-9a-f]{12}")
 class TestRow:
     """A test's assessment, with what the project knows about it."""
 
-    def __init__(self, snapshot: Snapshot, assessment: Assessment) -> None:
-        self.snapshot = snapshot
+    def __init__(self, history: History, assessment: Assessment) -> None:
+        self.history = history
         self.assessment = assessment
         self.key = assessment.key
         self.test = test = assessment.test
         self.troubled = (
             bool(assessment.flakes or assessment.failures) or assessment.verdict in _TROUBLED
         )
-        self.owners = snapshot.source.project.owners_of(test)
+        self.owners = history.project.owners_of(test)
         self.searchable = f"{test.file}{TITLE_SEPARATOR}{test.title} {test.tags or ''}".casefold()
 
     @property
     def quarantine(self) -> Quarantined | None:
-        return self.snapshot.quarantined.get(self.test.test_id)
+        return self.history.quarantined.get(self.test.test_id)
 
     @property
     def former_tests(self) -> list[Test]:
-        return self.snapshot.source.former_tests(self.key)
+        return self.history.records.former_tests.get(self.key, [])
 
     @property
     def advice(self) -> Advice | None:
@@ -64,7 +62,7 @@ class TestRow:
     @property
     def verified_fix(self) -> str | None:
         """The evidence that `verify` gave, unless the test has failed since."""
-        proofs = self.snapshot.source.verified
+        proofs = self.history.verified
         tests = (self.test, *self.former_tests) if proofs else ()
         proof = max(filter(None, (proofs.get(each.test_id) for each in tests)), default=None)
         return proof.evidence if proof and proof.at > self.assessment.last_trouble else None
@@ -107,13 +105,13 @@ class TestRow:
 class Selection:
     def __init__(
         self,
-        snapshot: Snapshot,
+        history: History,
         tests: list[TestRow] | None = None,
         whole: "Selection | None" = None,
     ) -> None:
-        self.snapshot = snapshot
+        self.history = history
         self.whole = whole or self
-        """Every test of the snapshot."""
+        """Every test of the history."""
         if tests is not None:
             self.tests = tests
 
@@ -121,15 +119,15 @@ class Selection:
     def tests(self) -> list[TestRow]:
         """Worst first. Streaming every result never asks, and so judges no test."""
         with collector.paused():
-            return [TestRow(self.snapshot, found) for found in self.snapshot.assessments]
+            return [TestRow(self.history, found) for found in self.history.assessments]
 
     @classmethod
     def read(
-        cls, source: Source, since: Since | str, terms: str, reach: Run | None = None
+        cls, history: History, since: Since | str, terms: str, reach: Run | None = None
     ) -> "Selection":
         wanted = Filter.parse(terms)
         since = Since.parse(since) if isinstance(since, str) else since
-        return cls(Snapshot(source, since, wanted.scope, reach)).filtered(wanted)
+        return cls(history.within(since, wanted.scope, reach)).filtered(wanted)
 
     @property
     def narrowed(self) -> bool:
@@ -157,20 +155,18 @@ class Selection:
                 tests = [row for row in tests if row.matches(term)]
             else:  # as `matches` would, at the speed of typing
                 tests = [row for row in tests if (word in row.searchable) != term.negated]
-        return (
-            self if len(tests) == len(self.tests) else Selection(self.snapshot, tests, self.whole)
-        )
+        return self if len(tests) == len(self.tests) else Selection(self.history, tests, self.whole)
 
     def only(self, keys: Iterable[int]) -> "Selection":
         tests = [self.by_key[key] for key in keys if key in self.by_key]
-        return Selection(self.snapshot, tests, self.whole)
+        return Selection(self.history, tests, self.whole)
 
     def named(self, text: str) -> "Selection":
         keys = {test: row.key for row in self.tests for test in (row.test, *row.former_tests)}
         found = {keys[test] for test in named_among(list(keys), text)}
         if not found:
             raise FlaketuiError(
-                f"no test matches {text!r} in this window ({self.snapshot.window.since.label}): "
+                f"no test matches {text!r} in this window ({self.history.window.since.label}): "
                 "`flaketui export tests --since all` lists them"
             )
         return self.only(row.key for row in self.tests if row.key in found)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from flaketui.model import SKIPPED, Pairs, SuiteExecution
 from flaketui.store import queries, timelines
 from flaketui.store.database import Store
+from flaketui.store.queries import Renames
 from flaketui.store.timelines import Timeline
 
 _IS_SKIP = bytes(mark == SKIPPED for mark in range(256))
@@ -50,9 +51,14 @@ class Schedule:
     """One report's timeline, indexed for questions about single tests."""
 
     def __init__(
-        self, store: Store, execution: SuiteExecution, timeline: Timeline, parameters: Pairs
+        self,
+        store: Store,
+        renames: Renames,
+        execution: SuiteExecution,
+        timeline: Timeline,
+        parameters: Pairs,
     ) -> None:
-        self._store, self._execution = store, execution
+        self._store, self._renames, self._execution = store, renames, execution
         self.tests = timeline.tests
         self._positions, self._workers, self.starts = timeline.columns
         self.parameters = dict(parameters)
@@ -87,7 +93,9 @@ class Schedule:
 
     @cached_property
     def _durations(self) -> Sequence[int]:
-        return dict(queries.durations_in(self._store, [self._execution]))[self._execution.key]
+        return dict(queries.durations_in(self._store, [self._execution], self._renames))[
+            self._execution.key
+        ]
 
     def duration_ms(self, index: int) -> int:
         """0 where nothing ran beside it, since then it does not matter."""
@@ -125,8 +133,8 @@ def _queues(
 class Schedules:
     """Reads each execution's timelines once, however many tests ask about it."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, renames: Renames) -> None:
+        self._store, self._renames = store, renames
         self._read: dict[int, list[Schedule]] = {}
 
     def of(self, executions: Sequence[SuiteExecution], test: int) -> list[Circumstances | None]:
@@ -151,10 +159,16 @@ class Schedules:
 
     def _load(self, executions: dict[int, SuiteExecution]) -> None:
         if executions:
-            found = timelines.timelines_of(self._store, executions.values())
+            found = timelines.timelines_of(self._store, executions.values(), self._renames)
             parameters = timelines.parameters_of(self._store, found)
             self._read.update((key, []) for key in executions)
             for each in found:
                 self._read[each.execution].append(
-                    Schedule(self._store, executions[each.execution], each, parameters[each.report])
+                    Schedule(
+                        self._store,
+                        self._renames,
+                        executions[each.execution],
+                        each,
+                        parameters[each.report],
+                    )
                 )

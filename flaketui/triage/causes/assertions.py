@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from flaketui.analysis.causes.case import TROUBLE, WAITING, Case, Finding, quoted
-from flaketui.analysis.causes.exceptions import SURROUNDINGS
-from flaketui.analysis.causes.wording import NUMBER, moved, reworded, same_figures
+from flaketui.triage.causes.case import TROUBLE, WAITING, Case, Finding, quoted
+from flaketui.triage.causes.exceptions import SURROUNDINGS
+from flaketui.triage.causes.wording import NUMBER, moved, reworded, same_figures
 
 _GARBAGE = re.compile(
     r"\bNaN\b|\bundefined\b|\bnull\b|\[object \w+\]|Invalid Date|\{\{|\$\{"

@@ -7,19 +7,57 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from flaketui.analysis.reasons import reason_for
 from flaketui.errors import FlaketuiError
+from flaketui.history.history import History
+from flaketui.history.selection import Selection, TestRow, full_name, named_among
 from flaketui.identity.edits import classes_in
 from flaketui.identity.stand_ins import is_stand_in
 from flaketui.redaction import clean_name
 from flaketui.text import TITLE_SEPARATOR, count
-from flaketui.views.plan import quarantine, refuse_if_broken
-from flaketui.views.selection import Selection, full_name, named_among
-from flaketui.views.source import Source
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import Quarantined, group_test
-from flaketui.workspace.quarantine_rules import rules_for
+from flaketui.workspace.quarantine_rules import path_for, rules_for
 
 WARNING_DAYS = 7
+
+
+def quarantine(
+    row: TestRow,
+    reason: str | None,
+    expires: date | None,
+    force: bool = False,
+    ticket: str | None = None,
+    path: str | None = None,
+) -> Quarantined:
+    """`path` is the test's file, from the repository's root, where the user has named it."""
+    if not force:
+        refuse_if_broken(row)
+    history = row.history
+    path = path or path_for(row.test, history.project, Path.cwd())
+    earlier = row.quarantine
+    # The test may have been covered by a group, or by the entry for another package's test.
+    if earlier and (earlier.group is not None or not _is_in(earlier, path, history.project)):
+        earlier = None
+    reason = reason or (earlier and earlier.reason) or reason_for(row.assessment)
+    entry = Quarantined(
+        row.test, reason, expires, ticket or (earlier.ticket if earlier else None), path
+    )
+    history.quarantine.add(entry, in_place_of=earlier)
+    return entry
+
+
+def refuse_if_broken(row: TestRow) -> None:
+    if row.assessment.verdict == "broken":
+        raise FlaketuiError(
+            f"{row.test.title} is broken, not flaky, and quarantine would hide that: fix it, "
+            "or insist with `flaketui quarantine add --force`"
+        )
+
+
+def _is_in(entry: Quarantined, path: str | None, project: Project) -> bool:
+    """It is the entry for this file, or for one that the test has left."""
+    return not entry.path or entry.path == path or not project.holds(entry.path, entry.test)
 
 
 def add_named(
@@ -31,8 +69,8 @@ def add_named(
     ticket: str | None,
 ) -> Quarantined:
     """A text that starts with a file's path names exactly one test, or else a group of them."""
-    source = selection.snapshot.source
-    project = source.project
+    history = selection.history
+    project = history.project
     if not (place := _place_named(text, project)):
         return quarantine(selection.one(text), reason, expires, force, ticket)
     path, names = place
@@ -57,7 +95,9 @@ def add_named(
         )
     for row in () if force else rows:
         refuse_if_broken(row)
-    earlier = next((each for each in source.quarantine.entries if each.is_replaced_by(entry)), None)
+    earlier = next(
+        (each for each in history.quarantine.entries if each.is_replaced_by(entry)), None
+    )
     flaked = sum(bool(row.assessment.flakes) for row in rows)
     entry = replace(
         entry,
@@ -66,12 +106,12 @@ def add_named(
         or f"{flaked} of its {count(len(rows), 'test')} flaked.",
         ticket=ticket or (earlier.ticket if earlier else None),
     )
-    source.quarantine.add(entry)
+    history.quarantine.add(entry)
     return entry
 
 
 def entry_named(
-    text: str, entries: list[Quarantined], project: Project, source: Source | None
+    text: str, entries: list[Quarantined], project: Project, history: History | None
 ) -> Quarantined:
     found = []
     if place := _place_named(text, project):
@@ -80,9 +120,9 @@ def entry_named(
     if not found:
         named = named_among([each.test for each in entries], text)
         found = [each for each in entries if each.test in named]
-    if not found and source:
-        covered = [test for test in source.tests.values() if test.test_id in source.quarantined]
-        found = [source.quarantined[test.test_id] for test in named_among(covered, text)]
+    if not found and history:
+        covered = [test for test in history.tests.values() if test.test_id in history.quarantined]
+        found = [history.quarantined[test.test_id] for test in named_among(covered, text)]
         if group := next((each for each in found if each.group is not None), None):
             raise FlaketuiError(
                 f"{text!r} is quarantined as part of {group.name}: release them all with "
@@ -132,7 +172,7 @@ def expiry_warnings(entries: Collection[Quarantined], today: date) -> Iterator[s
 
 def history_warnings(selection: Selection, some_left_out: bool) -> Iterator[str]:
     """`selection` holds the run that was just made, and every shard and suite before it."""
-    for test_id, entry in selection.snapshot.quarantined.items():
+    for test_id, entry in selection.history.quarantined.items():
         name, row = full_name(entry.test), selection.by_id.get(test_id)
         if row and not row.assessment.gone:
             if row.assessment.verdict == "broken" and row.assessment.failures > 1:
@@ -142,7 +182,7 @@ def history_warnings(selection: Selection, some_left_out: bool) -> Iterator[str]
                 )
         elif some_left_out or (entry.group is not None and test_id != entry.test.test_id):
             continue
-        elif renamed := selection.snapshot.source.present_test(test_id):
+        elif renamed := selection.history.records.by_former_id.get(test_id):
             yield (
                 f"{full_name(renamed)} looks like the quarantined {name} under a new name, and is "
                 "not excused until you confirm it with `flaketui rename`."

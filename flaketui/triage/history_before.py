@@ -4,16 +4,16 @@ from collections import Counter, defaultdict
 from itertools import islice
 from typing import Literal
 
-from flaketui.analysis.assess import REMEMBERED, Knowledge, assess
+from flaketui.analysis.assess import REMEMBERED, assess
 from flaketui.analysis.builds import runs_of_build
+from flaketui.analysis.evidence import weigh
 from flaketui.analysis.grid import Grid, ran
 from flaketui.analysis.signatures import signature_of
 from flaketui.analysis.verdicts import EnvironmentVerdict
+from flaketui.history.history import History
+from flaketui.history.results import ResultRow
 from flaketui.model import ABSENT, PASSED, Environment, Run, SuiteExecution
-from flaketui.store import queries
 from flaketui.text import count
-from flaketui.views.results import ResultRow
-from flaketui.views.snapshot import Snapshot
 
 Status = Literal["new", "known-flaky", "already-broken", "outage"]
 
@@ -23,21 +23,22 @@ HABIT = 3
 """An error seen this often among those results is an old one."""
 
 
-class Past:
+class HistoryBefore:
     """On every branch and in every environment, whatever the filter and the window."""
 
-    def __init__(self, snapshot: Snapshot, run: Run, failures: list[ResultRow]) -> None:
-        whole, tests = snapshot.unfiltered, {row.key: row.test for row in failures}
+    def __init__(self, history: History, run: Run, failures: list[ResultRow]) -> None:
+        whole, tests = history.unfiltered, {row.key: row.test for row in failures}
         runs = whole.runs[: whole.order[run.key]]
         # Running a red build again does not make its failures old ones.
         own = {each.key for each in runs_of_build(runs, run)}
         runs = [each for each in runs if each.key not in own]
-        sound = {each.key for each in runs} - snapshot.outages.keys() if tests else set()
+        sound = {each.key for each in runs} - history.outages.keys() if tests else set()
         grid = Grid(runs, [each for each in whole.executions if each.run.key in sound], whole.trunk)
-        known = Knowledge(grid, snapshot.known.failed_twice, run.ordered_at - REMEMBERED)
-        self._before = {each.key: each for each in assess(grid, known, tests)}
-        self._snapshot = snapshot
-        self._outage = snapshot.outages.get(run.key)
+        evidence = weigh(grid, history.failed_twice, tests)
+        assessments = assess(grid, grid, evidence, tests, run.ordered_at - REMEMBERED)
+        self._before = {each.key: each for each in assessments}
+        self._history = history
+        self._outage = history.outages.get(run.key)
         self._on_trunk = whole.trunk.includes(run)
         self._trunk = whole.trunk.name or "the default branch"
         self._errors = self._read_errors([row for row in failures if not self.red_for(row)])
@@ -96,7 +97,7 @@ class Past:
     def always_passes_on(self, row: ResultRow) -> str | None:
         """An environment in which it has lately passed every time."""
         for each in self._elsewhere(row):
-            latest = each.row.translate(None, b" -")[-RECENT:]
+            latest = each.evidence.row.translate(None, b" -")[-RECENT:]
             if ran(latest) == latest.count(PASSED) >= HABIT:
                 return each.environment.label or "another environment"
         return None
@@ -121,10 +122,13 @@ class Past:
             for execution in (*_latest_flakes(place), *_latest_failures(place))
         }
         executions = {each.key: each for each in wanted.values()}.values()
-        store, tests = self._snapshot.source.store, {row.key for row in rows}
-        found = queries.failures_in(store, executions, tests)
-        failures = [each for each in found if each[:2] in wanted and each.message is not None]
-        signatures, errors = self._snapshot.signatures(failures), defaultdict(set)
+        found = self._history.failures_in(executions, {row.key for row in rows})
+        failures = [
+            each
+            for each in found
+            if (each.execution, each.test) in wanted and each.message is not None
+        ]
+        signatures, errors = self._history.signatures(failures), defaultdict(set)
         for each in failures:
             errors[each.execution, each.test].add(signatures[each.message].text)
         return errors
@@ -140,10 +144,12 @@ def _latest_flakes(place: EnvironmentVerdict) -> list[SuiteExecution]:
 
 
 def _latest_failures(place: EnvironmentVerdict) -> list[SuiteExecution]:
-    marks = place.evidence.trunk if place.evidence else b""
+    marks = place.evidence.trunk
     newest_first = (column for column in reversed(range(len(marks))) if marks[column] != ABSENT)
     columns = sorted(islice(newest_first, RECENT))
-    return [place.history.executions[column] for column in columns if marks[column] != PASSED]
+    return [
+        place.evidence.history.executions[column] for column in columns if marks[column] != PASSED
+    ]
 
 
 def may_be_one(one: Environment, other: Environment) -> bool:

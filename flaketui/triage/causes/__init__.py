@@ -1,7 +1,7 @@
 """Why did this attempt fail? Each rule that applies offers a finding, and the surest one wins."""
 
-from flaketui.analysis.causes import assertions, exceptions, locators, network
-from flaketui.analysis.causes.case import LABELS, Case, Finding, Label
+from flaketui.triage.causes import assertions, exceptions, locators, network
+from flaketui.triage.causes.case import LABELS, Case, Finding, Label
 
 __all__ = ["LABELS", "Case", "Finding", "Label", "findings"]
 

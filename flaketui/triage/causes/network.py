@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from flaketui.analysis.causes.case import TROUBLE, WAITING, Case, Finding, quoted
 from flaketui.digest import BadRequest, PageError
+from flaketui.triage.causes.case import TROUBLE, WAITING, Case, Finding, quoted
 
 _GATEWAY = {408, 429, 502, 503, 504, 507, 520, 521, 522, 523, 524}
 _BACKGROUND = re.compile(

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from flaketui.analysis.causes.case import TROUBLE, WAITING, Case, Finding, quoted
 from flaketui.digest import Digest
+from flaketui.triage.causes.case import TROUBLE, WAITING, Case, Finding, quoted
 
 _HOW = {
     "renamed": "a near match is",

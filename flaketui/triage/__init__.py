@@ -1,0 +1,1 @@
+"""Judging a run's failures: whether each is new, its likely cause, and whether to quarantine."""
