@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from flaketui.platforms import OS_NAME, browser_in
 from flaketui.redaction import clean_name
-from flaketui.text import one_line
+from flaketui.text import TITLE_SEPARATOR, one_line
 
 Status = Literal["passed", "failed", "skipped"]
 Outcome = Literal["passed", "flaky", "failed", "skipped"]
@@ -27,6 +27,10 @@ NOT_QUARANTINED = "not quarantined"
 """The raw status of a failure that counted, though a test of its name in another file is listed."""
 LONG_BROKEN_DAYS = 7
 """A test that has failed for this long is folded away in lists."""
+FOLD_FROM = 5
+"""Fewer long-broken tests than this are not folded, since they hide nothing."""
+TREND_STEPS = 8
+"""The width of a leaderboard's sparklines."""
 MAX_DURATION_MS = 2**31 - 1
 
 # A result's mark is the byte that stands for it in summaries and on screen.
@@ -64,6 +68,13 @@ class Test(NamedTuple):
 
 
 _clean_shared = lru_cache(maxsize=1024)(clean_name)
+
+
+def full_name(test: Test) -> str:
+    # Jest and Mocha give the title, or its end, as the class name.
+    if test.file in ("", test.title) or (" " in test.file and test.title.endswith(test.file)):
+        return test.title
+    return f"{test.file}{TITLE_SEPARATOR}{test.title}"
 
 
 class Environment(NamedTuple):
@@ -371,6 +382,56 @@ class Failure(NamedTuple):
     test: int
     duration_ms: int | None
     message: int | None
+
+
+class VerdictRow(NamedTuple):
+    """A test's line of the leaderboard, in plain values that can be cached.
+
+    `analysis.verdicts.Assessment` explains the fields that it shares with this.
+    """
+
+    key: int
+    test: Test
+    verdict: Verdict
+    verdict_class: VerdictClass | None
+    evidence: Sequence[str]
+    """The kinds of its flakes."""
+    results: int
+    flakes: int
+    failures: int
+    affected_flakes: int
+    affected_results: int
+    """The same counts in the environments where it flakes. Its rate is their ratio."""
+    wasted_ms: int | None
+    red_runs: int
+    proven: bool
+    reason: str
+    where_text: str | None
+    where_label: str
+    clean_streak: int | None
+    clean_needed: int | None
+    burn_in: str | None
+    quarantined: bool
+    gone: bool
+    fail_chance: float | None
+    flaky_somewhere: bool
+    long_broken: bool
+    owners: Sequence[str]
+    trend: Sequence[float | None]
+    """The share of results that failed or flaked, in each equal part of the window."""
+
+
+class Totals(NamedTuple):
+    """The figures above a leaderboard."""
+
+    tests: int
+    flaky: int
+    broken: int
+    recovered: int
+    runs: int
+    outages: int
+    wasted_ms: int
+    red_runs: int
 
 
 def branch_name(ref: str | None) -> str | None:

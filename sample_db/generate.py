@@ -12,11 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from flaketui.history import cache
+from flaketui.history.history import History
+from flaketui.history.selection import Selection
 from flaketui.ingest.importer import import_paths
 from flaketui.ingest.surroundings import Surroundings
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import DAY, HOUR, MINUTE, iso, parse_time
+from flaketui.workspace.project import Project
 from sample_db.catalogue import PARTS, SLOW_SECONDS, TESTS, VERBS
 
 SEED = 7
@@ -245,6 +249,9 @@ def build(database: Path) -> None:
                     RunMetadata(run_id=str(run.number), os=system),
                     later,
                 )
+        # Commands never write to a database that git tracks, so its cache is filled here.
+        selection = Selection.read(History(store, Project(database.parent)), "30d", "")
+        cache.save(selection.history, cache.prepare_update(selection))
         store.compact()
 
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sqlite_utils import Database
 
 from flaketui.store import codecs
-from flaketui.store.database import SCHEMA_VERSION, Store
+from flaketui.store.database import MIGRATION_COUNT, SCHEMA_VERSION, Store
 from flaketui.store.migrations import migrations
 from flaketui.times import DAY
 from tests.reports import FIXTURES, ONE_RUN, SAMPLE, case, history, junit
@@ -63,12 +63,14 @@ def test_a_damaged_database_is_explained(cli):
     assert "restore it from a copy" in cli("export", code=1).stderr
 
 
-def test_reading_neither_creates_nor_changes_a_database(cli):
+def test_reading_never_creates_a_database_and_changes_only_its_cache(cli):
     assert "no database" in cli("export", code=1).stderr
     assert list(Path().iterdir()) == []
     shutil.copy(SAMPLE, ".")
-    cli("export")
+    cli("export", "runs")
     assert Path("flaketui.db").read_bytes() == SAMPLE.read_bytes()
+    cli("export")
+    assert sql("SELECT * FROM revision") == sql("SELECT * FROM revision", SAMPLE)
 
 
 def test_the_sql_view_agrees_with_the_export(cli):
@@ -93,7 +95,7 @@ def test_the_sql_view_agrees_with_the_export(cli):
 
 
 def test_the_schema_version_counts_the_migrations():
-    assert len(migrations.pending(Database(memory=True))) == SCHEMA_VERSION
+    assert len(migrations.pending(Database(memory=True))) == MIGRATION_COUNT
     with Store.temporary().reading() as sql:
         assert sql.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)
 
@@ -114,17 +116,24 @@ def test_schema_5_keeps_its_durations_and_timelines(cli):
     cli.add(ONE_RUN / "report.json")
     views = [cli.rows(view) for view in ("results", "slow")]
     assert any(row["position"] and row["test_started_at"] for row in views[0])
+    order = sql("SELECT position, worker FROM results")
     with closing(sqlite3.connect("flaketui.db")) as db:
         db.create_function(
             "plain", 2, lambda blob, code: blob and zlib.compress(codecs.unpack(blob, code))
         )
-        (results,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'results'").fetchone()
+        triggers = db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall()
         db.executescript(f"""
             UPDATE summaries SET durations = plain(durations, 'i');
             UPDATE timelines SET tests = plain(tests, 'q'), positions = plain(positions, 'q'),
                 workers = plain(workers, 'q'), starts = plain(starts, 'q');
             UPDATE messages SET text = (SELECT text FROM texts WHERE id = messages.id);
-            DROP VIEW results; DROP VIEW texts; {results.replace("texts", "messages")};
+            DROP VIEW results; DROP VIEW texts; DROP VIEW verdicts;
+            CREATE VIEW results AS SELECT text FROM messages;
+            {"".join(f"DROP TRIGGER {name};" for (name,) in triggers)}
+            DROP TABLE revision; DROP TABLE cache_state;
+            DROP TABLE cached_verdicts; DROP TABLE cached_families;
+            ALTER TABLE outcomes DROP COLUMN position;
+            ALTER TABLE outcomes DROP COLUMN worker;
             ALTER TABLE messages DROP COLUMN stack;
             ALTER TABLE pulled DROP COLUMN pruned_before;
             ALTER TABLE shared DROP COLUMN pruned_before;
@@ -132,6 +141,7 @@ def test_schema_5_keeps_its_durations_and_timelines(cli):
             PRAGMA user_version = 5
         """)
     assert [cli.rows(view) for view in ("results", "slow")] == views
+    assert sql("SELECT position, worker FROM results") == order
 
 
 @given(st.lists(st.integers(-(2**31), 2**31 - 1)), st.sampled_from("iq"))

@@ -4,9 +4,11 @@ import compileall
 import json
 import os
 import shutil
+import sqlite3
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -33,10 +35,15 @@ _ACTIONS = {
 }
 
 
-def row(work: str, ours: list[Cost], baseline: list[Cost], target: float) -> None:
+def row(work: str, ours: list[Cost], baseline: list[Cost], target: float | None = None) -> None:
     ratio = min(ours).seconds / min(baseline).seconds
-    verdict = f"{target:.2g}{'' if ratio <= target else ', missed'}"
+    verdict = f"{target:.2g}{'' if ratio <= target else ', missed'}" if target else ""
     print(f"| {work} | {min(ours)} | {min(baseline)} | {ratio:.2f} | {verdict} |", flush=True)
+
+
+def _clear_cache(db: Path) -> None:
+    with closing(sqlite3.connect(db)) as sql, sql:
+        sql.execute("DELETE FROM cache_state")
 
 
 class Bench:
@@ -109,10 +116,17 @@ class Bench:
         row("One run onto 10 million results, to onto none", *in_turns(*jobs), 1.5)
 
     def exploring(self) -> None:
-        empty, ours = in_turns(probe("empty_app"), probe("explorer", self.ten_million))
+        db = self.ten_million
+        empty, cold, ours = in_turns(
+            probe("empty_app"),
+            partial(probe("explorer", db), before=partial(_clear_cache, db)),
+            probe("explorer", db),
+        )
         empty = at("first", empty)
         row("First paint on 10 million, to an empty Textual app", at("first", ours), empty, 1.3)
-        row("The filled leaderboard, to the same", at("filled", ours), empty, 2.5)
+        row("The filled leaderboard, to the same", at("filled", ours), empty, 1.5)
+        row("Every key and pane ready, to the same", at("loaded", ours), empty)
+        row("The filled leaderboard with nothing cached, to the same", at("filled", cold), empty)
         sizes = [self.made(f"{n}-tests.db", data.database, n, 60, 0.01) for n in (500, 50_000)]
         few, many = in_turns(*(probe("explorer", db, *_ACTIONS.values()) for db in sizes))
         for name, keys in _ACTIONS.items():
@@ -121,7 +135,12 @@ class Bench:
     def exporting(self) -> None:
         sizes = [self.made(f"{n}-runs.db", data.database, 5000, n, 0.002) for n in (2000, 20)]
         jobs = (flaketui("export", "tests", "--limit", 50, "--db", db) for db in sizes)
-        row("`export tests --limit 50` on 10 million, to on 100,000", *in_turns(*jobs), 2)
+        row("`export tests --limit 50` on 10 million, to on 100,000", *in_turns(*jobs), 1.5)
+        jobs = (
+            flaketui("export", "tests", "--limit", 50, "--db", db, before=partial(_clear_cache, db))
+            for db in sizes
+        )
+        row("The same with nothing cached", *in_turns(*jobs))
 
     def sizes(self) -> None:
         print(f"\nFile size: {self.ten_million.stat().st_size / 10**7:.1f} bytes a result")

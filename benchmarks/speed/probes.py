@@ -31,6 +31,8 @@ def _timing_first_paint() -> dict[str, float]:
         display(app, screen, renderable)
         if renderable is not None and not app._batch_count:
             times.setdefault("first", time.process_time())
+            if hasattr(app, "page_view") and app.page_view.rows.listing.rows:
+                times.setdefault("filled", time.process_time())
 
     App._display = timed
     return times
@@ -61,7 +63,7 @@ def explorer(db: str, *actions: str) -> None:
         while not pilot.app.loaded:
             await asyncio.sleep(0.005)
         await pilot.app.screen.wait_for_refresh()
-        times["filled"] = time.process_time()
+        times["loaded"] = time.process_time()
         await pilot.app.settled()
         for action in actions:
             start = time.process_time()

@@ -10,8 +10,8 @@ from flaketui.analysis.reasons import progress
 from flaketui.analysis.signatures import blames_infrastructure, headline_of, signature_of
 from flaketui.digest import Digest
 from flaketui.history.conditions import conditions_of
-from flaketui.history.selection import Selection, TestRow, full_name
-from flaketui.model import Environment
+from flaketui.history.selection import Selection, TestRow
+from flaketui.model import Environment, full_name
 from flaketui.text import count
 from flaketui.times import as_datetime, span
 from flaketui.triage.causes.case import Case, quoted

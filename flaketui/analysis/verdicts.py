@@ -1,14 +1,16 @@
 """The records that hold a test's verdict. `assess` computes them."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from flaketui.analysis.evidence import Breakage, Evidence, FlakeKind
-from flaketui.analysis.grid import Grid
+from flaketui.analysis.grid import Grid, ran
 from flaketui.analysis.recovery import Recovery
 from flaketui.analysis.where import Where
-from flaketui.model import Environment, SuiteExecution, Test, Verdict, VerdictClass
+from flaketui.model import PASSED, Environment, SuiteExecution, Test, Verdict, VerdictClass
 
 
 class Flake(NamedTuple):
@@ -95,3 +97,19 @@ class Assessment(NamedTuple):
     @property
     def never_passed(self) -> bool:
         return all(each.evidence.never_passed for each in self.environments)
+
+    def trend(self, steps: int) -> list[float | None]:
+        """The share of results that failed or flaked, in equal parts of the window's runs."""
+        runs = len(self.grid.runs)
+        steps = min(steps, runs)
+        edges = [runs * step // steps for step in range(steps + 1)] if steps else []
+        results, passes = [0] * steps, [0] * steps
+        for history, row in self.grid.rows(self.key):
+            columns = [bisect_left(history.order, edge) for edge in edges]
+            for step, (start, end) in enumerate(pairwise(columns)):
+                results[step] += ran(row[start:end])
+                passes[step] += row.count(PASSED, start, end)
+        return [
+            round((total - passed) / total, 6) if total else None
+            for total, passed in zip(results, passes, strict=True)
+        ]

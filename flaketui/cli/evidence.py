@@ -29,7 +29,7 @@ def command(test: str, db: Path | None, since: Since, label: str | None, folder:
       flaketui evidence 'user login' -o /tmp/login
     """
     from flaketui.files import replace_file
-    from flaketui.history.selection import full_name
+    from flaketui.model import full_name
     from flaketui.views.evidence import HOW_TO_KEEP, kept_files
     from flaketui.views.results import by_test
 

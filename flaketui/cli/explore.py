@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,7 @@ from flaketui.errors import FlaketuiError, UsageError
 from flaketui.history.window import Since
 
 if TYPE_CHECKING:
+    from flaketui.history.cache import Preview
     from flaketui.history.history import History
 
 
@@ -52,7 +55,10 @@ def command(
       flaketui test-results/ --filter browser:webkit
     """
     require_terminal("flaketui export")
-    explore(_opener(paths, db), since, filter_text, theme, ascii_only)
+    if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0], ours=True):
+        db, paths = paths[0], ()
+    read_preview = None if paths else partial(_read_preview, options.database_path(db), since)
+    explore(_opener(paths, db), since, filter_text, theme, ascii_only, read_preview)
 
 
 def require_terminal(instead: str) -> None:
@@ -66,6 +72,7 @@ def explore(
     filter_text: str,
     theme: str,
     ascii_only: bool,
+    read_preview: Callable[[], "Preview | None"] | None = None,
 ) -> None:
     from flaketui.tui.app import Explorer
     from flaketui.tui.loader import DataLoader
@@ -74,13 +81,25 @@ def explore(
         from flaketui.history.filters import Filter
 
         Filter.parse(filter_text)
-    session = DataLoader(open_history, since)
+    session = DataLoader(open_history, since, read_preview)
     app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
     try:
         app.run()
     finally:
         session.close()
     raise click.exceptions.Exit(app.return_code or 0)
+
+
+def _read_preview(path: Path, since: Since) -> "Preview | None":
+    from flaketui.history import cache
+    from flaketui.store.database import Store
+    from flaketui.workspace.project import Project
+
+    # A database that is missing or locked is left for the full load to deal with.
+    with suppress(FlaketuiError), Store.open(path, patience_s=1) as store:
+        if cache.covers(since):
+            return cache.read_preview(store, Project.around(Path.cwd(), path))
+    return None
 
 
 def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "History"]:
@@ -92,8 +111,6 @@ def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "History"]
 
         return History(store, Project.around(Path.cwd(), path))
 
-    if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0], ours=True):
-        db, paths = paths[0], paths[1:]
     if paths:
         from flaketui.cli.import_ import run_import
         from flaketui.model import RunMetadata

@@ -9,6 +9,7 @@ from flaketui.cli import options, say
 from flaketui.errors import UsageError
 from flaketui.export import WRITERS
 from flaketui.export.request import ExportRequest
+from flaketui.history import cache
 from flaketui.history.window import Since
 from flaketui.present.registry import VIEWS
 from flaketui.views.tests import SORTS, sorted_by
@@ -109,6 +110,8 @@ def command(
     options.emit(pieces, output)
     if output and str(output) != "-":
         say(f"Wrote {output}")
+    if view in ("summary", "tests") and format_name != "ctrf":
+        cache.refresh(selection)
 
 
 def _format_of(output: Path | None) -> str:

@@ -27,7 +27,7 @@ def command(test: str, conclusion: str, db: Path | None, since: Since, label: st
       flaketui label 'user login' actual_bug
     """
     from flaketui.export.text import table_lines
-    from flaketui.history.selection import full_name
+    from flaketui.model import full_name
     from flaketui.present.sections import section
     from flaketui.triage.failures import conclude, latest_failure, select_run, triage
 

@@ -30,7 +30,8 @@ def command(old: str, new: str, db: Path | None, apart: bool) -> None:
       flaketui rename 'pays by card' 'checks out with a saved card'
       flaketui rename 63dbf679bef5 tests/test_cart.py::test_total
     """
-    from flaketui.history.selection import full_name, named_among, the_only
+    from flaketui.history.selection import named_among, the_only
+    from flaketui.model import full_name
     from flaketui.workspace import settings
     from flaketui.workspace.quarantine_rules import path_for
 

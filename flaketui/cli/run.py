@@ -16,12 +16,11 @@ from flaketui.cli.import_ import say_notes
 from flaketui.cli.push import share_recent_runs
 from flaketui.errors import FlaketuiError, UsageError
 from flaketui.history.history import History
-from flaketui.history.selection import full_name
 from flaketui.ingest import command_reports, redacting
 from flaketui.ingest.fresh import Fresh, FreshReport, fresh_reports
 from flaketui.ingest.importer import Importer
 from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import Report, RunMetadata
+from flaketui.model import Report, RunMetadata, full_name
 from flaketui.readers import ADAPTER_LOGS
 from flaketui.redaction import clean_name
 from flaketui.runners import backstop

@@ -17,9 +17,9 @@ def write(request: ExportRequest) -> Iterator[str]:
             yield f"\nOnly: {escape(request.filter_summary)}\n"
         return
     context = filter(None, (wording.window(selection.history), request.filter_text))
-    yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"
+    yield f"# Flaky tests\n\n**{escape(wording.headline(selection.totals))}**\n\n"
     yield f"{escape(' · '.join(context))}\n"
-    if len(selection.tests) == 1:
+    if selection.totals.tests == 1:
         yield f"\n{test_summary(selection.tests[0])}"
     for name in SUMMARY if request.view == "summary" else [request.view]:
         found = section(name, selection, request.table_limit)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 
 from flaketui.export.request import ExportRequest
 from flaketui.present.registry import SUMMARY, VIEWS
-from flaketui.views.tests import totals
 from flaketui.views.view import Json, window_json
 
 _OTHER_PANES = SUMMARY[1:]
@@ -26,7 +25,7 @@ def write_json(request: ExportRequest) -> Iterator[str]:
     yield f'{{\n"view": {dumps(request.view)},\n'
     yield f'"window": {dumps(window_json(request.selection.history))},\n'
     if request.view == "summary":
-        yield f'"totals": {dumps(totals(request.selection)._asdict())},\n'
+        yield f'"totals": {dumps(request.selection.totals._asdict())},\n'
     elif figures := request.spec.figures:
         for name, value in figures(request.selection).items():
             yield f'"{name}": {dumps(value)},\n'

@@ -29,12 +29,12 @@ def _lines(request: ExportRequest) -> Iterator[Text]:
     selection, limit = request.selection, request.table_limit
     context = filter(None, (wording.window(selection.history), request.filter_text))
     yield Text(f"flaketui · {' · '.join(context)}")
-    yield Text(wording.headline(selection))
+    yield Text(wording.headline(selection.totals))
     if request.view == "summary" and not selection.history.runs:
         yield from (Text(), Text(why_empty(selection) or ""))
         return
     if request.view == "history" or (
-        request.view in ("summary", "tests") and len(selection.tests) == 1
+        request.view in ("summary", "tests") and selection.totals.tests == 1
     ):
         for row in selection.tests[:limit]:
             yield from (Text(), *details.about_test(row, _WIDTH))

@@ -5,13 +5,14 @@ from functools import partial
 from itertools import groupby
 
 from flaketui.export.records import csv_lines, dumps, json_array
-from flaketui.history.selection import Selection, full_name
-from flaketui.model import Run
+from flaketui.history.selection import Selection
+from flaketui.model import Run, full_name
 from flaketui.present import details, triage
 from flaketui.present.failed_tests import FailedTest, by_test, is_old_failure
+from flaketui.present.wording import folded
 from flaketui.triage.failures import TriageRow, build_error
 from flaketui.views import accuracy
-from flaketui.views.long_broken import fold, folded
+from flaketui.views.long_broken import fold
 from flaketui.views.triage import VIEW
 from flaketui.views.view import window_json
 

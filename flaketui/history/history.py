@@ -107,7 +107,7 @@ class History:
 
     def _current_records(self) -> Records:
         shared = self._shared
-        if shared.records is None or shared.records.revision != self.store.version:
+        if shared.records is None or shared.records.revision != self.store.revision:
             shared.records = load_records(self.store, self.project)
         return shared.records
 
@@ -154,8 +154,11 @@ class History:
 
     def signatures(self, failures: Sequence[Failure]) -> dict[int | None, Signature]:
         """By message, for these failures at least."""
+        return self.signatures_of(each.message for each in failures)
+
+    def signatures_of(self, messages: Iterable[int | None]) -> dict[int | None, Signature]:
         known = self._shared.signatures
-        missing = {each.message for each in failures} - known.keys()
+        missing = {each for each in messages if each not in known}
         texts = queries.texts(self.store, filter(None, missing))
         known.update({key: signature_of(texts.get(key or 0)) for key in missing})
         return known

@@ -19,7 +19,7 @@ from flaketui.workspace.project import Project
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    revision: object
+    revision: int
     """The store's, when these were read."""
     runs: list[Run]
     """Oldest first."""
@@ -63,7 +63,7 @@ class Records:
 
 def load_records(store: Store, project: Project) -> Records:
     with store.reading():
-        revision = store.version
+        revision = store.revision
         runs, tests = queries.all_runs(store), queries.all_tests(store)
         executions = queries.stored_executions(store, runs)
         recorded = renames.recorded(store)

@@ -2,19 +2,23 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from flaketui import collector, runners
 from flaketui.analysis.changes import Change, rate_changes
 from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
+from flaketui.analysis.reasons import reason_for, where_label
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
+from flaketui.history import cache
 from flaketui.history.filters import FIGURES, Filter, Term, bound
 from flaketui.history.history import History
 from flaketui.history.window import Since
-from flaketui.model import Run, SuiteExecution, Test
+from flaketui.model import TREND_STEPS, Run, SuiteExecution, Test, Totals, VerdictRow, full_name
+from flaketui.store.verdicts import CacheState
 from flaketui.text import TITLE_SEPARATOR
 from flaketui.workspace.project import pytest_node
 from flaketui.workspace.quarantine import Quarantined
@@ -42,6 +46,10 @@ class TestRow:
         return self.history.quarantined.get(self.test.test_id)
 
     @property
+    def quarantined(self) -> bool:
+        return self.quarantine is not None
+
+    @property
     def former_tests(self) -> list[Test]:
         return self.history.records.former_tests.get(self.key, [])
 
@@ -66,6 +74,39 @@ class TestRow:
         tests = (self.test, *self.former_tests) if proofs else ()
         proof = max(filter(None, (proofs.get(each.test_id) for each in tests)), default=None)
         return proof.evidence if proof and proof.at > self.assessment.last_trouble else None
+
+    @cached_property
+    def verdict_row(self) -> VerdictRow:
+        found, recovery = self.assessment, self.assessment.recovery
+        affected_flakes, affected_results = found.fraction
+        return VerdictRow(
+            key=self.key,
+            test=self.test,
+            verdict=found.verdict,
+            verdict_class=found.verdict_class,
+            evidence=list(found.flake_kinds),
+            results=found.results,
+            flakes=len(found.flakes),
+            failures=found.failures,
+            affected_flakes=affected_flakes,
+            affected_results=affected_results,
+            wasted_ms=found.wasted_ms,
+            red_runs=len(found.red_runs),
+            proven=found.proven,
+            reason=reason_for(found),
+            where_text=str(found.where) if found.where else None,
+            where_label=where_label(found),
+            clean_streak=recovery.clean if recovery else None,
+            clean_needed=recovery.needed if recovery else None,
+            burn_in=self.burn_in if found.verdict == "flaky" else None,
+            quarantined=self.quarantined,
+            gone=found.gone,
+            fail_chance=found.fail_chance and round(found.fail_chance, 4),
+            flaky_somewhere=found.flaky_somewhere,
+            long_broken=found.long_broken,
+            owners=list(self.owners),
+            trend=found.trend(TREND_STEPS),
+        )
 
     @property
     def _ids(self) -> str:
@@ -129,6 +170,42 @@ class Selection:
         since = Since.parse(since) if isinstance(since, str) else since
         return cls(history.within(since, wanted.scope, reach)).filtered(wanted)
 
+    @cached_property
+    def cache_state(self) -> CacheState | None:
+        """Set if the database's cache holds exactly these tests, in this order."""
+        return cache.state_if_current(self.history) if self is self.whole else None
+
+    @cached_property
+    def totals(self) -> Totals:
+        return self.cache_state.totals if self.cache_state else self.count_totals()
+
+    def count_totals(self) -> Totals:
+        troubled = [row.assessment for row in self.troubled]
+        verdicts = Counter(each.verdict for each in troubled)
+        flaking = [each for each in troubled if each.flakes]
+        history = self.history
+        return Totals(
+            tests=len(self.tests),
+            flaky=verdicts["flaky"],
+            broken=verdicts["broken"],
+            recovered=verdicts["recovered"],
+            runs=len(history.runs),
+            outages=sum(run.key in history.outages for run in history.runs),
+            wasted_ms=sum(each.wasted_ms or 0 for each in flaking),
+            red_runs=len({run for each in flaking for run in each.red_runs}),
+        )
+
+    def leaderboard(self) -> Iterator[VerdictRow]:
+        """From the cache if it is current, so that no test has to be judged."""
+        shown = 0
+        if state := self.cache_state:
+            for row in cache.rows(self.history.store, state):
+                shown += 1
+                yield row
+        # The cache ends early only if another process has replaced it meanwhile.
+        if not state or shown < state.totals.tests:
+            yield from (row.verdict_row for row in self.tests[shown:])
+
     @property
     def narrowed(self) -> bool:
         return self is not self.whole and len(self.tests) < len(self.whole.tests)
@@ -189,13 +266,6 @@ class Selection:
     @cached_property
     def _pick(self) -> Callable[[bytes], bytes]:
         return picker(sorted(self.by_key))
-
-
-def full_name(test: Test) -> str:
-    # Jest and Mocha give the title, or its end, as the class name.
-    if test.file in ("", test.title) or (" " in test.file and test.title.endswith(test.file)):
-        return test.title
-    return f"{test.file}{TITLE_SEPARATOR}{test.title}"
 
 
 def named_among(tests: list[Test], text: str) -> list[Test]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from flaketui import runners
 from flaketui.errors import UsageError
-from flaketui.history.selection import full_name, named_among
+from flaketui.history.selection import named_among
 from flaketui.identity.edits import path_parts
 from flaketui.ingest.fresh import fresh_reports
-from flaketui.model import Report, Test
+from flaketui.model import Report, Test, full_name
 from flaketui.runners.base import Runner
 from flaketui.runners.trials import Case
 from flaketui.text import TITLE_SEPARATOR

@@ -1,6 +1,6 @@
 """A run's triage in a few lines, to follow the runner's own output."""
 
-from flaketui.history.selection import full_name
+from flaketui.model import full_name
 from flaketui.present.triage import headline
 from flaketui.triage.failures import TriageRow
 

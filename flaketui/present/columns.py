@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
-from flaketui.analysis.reasons import where_label
 from flaketui.analysis.signatures import headline_of
 from flaketui.history.results import ResultRow
-from flaketui.history.selection import TestRow, full_name
 from flaketui.model import MARKS, Attempt
 from flaketui.present import wording
+from flaketui.present.leaderboard import ID, NAME, number
 from flaketui.present.table import Column
-from flaketui.present.wording import NOTHING, duration, fraction, percent, short_name
+from flaketui.present.wording import NOTHING, duration, percent
 from flaketui.screens import Screen
 from flaketui.times import as_datetime
 from flaketui.views.changes import ChangeRow
@@ -20,68 +19,11 @@ from flaketui.views.errors import Group
 from flaketui.views.plan import PlanRow
 from flaketui.views.runs import RunRow
 from flaketui.views.slow import SlowRow
-from flaketui.views.trend import Day, spark
+from flaketui.views.trend import Day
 
-_SPARKLINE_WIDTH = 8
 _BAR_WIDTH = 10
 _ACTION_STYLES = {"quarantine": "failed", "fix": "flaky", "release": "good", "watch": "quiet"}
 _CHANGE_STYLES = {"broke": "failed", "worse": "flaky", "slower": "flaky"}
-
-
-def _name(row: Any) -> Text:
-    listed = getattr(row, "quarantine", None) or getattr(row, "entry", None)
-    return Text.assemble(("[Q] ", "key") if listed else "", short_name(row.test))
-
-
-def _number(value: int, style: str = "") -> Text:
-    return Text(f"{value:,}", style) if value else Text(NOTHING, "quiet")
-
-
-def _flakes(row: TestRow) -> Text:
-    flakes, results = row.assessment.fraction
-    return Text(fraction(flakes, results), "" if flakes else "quiet")
-
-
-def _rate(row: TestRow) -> Text:
-    return Text(percent(row.assessment.rate)) if row.assessment.flakes else Text(NOTHING, "quiet")
-
-
-def _lost(row: TestRow) -> Text:
-    return (
-        Text(duration(row.assessment.wasted_ms))
-        if row.assessment.wasted_ms
-        else Text(NOTHING, "quiet")
-    )
-
-
-NAME: Column[Any] = Column(
-    "Test", _name, 30, grow=3, keep_end=True, is_name=True, exported=lambda row: full_name(row.test)
-)
-ID: Column[Any] = Column("Id", lambda row: Text(row.test.test_id, "quiet"), 12, on_screen=False)
-VERDICT: Column[TestRow] = Column("Verdict", lambda row: wording.verdict(row.assessment), 14)
-FLAKES: Column[TestRow] = Column("Flakes", _flakes, 8, align="right", drop=1)
-TREND: Column[TestRow] = Column(
-    "Trend",
-    lambda row: wording.sparkline(spark(row.assessment, _SPARKLINE_WIDTH)),
-    _SPARKLINE_WIDTH,
-    drop=3,
-)
-OWNER: Column[TestRow] = Column(
-    "Owner", lambda row: Text(" ".join(row.owners), "quiet"), 18, grow=1, drop=7
-)
-
-TESTS: list[Column[TestRow]] = [
-    NAME,
-    VERDICT,
-    FLAKES,
-    Column("Rate", _rate, 4, align="right", drop=4),
-    TREND,
-    Column("Lost", _lost, 5, align="right", drop=2),
-    Column("Red runs", lambda row: _number(len(row.assessment.red_runs)), 8, align="right", drop=6),
-    Column("Where", lambda row: where_label(row.assessment), 15, drop=5),
-    OWNER,
-    ID,
-]
 
 
 def outcome(name: Any) -> Text:
@@ -177,9 +119,9 @@ RUNS: list[Column[RunRow]] = [
     Column("Commit", lambda row: wording.commit(row.run), 8, drop=4),
     Column("Pass", lambda row: percent(row.pass_rate), 4, align="right"),
     Column("Trouble", _trouble_bar, _BAR_WIDTH, drop=2),
-    Column("Passed", lambda row: _number(row.counts.passed), 6, align="right", drop=5),
-    Column("Flaky", lambda row: _number(row.counts.flaky, "flaky"), 5, align="right", drop=3),
-    Column("Failed", lambda row: _number(row.counts.failed, "failed"), 6, align="right"),
+    Column("Passed", lambda row: number(row.counts.passed), 6, align="right", drop=5),
+    Column("Flaky", lambda row: number(row.counts.flaky, "flaky"), 5, align="right", drop=3),
+    Column("Failed", lambda row: number(row.counts.failed, "failed"), 6, align="right"),
     Column("Note", _run_note, 14, grow=3),
 ]
 
@@ -213,9 +155,9 @@ PLAN: list[Column[PlanRow]] = [
 DAYS: list[Column[Day]] = [
     Column("Day", lambda row: f"{as_datetime(row.start):%Y-%m-%d}" if row.start else "undated", 10),
     Column("Results", lambda row: f"{row.counts.results:,}", 7, align="right"),
-    Column("Flakes", lambda row: _number(row.counts.flakes), 6, align="right"),
+    Column("Flakes", lambda row: number(row.counts.flakes), 6, align="right"),
     Column("Rate", lambda row: percent(row.counts.flakes, row.counts.results), 5, align="right"),
-    Column("Failures", lambda row: _number(row.counts.failed), 8, align="right"),
+    Column("Failures", lambda row: number(row.counts.failed), 8, align="right"),
 ]
 
 SCREENS: list[Column[Screen]] = [

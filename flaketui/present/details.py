@@ -6,8 +6,8 @@ from rich.text import Text
 from flaketui.analysis.reasons import progress, reason_for
 from flaketui.history.conditions import LEAST_FLAKES, conditions_of
 from flaketui.history.results import ResultRow
-from flaketui.history.selection import Selection, TestRow, full_name
-from flaketui.model import MARKS, Attempt, Run
+from flaketui.history.selection import Selection, TestRow
+from flaketui.model import MARKS, Attempt, Run, full_name
 from flaketui.present import wording
 from flaketui.present.history_lines import history_lines
 from flaketui.present.table import fit
@@ -202,7 +202,7 @@ def message_lines(message: str | None) -> list[Text]:
 
 def change_lines(row: ChangeRow) -> list[Text]:
     change = row.change
-    since = f"{wording.changed_where(row)} since {wording.moment(row.run.started_at)}"
+    since = f"{row.where} since {wording.moment(row.run.started_at)}"
     likely = f" · {wording.sureness(row)} likely"
     lines = [Text.assemble((f"{wording.shift(row)}{since}", "heading"), quiet(likely))]
     if not change.durations_ms:

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from flaketui.analysis.reasons import reason_for
 from flaketui.history.selection import Selection
-from flaketui.present import columns, wording
+from flaketui.present import wording
+from flaketui.present.leaderboard import NAME
 from flaketui.present.markdown import escape, table
 from flaketui.present.table import Column, fit
 from flaketui.text import count
@@ -50,7 +51,7 @@ def _evidence(row: EventRow) -> str:
 
 EVENTS: list[Column[EventRow]] = [
     Column("What", lambda row: Text(_WORDS[row.event], _STYLES.get(row.event, "good")), 12),
-    columns.NAME,
+    NAME,
     Column("Lost", lambda row: wording.duration(row.lost_ms or None), 5, align="right", drop=1),
     Column("Owner", lambda row: Text(" ".join(row.owners), "quiet"), 18, drop=3),
     Column("Evidence", _evidence, 30, grow=3, drop=2),

@@ -9,7 +9,8 @@ from rich.text import Text
 
 from flaketui.history.selection import Selection
 from flaketui.model import Environment, SuiteExecution, Test
-from flaketui.present import columns, triage
+from flaketui.present import triage
+from flaketui.present.leaderboard import NAME
 from flaketui.present.table import Column
 from flaketui.text import count
 from flaketui.triage.failures import TriageRow
@@ -72,7 +73,7 @@ _CAUSE = [
 # In a narrow terminal the cause is dropped before the name is cut: the pane below also gives it.
 COLUMNS: list[Column[FailedTest]] = [
     _STATUS,
-    replace(columns.NAME, width=26),
+    replace(NAME, width=26),
     Column("Where", _where, _WHERE_WIDTH, drop=2),
     *_CAUSE,
 ]

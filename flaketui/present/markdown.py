@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from flaketui.analysis.reasons import reason_for
-from flaketui.history.selection import TestRow, full_name
+from flaketui.history.selection import TestRow
+from flaketui.model import full_name
 from flaketui.present import wording
 from flaketui.text import count
 from flaketui.views.changes import changes_of

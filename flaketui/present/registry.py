@@ -9,7 +9,7 @@ from typing import Any
 
 from flaketui.history.results import ResultRow
 from flaketui.history.selection import Selection
-from flaketui.present import columns, digest, matrix, triage, wording
+from flaketui.present import columns, digest, leaderboard, matrix, triage, wording
 from flaketui.present.table import Column
 from flaketui.views import (
     accuracy,
@@ -78,7 +78,7 @@ def _newest_first(selection: Selection) -> Iterator[ResultRow]:
 _ENTRIES = (
     ViewSpec(
         tests.VIEW, "Tests", "Every test, flakes first by the time that they waste",
-        columns.TESTS, key="1",
+        leaderboard.COLUMNS, key="1", rows=Selection.leaderboard,
     ),
     ViewSpec(
         errors.VIEW, "Errors", "Failures grouped by their error", columns.ERRORS, key="2",

@@ -10,8 +10,7 @@ from flaketui.analysis.outages import STOPPED_ON_PURPOSE
 from flaketui.analysis.signatures import headline_of
 from flaketui.digest import Digest
 from flaketui.history.results import ResultRow
-from flaketui.history.selection import full_name
-from flaketui.model import Attachment, Attempt, Run
+from flaketui.model import Attachment, Attempt, Run, full_name
 from flaketui.present import wording
 from flaketui.present.markdown import escape, link, table
 from flaketui.present.table import Column

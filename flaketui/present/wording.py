@@ -1,23 +1,26 @@
 """Small phrases and glyph strings."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from math import ceil, sqrt
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from rich.text import Text
 
-from flaketui.analysis.reasons import named_environments
-from flaketui.analysis.verdicts import Assessment
-from flaketui.history.history import History
-from flaketui.history.selection import Selection, full_name
-from flaketui.model import OUTCOMES, Run, Test
+from flaketui.model import LONG_BROKEN_DAYS, OUTCOMES, Run, Test, Totals, VerdictRow, full_name
 from flaketui.present.styles import BLOCKS
-from flaketui.screens import Screen
 from flaketui.text import TITLE_SEPARATOR, count
 from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
-from flaketui.views.changes import ChangeRow
-from flaketui.views.tests import totals
+
+# The explorer draws cached verdicts with this module, before it loads the analysis.
+if TYPE_CHECKING:
+    from flaketui.analysis.verdicts import Assessment
+    from flaketui.history.history import History
+    from flaketui.history.selection import Selection
+    from flaketui.screens import Screen
+    from flaketui.views.changes import ChangeRow
 
 NOTHING = "-"
 VERDICT_STYLES = {"flaky": "flaky", "broken": "failed", "recovered": "good"}
@@ -79,12 +82,12 @@ def short_name(test: Test) -> str:
     return f"{stem}{TITLE_SEPARATOR}{test.title}"
 
 
-def verdict(assessment: Assessment) -> Text:
+def verdict(assessment: Assessment | VerdictRow) -> Text:
     if assessment.gone:
         return Text("no longer runs", "quiet")
     word = assessment.verdict_class or assessment.verdict
     suspected = assessment.verdict == "flaky" and not assessment.proven
-    if assessment.verdict == "broken" and assessment.having("flaky"):
+    if assessment.verdict == "broken" and assessment.flaky_somewhere:
         return Text.assemble(("broken", "failed"), " + ", ("flaky", "flaky"))
     return Text(
         f"{word}{'?' if suspected else ''}", VERDICT_STYLES.get(assessment.verdict, "quiet")
@@ -114,8 +117,11 @@ def marks(symbols: str) -> Text:
     return line
 
 
-def headline(selection: Selection, with_size: bool = True) -> str:
-    total = totals(selection)
+def folded(number: int, noun: str = "test") -> str:
+    return f"{count(number, noun)} red for {LONG_BROKEN_DAYS} days or more"
+
+
+def headline(total: Totals, with_size: bool = True) -> str:
     parts = [f"{total.flaky:,} flaky", f"{total.broken:,} broken"]
     if total.wasted_ms:
         parts.append(f"{span(total.wasted_ms)} lost")
@@ -179,11 +185,4 @@ def change(row: ChangeRow) -> str:
     when = (
         f"since {day(row.run.started_at)}" if row.run.started_at else f"since run {row.run.label}"
     )
-    return f"{shift(row)}{changed_where(row)} {when}: {suspects(row)}"
-
-
-def changed_where(row: ChangeRow) -> str:
-    assessment, changed = row.row.assessment, row.change.environments
-    return named_environments(
-        assessment, [e for e in assessment.environments if e.environment in changed]
-    )
+    return f"{shift(row)}{row.where} {when}: {suspects(row)}"

@@ -21,7 +21,9 @@ APPLICATION_ID = int.from_bytes(b"flak")
 SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 120
 SCHEMA_VERSION = 7
-"""The number of migrations, so that an up-to-date file opens without loading them."""
+"""Raised once for each release that has new migrations."""
+MIGRATION_COUNT = 8
+"""How many `migrations` there are, so that an up-to-date file opens without loading them."""
 
 _NEXT_STEPS = {
     "SQLITE_FULL": "free some disk space and repeat the command; nothing is lost",
@@ -69,8 +71,9 @@ class Store:
             try:
                 store._connection.execute(f"PRAGMA busy_timeout = {patience_s * 1000}")
                 if store._is_behind():
-                    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-                    if not create and (untouched or not writable or not path.stat().st_size):
+                    if not create and (
+                        untouched or not store.is_writable or not path.stat().st_size
+                    ):
                         store = cls._private_copy(store)
                     store._migrate()
             except BaseException:
@@ -105,10 +108,27 @@ class Store:
         self.close()
 
     @property
-    def version(self) -> tuple[int, int]:
-        """It changes with every write, by this process or another."""
+    def is_writable(self) -> bool:
+        """SQLite also needs the folder, for its journal."""
+        return not self.path or all(os.access(e, os.W_OK) for e in (self.path, self.path.parent))
+
+    @property
+    def revision(self) -> int:
+        """It rises whenever runs, results or tests change, in this process or another."""
         with self.reading() as sql:
-            return sql.execute("PRAGMA data_version").fetchone()[0], sql.total_changes
+            number: int = sql.execute("SELECT number FROM revision").fetchone()[0]
+        return number
+
+    @contextmanager
+    def waiting_at_most(self, milliseconds: int) -> Iterator[None]:
+        """For a write that is better skipped than waited for."""
+        with self._lock:
+            (usual,) = self._connection.execute("PRAGMA busy_timeout").fetchone()
+            self._connection.execute(f"PRAGMA busy_timeout = {milliseconds}")
+            try:
+                yield
+            finally:
+                self._connection.execute(f"PRAGMA busy_timeout = {usual}")
 
     def compact(self) -> None:
         """Give free pages back to the disk."""
@@ -156,11 +176,11 @@ class Store:
             applied = (
                 version and sql.execute("SELECT count(*) FROM _sqlite_migrations").fetchone()[0]
             )
-        if max(version, applied) > SCHEMA_VERSION:
+        if version > SCHEMA_VERSION or applied > MIGRATION_COUNT:
             raise StoreError(
                 f"{self.name} was written by a newer flaketui: upgrade flaketui to open it"
             )
-        return version < SCHEMA_VERSION
+        return version < SCHEMA_VERSION or applied < MIGRATION_COUNT
 
     def _migrate(self) -> None:
         from flaketui.store.migrations import migrate

@@ -7,8 +7,9 @@ from pathlib import Path
 from flaketui.identity.names import steady
 from flaketui.model import Test
 from flaketui.redaction import project_secrets
+from flaketui.store import timelines
 from flaketui.store.redacting import redact_again
-from flaketui.store.schema import Database, Migrations, create_schema
+from flaketui.store.schema import RESULTS_VIEW, VERDICT_CACHE, Database, Migrations, create_schema
 from flaketui.store.texts import text_key
 
 migrations = Migrations("flaketui")
@@ -219,3 +220,26 @@ def redact_again_and_track_pruning(db: Database) -> None:
     # A private copy has no path, and then both folders are the current one.
     (path,) = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()
     redact_again(db.conn, project_secrets(Path(), Path(path).parent))
+
+
+@migrations()
+def cache_verdicts_and_show_order(db: Database) -> None:
+    db.executescript(
+        f"""
+        ALTER TABLE outcomes ADD COLUMN position INTEGER;
+        ALTER TABLE outcomes ADD COLUMN worker INTEGER;
+        DROP VIEW results;
+        {VERDICT_CACHE}
+        {RESULTS_VIEW}
+        """
+    )
+    for (execution,) in db.execute("SELECT DISTINCT execution FROM timelines").fetchall():
+        for each in timelines.read(db.conn, [execution]):
+            db.conn.executemany(
+                "UPDATE outcomes SET position = ?, worker = ?"
+                " WHERE execution = ? AND test = ? AND report = ?",
+                (
+                    (slot.position, slot.worker, execution, test, each.report)
+                    for test, slot in each.slots().items()
+                ),
+            )

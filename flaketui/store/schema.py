@@ -10,7 +10,7 @@ import flaketui.arrays  # noqa: F401
 # isort: split
 from sqlite_utils import Database, Migrations
 
-__all__ = ["Database", "Migrations", "create_schema"]
+__all__ = ["RESULTS_VIEW", "VERDICT_CACHE", "Database", "Migrations", "create_schema"]
 
 _SCHEMA = """
 CREATE TABLE runs (
@@ -106,6 +106,8 @@ CREATE TABLE outcomes (
     mark INTEGER NOT NULL,
     duration_ms INTEGER,
     report INTEGER NOT NULL REFERENCES reports (id),
+    position INTEGER,
+    worker INTEGER,
     PRIMARY KEY (execution, test)
 ) WITHOUT ROWID;
 CREATE TABLE messages (
@@ -193,6 +195,72 @@ CREATE TABLE renames (
 CREATE VIEW texts AS
 SELECT id, text || coalesce((SELECT text FROM messages WHERE id = own.stack), '') AS text
 FROM messages AS own;
+"""
+
+VERDICT_CACHE = """
+CREATE TABLE revision (number INTEGER NOT NULL);
+INSERT INTO revision VALUES (0);
+CREATE TRIGGER run_added AFTER INSERT ON runs BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TRIGGER run_changed AFTER UPDATE ON runs BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TRIGGER run_dropped AFTER DELETE ON runs BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TRIGGER test_changed AFTER UPDATE OF file, title, runner, path, line, tags ON tests
+    BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TRIGGER rename_added AFTER INSERT ON renames
+    BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TABLE cache_state (
+    revision INTEGER NOT NULL,
+    algorithm INTEGER NOT NULL,
+    settings TEXT NOT NULL,
+    context TEXT NOT NULL,
+    totals TEXT NOT NULL,
+    has_owners INTEGER NOT NULL
+);
+CREATE TABLE cached_verdicts (
+    rank INTEGER PRIMARY KEY,
+    test INTEGER NOT NULL REFERENCES tests (id),
+    verdict TEXT NOT NULL,
+    verdict_class TEXT,
+    evidence TEXT NOT NULL,
+    results INTEGER NOT NULL,
+    flakes INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    affected_flakes INTEGER NOT NULL,
+    affected_results INTEGER NOT NULL,
+    wasted_ms INTEGER,
+    red_runs INTEGER NOT NULL,
+    proven INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    where_text TEXT,
+    where_label TEXT NOT NULL,
+    clean_streak INTEGER,
+    clean_needed INTEGER,
+    burn_in TEXT,
+    quarantined INTEGER NOT NULL,
+    gone INTEGER NOT NULL,
+    fail_chance REAL,
+    flaky_somewhere INTEGER NOT NULL,
+    long_broken INTEGER NOT NULL,
+    owners TEXT NOT NULL,
+    trend TEXT NOT NULL
+);
+CREATE TABLE cached_families (
+    message INTEGER PRIMARY KEY REFERENCES messages (id),
+    family TEXT NOT NULL
+);
+CREATE VIEW verdicts AS
+SELECT
+    tests.test_id, nullif(tests.file, '') AS file, tests.title,
+    verdict, verdict_class AS class, evidence, results, flakes, failures,
+    round(1.0 * affected_flakes / affected_results, 6) AS rate,
+    wasted_ms, red_runs, proven, reason, where_text AS "where", clean_streak, clean_needed,
+    burn_in, quarantined, gone, fail_chance,
+    (SELECT revision FROM cache_state) IS NOT (SELECT number FROM revision) AS stale
+FROM cached_verdicts JOIN tests ON tests.id = cached_verdicts.test
+ORDER BY rank;
+"""
+"""Every import or prune changes a row of `runs`, so the triggers need not watch the results."""
+
+RESULTS_VIEW = """
 CREATE VIEW results AS
 SELECT
     tests.test_id, tests.file, tests.title,
@@ -209,14 +277,21 @@ SELECT
      WHERE attempts.execution = outcomes.execution AND attempts.test = outcomes.test
         AND attempts.status = 'failed'
      ORDER BY attempts.number DESC LIMIT 1) AS message,
-    coalesce(environments.env, '{}') AS env, runs.kind
-FROM outcomes
-JOIN executions ON executions.id = outcomes.execution
+    coalesce(environments.env, '{}') AS env, runs.kind,
+    outcomes.position, outcomes.worker,
+    (SELECT family FROM attempts JOIN cached_families USING (message)
+     WHERE attempts.execution = outcomes.execution AND attempts.test = outcomes.test
+        AND attempts.status = 'failed'
+     ORDER BY attempts.number DESC LIMIT 1) AS family
+FROM executions
 JOIN runs ON runs.id = executions.run
 JOIN environments ON environments.id = executions.environment
+CROSS JOIN outcomes ON outcomes.execution = executions.id
 JOIN tests ON tests.id = outcomes.test
 """
+"""CROSS JOIN makes SQLite visit the executions first. One test's results are then found by the
+primary key of `outcomes`, with no index on the test."""
 
 
 def create_schema(db: Database) -> None:
-    db.executescript(_SCHEMA)
+    db.executescript(_SCHEMA + VERDICT_CACHE + RESULTS_VIEW)

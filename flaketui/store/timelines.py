@@ -23,40 +23,46 @@ _NO_SLOT = Slot()
 Column = Sequence[int | None]
 
 
+class Columns(NamedTuple):
+    """A slot's fields, each with a value for every test. None where the report gives none."""
+
+    positions: Column | None
+    workers: Column | None
+    starts: Column | None
+
+
 class Timeline(NamedTuple):
     """What one report says of one execution. Positions and workers count within the report."""
 
     execution: int
     report: int
     tests: Sequence[int]
-    columns: tuple[Column | None, ...]
-    """In the order of a slot's fields. None where the report gives none."""
+    columns: Columns
 
     def slots(self, only: Container[int] | None = None) -> dict[int, Slot]:
         """By test."""
         rows = zip(self.tests, *(each or repeat(None) for each in self.columns), strict=False)
-        return {row[0]: Slot(*row[1:]) for row in rows if only is None or row[0] in only}
+        return {test: Slot(*slot) for test, *slot in rows if only is None or test in only}
 
 
-def write(
-    sql: sqlite3.Connection,
-    execution: int,
-    report: int,
-    tests: Sequence[int],
-    slots: Sequence[Slot | None],
-    positions: Sequence[int] | None,
-) -> None:
-    """`positions` stand in where no slot has one."""
-    columns: list[tuple[int | None, ...]] = [(), (), ()]
+def columns_of(slots: Sequence[Slot | None], positions: Sequence[int] | None) -> Columns:
+    """`positions` are used if no slot has one."""
+    columns = Columns(None, None, None)
     if any(slots):
-        columns = list(zip(*[slot or _NO_SLOT for slot in slots], strict=True))
-    if positions and not any(columns[0]):
-        columns[0] = tuple(positions)
-    packed = list(map(_pack, columns))
-    if any(packed):
+        fields = zip(*[slot or _NO_SLOT for slot in slots], strict=True)
+        columns = Columns(*(None if each.count(None) == len(each) else each for each in fields))
+    if positions and not any(columns.positions or ()):
+        return columns._replace(positions=positions)
+    return columns
+
+
+def write(sql: sqlite3.Connection, timeline: Timeline) -> None:
+    if any(timeline.columns):
+        columns = (timeline.tests, *timeline.columns)
+        packed = [_pack(tuple(each)) if each else None for each in columns]
         sql.execute(
             "INSERT INTO timelines VALUES (?, ?, ?, ?, ?, ?)",
-            [execution, report, _pack(tuple(tests)), *packed],
+            [timeline.execution, timeline.report, *packed],
         )
 
 
@@ -67,7 +73,7 @@ def read(sql: sqlite3.Connection, executions: Iterable[int]) -> Iterator[Timelin
         f" WHERE execution IN {EACH} ORDER BY execution, begins",
         [listed(executions)],
     ).fetchall():
-        yield Timeline(execution, report, _numbers(tests), tuple(map(_unpack, columns)))
+        yield Timeline(execution, report, _numbers(tests), Columns(*map(_unpack, columns)))
 
 
 def timelines_of(
@@ -91,9 +97,7 @@ def parameters_of(store: Store, timelines: Collection[Timeline]) -> dict[int, Pa
 
 # A suite mostly keeps its order from run to run, so the same columns come again and again.
 @lru_cache(maxsize=8)
-def _pack(column: tuple[int | None, ...]) -> bytes | None:
-    if column.count(None) == len(column):
-        return None
+def _pack(column: tuple[int | None, ...]) -> bytes:
     numbers = [_UNKNOWN if each is None else each for each in column]
     return codecs.pack(array("q", map(sub, numbers, chain([0], numbers))))
 

@@ -19,7 +19,7 @@ from flaketui.model import (
     Test,
 )
 from flaketui.redaction import REDACTED
-from flaketui.store import codecs, files, renames, texts, timelines, transfers
+from flaketui.store import codecs, files, renames, texts, timelines, transfers, verdicts
 from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
 from flaketui.store.queries import RunLoader
@@ -41,10 +41,12 @@ class _OpenExecution:
 
 
 @cache
-def _outcomes_insert(results: int) -> str:
+def _outcomes_insert(names: tuple[str, ...], results: int) -> str:
+    """Its parameters are the execution, the report, and then each result's values for `names`."""
+    row = f"({', '.join('?' * len(names))})"
     return (
-        "INSERT INTO outcomes SELECT ?, column1, column2, column3, ?"
-        f" FROM (VALUES {', '.join(['(?, ?, ?)'] * results)})"
+        f"INSERT INTO outcomes (execution, report, {', '.join(names)})"
+        f" SELECT ?, ?, * FROM (VALUES {', '.join([row] * results)})"
     )
 
 
@@ -98,7 +100,10 @@ class ResultWriter:
         # Results come by the million, so they are handled a column at a time.
         tests, _, outcomes, durations, details, _, slots = zip(*results, strict=True)
         keys = self._keys_of(tests, report.record.begins)
-        timelines.write(self._sql, execution.key, report.key, keys, slots, positions)
+        order = timelines.columns_of(slots, positions)
+        timelines.write(self._sql, timelines.Timeline(execution.key, report.key, keys, order))
+        optional = {"position": order.positions, "worker": order.workers}
+        known = {name: column for name, column in optional.items() if column}
         summary, marks = execution.summary, bytes(map(MARKS.__getitem__, outcomes))
         summary.reach(max(keys))
         if not summary.marks.isspace():
@@ -107,15 +112,23 @@ class ResultWriter:
                 self._extend(execution, key, report.key, result)
             keys, marks = list(compress(keys, is_new)), bytes(compress(marks, is_new))
             durations, details = (tuple(compress(each, is_new)) for each in (durations, details))
+            known = {name: tuple(compress(column, is_new)) for name, column in known.items()}
         summary.fill(keys, marks, durations)
         for key, attempts in sorted(compress(zip(keys, details, strict=True), details)):
             self._insert_attempts(execution.key, key, report.key, attempts, 0)
             summary.set_duration(key, attempts[-1].duration_ms)
-        values = list(chain.from_iterable(sorted(zip(keys, marks, durations, strict=True))))
+        columns = {"test": keys, "mark": marks, "duration_ms": durations, **known}
+        self._insert_outcomes(execution.key, report.key, columns)
+
+    def _insert_outcomes(
+        self, execution: int, report: int, columns: Mapping[str, Sequence[int | None]]
+    ) -> None:
+        rows = sorted(zip(*columns.values(), strict=True))
         # Many rows to a statement take half the time of executemany.
-        for start in range(0, len(values), 3 * _ROWS_AT_ONCE):
-            some = values[start : start + 3 * _ROWS_AT_ONCE]
-            self._sql.execute(_outcomes_insert(len(some) // 3), [execution.key, report.key, *some])
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            insert = _outcomes_insert(tuple(columns), len(some))
+            self._sql.execute(insert, [execution, report, *chain.from_iterable(some)])
 
     def _keys_of(self, tests: Sequence[Test], seen_at: int) -> list[int]:
         known = self._test_keys
@@ -286,5 +299,6 @@ def drop_runs(store: Store, runs: Collection[int], before: int, renamed: Mapping
         for run in runs:
             writer.clear(run)
         texts.drop_unused(sql)
+        verdicts.clear(store)
         files.drop_unused(store)
     store.compact()

@@ -68,6 +68,10 @@ class TriageRow:
         return self.row.test
 
     @property
+    def quarantined(self) -> bool:
+        return self.quarantine is not None
+
+    @property
     def execution(self) -> SuiteExecution:
         return self.row.execution
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from flaketui.analysis.reasons import reason_for
 from flaketui.errors import FlaketuiError
 from flaketui.history.history import History
-from flaketui.history.selection import Selection, TestRow, full_name, named_among
+from flaketui.history.selection import Selection, TestRow, named_among
 from flaketui.identity.edits import classes_in
 from flaketui.identity.stand_ins import is_stand_in
+from flaketui.model import full_name
 from flaketui.redaction import clean_name
 from flaketui.text import TITLE_SEPARATOR, count
 from flaketui.workspace.project import Project

@@ -107,13 +107,21 @@ class Explorer(Navigator, inherit_bindings=False):
                 await palette.close(run_highlighted=event.key in _ENTER)
                 self.draw_header_footer()
                 return
-        elif not self.filter_input.display and bindings.needs_loaded_page(event.key):
+        elif self._must_wait_for_page(event.key):
             await self.finished("load")
         await super().on_event(event)
         # Twice: the key bubbles up to the app, which may run an editing action such as backspace,
         # and then the input's `Changed` message bubbles up too.
         await self._drain_message_queues()
         await self._drain_message_queues()
+
+    def _must_wait_for_page(self, key: str) -> bool:
+        if self.filter_input.display or not bindings.needs_loaded_page(key):
+            return False
+        # The cursor can move among cached verdicts, as far as they go.
+        rows = self.page_view.rows
+        has_room = self.previewing and rows.row_index + 1 < len(rows.listing.rows)
+        return not (has_room and bindings.moves_one_row(key))
 
     async def _drain_message_queues(self) -> None:
         """Waits until the focused input and its ancestors have handled what was sent to them."""

@@ -91,6 +91,10 @@ def needs_loaded_page(key: str) -> bool:
     return binding is not None and binding not in (BACK, QUIT) and binding.group != VIEW_KEYS
 
 
+def moves_one_row(key: str) -> bool:
+    return key in _BY_KEY and _BY_KEY[key].action in ("move(1)", "move(-1)")
+
+
 def documented_bindings() -> list[Binding]:
     """`BINDINGS`, with each number key named after its view."""
     from flaketui.present.registry import TABS

@@ -7,28 +7,39 @@ import gc
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from flaketui import collector
-from flaketui.tui.page import FoldRow
+from flaketui.tui.page import FoldRow, Listing
 
 if TYPE_CHECKING:
+    from flaketui.history.cache import Preview
     from flaketui.history.filters import Filter
     from flaketui.history.history import History
     from flaketui.history.selection import Selection
     from flaketui.history.window import Since
-    from flaketui.tui.page import ExplorerPage, Listing
+    from flaketui.tui.page import ExplorerPage
 
 Answer = TypeVar("Answer")
+_SAVE_TIMEOUT_S = 5
 _CACHED_SELECTIONS = 3
 """How many windows and scopes stay loaded."""
 
 
 class DataLoader:
-    def __init__(self, open_history: Callable[[], History], since: Since) -> None:
+    def __init__(
+        self,
+        open_history: Callable[[], History],
+        since: Since,
+        read_preview: Callable[[], Preview | None] | None = None,
+    ) -> None:
+        """With `read_preview`, the explorer starts from the cached verdicts and refreshes them."""
         self.since = since
+        self.read_preview = read_preview
+        self._saving = threading.Event()
         self._open_history = open_history
         self._history: History | None = None
         self._stale = False
@@ -37,22 +48,28 @@ class DataLoader:
 
     async def run_query(self, work: Callable[[], Answer]) -> Answer:
         """Runs `work` in a thread, after earlier queries. Skips it if cancelled while waiting."""
-        answer: Future[Answer] = Future()
+        return await _in_thread(work, self._lock)
 
-        def run() -> None:
-            with self._lock:
-                if not answer.set_running_or_notify_cancel():
-                    return
-                try:
-                    result = work()
-                except BaseException as error:
-                    answer.set_exception(error)
-                    return
-            answer.set_result(result)
+    async def refresh_cache(self, selection: Selection) -> None:
+        """Stores the verdicts for the next start. Only the write itself holds up other queries."""
+        from flaketui.history import cache
 
-        # A daemon, unlike an executor's thread, does not hold up quitting.
-        threading.Thread(target=run, daemon=True).start()
-        return await asyncio.wrap_future(answer)
+        def is_open() -> bool:
+            return self._history is not None and self._history.store is selection.history.store
+
+        if not await self.run_query(lambda: is_open() and cache.needs_update(selection)):
+            return
+        update = await _in_thread(lambda: cache.prepare_update(selection), nullcontext())
+
+        def save() -> None:
+            self._saving.set()
+            try:
+                if is_open():
+                    cache.save(selection.history, update)
+            finally:
+                self._saving.clear()
+
+        await self.run_query(save)
 
     def select(self, wanted: Filter) -> Selection:
         if self._stale or self._history is None:
@@ -88,9 +105,11 @@ class DataLoader:
         self._stale = True
 
     def close(self) -> None:
-        """Closes the database, unless a query is still using it: quitting must not wait."""
-        if self._history and self._lock.acquire(timeout=0.05):
+        """Closes the database, unless a query is using it: quitting waits only for a write."""
+        timeout = _SAVE_TIMEOUT_S if self._saving.is_set() else 0.05
+        if self._history and self._lock.acquire(timeout=timeout):
             self._history.store.close()
+            self._history = None
             self._lock.release()
 
     def _load(self, history: History, since: Since, scope: Filter) -> Selection:
@@ -106,11 +125,51 @@ class DataLoader:
         return selection
 
 
+async def _in_thread(work: Callable[[], Answer], lock: AbstractContextManager[object]) -> Answer:
+    answer: Future[Answer] = Future()
+
+    def run() -> None:
+        with lock:
+            if not answer.set_running_or_notify_cancel():
+                return
+            try:
+                result = work()
+            except BaseException as error:
+                answer.set_exception(error)
+                return
+        answer.set_result(result)
+
+    # A daemon, unlike an executor's thread, does not hold up quitting.
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(answer)
+
+
+def preview_listing(preview: Preview) -> Listing:
+    """The top of the Tests page, drawn from cached verdicts."""
+    from flaketui.present import leaderboard, wording
+
+    rows: list[object] = [*preview.rows]
+    length = preview.totals.tests
+    if preview.folded:
+        length -= preview.folded - 1
+        if preview.fold_at <= len(rows):
+            rows.insert(preview.fold_at, _fold_row(wording.folded(preview.folded)))
+    title = wording.headline(preview.totals, with_size=False)
+    if preview.stale:
+        title = f"Stale, refreshing… · {title}"
+    return Listing(title, leaderboard.columns_for(preview.has_owners), rows, length=length)
+
+
+def _fold_row(label: str) -> FoldRow:
+    return FoldRow(f"+ {label}: enter lists them")
+
+
 def fold_long_broken(
     page: ExplorerPage, selection: Selection, listing: Listing, unfolded: bool
 ) -> Listing:
     """Replaces the long-broken rows with one row. With `unfolded`, keeps only those rows."""
-    from flaketui.views.long_broken import fold, folded
+    from flaketui.present.wording import folded
+    from flaketui.views.long_broken import fold
 
     kept, long_broken = fold(listing.rows, page.long_broken_check(selection))
     if not long_broken or not kept:
@@ -119,7 +178,7 @@ def fold_long_broken(
     if unfolded:
         return listing._replace(title=label, rows=long_broken)
     last = max(at for at, row in enumerate(listing.rows) if row is long_broken[-1])
-    kept.insert(last + 1 - len(long_broken), FoldRow(f"+ {label}: enter lists them"))
+    kept.insert(last + 1 - len(long_broken), _fold_row(label))
     return listing._replace(rows=kept, note=f"{len(long_broken):,} folded")
 
 

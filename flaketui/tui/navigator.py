@@ -22,7 +22,7 @@ from textual.worker import Worker
 from flaketui.errors import FlaketuiError
 from flaketui.tui import bindings
 from flaketui.tui.command_palette import ExplorerPalette
-from flaketui.tui.loader import DataLoader, fold_long_broken
+from flaketui.tui.loader import DataLoader, fold_long_broken, preview_listing
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, PageState, Pane, PaneContent
 from flaketui.tui.page_view import LOADING, PageView
 from flaketui.tui.theme import TextRenderer
@@ -68,7 +68,10 @@ class Navigator(App[None]):
         self._loading = False
         self._initial_filter = filter_text
         self._started = False
+        self.previewing = False
+        """The list shows cached verdicts, until the first page has loaded."""
         self.selection: Selection | None = None
+        self._last_cached: Selection | None = None
         self.loaded: PageState | None = None
         """The page on screen. While a worker loads, it is not yet the top of the stack."""
         self.message: Text | None = None
@@ -100,6 +103,19 @@ class Navigator(App[None]):
                     await asyncio.sleep(0.005)
 
     def on_ready(self) -> None:
+        if not self._started:
+            self.start_worker(self._start, "start")
+
+    async def _start(self) -> None:
+        """Paints the cached verdicts if there are any, and only then loads the analysis."""
+        read = None if self._initial_filter else self.loader.read_preview
+        preview = await self.loader.run_query(read) if read else None
+        if preview and not self._started:
+            listing = preview_listing(preview)
+            self.previewing = True
+            self.page_view.rows.show_listing(listing, 0, 0, None)
+            self.page_view.rows.label(listing.title)
+            await self.screen.wait_for_refresh()
         if not self._started:
             self.load()
 
@@ -178,7 +194,7 @@ class Navigator(App[None]):
         """Replaces the stack, and loads its top page."""
         self._save_position()
         self.workers.cancel_group(self, "model")
-        self.stack = stack
+        self.stack, self.previewing = stack, False
         self.page_view.zoomed = False
         self.load()
 
@@ -199,7 +215,7 @@ class Navigator(App[None]):
         if from_the_top:
             self.state.identity, self.state.row_index = None, 0
         self.workers.cancel_group(self, "panes")
-        if self.loaded is not self.state:
+        if self.loaded is not self.state and not self.previewing:
             self.loaded = None
             self.page_view.clear(self.state.page.name)
         self._loading = True
@@ -247,6 +263,7 @@ class Navigator(App[None]):
 
         answer = await self.run_query(query)
         self._loading = False
+        previewed, self.previewing = self.previewing, False
         if answer is None:
             if not self.loaded:
                 self.page_view.clear(
@@ -256,6 +273,11 @@ class Navigator(App[None]):
             return
         self.selection, listing, row_index = answer
         page_view, self.loaded = self.page_view, state
+        if previewed and page_view.rows.row_index:
+            # The cursor was moved among the cached rows, so it stays on that test.
+            chosen = state.identify(page_view.rows.row)
+            matches = (i for i, row in enumerate(listing.rows) if state.identify(row) == chosen)
+            row_index, state.top = next(matches, 0), page_view.rows.top
         page_view.page = state.page
         page_view.focused_pane = state.pane
         page_view.single_pane = state.single_pane
@@ -266,6 +288,13 @@ class Navigator(App[None]):
         page_view.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
         page_view.rearrange()
         self.refresh_panes()
+        if self.loader.read_preview and self.selection.whole is not self._last_cached:
+            self._last_cached = self.selection.whole
+            self.start_worker(partial(self._refresh_cache, self._last_cached), "cache", False)
+
+    async def _refresh_cache(self, selection: Selection) -> None:
+        await self.finished("panes")
+        await self.loader.refresh_cache(selection)
 
     def on_row_table_moved(self) -> None:
         self.refresh_panes()
@@ -275,7 +304,7 @@ class Navigator(App[None]):
 
     def refresh_panes(self) -> None:
         if self.loaded:
-            from flaketui.history.selection import full_name
+            from flaketui.model import full_name
             from flaketui.present.wording import short_name
 
             test = self.state.page.test(cursor) if (cursor := self.cursor) else None

@@ -28,6 +28,8 @@ class Listing(NamedTuple):
     rows: Sequence[Any]
     empty: str = ""
     note: str = ""
+    length: int | None = None
+    """Of the whole list, if `rows` are only its top."""
 
 
 @dataclass(frozen=True)

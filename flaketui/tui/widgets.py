@@ -125,7 +125,8 @@ class RowTable(TextPanel):
             self.post_message(self.Moved())
 
     def position(self) -> str:
-        return f"{self.row_index + 1:,} of {len(self.listing.rows):,}" if self.listing.rows else ""
+        length = self.listing.length or len(self.listing.rows)
+        return f"{self.row_index + 1:,} of {length:,}" if length else ""
 
     def line(self, y: int) -> Text:
         rows = self.listing.rows

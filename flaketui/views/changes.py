@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flaketui.analysis.changes import Change
+from flaketui.analysis.reasons import named_environments
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
@@ -24,6 +25,13 @@ class ChangeRow:
     @property
     def run(self) -> Run:
         return self.change.at
+
+    @property
+    def where(self) -> str:
+        """Such as " on webkit", or empty if the change is in every environment."""
+        assessment, changed = self.row.assessment, self.change.environments
+        places = [each for each in assessment.environments if each.environment in changed]
+        return named_environments(assessment, places)
 
     @cached_property
     def suspects(self) -> list[Commit]:

@@ -9,13 +9,10 @@ from typing import TypeVar
 from flaketui.analysis.assess import is_red_for_long
 from flaketui.history.history import History
 from flaketui.history.selection import Selection, TestRow
-from flaketui.model import LONG_BROKEN_DAYS
-from flaketui.text import count
+from flaketui.model import FOLD_FROM
 from flaketui.triage.failures import TriageRow
 
 Row = TypeVar("Row")
-FOLD_FROM = 5
-"""Fewer rows than this bury nothing, and stay in view."""
 
 
 def is_long_broken(row: TestRow) -> bool:
@@ -44,7 +41,3 @@ def fold(rows: Iterable[Row], is_old: Callable[[Row], bool]) -> tuple[list[Row],
     if sum(old) < FOLD_FROM:
         return every, []
     return list(compress(every, map(not_, old))), list(compress(every, old))
-
-
-def folded(number: int, noun: str = "test") -> str:
-    return f"{count(number, noun)} red for {LONG_BROKEN_DAYS} days or more"

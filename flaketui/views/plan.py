@@ -18,6 +18,10 @@ class PlanRow(NamedTuple):
     reason: str
     entry: Quarantined | None
 
+    @property
+    def quarantined(self) -> bool:
+        return self.entry is not None
+
 
 def plan(selection: Selection) -> list[PlanRow]:
     history = selection.history
@@ -50,7 +54,7 @@ VIEW: View[PlanRow] = View(
         **IDENTITY,
         "action": lambda row: row.action,
         "reason": lambda row: row.reason,
-        "quarantined": lambda row: row.entry is not None,
+        "quarantined": lambda row: row.quarantined,
         "expires": lambda row: row.entry and row.entry.expires and row.entry.expires.isoformat(),
         "owners": lambda row: list(row.row.owners) if row.row else [],
     },

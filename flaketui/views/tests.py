@@ -1,10 +1,9 @@
 """The leaderboard, and the totals above it."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from flaketui.analysis.reasons import reason_for
 from flaketui.history.conditions import conditions_of
@@ -19,39 +18,6 @@ SORTS: dict[str, Callable[[list[TestRow]], list[TestRow]]] = {
     "recent": partial(sorted, key=attrgetter("assessment.last_trouble"), reverse=True),
     "name": partial(sorted, key=attrgetter("searchable")),
 }
-
-
-class Totals(NamedTuple):
-    tests: int
-    flaky: int
-    broken: int
-    recovered: int
-    runs: int
-    outages: int
-    wasted_ms: int
-    red_runs: int
-
-
-@lru_cache(maxsize=1)
-def totals(selection: Selection) -> Totals:
-    verdicts: dict[str, int] = defaultdict(int)
-    wasted_ms, red_runs = 0, set[int]()
-    for found in map(attrgetter("assessment"), selection.troubled):
-        verdicts[found.verdict] += 1
-        if found.flakes:
-            wasted_ms += found.wasted_ms or 0
-            red_runs.update(found.red_runs)
-    history = selection.history
-    return Totals(
-        len(selection.tests),
-        verdicts["flaky"],
-        verdicts["broken"],
-        verdicts["recovered"],
-        len(history.runs),
-        sum(run.key in history.outages for run in history.runs),
-        wasted_ms,
-        len(red_runs),
-    )
 
 
 def sorted_by(selection: Selection, name: str) -> Selection:

@@ -1,6 +1,5 @@
 """Counts by UTC day, and the series behind sparklines and charts."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -8,10 +7,8 @@ from math import ceil
 from typing import NamedTuple
 
 from flaketui.analysis.changes import Change
-from flaketui.analysis.grid import ran
-from flaketui.analysis.verdicts import Assessment
 from flaketui.history.selection import Selection
-from flaketui.model import PASSED, Environment, Run, SuiteExecution
+from flaketui.model import Environment, Run, SuiteExecution
 from flaketui.text import count
 from flaketui.times import DAY, as_datetime, day
 from flaketui.views.counts import Counts, count_by
@@ -190,21 +187,6 @@ def _steps(positions: int, size: int, cuts: Iterable[int]) -> list[range]:
         edges = [start + (end - start) * part // parts for part in range(parts + 1)]
         steps += [range(low, high) for low, high in pairwise(edges)]
     return steps
-
-
-def spark(assessment: Assessment, steps: int) -> list[float | None]:
-    """The window's runs in equal parts, so that every test's line spans the same runs."""
-    runs = len(assessment.grid.runs)
-    steps = min(steps, runs)
-    edges = [runs * step // steps for step in range(steps + 1)] if steps else []
-    results, passes = [0] * steps, [0] * steps
-    for history, row in assessment.grid.rows(assessment.key):
-        for step, (start, end) in enumerate(
-            pairwise(bisect_left(history.order, edge) for edge in edges)
-        ):
-            results[step] += ran(row[start:end])
-            passes[step] += row.count(PASSED, start, end)
-    return [share(total - good, total) for total, good in zip(results, passes, strict=True)]
 
 
 VIEW: View[Day] = View(

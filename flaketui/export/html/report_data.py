@@ -16,12 +16,11 @@ from flaketui.screens import Screen, media_type
 from flaketui.store.screens import images_of
 from flaketui.triage.failures import TriageRow, build_error
 from flaketui.triage.failures import triage as triage_of
-from flaketui.views import errors, tests
+from flaketui.views import errors
 from flaketui.views.digest import Comparison, compare
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
 from flaketui.views.screens import screens
-from flaketui.views.trend import spark
 from flaketui.views.view import Json
 
 _PARTS = {
@@ -85,7 +84,7 @@ class ReportData:
         self.selection = request.selection
         self.history = request.selection.history
         self.view = request.view
-        self.totals = tests.totals(self.selection)
+        self.totals = self.selection.totals
         self.empty = why_empty(self.selection)
         self.spark = cache(self._spark)
         self.section = cache(self._section)
@@ -234,7 +233,7 @@ class ReportData:
 
     def _spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""
-        rates = spark(row.assessment, _SPARK_STEPS)
+        rates = row.assessment.trend(_SPARK_STEPS)
         bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
         return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 

@@ -9,13 +9,14 @@ from flaketui.present.chart import bars_that_fit, rate_bars
 from flaketui.present.failed_tests import by_test, is_old_failure
 from flaketui.present.registry import VIEWS
 from flaketui.present.triage import headline
+from flaketui.present.wording import folded
 from flaketui.text import count
 from flaketui.triage.failures import triage_build
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
 from flaketui.tui.pages.results import RunPage
 from flaketui.tui.pages.triage import open_run, table_lines
 from flaketui.views import runs
-from flaketui.views.long_broken import fold, folded, is_long_broken
+from flaketui.views.long_broken import fold, is_long_broken
 
 
 class RunsPage(ExplorerPage):

@@ -1,6 +1,7 @@
 """The pages that list tests, and the Errors and Matrix pages, which open such lists."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
@@ -10,15 +11,16 @@ from flaketui.history.filters import UNKNOWN
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import PASSED, Test
 from flaketui.platforms import OS_NAME
-from flaketui.present import chart, columns, details, wording
+from flaketui.present import chart, details, leaderboard, wording
 from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS
-from flaketui.present.table import fit
+from flaketui.present.table import Column, fit
+from flaketui.present.wording import folded
 from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
 from flaketui.tui.pages.results import HISTORY_PANE, for_selected_test, open_results
 from flaketui.views import changes, errors, heatmap, plan, slow, tests
-from flaketui.views.long_broken import fold, folded, is_long_broken, long_broken_among
+from flaketui.views.long_broken import fold, is_long_broken, long_broken_among
 
 if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
@@ -69,6 +71,13 @@ class _TestListPage(ExplorerPage):
         return open_results(cursor)
 
 
+def _for_test_rows(column: Column[Any]) -> Column[TestRow]:
+    """The name is drawn from the live row, since its quarantine mark can change at any time."""
+    if column.is_name:
+        return column
+    return replace(column, cell=lambda row: column.cell(row.verdict_row))
+
+
 class TestsPage(_TestListPage):
     sorts = tuple(tests.SORTS)
 
@@ -85,10 +94,10 @@ class TestsPage(_TestListPage):
             keys = set(self._pick(selection))
             selection = selection.only(row.key for row in selection.tests if row.key in keys)
         rows = tests.SORTS[sort](selection.tests)
-        owned = selection.history.project.has_owners
-        shown = [each for each in VIEWS["tests"].columns if owned or each is not columns.OWNER]
+        has_owners = selection.history.project.has_owners
+        shown = list(map(_for_test_rows, leaderboard.columns_for(has_owners)))
         return Listing(
-            wording.headline(selection, with_size=False), shown, rows, "No test failed here."
+            wording.headline(selection.totals, with_size=False), shown, rows, "No test failed here."
         )
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:

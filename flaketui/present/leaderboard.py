@@ -1,0 +1,59 @@
+"""The leaderboard's columns. They need only a `VerdictRow`, so they can draw cached verdicts."""
+
+from typing import Any
+
+from rich.text import Text
+
+from flaketui.model import TREND_STEPS, VerdictRow, full_name
+from flaketui.present import wording
+from flaketui.present.table import Column
+from flaketui.present.wording import NOTHING, duration, fraction, percent, short_name
+
+
+def _name(row: Any) -> Text:
+    listed = getattr(row, "quarantined", False)
+    return Text.assemble(("[Q] ", "key") if listed else "", short_name(row.test))
+
+
+def number(value: int, style: str = "") -> Text:
+    return Text(f"{value:,}", style) if value else Text(NOTHING, "quiet")
+
+
+def _flakes(row: VerdictRow) -> Text:
+    style = "" if row.affected_flakes else "quiet"
+    return Text(fraction(row.affected_flakes, row.affected_results), style)
+
+
+def _rate(row: VerdictRow) -> Text:
+    if not row.flakes:
+        return Text(NOTHING, "quiet")
+    return Text(percent(row.affected_flakes / row.affected_results))
+
+
+def _lost(row: VerdictRow) -> Text:
+    return Text(duration(row.wasted_ms)) if row.wasted_ms else Text(NOTHING, "quiet")
+
+
+NAME: Column[Any] = Column(
+    "Test", _name, 30, grow=3, keep_end=True, is_name=True, exported=lambda row: full_name(row.test)
+)
+ID: Column[Any] = Column("Id", lambda row: Text(row.test.test_id, "quiet"), 12, on_screen=False)
+_OWNER: Column[VerdictRow] = Column(
+    "Owner", lambda row: Text(" ".join(row.owners), "quiet"), 18, grow=1, drop=7
+)
+COLUMNS: list[Column[VerdictRow]] = [
+    NAME,
+    Column("Verdict", wording.verdict, 14),
+    Column("Flakes", _flakes, 8, align="right", drop=1),
+    Column("Rate", _rate, 4, align="right", drop=4),
+    Column("Trend", lambda row: wording.sparkline(row.trend), TREND_STEPS, drop=3),
+    Column("Lost", _lost, 5, align="right", drop=2),
+    Column("Red runs", lambda row: number(row.red_runs), 8, align="right", drop=6),
+    Column("Where", lambda row: row.where_label, 15, drop=5),
+    _OWNER,
+    ID,
+]
+
+
+def columns_for(has_owners: bool) -> list[Column[VerdictRow]]:
+    return [each for each in COLUMNS if has_owners or each is not _OWNER]
