@@ -96,13 +96,19 @@ class Bench:
         row("Import 60 real-shaped Playwright reports, to `json.loads`", ours, loads, 2.5)
         walls = [each._replace(seconds=each.wall) for each in ours]
         row("Its wall time, to its CPU time", walls, [min(ours, key=attrgetter("wall"))], 0.65)
-        empty, export, triage = in_turns(
+        empty, export, triage, as_json, digest, report = in_turns(
             probe("empty_app"),
             flaketui("export", "--db", db),
             flaketui("triage", "--db", db),
+            flaketui("triage", "--format", "json", "--db", db),
+            flaketui("export", "digest", "--db", db),
+            flaketui("export", "--format", "html", "--db", db),
         )
         row("`export` on them, to an empty Textual app", export, empty, 4)
         row("`triage` on them, to the same", triage, empty, 4)
+        row("`triage --format json` on them, to the same", as_json, empty, 3)
+        row("The digest on them, to the same", digest, empty, 3)
+        row("The HTML report on them, to the same", report, empty, 8)
 
     def adding(self) -> None:
         run = self.made("one-run", data.junit_reports, 1, 5000, data.START + 91 * DAY)

@@ -18,7 +18,7 @@ from flaketui.triage.causes.case import Case, quoted
 from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, latest_failure, triage
 from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.counts import count_by
-from flaketui.views.errors import Group, families
+from flaketui.views.errors import ErrorGroup, families
 
 CAUSES = {
     "timing": "a race, or a wait that is too short",
@@ -181,7 +181,7 @@ def _change(row: ChangeRow) -> str:
     return f"Its failure rate went {rates} on {_date(row.run.started_at)}.{suspects}"
 
 
-def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) -> None:
+def _add_error(facts: Facts, family: ErrorGroup, more: str, *supports: str | None) -> None:
     example = family.example
     signature = signature_of(example)
     detail = signature.text.partition(" · ")[2]
@@ -207,7 +207,7 @@ def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) ->
     )
 
 
-def about_group(selection: Selection, group: Group) -> Facts:
+def about_group(selection: Selection, group: ErrorGroup) -> Facts:
     tests = group.tests
     facts = Facts(group.name)
     spread = f" It struck {count(len(tests), 'test')} in {count(len(group.runs), 'run')}."
@@ -221,9 +221,10 @@ def about_group(selection: Selection, group: Group) -> Facts:
         )
     if group.in_outages:
         facts.add(f"{count(group.in_outages, 'failure')} came in outages.", "flaky_infrastructure")
-    places = Counter(
-        name for each, _ in group.hits.values() for name in _browser_and_os(each.environment)
-    )
+    places: Counter[str] = Counter()
+    for each in group.history.executions:
+        if failures := group.by_execution[each.key]:
+            places.update(dict.fromkeys(_browser_and_os(each.environment), failures))
     for name, failures in sorted(places.items()):
         facts.add(f"On {name} it had {count(failures, 'failure')}.")
     for key, failures in list(tests.items())[:5]:

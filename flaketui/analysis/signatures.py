@@ -131,6 +131,7 @@ def blames_infrastructure(signature: Signature) -> bool:
     )
 
 
+@lru_cache(maxsize=2**10)
 def headline_of(message: str | None) -> str:
     """The line that says what went wrong, as it was written."""
     lines = _lines(message)

@@ -11,7 +11,7 @@ from flaketui.present.sections import section
 
 def write(request: ExportRequest) -> Iterator[str]:
     selection = request.selection
-    if (own := request.spec.markdown) and selection.tests:
+    if (own := request.spec.markdown) and not selection.is_empty:
         yield "\n".join(own(selection, request.limit)).rstrip() + "\n"
         if request.filter_summary:
             yield f"\nOnly: {escape(request.filter_summary)}\n"

@@ -17,7 +17,7 @@ _WIDEST_CELL = 140
 
 
 def write(request: ExportRequest) -> Iterator[str]:
-    if (own := request.spec.text) and request.selection.tests:
+    if (own := request.spec.text) and not request.selection.is_empty:
         lines = [*own(request.selection, request.limit)]
         if request.filter_summary:
             lines += ["", f"Only: {request.filter_summary}"]

@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from flaketui.analysis.conditions import FALSE_ALARMS, Association, CandidateCounts, strongest
-from flaketui.history.schedules import Circumstances
+from flaketui.history.schedules import Placement
 from flaketui.history.selection import TestRow
 from flaketui.model import PASSED, SuiteExecution, Test
 from flaketui.times import HOUR
@@ -51,7 +51,7 @@ class Condition(NamedTuple):
 class _Seen(NamedTuple):
     failed: bool
     execution: SuiteExecution
-    around: Circumstances | None
+    around: Placement | None
 
 
 class _Search(NamedTuple):

@@ -41,8 +41,6 @@ if TYPE_CHECKING:
     from array import array
 
 _ALL_TIME, _NO_FILTER = Since.parse("all"), Filter()
-_MOST_LOOKUPS = 20_000
-"""Beyond this many pairs of a test and an execution, reading every failure is faster."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +89,7 @@ class History:
         self.scope = scope
         self.reach = reach
         self._shared = _Shared(QuarantineList(project.root))
+        self._trends: dict[object, list[float | None]] = {}
 
     def within(self, since: Since, scope: Filter, reach: Run | None = None) -> "History":
         """It reuses what has been loaded, unless the database has changed since."""
@@ -306,6 +305,11 @@ class History:
         """`executions` and the trials, oldest first."""
         return list(merge(self.executions, self.trials, key=attrgetter("run.ordered_at")))
 
+    @cached_property
+    def run_of(self) -> dict[int, Run]:
+        """By the key of each of `executions`."""
+        return {each.key: each.run for each in self.executions}
+
     def executions_in(self, run: Run) -> list[SuiteExecution]:
         return self._executions_by_run.get(run.key, [])
 
@@ -330,11 +334,17 @@ class History:
     # What the window's results show
 
     @cached_property
-    def assessments(self) -> list[Assessment]:
-        """Worst first."""
+    def _evidence(self) -> dict[int, tuple[Evidence, ...]]:
+        """By test, for the window's tests at least."""
         known = self._up_to_end
         if missing := [key for key in self.grid.histories_of if key not in known.evidence]:
             known.evidence.update(weigh(known.grid, self.failed_twice, missing))
+        return known.evidence
+
+    @cached_property
+    def assessments(self) -> list[Assessment]:
+        """Worst first."""
+        known = self._up_to_end
         experiments = [
             each
             for each in known.executions
@@ -346,16 +356,13 @@ class History:
             if each.run.key in self.outages or each.run.kind == "experiment"
         ]
         horizon = min(self.window.start or 0, (self.window.end or 0) - REMEMBERED)
-        # Only flakes have a cost, so the failures of other tests need not be read.
-        flaking = {key for key, own in known.evidence.items() if any(each.flakes for each in own)}
-        few = len(flaking) * len(self.executions) < _MOST_LOOKUPS
         return assess(
             self.grid,
             known.grid,
-            known.evidence,
+            self._evidence,
             self.tests,
             horizon,
-            failures=self.failures_in(self.executions, flaking) if few else self.failures,
+            failures=self.failures_of_flaky_tests,
             experiments=experiments,
             set_aside=set_aside,
         )
@@ -363,6 +370,19 @@ class History:
     @cached_property
     def failures(self) -> list[Failure]:
         return self.failures_in(self.executions)
+
+    @cached_property
+    def failures_of_flaky_tests(self) -> list[Failure]:
+        """Enough to work out what flakes cost. Broken tests often have far more failures."""
+        flaky = {key for key, own in self._evidence.items() if any(each.flakes for each in own)}
+        return self.failures_in(self.executions, flaky)
+
+    def trend_of(self, assessment: Assessment, steps: int) -> list[float | None]:
+        """Tests with the same results share their `environments`, and so their trend."""
+        key = assessment.environments, steps
+        if key not in self._trends:
+            self._trends[key] = assessment.trend(steps)
+        return self._trends[key]
 
     @cached_property
     def failures_by_test(self) -> dict[int, list[Failure]]:

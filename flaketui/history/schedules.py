@@ -1,22 +1,24 @@
-"""Around a result: the tests before it and beside it, and how the runner was started."""
+"""The tests that ran before a result or beside it, and how the runner was started."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
+from flaketui.arrays import NDArray, np
 from flaketui.model import SKIPPED, Pairs, SuiteExecution
 from flaketui.store import queries, timelines
 from flaketui.store.database import Store
 from flaketui.store.queries import Renames
-from flaketui.store.timelines import Timeline
+from flaketui.store.timelines import Column, Timeline
 
-_IS_SKIP = bytes(mark == SKIPPED for mark in range(256))
+_UNKNOWN = -1
+Numbers = NDArray[np.int64]
 
 
-class Circumstances(NamedTuple):
+class Placement(NamedTuple):
+    """One result's place in its report's schedule."""
+
     schedule: "Schedule"
     at: int
     """The result's index in the schedule."""
@@ -51,83 +53,77 @@ class Schedule:
     """One report's timeline, indexed for questions about single tests."""
 
     def __init__(
-        self,
-        store: Store,
-        renames: Renames,
-        execution: SuiteExecution,
-        timeline: Timeline,
-        parameters: Pairs,
+        self, source: "Schedules", execution: SuiteExecution, timeline: Timeline, parameters: Pairs
     ) -> None:
-        self._store, self._renames, self._execution = store, renames, execution
+        self._source, self._execution = source, execution
         self.tests = timeline.tests
-        self._positions, self._workers, self.starts = timeline.columns
+        self._columns = timeline.columns
+        self.starts = timeline.columns.starts
+        self._worker_count = len(set(timeline.columns.workers or ()) - {None})
+        self._queues: dict[int, tuple[int, ...]] = {}
         self.parameters = dict(parameters)
-        if self._workers and "workers" not in self.parameters:
-            self.parameters["workers"] = str(len(set(self._workers) - {None}))
+        if timeline.columns.workers and "workers" not in self.parameters:
+            self.parameters["workers"] = str(self._worker_count)
+
+    def _numbers(self, column: Column | None) -> Numbers:
+        if column is None:
+            return np.full(len(self.tests), _UNKNOWN, np.int64)
+        if isinstance(column, list):  # only a list can hold None
+            column = [_UNKNOWN if each is None else each for each in column]
+        return np.asarray(column, np.int64)
 
     @cached_property
-    def _queues(self) -> Mapping[int | None, tuple[int, ...]]:
-        skipped = self._execution.marks.translate(_IS_SKIP)
-        positions, workers = tuple(self._positions or ()), tuple(self._workers or ())
-        return _queues(tuple(self.tests), positions, workers, skipped)
+    def _tests(self) -> Numbers:
+        return np.asarray(self.tests, np.int64)
+
+    @cached_property
+    def _workers(self) -> Numbers:
+        return self._numbers(self._columns.workers)
+
+    @cached_property
+    def _starts(self) -> Numbers:
+        return self._numbers(self.starts)
+
+    @cached_property
+    def _in_order(self) -> NDArray[np.intp]:
+        """The indexes of the results that ran, by position. A skipped test affects no other."""
+        positions = self._numbers(self._columns.positions)
+        marks = np.frombuffer(self._execution.marks, np.uint8)[self._tests]
+        ran = np.flatnonzero((positions != _UNKNOWN) & (marks != SKIPPED))
+        return ran[np.argsort(positions[ran], kind="stable")]
 
     def queue(self, index: int) -> tuple[int, ...]:
-        """The tests of that result's worker. Runs in one order share the very same tuple."""
-        return self._queues.get(self._workers[index] if self._workers else None, ())
+        """The tests of that result's worker, in order. Equal queues are one object."""
+        worker = int(self._workers[index])
+        if worker not in self._queues:
+            own = self._in_order[self._workers[self._in_order] == worker]
+            self._queues[worker] = self._source.interned(self._tests[own])
+        return self._queues[worker]
 
     def before(self, index: int) -> tuple[int, ...] | None:
         queue = self.queue(index)
         return queue[: queue.index(self.tests[index])] if self.tests[index] in queue else None
 
     @cached_property
-    def _spans(self) -> list[tuple[int, int, int, int]]:
-        """Start, end, worker and test, by start. Empty unless several workers ran."""
-        if not self.starts or not self._workers or len(set(self._workers)) < 2:
-            return []
-        rows = zip(self.starts, self._workers, self.tests, strict=True)
-        return sorted(
-            (start, start + self._durations[test], worker or 0, test)
-            for start, worker, test in rows
-            if start
-        )
+    def _is_parallel(self) -> bool:
+        return any(self.starts or ()) and len(set(self._columns.workers or ())) > 1
 
     @cached_property
-    def _durations(self) -> Sequence[int]:
-        return dict(queries.durations_in(self._store, [self._execution], self._renames))[
-            self._execution.key
-        ]
+    def _durations(self) -> Numbers:
+        return np.asarray(self._source.durations(self._execution), np.int64)[self._tests]
 
     def duration_ms(self, index: int) -> int:
         """0 where nothing ran beside it, since then it does not matter."""
-        return max(self._durations[self.tests[index]], 0) if self._spans else 0
+        return max(int(self._durations[index]), 0) if self._is_parallel else 0
 
     def beside(self, index: int, length: int) -> list[int] | None:
-        if not self.starts or not self._workers or not (start := self.starts[index]):
+        if not self.starts or not self._columns.workers or not (start := self.starts[index]):
             return None
-        spans, own = self._spans, self._workers[index]
-        near = spans[
-            bisect_left(spans, (start - self._longest,)) : bisect_left(spans, (start + length + 1,))
-        ]
-        return [test for _, end, worker, test in near if end >= start and worker != own]
-
-    @cached_property
-    def _longest(self) -> int:
-        return max((end - start for start, end, *_ in self._spans), default=0)
-
-
-@lru_cache(maxsize=16)
-def _queues(
-    tests: tuple[int, ...],
-    positions: tuple[int | None, ...],
-    workers: tuple[int | None, ...],
-    skipped: bytes,
-) -> Mapping[int | None, tuple[int, ...]]:
-    """Each worker's tests, in order. A test that was skipped changed nothing."""
-    ran = [at for at, each in enumerate(positions) if each is not None and not skipped[tests[at]]]
-    queues = defaultdict(list)
-    for index in sorted(ran, key=lambda each: positions[each] or 0):
-        queues[workers[index] if workers else None].append(tests[index])
-    return {worker: tuple(queue) for worker, queue in queues.items()}
+        if not self._is_parallel:
+            return []
+        starts = self._starts
+        overlaps = (starts > 0) & (starts <= start + length) & (starts + self._durations >= start)
+        return list(self._tests[overlaps & (self._workers != self._workers[index])].tolist())
 
 
 class Schedules:
@@ -135,40 +131,44 @@ class Schedules:
 
     def __init__(self, store: Store, renames: Renames) -> None:
         self._store, self._renames = store, renames
-        self._read: dict[int, list[Schedule]] = {}
+        self._by_execution: dict[int, list[Schedule]] = {}
+        self._queues: dict[bytes, tuple[int, ...]] = {}
 
-    def of(self, executions: Sequence[SuiteExecution], test: int) -> list[Circumstances | None]:
-        self._load({each.key: each for each in executions if each.key not in self._read})
-        found: list[Circumstances | None] = []
+    def of(self, executions: Sequence[SuiteExecution], test: int) -> list[Placement | None]:
+        self._load({each.key: each for each in executions if each.key not in self._by_execution})
+        found: list[Placement | None] = []
         at = 0
         for each in executions:
-            found.append(around := self._holding(self._read[each.key], test, at))
-            at = around.at if around else at
+            found.append(placement := _find(self._by_execution[each.key], test, at))
+            at = placement.at if placement else at
         return found
 
-    @staticmethod
-    def _holding(schedules: Iterable[Schedule], test: int, likely: int) -> Circumstances | None:
-        """A test mostly stands where it stood in the run before, which saves a search."""
-        for schedule in schedules:
-            tests = schedule.tests
-            if likely < len(tests) and tests[likely] == test:
-                return Circumstances(schedule, likely)
-            with suppress(ValueError):
-                return Circumstances(schedule, tests.index(test))
-        return None
+    def durations(self, execution: SuiteExecution) -> Sequence[int]:
+        return dict(queries.durations_in(self._store, [execution], self._renames))[execution.key]
+
+    def interned(self, queue: Numbers) -> tuple[int, ...]:
+        """Most suites keep their order, so thousands of runs can share one tuple."""
+        key = queue.tobytes()
+        if key not in self._queues:
+            self._queues[key] = tuple(queue.tolist())
+        return self._queues[key]
 
     def _load(self, executions: dict[int, SuiteExecution]) -> None:
         if executions:
             found = timelines.timelines_of(self._store, executions.values(), self._renames)
             parameters = timelines.parameters_of(self._store, found)
-            self._read.update((key, []) for key in executions)
+            self._by_execution.update((key, []) for key in executions)
             for each in found:
-                self._read[each.execution].append(
-                    Schedule(
-                        self._store,
-                        self._renames,
-                        executions[each.execution],
-                        each,
-                        parameters[each.report],
-                    )
-                )
+                schedule = Schedule(self, executions[each.execution], each, parameters[each.report])
+                self._by_execution[each.execution].append(schedule)
+
+
+def _find(schedules: Iterable[Schedule], test: int, likely: int) -> Placement | None:
+    """A test usually has the same index as in the run before, which saves a search."""
+    for schedule in schedules:
+        tests = schedule.tests
+        if likely < len(tests) and tests[likely] == test:
+            return Placement(schedule, likely)
+        with suppress(ValueError):
+            return Placement(schedule, tests.index(test))
+    return None

@@ -105,7 +105,7 @@ class TestRow:
             flaky_somewhere=found.flaky_somewhere,
             long_broken=found.long_broken,
             owners=list(self.owners),
-            trend=found.trend(TREND_STEPS),
+            trend=self.history.trend_of(found, TREND_STEPS),
         )
 
     @property
@@ -205,6 +205,15 @@ class Selection:
         # The cache ends early only if another process has replaced it meanwhile.
         if not state or shown < state.totals.tests:
             yield from (row.verdict_row for row in self.tests[shown:])
+
+    @property
+    def is_empty(self) -> bool:
+        """Answers without judging the tests, unless a filter has picked among them."""
+        if self is not self.whole:
+            return not self.tests
+        if self.cache_state:
+            return not self.cache_state.totals.tests
+        return not any(each.marks.strip() for each in self.history.listed_executions)
 
     @property
     def narrowed(self) -> bool:

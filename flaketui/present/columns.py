@@ -15,7 +15,7 @@ from flaketui.present.wording import NOTHING, duration, percent
 from flaketui.screens import Screen
 from flaketui.times import as_datetime
 from flaketui.views.changes import ChangeRow
-from flaketui.views.errors import Group
+from flaketui.views.errors import ErrorGroup
 from flaketui.views.plan import PlanRow
 from flaketui.views.runs import RunRow
 from flaketui.views.slow import SlowRow
@@ -77,12 +77,12 @@ ATTEMPTS: list[Column[NumberedAttempt]] = [
 ]
 
 
-def _group_name(group: Group) -> Text:
+def _group_name(group: ErrorGroup) -> Text:
     outage = group.in_outages == group.failures
     return Text.assemble(("outage  ", "outage") if outage else "", group.name)
 
 
-ERRORS: list[Column[Group]] = [
+ERRORS: list[Column[ErrorGroup]] = [
     Column("Failures", lambda group: f"{group.failures:,}", 8, align="right"),
     Column("Tests", lambda group: f"{len(group.tests):,}", 5, align="right"),
     Column("Runs", lambda group: f"{len(group.runs):,}", 4, align="right", drop=2),

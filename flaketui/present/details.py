@@ -14,7 +14,7 @@ from flaketui.present.table import fit
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
-from flaketui.views.errors import Group, families
+from flaketui.views.errors import ErrorGroup, families
 from flaketui.views.runs import RunRow
 
 
@@ -114,7 +114,7 @@ def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
     return lines or [quiet("No failures in this window.")]
 
 
-def group_lines(group: Group, width: int) -> list[Text]:
+def group_lines(group: ErrorGroup, width: int) -> list[Text]:
     """An error group's tests, and whether they seem to share a cause."""
     lines = []
     if len(group.members) > 1:
@@ -133,7 +133,7 @@ def group_lines(group: Group, width: int) -> list[Text]:
     ]
 
 
-def signature_lines(family: Group, width: int) -> list[Text]:
+def signature_lines(family: ErrorGroup, width: int) -> list[Text]:
     return [
         Text.assemble(
             (f"{group.failures:>4}× ", "flaky"),

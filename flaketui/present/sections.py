@@ -46,7 +46,7 @@ def section(name: str, selection: Selection, limit: int | None) -> Section:
 def why_empty(selection: Selection) -> str | None:
     """If no test is selected: the reason, and what to do about it."""
     window = selection.history.window
-    if selection.totals.tests:
+    if not selection.is_empty:
         return None
     if not window.runs and not window.left_out:
         return "No results yet. Run `flaketui import test-results/`, or try `flaketui demo`."

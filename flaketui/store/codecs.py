@@ -95,6 +95,7 @@ def attachments_json(attachments: tuple[Attachment, ...]) -> str | None:
     return _compact(list(known)) if attachments else None
 
 
+@lru_cache(maxsize=2**12)
 def attachments_from(text: str) -> tuple[Attachment, ...]:
     return tuple(Attachment._make(map(each.get, Attachment._fields)) for each in json.loads(text))
 

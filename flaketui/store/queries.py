@@ -24,6 +24,7 @@ from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
 from flaketui.store.summaries import Renamer, unpack_durations, unpack_marks
 
+_MOST_LOOKUPS = 500
 Renames = Mapping[int, int]
 """From a test's old key to its present one. A query that is given them answers in present keys."""
 
@@ -159,7 +160,9 @@ def _within(
         return f"execution IN {EACH}", [listed(executions)]
     wanted = set(tests)
     wanted.update(old for old, new in renames.items() if new in tests)
-    return f"execution IN {EACH} AND test IN {EACH}", [listed(executions), listed(wanted)]
+    # A unary plus makes SQLite filter each execution's rows instead of looking up every pair.
+    test = "+test" if len(wanted) > _MOST_LOOKUPS else "test"
+    return f"execution IN {EACH} AND {test} IN {EACH}", [listed(executions), listed(wanted)]
 
 
 def failed_twice(store: Store) -> dict[int, set[int]]:

@@ -42,7 +42,7 @@ def costs_of(selection: Selection, in_ci: bool) -> Costs:
     }
     by_test: Counter[int] = Counter()
     by_run: Counter[int] = Counter()
-    for execution, test, duration, _ in history.failures:
+    for execution, test, duration, _ in history.failures_of_flaky_tests:
         if duration and (execution, test) in flaked and test in selection.by_key:
             by_test[test] += duration
             by_run[flaked[execution, test]] += duration

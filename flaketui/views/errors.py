@@ -1,44 +1,58 @@
 """Failures grouped by signature, and signatures by family."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from flaketui.history.history import History
 from flaketui.history.selection import Selection
-from flaketui.model import Run, SuiteExecution
+from flaketui.model import Run
 from flaketui.times import iso
 from flaketui.views.view import View
 
 
 @dataclass
-class Group:
+class ErrorGroup:
     """A signature, or a family with its signatures as `members`."""
 
     history: History
     name: str
     family: str
-    hits: dict[tuple[int, int], tuple[SuiteExecution, int | None]] = field(default_factory=dict)
-    """By execution and test, so that retries count once: the execution, and the message."""
-    members: list["Group"] = field(default_factory=list)
+    hits: dict[tuple[int, int], int | None] = field(default_factory=dict)
+    """The message, by execution and test, so that retries count once."""
+    members: list["ErrorGroup"] = field(default_factory=list)
 
     @property
     def failures(self) -> int:
         return len(self.hits)
 
-    @property
-    def in_outages(self) -> int:
-        return sum(execution.run.key in self.history.outages for execution, _ in self.hits.values())
+    @cached_property
+    def by_execution(self) -> Counter[int]:
+        return Counter(execution for execution, _ in self.hits)
 
-    @property
+    @cached_property
+    def by_test(self) -> Counter[int]:
+        return Counter(test for _, test in self.hits)
+
+    @cached_property
+    def in_outages(self) -> int:
+        outages = self.history.outages
+        if not outages:
+            return 0
+        run_of = self.history.run_of
+        return sum(n for key, n in self.by_execution.items() if run_of[key].key in outages)
+
+    @cached_property
     def tests(self) -> dict[int, int]:
         """Failures by test, most first."""
-        counts, tests = Counter(test for _, test in self.hits), self.history.tests
-        return dict(sorted(counts.items(), key=lambda each: (-each[1], tests[each[0]].test_id)))
+        counts, tests = self.by_test, self.history.tests
+        ranked = sorted(counts, key=lambda test: (-counts[test], tests[test].test_id))
+        return {test: counts[test] for test in ranked}
 
-    @property
+    @cached_property
     def runs(self) -> list[Run]:
-        keys = {execution.run.key for execution, _ in self.hits.values()}
+        keys = {self.history.run_of[execution].key for execution in self.by_execution}
         return [
             self.history.runs[index]
             for index in sorted(self.history.grid.order[key] for key in keys)
@@ -47,7 +61,7 @@ class Group:
     @property
     def shared_runs(self) -> int:
         """Runs in which it struck more than one test."""
-        struck = {(execution.run.key, test) for (_, test), (execution, _) in self.hits.items()}
+        struck = {(self.history.run_of[execution].key, test) for execution, test in self.hits}
         return sum(tests > 1 for tests in Counter(run for run, _ in struck).values())
 
     def seen(self, last: bool) -> int | None:
@@ -57,59 +71,63 @@ class Group:
     @property
     def example(self) -> str | None:
         """The newest message."""
-        order = self.history.grid.order
-        _, message = max(self.hits.values(), key=lambda hit: (order[hit[0].run.key], hit[1] or 0))
-        return self.history.text(message)
+        run_of, newest = self.history.run_of, self.runs[-1]
+        executions = {key for key in self.by_execution if run_of[key].key == newest.key}
+        messages = (each for (key, _), each in self.hits.items() if key in executions)
+        return self.history.text(max(messages, key=lambda message: message or 0))
 
 
-def families(selection: Selection, run: Run | None = None) -> list[Group]:
+def families(selection: Selection, run: Run | None = None) -> list[ErrorGroup]:
     """The most frequent first, an outage's failures aside. With `run`, of that run alone."""
     history = selection.history
-    shown = history.executions_in(run) if run else history.executions
-    executions = {execution.key: execution for execution in shown}
     if run:
-        found = history.failures_in(shown)
+        found = history.failures_in(history.executions_in(run))
         failures = [each for each in found if each.test in selection.by_key]
-    else:
+    elif selection.narrowed:
         by_test = history.failures_by_test
         failures = [each for row in selection.tests for each in by_test.get(row.key, ())]
-    # pytest keeps no message for an attempt that it ran again; the last attempt's speaks for it.
-    explained = {each[:2] for each in failures if each.message is not None}
+    else:
+        failures = history.failures
     signatures = history.signatures(failures)
-    groups: dict[str, Group] = {}
+    if None in signatures:
+        # pytest keeps no message for an attempt that it ran again, so the last attempt's is used.
+        explained = {(each.execution, each.test) for each in failures if each.message is not None}
+        failures = [
+            each
+            for each in failures
+            if each.message is not None or (each.execution, each.test) not in explained
+        ]
+    groups: dict[str, ErrorGroup] = {}
     for execution, test, _, message in failures:
-        if message is not None or (execution, test) not in explained:
-            family, name, _ = signatures[message]
-            if name not in groups:
-                groups[name] = Group(history, name, family)
-            groups[name].hits[execution, test] = executions[execution], message
-    by_family = defaultdict(list)
+        signature = signatures[message]
+        if signature.text not in groups:
+            groups[signature.text] = ErrorGroup(history, signature.text, signature.family)
+        groups[signature.text].hits[execution, test] = message
+    by_family: dict[str, ErrorGroup] = {}
     for group in _ranked(groups.values()):
-        by_family[group.family].append(group)
-    joined = []
-    for name, members in by_family.items():
-        hits = {key: hit for each in members for key, hit in each.hits.items()}
-        joined.append(Group(history, name, name, hits, members))
-    return _ranked(joined)
+        family = by_family.setdefault(group.family, ErrorGroup(history, group.family, group.family))
+        family.members.append(group)
+        family.hits.update(group.hits)
+    return _ranked(by_family.values())
 
 
-def _ranked(groups: Collection[Group]) -> list[Group]:
+def _ranked(groups: Collection[ErrorGroup]) -> list[ErrorGroup]:
     return sorted(
         groups, key=lambda each: (each.in_outages - each.failures, -each.failures, each.name)
     )
 
 
-def signatures(selection: Selection) -> list[Group]:
+def signatures(selection: Selection) -> list[ErrorGroup]:
     return [member for family in families(selection) for member in family.members]
 
 
-def groups(selection: Selection) -> list[Group]:
+def groups(selection: Selection) -> list[ErrorGroup]:
     """For people: families, but within one run or commit each signature is its own cause."""
     one_run = any(term.key in ("run", "commit") for term in selection.history.scope.terms)
     return signatures(selection) if one_run else families(selection)
 
 
-VIEW: View[Group] = View(
+VIEW: View[ErrorGroup] = View(
     "errors",
     signatures,
     {

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from flaketui.analysis.reasons import where_label
 from flaketui.export.html.details import TestDetails
-from flaketui.export.html.report_data import ReportData, ReportLimits
+from flaketui.export.html.report_data import FEWEST_SHEETS, ReportData, ReportLimits
 from flaketui.export.request import ExportRequest
 from flaketui.history.selection import TestRow
 from flaketui.present import digest, wording
@@ -62,6 +62,14 @@ def write(request: ExportRequest) -> Iterator[str]:
     def sheet(row: TestRow, most_rows: int) -> Markup:
         facts = {"page": page, "it": TestDetails(page.sheets, row), "most_rows": most_rows}
         return Markup(environment.get_template("sheet.html").render(facts))
+
+    # Rendering is slow, so the first try has only as many sheets as are likely to fit.
+    room = MOST_BYTES - page.estimated_size(limits)
+    for fitting, row in enumerate(page.with_sheets(limits)):
+        room -= len(sheet(row, limits.rows))
+        if room < 0 and fitting >= FEWEST_SHEETS:
+            limits = limits._replace(sheets=fitting)
+            break
 
     while True:
         text = template.render(page=page, limits=limits, sheet=sheet, listing=page.listing(limits))

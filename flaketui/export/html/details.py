@@ -1,6 +1,6 @@
 """A test's details in the HTML report: its history, environments, errors and newest evidence."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from flaketui.history.selection import Selection, TestRow
 from flaketui.model import FAILED, FLAKY, Attempt, Environment, SuiteExecution
 from flaketui.present import details, triage, wording
 from flaketui.present.history_lines import symbols_of
-from flaketui.views.errors import Group
+from flaketui.views.errors import ErrorGroup
 
 _MOST_FAILURES, _MOST_ENVIRONMENTS, _MOST_COLUMNS = 5, 24, 300
 _DATE_WIDTH = len("28 Dec ") + 3
@@ -31,19 +31,19 @@ class BadResult(NamedTuple):
 class ErrorOfTest(NamedTuple):
     number: int
     """The family's position in the report's list of errors."""
-    family: Group
+    family: ErrorGroup
     failures: int
 
 
 class DetailsIndex:
     """Every test's errors and bad results, collected once for all the `TestDetails`."""
 
-    def __init__(self, selection: Selection, families: Sequence[Group]) -> None:
+    def __init__(self, selection: Selection, families: Sequence[ErrorGroup]) -> None:
         self.history = history = selection.history
         self.errors: dict[int, list[ErrorOfTest]] = defaultdict(list)
         """By test."""
         for number, family in enumerate(families):
-            for test, failures in Counter(test for _, test in family.hits).items():
+            for test, failures in family.by_test.items():
                 self.errors[test].append(ErrorOfTest(number, family, failures))
         self.bad_results: dict[int, list[BadResult]] = defaultdict(list)
         """By test, newest first."""

@@ -30,6 +30,9 @@ _PARTS = {
 }  # fmt: skip
 _SPARK_STEPS, _COSTLIEST = 16, 3
 MOST_RUNS = 300
+FEWEST_SHEETS = 100
+"""A report that is too big gives up sheets down to this number, and only then rows."""
+_BYTES_OF_OTHER_PARTS, _BYTES_A_TEST = 600_000, 350
 MOST_IMAGE_BYTES = 20 * 2**20
 
 
@@ -48,8 +51,8 @@ class ReportLimits(NamedTuple):
     def smaller(self, share: float) -> "ReportLimits":
         """Lower limits, for a report that must shrink to this share of its size."""
         share = min(share * share, 0.8)
-        if self.sheets > 100:
-            return self._replace(sheets=max(int(self.sheets * share), 100))
+        if self.sheets > FEWEST_SHEETS:
+            return self._replace(sheets=max(int(self.sheets * share), FEWEST_SHEETS))
         return ReportLimits(*(max(int(each * share), 1) for each in self))
 
 
@@ -106,10 +109,20 @@ class ReportData:
     def _section(self, name: str, limit: int) -> Section:
         return section(name, self.selection, limit)
 
-    def listing(self, limits: ReportLimits) -> ListedTests:
+    @cached_property
+    def _ranked(self) -> list[TestRow]:
+        return [row for rows in self.groups.values() for row in rows]
+
+    def _listed(self, limits: ReportLimits) -> list[TestRow]:
+        return self._ranked[: limits.tests] if "tests" in self.parts else []
+
+    def estimated_size(self, limits: ReportLimits) -> int:
+        """In bytes, without the sheets. A test's name is in its row and in the filter's data."""
+        rows = (_BYTES_A_TEST + 3 * len(row.searchable) for row in self._listed(limits))
+        return _BYTES_OF_OTHER_PARTS + sum(rows)
+
+    def with_sheets(self, limits: ReportLimits) -> list[TestRow]:
         """Tests that other parts name get their sheets first, so that each mention opens one."""
-        ranked = [row for rows in self.groups.values() for row in rows]
-        listed = ranked[: limits.tests] if "tests" in self.parts else []
         named = [row.test.test_id for row in self.costliest]
         if "triage" in self.parts:
             named += [each.row.test.test_id for each in self.failures[: limits.rows]]
@@ -121,9 +134,12 @@ class ReportData:
             )
         named += [each.screen.test_id for each in self.pictures if each.screen.test_id]
         wanted = set(named)
-        first = [row for row in ranked if row.test.test_id in wanted]
-        others = listed or self.selection.troubled
-        with_sheets = list(dict.fromkeys(first + others))[: limits.sheets]
+        first = [row for row in self._ranked if row.test.test_id in wanted]
+        others = self._listed(limits) or self.selection.troubled
+        return list(dict.fromkeys(first + others))[: limits.sheets]
+
+    def listing(self, limits: ReportLimits) -> ListedTests:
+        listed, with_sheets = self._listed(limits), self.with_sheets(limits)
         kept = set(listed)
         return ListedTests(
             {name: [row for row in rows if row in kept] for name, rows in self.groups.items()},
@@ -224,7 +240,7 @@ class ReportData:
         return sum(each.marks.count(FAILED) for each in executions) - shown
 
     @cached_property
-    def families(self) -> list[errors.Group]:
+    def families(self) -> list[errors.ErrorGroup]:
         return errors.families(self.selection)
 
     @cached_property
@@ -233,7 +249,7 @@ class ReportData:
 
     def _spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""
-        rates = row.assessment.trend(_SPARK_STEPS)
+        rates = self.history.trend_of(row.assessment, _SPARK_STEPS)
         bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
         return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, get_args
 
 from flaketui.analysis.signatures import headline_of
@@ -90,7 +90,7 @@ class Case:
     @cached_property
     def text(self) -> str:
         """Without the test's source, which says what was meant and not what happened."""
-        return _CODE_FRAME.sub("", self.message[:20_000])
+        return _without_code(self.message)
 
     @cached_property
     def headline(self) -> str:
@@ -103,14 +103,14 @@ class Case:
 
     @cached_property
     def is_assertion(self) -> bool:
-        return bool(_ASSERTION.search(self.headline)) or self.nothing_thrown
+        return mentions(_ASSERTION, self.headline) or self.nothing_thrown
 
     @cached_property
     def nothing_thrown(self) -> bool:
         """The test wanted an error, and the code carried on."""
         # A Python report goes on to list source, which may hold the same words.
         said = self.headline if re.search(r"\.py\b", self.text) else self.text[:600]
-        return bool(_NOTHING_THROWN.search(said))
+        return mentions(_NOTHING_THROWN, said)
 
     @cached_property
     def in_a_browser(self) -> bool:
@@ -192,6 +192,17 @@ class Case:
     @property
     def slept(self) -> bool:
         return bool(self.digest and "waitForTimeout" in self.digest.steps[-3:])
+
+
+# When a run breaks, thousands of its failures may have the same few messages.
+@lru_cache(maxsize=2**12)
+def mentions(pattern: re.Pattern[str], text: str) -> bool:
+    return bool(pattern.search(text))
+
+
+@lru_cache(maxsize=2**10)
+def _without_code(message: str) -> str:
+    return _CODE_FRAME.sub("", message[:20_000])
 
 
 def quoted(text: str | None, limit: int = 120) -> str:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from flaketui.analysis.signatures import site_of
-from flaketui.triage.causes.case import Case, Finding, Label, quoted
+from flaketui.triage.causes.case import Case, Finding, Label, mentions, quoted
 
 SURROUNDINGS = re.compile(
     r"(?i)ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|ENOSPC|EMFILE"
@@ -65,34 +66,30 @@ _SCRIPTED_ERROR = re.compile(
 
 def findings(case: Case) -> Iterator[Finding]:
     # An assertion's text may quote any error that the test was about.
-    lead = (
-        ""
-        if case.is_assertion
-        else " ".join(re.findall(r"(?m)\A.*|^(?:\w*Error|Caused by): .*", case.text))
-    )
+    lead = "" if case.is_assertion else _error_lines(case.text)
     said = quoted(case.headline, 160)
-    gave_way = SURROUNDINGS.search(lead) or _MAYBE_SURROUNDINGS.search(lead)
+    gave_way = mentions(SURROUNDINGS, lead) or mentions(_MAYBE_SURROUNDINGS, lead)
     if gave_way and _staged(case):
         yield Finding(
             "actual_bug",
             0.7,
             f"The code under test let through an error that the test staged: {said}",
         )
-    elif _PORT_TAKEN.search(lead):
+    elif mentions(_PORT_TAKEN, lead):
         yield Finding(
             "test_defect",
             0.7,
             f"The test needs a fixed port, which another test or worker holds: {said}",
         )
-    elif _MEMORY.search(lead):
+    elif mentions(_MEMORY, lead):
         yield _out_of_memory(case, said)
-    elif SURROUNDINGS.search(lead):
+    elif mentions(SURROUNDINGS, lead):
         yield Finding(
             "flaky_infrastructure",
             0.9 if case.retry_passed or case.in_outage else 0.8,
             f"Something around the test gave way: {said}",
         )
-    elif _MAYBE_SURROUNDINGS.search(lead):
+    elif mentions(_MAYBE_SURROUNDINGS, lead):
         closed_by_test = case.digest and "close" in case.digest.steps[-3:]
         if closed_by_test:
             yield Finding("test_defect", 0.8, f"The test used a page that it had closed: {said}")
@@ -123,9 +120,9 @@ def findings(case: Case) -> Iterator[Finding]:
         label: Label = "ui_drift" if case.passed_before else "test_defect"
         twins = quoted(case.text.partition("violation: ")[2].splitlines()[0], 160)
         yield Finding(label, 0.65, f"The locator matches several elements: {twins}")
-    elif misuse := next(filter(_MISUSE.search, case.text.split("\n")), None):
+    elif misuse := next((e for e in case.text.split("\n") if mentions(_MISUSE, e)), None):
         yield Finding("test_defect", 0.8, f"The test misuses its tools: {quoted(misuse, 160)}")
-    elif _MISSING_FILE.search(lead) or _CODE_FAULT.search(lead):
+    elif mentions(_MISSING_FILE, lead) or mentions(_CODE_FAULT, lead):
         yield from _whose_code(case, said)
     if case.digest and case.digest.dismissed_dialog:
         yield Finding(
@@ -135,15 +132,22 @@ def findings(case: Case) -> Iterator[Finding]:
         yield Finding("flaky_infrastructure", 0.5, "Many healthy tests failed in this run.")
 
 
+@lru_cache(maxsize=2**10)
+def _error_lines(text: str) -> str:
+    """The first line, and those that name an error or its cause."""
+    return " ".join(re.findall(r"(?m)\A.*|^(?:\w*Error|Caused by): .*", text))
+
+
 def _what_died(error: str) -> str:
     if re.search(r"(?i)crashed|browser", error):
         return "The browser"
     return "A process" if re.search(r"(?i)SIGKILL|worker process", error) else "A connection"
 
 
-def _stack(case: Case) -> list[str | None]:
+@lru_cache(maxsize=2**10)
+def _stack(text: str) -> list[str | None]:
     """Each frame's file, innermost first, with None for a library's."""
-    lines = [line.strip()[:400] for line in case.text.splitlines()]
+    lines = [line.strip()[:400] for line in text.splitlines()]
     python = [line for line in lines if re.match(r'\S+\.py:\d+:|File "', line)]
     frames = python[::-1] or [line for line in lines if line.startswith(("at ", "❯ "))]
     return [None if _PYTHONS_OWN.search(frame) else site_of(frame) for frame in frames[:50]]
@@ -154,12 +158,12 @@ def _is_product(file: str | None) -> bool:
 
 
 def _thrown_by_the_product(case: Case) -> bool:
-    return not _in_browser_test(case) and any(map(_is_product, _stack(case)[:1]))
+    return not _in_browser_test(case) and any(map(_is_product, _stack(case.text)[:1]))
 
 
 def _staged(case: Case) -> bool:
     """A real fault starts in a library. One that starts in a stand-in tests how the code copes."""
-    stack = _stack(case)
+    stack = _stack(case.text)
     if not stack or not stack[0] or _is_product(stack[0]) or _in_browser_test(case):
         return False
     # Below the test's last frame lies only the runner.
@@ -170,7 +174,7 @@ def _staged(case: Case) -> bool:
 def _out_of_memory(case: Case, said: str) -> Finding:
     """A leak and a small machine end alike, but no machine can meet some demands."""
     if _IMPOSSIBLE_SIZE.search(said):
-        ours = any(map(_is_product, _stack(case)))
+        ours = any(map(_is_product, _stack(case.text)))
         return Finding("actual_bug", 0.8 if ours else 0.5, f"The code asks for too much: {said}")
     passing = case.retry_passed and not _thrown_by_the_product(case)
     confidence = 0.85 if passing or case.in_outage else 0.5
