@@ -10,8 +10,9 @@ NO_MESSAGE = "(no message)"
 _LINES_READ, _LINE_LENGTH, _HEADLINE_LENGTH = 150, 400, 160
 
 _PREAMBLE = re.compile(
-    r"(?:=== (?:RUN|PAUSE|CONT|NAME)|--- FAIL|FAIL\b|Error Trace:|thread '.*' .*panicked at .*:$"
-    r"|[\w\\]+::\w+(?: with data set.*)?$|\S+\.\w+:\d+:?$|FAILED:$|Failure/Error:$|● |---- )"
+    r"(?:=== (?:RUN|PAUSE|CONT|NAME)|--- FAIL|FAIL\b|PASS$|Error Trace:"
+    r"|thread '.*' .*panicked at .*:$|(?:Exception in )?[\w\\]+::\w+(?: with data set.*)?$"
+    r"|\S+\.\w+:\d+:?$|FAILED:$|Failure/Error:$|● |---- )"
 )
 _LEADING_PLACE = re.compile(r"^\S+\.\w{1,4}:\d+(?::\d+)?: ")
 _GLUED_STACK = re.compile(r" \S*@[\w-]+://.*| at \S+ \(.*")

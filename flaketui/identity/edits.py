@@ -15,7 +15,7 @@ SAME_BODY, OTHER_BODY = 0.9, 0.5
 TELLING_BODY = 20
 """A body with fewer characters, such as `pass`, is the same in unrelated tests."""
 _EXTENSION = re.compile(
-    r"\.(?:[cm]?[jt]sx?|py|rb|php|java|kt|scala|groovy|cs|swift|rs|feature|dart)$"
+    r"\.(?:[cm]?[jt]sx?|py|rb|php|java|kt|scala|groovy|cs|swift|rs|go|feature|dart)$"
 )
 
 

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from flaketui.identity.names import browser_of
 from flaketui.model import Environment, Pairs, Report, Result, RunMetadata, Slot, as_result
 from flaketui.platforms import browser_in, system_in
-from flaketui.readers import junit_elements
+from flaketui.readers import junit_elements, junit_go
 from flaketui.readers.junit_attempts import attempts_of, message_of
 from flaketui.readers.junit_elements import SEED_NAMES, Case, Suite
 from flaketui.readers.junit_names import runner_of, suite_path, test_of
@@ -75,10 +75,15 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         if suite.cases:
             found.append((suite, _results(suite, suite.inherited("file") or file)))
     results = list(chain.from_iterable(own for _, own in found))
-    if repeats_a_test(results):
-        found = [(suite, with_retries_joined(suite, own)) for suite, own in found]
-        results = _with_suites_as_projects(found)
-    results = distinct(results)
+    if repeats := repeats_a_test(results):
+        found = [
+            (suite, with_retries_joined(suite, junit_go.without_passes_of_reruns(own)))
+            for suite, own in found
+        ]
+    if any(own[0].test.runner == "go" for _, own in found):
+        found = [(suite, junit_go.with_parents_cleared(own)) for suite, own in found]
+        results = list(chain.from_iterable(own for _, own in found))
+    results = distinct(_with_suites_as_projects(found) if repeats else results)
 
     runner = results[0].test.runner if results else None
     has_retries = any(

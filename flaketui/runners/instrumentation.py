@@ -67,6 +67,14 @@ class Instrumentation:
 
         Scripts often set such a variable anew, as in `PYTHONPATH=src pytest`.
         """
+        lines = _SHIM_VARIABLE.format(name=name, value=shlex.quote(value), separator=separator)
+        self._add_to_shim(program, lines)
+
+    def insert_for(self, program: str, *arguments: str) -> None:
+        """Gives the program these arguments before its own, through a shim on the PATH."""
+        self._add_to_shim(program, f'set -- {shlex.join(arguments)} "$@"\n')
+
+    def _add_to_shim(self, program: str, lines: str) -> None:
         path, folder = self.variables.get("PATH", os.defpath), self.scratch / "bin"
         if os.name != "posix" or not shutil.which(program, path=path):
             return
@@ -74,7 +82,7 @@ class Instrumentation:
             folder.mkdir()
             self.variables["PATH"] = os.pathsep.join((str(folder), path))
         script = self._shims.get(program) or _SHIM.format(folder=shlex.quote(str(folder)))
-        script += _SHIM_VARIABLE.format(name=name, value=shlex.quote(value), separator=separator)
+        script += lines
         self._shims[program] = script
         (folder / program).write_text(f'{script}exec {program} "$@"\n')
         (folder / program).chmod(0o700)

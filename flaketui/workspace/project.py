@@ -11,6 +11,7 @@ from pathlib import Path
 
 from flaketui.identity.edits import moved_path, name_of
 from flaketui.model import Test
+from flaketui.workspace import go_sources
 from flaketui.workspace.git import Commit, Repository, root_of
 from flaketui.workspace.owners import Owners
 from flaketui.workspace.settings import Settings
@@ -64,12 +65,16 @@ class Project:
     def sources_of(self, test: Test) -> list[str]:
         """From the project's root, each file that the runner may have found the test in. Packages
         of a monorepo may each have a file of that name."""
+        if test.runner == "go":
+            return self._go_sources.declaring(test)
         by_name = next(filter(None, map(self._all_ending_with, _files_named_by(test))), [])
         by_path = self._all_ending_with(test.path) if test.path else []
         return [each for each in by_name if each in by_path] or by_name or by_path
 
     def real_sources_of(self, test: Test) -> set[Path]:
-        home = test.file, test.path, test.runner
+        # A Go test is stored under its package, so its file depends on its function.
+        function = test.title.partition("/")[0] if test.runner == "go" else None
+        home = test.file, test.path, test.runner, function
         if home not in self._sources:
             self._sources[home] = {(self.root / each).resolve() for each in self.sources_of(test)}
         return self._sources[home]
@@ -145,6 +150,10 @@ class Project:
             if matches := [name for name in candidates if f"/{name}".endswith(f"/{tail}")]:
                 return [name for name in matches if (self.root / name).is_file()]
         return []
+
+    @cached_property
+    def _go_sources(self) -> go_sources.Packages:
+        return go_sources.Packages(self.root, self._all_ending_with("go.mod"))
 
     @cached_property
     def _walked(self) -> dict[str, list[str]]:

@@ -66,6 +66,8 @@ class Rule:
             return not self.group or bool(
                 re.match(rf"{re.escape(' '.join(self.group))}([ \[(/]|$)", name)
             )
+        if test.runner == "go" and test.title.startswith(f"{listed.title}/"):
+            return True  # Go cannot run a subtest without the test that it is part of.
         if self.id and listed.file == test.file:
             return self.id == test.test_id
         return self.classes in (None, classes) and steady(listed).title == test.title

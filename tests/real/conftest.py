@@ -25,6 +25,20 @@ def _flaketui_on_the_path(monkeypatch):
     monkeypatch.delenv("CI", raising=False)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_gradle_daemons(tmp_path_factory):
+    """The tests share one daemon. In a home of their own, stopping it leaves the user's alone."""
+    home = tmp_path_factory.mktemp("gradle")
+    (home / "gradle.properties").write_text(
+        "org.gradle.daemon.idletimeout=120000\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1\n"
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRADLE_USER_HOME", str(home))
+        yield
+        if (home / "daemon").exists():
+            shell("gradle --stop", code=None)
+
+
 def shell(command, code=0, **options):
     result = subprocess.run(
         command, shell=True, capture_output=True, text=True, timeout=300, check=False, **options

@@ -1,9 +1,10 @@
-"""Drives Maven's Surefire."""
+"""Maven's Surefire and Failsafe. A core extension leaves the quarantined tests out."""
 
 import re
 
 from flaketui.model import Test
 from flaketui.runners.instrumentation import Instrumentation
+from flaketui.runners.maven import extension
 from flaketui.runners.reported import ReportedRunner
 
 
@@ -15,7 +16,7 @@ class Maven(ReportedRunner):
 
     @classmethod
     def instrument(cls, command: Instrumentation) -> None:
-        pass
+        extension.load(command)
 
     def selecting(self) -> list[str]:
         test, method = self.target.test, re.split(r"[(\[]", self.own_name)[0]
