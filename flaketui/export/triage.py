@@ -61,7 +61,8 @@ def _text(
         places = ", ".join(filter(None, (row.execution.environment.label for row in members)))
         yield f"\n{full_name(members[0].test)}{f' [{places}]' if places else ''}"
         yield from (f"  {line.plain}" for line in triage.finding_lines(members[0]))
-    yield from [f"\n{note}"] * bool(note)
+    if note:
+        yield f"\n{note}"
     if (scores := accuracy.scores(selection)) and scores[0].by == "all":
         agreed = f"{scores[0].right} of your {scores[0].concluded} conclusions"
         yield f"\nTriage agreed with {agreed}: flaketui export accuracy"

@@ -1,6 +1,6 @@
-"""Every view, once. The explorer, `export`, the report and the MCP server all read this table.
+"""The list of views. The explorer, `export`, the report and the MCP server all read this table.
 
-An entry is all that a view needs to have a tab, a line of help and every export format.
+An entry here gives a view its tab, its line of help and every export format.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -33,9 +33,9 @@ Table = tuple[str, Sequence[Column[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class ViewSpec:
     data: View[Any]
-    """Its name, and its rows and fields for programs."""
+    """Its name, and its rows and fields in the machine formats."""
     label: str
     help: str
     columns: Sequence[Column[Any]] = ()
@@ -45,22 +45,22 @@ class Entry:
     """Its heading, where the label is too short."""
     empty: str = "Nothing to show."
     rows: Callable[[Selection], Iterable[Any]] | None = None
-    """Where people want other rows than programs do."""
-    shape: Callable[[Selection], Table] | None = None
-    """Where the title or the columns depend on the data."""
+    """The table's rows, if they differ from those of the machine formats."""
+    build_table: Callable[[Selection], Table] | None = None
+    """Builds the whole table, if its title or columns depend on the data."""
     figures: Callable[[Selection], Json] | None = None
-    """What its JSON holds beside the rows."""
+    """Extra top-level fields of its JSON."""
     text: Callable[[Selection, int | None], Iterator[str]] | None = None
     markdown: Callable[[Selection, int | None], Iterator[str]] | None = None
-    """The lines of a whole document, given --limit, where a table is not enough."""
+    """`text` and `markdown` replace the table with a whole document. They are given --limit."""
 
     @property
     def name(self) -> str:
         return self.data.name
 
     def table(self, selection: Selection) -> Table:
-        if self.shape:
-            return self.shape(selection)
+        if self.build_table:
+            return self.build_table(selection)
         return self.title or self.label, self.columns, (self.rows or self.data.rows)(selection)
 
 
@@ -75,57 +75,57 @@ def _newest_first(selection: Selection) -> Iterator[results.ResultRow]:
 
 
 _ENTRIES = (
-    Entry(
+    ViewSpec(
         tests.VIEW, "Tests", "Every test, flakes first by the time that they waste",
         columns.TESTS, key="1",
     ),
-    Entry(
+    ViewSpec(
         errors.VIEW, "Errors", "Failures grouped by their error", columns.ERRORS, key="2",
         rows=errors.groups, empty="No test failed in this window.",
     ),
-    Entry(
+    ViewSpec(
         heatmap.VIEW, "Matrix", "Results that failed or flaked, by two environment keys", key="3",
-        shape=matrix.table, empty="No results outside outages.",
+        build_table=matrix.table, empty="No results outside outages.",
     ),
-    Entry(runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4"),
-    Entry(
+    ViewSpec(runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4"),
+    ViewSpec(
         plan.VIEW, "Plan", "What to quarantine, release, fix or watch", columns.PLAN, key="5",
         empty="Nothing to quarantine, fix or release.",
     ),
-    Entry(
+    ViewSpec(
         slow.VIEW, "Slow", "Mean, p95 and maximum duration", columns.SLOW, key="6",
         title="Slowest tests", empty="The reports give no durations.",
     ),
-    Entry(
+    ViewSpec(
         changes.VIEW, "Changes", "What broke, or got worse, better or slower, and the suspects",
-        columns.CHANGES, key="7", shape=_changes,
+        columns.CHANGES, key="7", build_table=_changes,
         empty="No test's failure rate or speed has clearly changed in this window.",
     ),
-    Entry(
+    ViewSpec(
         screens.VIEW, "Visual", "Screenshots that differ", columns.SCREENS, key="8",
         title="Screenshots",
         empty="No screenshot differs. They come from `flaketui visual` and from Playwright.",
     ),
-    Entry(
+    ViewSpec(
         DIGEST, "Digest", "This week, or this window, against the one before", digest.EVENTS,
         key="9", empty=digest.NO_EVENTS, figures=lambda selection: compare(selection).public(),
         text=digest.text, markdown=digest.markdown,
     ),
-    Entry(
+    ViewSpec(
         TRIAGE, "Triage", "The newest run's failures: new or known, and the likely cause",
         triage.COLUMNS, title="Failures of the newest run",
         empty="No test failed in the newest run.",
     ),
-    Entry(
+    ViewSpec(
         results.HISTORY, "History", "Each result, test by test", columns.RESULTS,
         rows=_newest_first,
     ),
-    Entry(results.VIEW, "Results", "Each result, run by run", columns.RESULTS),
-    Entry(
+    ViewSpec(results.VIEW, "Results", "Each result, run by run", columns.RESULTS),
+    ViewSpec(
         trend.VIEW, "Trend", "Flakes and failures by day", columns.DAYS,
         rows=lambda selection: reversed(trend.days(selection)),
     ),
-    Entry(
+    ViewSpec(
         accuracy.VIEW, "Accuracy", "How often triage agreed with your conclusions",
         triage.ACCURACY, title="Triage against engineers' conclusions",
         empty="No conclusions yet: record one with `flaketui label TEST LABEL`.",

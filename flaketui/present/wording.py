@@ -10,7 +10,7 @@ from rich.text import Text
 from flaketui.analysis.reasons import named_places
 from flaketui.analysis.verdicts import Assessment
 from flaketui.model import OUTCOMES, Run, Test
-from flaketui.present.palette import BLOCKS
+from flaketui.present.styles import BLOCKS
 from flaketui.screens import Screen
 from flaketui.text import TITLE_SEPARATOR, count
 from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
@@ -40,7 +40,7 @@ def percent(part: float | None, whole: float = 1) -> str:
 
 
 def pixels(screen: Screen) -> str:
-    """A share too small to write is left to the count."""
+    """The number of changed pixels, with their share unless it is under 0.1%."""
     if screen.changed_pixels is None:
         return ""
     part = f" ({percent(screen.share)})" if (screen.share or 0) >= 0.001 else ""
@@ -71,12 +71,12 @@ def short_name(test: Test) -> str:
     """auth › user login, for tests/auth.spec.ts."""
     if full_name(test) == test.title:
         return test.title
-    home, is_file = _SUFFIX.subn("", test.file)
+    stem, is_file = _SUFFIX.subn("", test.file)
     if not is_file:
-        home = re.split(r"[./\\](?=[^./\\]+$)", home)[-1] if " " not in home else home
-    if test.title.casefold().startswith(f"{home.casefold()}{TITLE_SEPARATOR}"):
+        stem = re.split(r"[./\\](?=[^./\\]+$)", stem)[-1] if " " not in stem else stem
+    if test.title.casefold().startswith(f"{stem.casefold()}{TITLE_SEPARATOR}"):
         return test.title
-    return f"{home}{TITLE_SEPARATOR}{test.title}"
+    return f"{stem}{TITLE_SEPARATOR}{test.title}"
 
 
 def verdict(assessment: Assessment) -> Text:
@@ -100,7 +100,7 @@ def where(assessment: Assessment) -> str:
 
 
 def sparkline(rates: Iterable[float | None]) -> Text:
-    """One scale for all: a square root, so that 3% still shows beside 100%."""
+    """All sparklines share a square-root scale, so that 3% is still visible beside 100%."""
     line = Text()
     for rate in rates:
         if rate is None:
@@ -134,14 +134,17 @@ def headline(selection: Selection, with_size: bool = True) -> str:
     return " · ".join([count(total.tests, "test"), *parts] if with_size else parts)
 
 
-def window(snapshot: Snapshot, now: int | None = None) -> str:
-    """Without `now` the words depend on the data alone."""
-    parts = [snapshot.window.since.label, count(len(snapshot.runs), "run")]
-    if (end := snapshot.window.end) is not None:
+def window(snapshot: Snapshot, now: int | None = None, short: bool = False) -> str:
+    """The window, its number of runs and its end. With `now`, the end is given as an age."""
+    since, end = snapshot.window.since, snapshot.window.end
+    parts = [since.label] if short else [since.label, count(len(snapshot.runs), "run")]
+    if end is not None:
         dated = f"{day(end)} {as_datetime(end).year}"
-        if snapshot.window.since.until:
-            return " · ".join([*parts, f"until {dated}"])
-        parts.append(f"newest {dated if now is None or now < end - HOUR else _age(now - end)}")
+        if since.until:
+            parts.append(f"until {dated}")
+        else:
+            when = dated if now is None or now < end - HOUR else _age(now - end)
+            parts.append(when if short else f"newest {when}")
     return " · ".join(parts)
 
 
@@ -153,7 +156,7 @@ def _age(milliseconds: int) -> str:
 
 
 def older_breakages(selection: Selection) -> str:
-    """They are no change, and yet the first thing to look for among the changes."""
+    """Counts tests that never passed. They have no change, yet people look for them there."""
     broken = [row.assessment for row in selection.troubled if row.assessment.verdict == "broken"]
     never = sum(each.never_passed for each in broken)
     return f" · {count(never, 'broken test')} never passed anywhere" if never else ""

@@ -1,41 +1,46 @@
-"""The explorer's core: a stack of pages, loaded and drawn in workers.
+"""The stack of open pages, and the workers that load and draw the top one.
 
-The screen is painted before the pages and the analysis are even imported.
+`Explorer` adds the keys. Modules that bring in the views are imported inside methods, so that the
+first paint does not wait for them.
 """
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.text import Text
+from textual import actions
 from textual.app import App, ComposeResult
+from textual.binding import Binding
 from textual.widgets import Input
+from textual.worker import Worker
 
 from flaketui.errors import FlaketuiError
-from flaketui.tui.look import Look
-from flaketui.tui.page import Drawing, Frame, Listing, Page, Pane, Spot
-from flaketui.tui.palette import Palette
-from flaketui.tui.session import Session
-from flaketui.tui.stage import LOADING, Stage
-from flaketui.tui.widgets import Lines
+from flaketui.tui import bindings
+from flaketui.tui.command_palette import ExplorerPalette
+from flaketui.tui.loader import DataLoader, fold_long_broken
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, PageState, Pane, PaneContent
+from flaketui.tui.page_view import LOADING, PageView
+from flaketui.tui.theme import TextRenderer
+from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
-    from flaketui.present.registry import Entry
-    from flaketui.tui.hunt_page import HuntPage
-    from flaketui.tui.keys import Key
+    from flaketui.present.registry import ViewSpec
+    from flaketui.tui.pages.hunt import HuntPage
     from flaketui.views.selection import Selection
 
 Answer = TypeVar("Answer")
-# While a key is held down, only the list is repainted.
-_PREVIEW_DELAY_S = 0.03
-# A pane that takes longer than this says so, and stops showing the last row's details.
-_PATIENCE_S = 0.15
-_HUNT_STOPS_IN_S = 3
-_UNAWAITED = ("model", "hunt")
+# Panes wait this long after the cursor moves, so that a held key repaints only the list.
+_PANE_DELAY_S = 0.03
+# A pane that takes longer than this shows "Loading…" in place of the previous row's details.
+_SHOW_LOADING_AFTER_S = 0.15
+_HUNT_STOP_TIMEOUT_S = 3
+# Workers that may run for minutes, which `settled` does not wait for.
+_BACKGROUND_GROUPS = ("model", "hunt")
 
 
 class Navigator(App[None]):
@@ -48,27 +53,30 @@ class Navigator(App[None]):
     """
 
     def __init__(
-        self, session: Session, filter_text: str, look: Look, clock: Callable[[], int] | None
+        self,
+        loader: DataLoader,
+        filter_text: str,
+        renderer: TextRenderer,
+        clock: Callable[[], int] | None,
     ) -> None:
-        super().__init__(ansi_color=True if look.name == "plain" else None)
+        super().__init__(ansi_color=True if renderer.name == "plain" else None)
         self.animation_level = "none"
-        self.session = session
-        self.look = look
+        self.loader = loader
+        self.renderer = renderer
         self.clock = clock
-        self._homes: dict[str, Frame] = {}
+        self._start_pages: dict[str, PageState] = {}
         self._loading = False
-        self._first_filter = filter_text
+        self._initial_filter = filter_text
         self._started = False
         self.selection: Selection | None = None
-        self.loaded: Frame | None = None
-        """The frame on screen, which lags the stack while a worker loads."""
+        self.loaded: PageState | None = None
+        """The page on screen. While a worker loads, it is not yet the top of the stack."""
         self.message: Text | None = None
         self.hunt: HuntPage | None = None
-        """The latest that was started. It goes on while other pages are shown."""
-        self.stage = Stage(look)
-        self.header_lines = Lines(look, "header")
-        self.footer_line = Lines(look, "footer")
-        self.palette = Palette(look)
+        """The latest hunt, which keeps running while other pages are shown."""
+        self.page_view = PageView(renderer)
+        self.header_lines = TextPanel(renderer, "header")
+        self.footer_line = TextPanel(renderer, "footer")
         self.filter_input = Input(
             id="filter",
             placeholder="login browser:webkit verdict:flaky rate:>5% !smoke",
@@ -78,17 +86,16 @@ class Navigator(App[None]):
         self.filter_input.cursor_blink = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.header_lines, self.stage, self.palette)
-        yield from (self.filter_input, self.footer_line)
+        yield from (self.header_lines, self.page_view, self.filter_input, self.footer_line)
 
     def on_mount(self) -> None:
-        self.stage.rearrange()
+        self.page_view.rearrange()
         self.header_lines.show([Text(" flaketui", "heading")])
 
     async def on_unmount(self) -> None:
-        """A hunt has been told to stop by now, and needs a moment to end its runner."""
+        """Gives a cancelled hunt a moment to stop its test runner."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_HUNT_STOPS_IN_S):
+            async with asyncio.timeout(_HUNT_STOP_TIMEOUT_S):
                 while self.hunt and self.hunt.running:
                     await asyncio.sleep(0.005)
 
@@ -96,173 +103,219 @@ class Navigator(App[None]):
         if not self._started:
             self.load()
 
-    def home(self, view: Entry) -> Frame:
-        from flaketui.tui.homes import home_page
+    def start_page(self, view: ViewSpec) -> PageState:
+        """The page that the view opens with, as the user last left it."""
+        from flaketui.tui.pages.registry import page_for
 
-        if view.name not in self._homes:
-            self._homes[view.name] = Frame(home_page(view), self._first_filter, view=view.name)
-        return self._homes[view.name]
+        if view.name not in self._start_pages:
+            self._start_pages[view.name] = PageState(
+                page_for(view), self._initial_filter, view=view.name
+            )
+        return self._start_pages[view.name]
 
     @cached_property
-    def stack(self) -> list[Frame]:
+    def stack(self) -> list[PageState]:
         from flaketui.present.registry import TABS
 
-        return [self.home(TABS[0])]
+        return [self.start_page(TABS[0])]
 
-    def show(self, view: Entry) -> None:
-        home = self.home(view)
-        home.filter_text = self.stack[0].filter_text
-        self.go([home])
-
-    def working_keys(self) -> list[Key]:
-        raise NotImplementedError
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.draw_chrome)
+    def show(self, view: ViewSpec) -> None:
+        start_page = self.start_page(view)
+        start_page.filter_text = self.stack[0].filter_text
+        self.go([start_page])
 
     @property
-    def frame(self) -> Frame:
+    def palette(self) -> ExplorerPalette | None:
+        """The command palette, if it is open."""
+        top = self.screen_stack[-1] if self.screen_stack else None
+        return top if isinstance(top, ExplorerPalette) else None
+
+    def enabled(self, candidates: Iterable[Binding]) -> list[Binding]:
+        """The bindings that would do something right now."""
+        enabled = []
+        for binding in candidates:
+            _, name, parameters = actions.parse(binding.action)
+            if self.check_action(name, parameters):
+                enabled.append(binding)
+        return enabled
+
+    def toggle_hunt(self, page: HuntPage) -> None:
+        """Starts the page's hunt, or stops it if it is running."""
+        if page.running:
+            page.stop()
+        else:
+            page.reset()
+            self.hunt = page
+            self.start_worker(partial(self._run_hunt, page), "hunt")
+        self.refresh_panes()
+
+    async def _run_hunt(self, page: HuntPage) -> None:
+        def show_progress() -> None:
+            if self.state.page is page:
+                self.refresh_panes()
+            else:
+                self.draw_header_footer()
+
+        await page.run(show_progress)
+        if self.state.page is not page:
+            self.show_message(f"{page.conclusion} Press H on that test for more.")
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.draw_header_footer)
+
+    @property
+    def state(self) -> PageState:
         return self.stack[-1]
 
     @property
-    def spot(self) -> Spot | None:
-        rows = self.stage.rows
-        if self.selection is None or rows.row is None or rows.fold or self.loaded is not self.frame:
+    def cursor(self) -> Cursor | None:
+        rows = self.page_view.rows
+        if self.selection is None or rows.row is None or rows.fold or self.loaded is not self.state:
             return None
-        return Spot(self.selection, rows.row, rows.cell or 0)
+        return Cursor(self.selection, rows.row, rows.cell or 0)
 
-    def go(self, stack: list[Frame]) -> None:
-        self.remember()
+    def go(self, stack: list[PageState]) -> None:
+        """Replaces the stack, and loads its top page."""
+        self._save_position()
         self.workers.cancel_group(self, "model")
         self.stack = stack
-        self.stage.zoomed = False
+        self.page_view.zoomed = False
         self.load()
 
-    def push(self, page: Page) -> None:
-        self.go([*self.stack, Frame(page, pane=None if page.has_list else 0)])
+    def push(self, page: ExplorerPage) -> None:
+        self.go([*self.stack, PageState(page, pane=None if page.has_list else 0)])
 
-    def remember(self) -> None:
-        frame, stage = self.loaded, self.stage
-        if frame:
-            rows = stage.rows
-            frame.identity = frame.identify(rows.row)
-            frame.cursor, frame.top, frame.cell = rows.cursor, rows.top, rows.cell or 0
-            frame.pane, frame.preview = stage.focused_pane, stage.preview
+    def _save_position(self) -> None:
+        state, page_view = self.loaded, self.page_view
+        if state:
+            rows = page_view.rows
+            state.identity = state.identify(rows.row)
+            state.row_index, state.top, state.cell = rows.row_index, rows.top, rows.cell or 0
+            state.pane, state.single_pane = page_view.focused_pane, page_view.single_pane
 
     def load(self, from_the_top: bool = False) -> None:
         self._started = True
-        self.remember()
+        self._save_position()
         if from_the_top:
-            self.frame.identity, self.frame.cursor = None, 0
-        self.workers.cancel_group(self, "preview")
-        if self.loaded is not self.frame:
+            self.state.identity, self.state.row_index = None, 0
+        self.workers.cancel_group(self, "panes")
+        if self.loaded is not self.state:
             self.loaded = None
-            self.stage.clear(self.frame.page.name)
+            self.page_view.clear(self.state.page.name)
         self._loading = True
-        self.begin(self._load, "load")
-        self.draw_chrome()
+        self.start_worker(self._load, "load")
+        self.draw_header_footer()
 
-    def begin(
+    def start_worker(
         self, work: Callable[[], Awaitable[None]], group: str, exclusive: bool = True
     ) -> None:
-        # Given as a function, so that one replaced before it starts leaves no coroutine behind.
+        # Pass a function, not a coroutine: a worker that is cancelled before it starts would
+        # leave the coroutine unawaited, and Python warns about that.
         start: Any = work
         self.run_worker(start, group=group, exclusive=exclusive)
 
-    async def ask(self, work: Callable[[], Answer]) -> Answer | None:
-        """From a worker: query off the interface thread. An expected error goes to the footer."""
+    async def run_query(self, work: Callable[[], Answer]) -> Answer | None:
+        """Runs `work` off the interface thread. Shows an expected error, and then returns None."""
         try:
-            return await self.session.alone(work)
+            return await self.loader.run_query(work)
         except FlaketuiError as error:
-            self.tell(str(error), "failed")
+            self.show_message(str(error), "failed")
             return None
 
     async def _load(self) -> None:
         from flaketui.present.sections import why_empty
         from flaketui.views.filters import Filter
 
-        frame, stack = self.frame, list(self.stack)
+        state, stack = self.state, list(self.stack)
 
         def query() -> tuple[Selection, Listing, int]:
             terms = (Filter.parse(f"{each.page.scope} {each.filter_text}") for each in stack)
-            selection, listing = self.session.listing(
-                frame.page, frame.sort_name, sum(terms, Filter())
+            selection, listing = self.loader.listing(
+                state.page, state.sort_name, sum(terms, Filter())
             )
-            listing = self.session.folding(frame.page, selection, listing, frame.unfolded)
+            listing = fold_long_broken(state.page, selection, listing, state.unfolded)
             if not listing.rows:
                 listing = listing._replace(empty=why_empty(selection) or listing.empty)
-            places = (
-                i for i, row in enumerate(listing.rows) if frame.identify(row) == frame.identity
+            matches = (
+                i for i, row in enumerate(listing.rows) if state.identify(row) == state.identity
             )
             return (
                 selection,
                 listing,
-                frame.cursor if frame.identity is None else next(places, frame.cursor),
+                state.row_index if state.identity is None else next(matches, state.row_index),
             )
 
-        answer = await self.ask(query)
+        answer = await self.run_query(query)
         self._loading = False
         if answer is None:
             if not self.loaded:
-                self.stage.clear(frame.page.name, "This could not be loaded. Press r to try again.")
-            self.draw_chrome()
+                self.page_view.clear(
+                    state.page.name, "This could not be loaded. Press r to try again."
+                )
+            self.draw_header_footer()
             return
-        self.selection, listing, cursor = answer
-        stage, self.loaded = self.stage, frame
-        stage.page, stage.focused_pane, stage.preview = frame.page, frame.pane, frame.preview
-        stage.rows.show_listing(
-            listing, cursor, frame.top, frame.cell if frame.page.cells else None
+        self.selection, listing, row_index = answer
+        page_view, self.loaded = self.page_view, state
+        page_view.page = state.page
+        page_view.focused_pane = state.pane
+        page_view.single_pane = state.single_pane
+        page_view.rows.show_listing(
+            listing, row_index, state.top, state.cell if state.page.selects_cells else None
         )
-        order = f"by {frame.sort_name}" if frame.sort_name and listing.rows else ""
-        stage.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
-        stage.rearrange()
-        self.preview()
+        order = f"by {state.sort_name}" if state.sort_name and listing.rows else ""
+        page_view.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
+        page_view.rearrange()
+        self.refresh_panes()
 
-    def on_rows_moved(self) -> None:
-        self.preview()
+    def on_row_table_moved(self) -> None:
+        self.refresh_panes()
 
-    def on_stage_resized(self) -> None:
-        self.preview()
+    def on_page_view_resized(self) -> None:
+        self.refresh_panes()
 
-    def preview(self) -> None:
+    def refresh_panes(self) -> None:
         if self.loaded:
             from flaketui.present.wording import short_name
             from flaketui.views.selection import full_name
 
-            test = self.frame.page.test(spot) if (spot := self.spot) else None
-            self.stage.name_selected(*(short_name(test), full_name(test)) if test else ("", ""))
-        self.draw_chrome()
-        self.begin(self._preview, "preview")
+            test = self.state.page.test(cursor) if (cursor := self.cursor) else None
+            if test:
+                self.page_view.show_caption(short_name(test), full_name(test))
+            else:
+                self.page_view.show_caption("", "")
+        self.draw_header_footer()
+        self.start_worker(self._draw_panes, "panes")
 
-    async def _preview(self) -> None:
-        await asyncio.sleep(_PREVIEW_DELAY_S)
-        stage, stale = self.stage, self.stage.shown
-        if (spot := self.spot) is None:
+    async def _draw_panes(self) -> None:
+        await asyncio.sleep(_PANE_DELAY_S)
+        page_view, stale = self.page_view, self.page_view.shown
+        if (cursor := self.cursor) is None:
             for index in stale:
-                stage.draw(index, Drawing([]))
+                page_view.draw(index, PaneContent([]))
             return
 
         def say_loading() -> None:
-            for index in stale if self.spot else ():
-                stage.draw(index, Drawing([Text(LOADING, "quiet")]))
+            for index in stale if self.cursor else ():
+                page_view.draw(index, PaneContent([Text(LOADING, "quiet")]))
 
-        timer = asyncio.get_running_loop().call_later(_PATIENCE_S, say_loading)
+        timer = asyncio.get_running_loop().call_later(_SHOW_LOADING_AFTER_S, say_loading)
         try:
             while stale:
-                pane, size = self.frame.page.panes[stale[0]], stage.panes[stale[0]].size
-                drawing = await self.ask(partial(self._draw, pane, spot, *size))
-                stage.draw(stale.pop(0), drawing or Drawing([]))
+                pane, size = self.state.page.panes[stale[0]], page_view.panes[stale[0]].size
+                content = await self.run_query(partial(self._draw, pane, cursor, *size))
+                page_view.draw(stale.pop(0), content or PaneContent([]))
         finally:
             timer.cancel()
 
-    def _draw(self, pane: Pane, spot: Spot, width: int, height: int) -> Drawing:
-        drawing = pane.draw(spot, max(width, 10), height)
-        return drawing._replace(lines=self.look.wrapped(drawing.lines, width))
+    def _draw(self, pane: Pane, cursor: Cursor, width: int, height: int) -> PaneContent:
+        content = pane.draw(cursor, max(width, 10), height)
+        return content._replace(lines=self.renderer.wrapped(content.lines, width))
 
     def busy(self, group: str) -> bool:
         return any(each.group == group and not each.is_finished for each in self.workers)
 
     async def finished(self, group: str) -> None:
+        """Waits until no worker of this group is running."""
         if not self._started:
             self.load()  # the key came before the first paint
         while self.busy(group):
@@ -270,53 +323,64 @@ class Navigator(App[None]):
 
     async def settled(self) -> None:
         """Returns once nothing is left to load or draw."""
-        quiet = 0
-        while quiet < 3:
+        # A refresh can resize a pane, which starts another worker, so one idle round is not enough.
+        idle_rounds = 0
+        while idle_rounds < 3:
             await asyncio.gather(
-                *(worker.wait() for worker in self.workers if worker.group not in _UNAWAITED),
-                return_exceptions=True,
+                *(worker.wait() for worker in self._foreground_workers()), return_exceptions=True
             )
             await self.screen.wait_for_refresh()
-            idle = self.loaded or self.message
-            quiet = (
-                quiet + 1
-                if idle
-                and all(
-                    worker.is_finished for worker in self.workers if worker.group not in _UNAWAITED
-                )
-                else 0
-            )
+            if (self.loaded or self.message) and not self._foreground_workers():
+                idle_rounds += 1
+            else:
+                idle_rounds = 0
 
-    def tell(self, message: str, style: str = "heading") -> None:
-        """In the footer, until the next key."""
+    def _foreground_workers(self) -> list[Worker[Any]]:
+        return [
+            worker
+            for worker in self.workers
+            if worker.group not in _BACKGROUND_GROUPS and not worker.is_finished
+        ]
+
+    def show_message(self, message: str, style: str = "heading") -> None:
+        """Shows the message in the footer until the next key."""
         self.message = Text(message, style)
-        self.draw_chrome()
+        self.draw_header_footer()
 
-    def draw_chrome(self) -> None:
+    def draw_header_footer(self) -> None:
         if not self._started:
             return
         from flaketui.present import wording
-        from flaketui.tui import chrome
+        from flaketui.tui import header_footer
 
         width, snapshot = self.size.width, self.selection and self.selection.snapshot
-        window = wording.window(snapshot, self.clock() if self.clock else None) if snapshot else ""
-        window = LOADING if self._loading else window
-        window = "Hunting: H shows it" if self.hunt and self.hunt.running else window
-        crumbs = ["Long broken" if frame.unfolded else frame.page.name for frame in self.stack]
-        terms = " ".join(frame.filter_text for frame in self.stack if frame.filter_text)
+        if self.hunt and self.hunt.running:
+            status = short_status = "Hunting: H shows it"
+        elif self._loading:
+            status = short_status = LOADING
+        elif snapshot:
+            now = self.clock() if self.clock else None
+            status = wording.window(snapshot, now)
+            short_status = wording.window(snapshot, now, short=True)
+        else:
+            status = short_status = ""
+        crumbs = ["Long broken" if state.unfolded else state.page.name for state in self.stack]
+        terms = " ".join(state.filter_text for state in self.stack if state.filter_text)
         name = snapshot.source.store.name if snapshot and self.clock else ""
-        header = chrome.header(self.stack[0].view, crumbs, terms, window, name, width)
+        header = header_footer.header(
+            self.stack[0].view, crumbs, terms, status, short_status, name, width
+        )
         if self.message:
             footer = [
                 Text.assemble(" ", line)
-                for line in self.look.wrapped([self.message], width - 2)[:5]
+                for line in self.renderer.wrapped([self.message], width - 2)[:5]
             ]
         elif self.filter_input.display:
             footer = [Text.assemble((" enter", "key"), " Keep  ", ("esc", "key"), " Clear")]
-        elif self.palette.display:
+        elif self.palette:
             footer = [Text.assemble((" enter", "key"), " Run  ", ("esc", "key"), " Close")]
         else:
-            footer = [chrome.footer(self.working_keys(), width)]
+            footer = [header_footer.footer(self.enabled(bindings.BINDINGS), width)]
         self.footer_line.styles.height = len(footer)
         for widget, lines in ((self.header_lines, header), (self.footer_line, footer)):
             if lines != widget.lines:

@@ -20,7 +20,7 @@ class Project:
 
     def run(self, command=None, **switches):
         self.marker.unlink(missing_ok=True)
-        variables = {"MARKER": str(self.marker)} | {name: "1" for name in switches}
+        variables = {"MARKER": str(self.marker)} | dict.fromkeys(switches, "1")
         line = f"flaketui run -- {command or self.suite.command}"
         return shell(line, code=None, env=os.environ | variables)
 
