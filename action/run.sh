@@ -8,7 +8,7 @@ fi
 flags=()
 for pair in $FLAKETUI_ENVIRONMENT; do flags+=(--env "$pair"); done
 
-# flaketui must see the words of a single command, or it would not know to add its pytest plugin.
+# flaketui must see the words of a single command, or it could not give ./gradlew its init script.
 line=${FLAKETUI_COMMAND//$'\\\n'/}
 unquoted=$(sed -E "s/'[^']*'|\"[^\"]*\"//g" <<<"$line")
 needs_shell=$'[;&|<>()\n]|^[A-Za-z_0-9]+='
