@@ -19,7 +19,10 @@ class Maven(ReportedRunner):
         extension.load(command)
 
     def selecting(self) -> list[str]:
-        test, method = self.target.test, re.split(r"[(\[]", self.own_name)[0]
+        test, method = self.target.test, re.split(r"[({\[]", self.own_name)[0]
+        if self.own_name.startswith(f"{method}["):
+            # To JUnit 4 the parameters are a part of the name. Punctuation would split the pattern.
+            method += "+" + re.sub(r"[^\w\[\]]", "?", self.own_name)
         module = "/".join(self.module_of(test))
         return [
             *self.command,
