@@ -20,12 +20,15 @@ _SURROUNDINGS = (
 
 
 @pytest.fixture(autouse=True)
-def _alone(tmp_path, monkeypatch):
+def _alone(tmp_path, tmp_path_factory, monkeypatch):
     """Each test starts in an empty folder, outside CI and outside any repository."""
     for name in list(os.environ):
         if name == "CI" or name.startswith(_SURROUNDINGS):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "platformdirs.user_cache_path", lambda *_, **__: tmp_path_factory.getbasetemp() / "cache"
+    )
 
 
 class Cli:
@@ -86,3 +89,10 @@ def lean_pytest(monkeypatch):
     """This environment's pytest is on the PATH, and starts quickly."""
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+@pytest.fixture
+def fake_runner(monkeypatch):
+    from tests.fake_runner import install
+
+    install(monkeypatch)

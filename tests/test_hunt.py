@@ -28,12 +28,18 @@ def test_a_flake_is_found_reproduced_fixed_proven_and_released(cli):
     assert cli.by_title()["test_total"] == before
     assert [run["kind"] for run in cli.rows("runs")].count("experiment") == 1
 
+    assert (found["error"], found["same_error"]) == (
+        "assert 14.4 == 16",
+        True,
+    )
     assert before["burn_in"] == f"flaketui verify {before['test_id']}"
     verify = shlex.split(before["burn_in"])[1:]
     assert cli.json(*verify, "--json", code=1)["failed"] == 1
     assert cli.by_title("plan")["test_total"]["action"] != "release"
     fix_the_shop()
-    assert "is fixed: it failed 10 of 10 before, 0 of 6 now" in cli(*verify).stdout
+    assert (
+        "is fixed: the old code failed 6 of 6 runs, and the new code 0 of 6" in cli(*verify).stdout
+    )
     assert cli.by_title("plan")["test_total"]["action"] == "release"
 
     shutil.copy(SHOP / "tests/test_settings.py", "tests")
@@ -48,7 +54,7 @@ def test_a_flake_is_found_reproduced_fixed_proven_and_released(cli):
         ("conftest.py", [], "did not start"),
         ("test_a.py", [], "No module named 'absent'"),
         ("other.py", ["--command", "no-such-runner"], "no-such-runner: No such file"),
-        ("other.py", ["--budget", "soon"], "write 90s, 10m or 1h"),
+        ("other.py", ["--budget", "soon"], "is not a duration"),
         ("other.py", [], "has no test that matches"),
     ],
 )

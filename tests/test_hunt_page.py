@@ -15,15 +15,15 @@ TESTS = """import os, time
 state = []
 def test_spoils():
     state.append(1)
-    open("pid", "w").write(str(os.getpid()))
-    while not os.path.exists("go"): time.sleep(0.01)
+    open("FOLDER/pid", "w").write(str(os.getpid()))
+    while not os.path.exists("FOLDER/go"): time.sleep(0.01)
 def test_it(): assert not state
 """
 
 
 @pytest.fixture
 def stored(cli):
-    write("test_a.py", TESTS)
+    write("test_a.py", TESTS.replace("FOLDER", Path.cwd().as_posix()))
     write("go", "")
     shell("pytest --junitxml=r.xml")
     cli.add("r.xml")

@@ -6,9 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.hunt import shrinking
-from flaketui.hunt.blame import Blame, weights_from
-from flaketui.hunt.counts import Count, chance_of_passing, luck, passes_needed, repeats_to_fail
+from flaketui.hunt.bisect_model import BisectionModel, weights_from
+from flaketui.hunt.counts import (
+    Count,
+    chance_of_passing,
+    fisher_p_value,
+    passes_needed,
+    repeats_to_fail,
+)
+from flaketui.hunt.searches import shrinking
 from flaketui.runners.playwright import project_among
 
 TESTS = tuple(f"t{number:02}" for number in range(50))
@@ -30,8 +36,10 @@ def test_one_culprit_among_fifty_takes_two_launches(culprit):
     assert (shrinking.single(TESTS, first_hit, 8), len(launches)) == ((culprit,), 2)
 
 
-def test_luck_is_fishers_exact_test():
-    assert luck(Count(3, 4), Count(1, 4)) == pytest.approx(17 / 70)  # The lady tasting tea.
+def test_the_p_value_is_that_of_fishers_exact_test():
+    assert fisher_p_value(Count(3, 4), Count(1, 4)) == pytest.approx(
+        17 / 70
+    )  # The lady tasting tea.
 
 
 def test_a_rarer_failure_takes_more_runs_to_show_or_to_rule_out():
@@ -44,12 +52,12 @@ def test_a_rarer_failure_takes_more_runs_to_show_or_to_rule_out():
 
 
 def bisected(chooser, rate_at, weights, known):
-    blame, runs = Blame(weights, known), 0
-    while max(blame.chances) < 0.97 and runs < 1000:
-        commit, _ = blame.most_telling(())
-        blame.observe(commit, chooser.random() < rate_at(commit))
+    model, runs = BisectionModel(weights, known), 0
+    while max(model.chances) < 0.97 and runs < 1000:
+        commit, _ = model.most_informative(())
+        model.observe(commit, chooser.random() < rate_at(commit))
         runs += 1
-    return blame.chances.index(max(blame.chances)), runs
+    return model.chances.index(max(model.chances)), runs
 
 
 @pytest.mark.parametrize(("early", "late"), [(0, 1), (0, 0.3), (0.05, 0.6), (0.5, 0.5)])

@@ -137,6 +137,12 @@ def headline_of(message: str | None) -> str:
     return _headline(lines) if lines else NO_MESSAGE
 
 
+def locator_of(message: str) -> str | None:
+    """The element or request that a browser test was waiting for, masked."""
+    locator = next(filter(None, map(_locator_in, _lines(message))), None)
+    return locator and mask(locator).removesuffix(" to be visible")
+
+
 def site_of(message: str) -> str | None:
     """The name of the project's file in which the error was raised."""
     lines = _lines(message)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from flaketui.cli import hunting
-from flaketui.hunt.bisecting import bisect, commits_between
+from flaketui.hunt.bisect import bisect, commits_between
 
 
 @click.command("bisect")
@@ -23,7 +23,7 @@ def command(
     project: str | None,
     as_json: bool,
 ) -> None:
-    """Find the commit that made TEST flaky, in a separate git worktree.
+    """Find the commit that made TEST flaky, in a disposable copy of the project.
 
     It runs the test under the condition that a hunt found, and hunts first if none has. It exits 0
     with an answer, which may be that no commit is to blame, and 1 if it cannot tell.
@@ -34,13 +34,13 @@ def command(
     """
     request = hunting.request_for(test, db, budget, words, project)
     with hunting.running(request, "bisect") as session, session.recorded():
-        culprit = bisect(session, commits_between(session, good, bad))
+        result = bisect(session, commits_between(session, good, bad))
     document: dict[str, object] = {
         "test_id": session.test.test_id,
-        "commit": culprit.commit,
-        "probability": culprit.probability and round(culprit.probability, 4),
-        "runs": culprit.runs,
-        "suspects": [{"commit": each, "probability": round(p, 4)} for each, p in culprit.suspects],
-        "summary": culprit.words,
+        "commit": result.commit,
+        "probability": result.probability and round(result.probability, 4),
+        "runs": result.runs,
+        "suspects": [{"commit": each, "probability": round(p, 4)} for each, p in result.suspects],
+        "summary": result.summary,
     }
-    hunting.answer([culprit.words], document if as_json else None, culprit.decided)
+    hunting.answer([result.summary, *session.notes], document if as_json else None, result.decided)

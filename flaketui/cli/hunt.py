@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from flaketui.cli import hunting
-from flaketui.hunt import telling
+from flaketui.hunt.output import hunt_answer
 
 
 @click.command("hunt")
@@ -16,8 +17,9 @@ def command(
 ) -> None:
     """Find what makes TEST fail, and a command that makes it fail on demand.
 
-    TEST is an id or a part of a title, a pytest node id, or Playwright's `file › title`. It exits
-    0 if it made the test fail, 1 if it did not, and 2 if the runner did not start.
+    TEST is an id or a part of a title, a pytest node id, or Playwright's `file › title`. The
+    tests run in a disposable copy of the project. It exits 0 if it made the test fail, 1 if it did
+    not, and 2 if the runner did not start.
 
     \b
     Example:
@@ -27,5 +29,6 @@ def command(
     request = hunting.request_for(test, db, budget, words, project)
     with hunting.running(request, "hunt") as session, session.recorded():
         found = session.hunt()
-    document = telling.as_json(session, found) if as_json else None
-    hunting.answer(telling.lines(session, found), document, found.reproduced)
+        answer = hunt_answer(session, found)
+    document = msgspec.to_builtins(answer) if as_json else None
+    hunting.answer(answer.lines(), document, found.reproduced)

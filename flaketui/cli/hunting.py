@@ -15,8 +15,8 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import UsageError
-from flaketui.hunt.lab import Step
 from flaketui.hunt.session import Request, Session, opened
+from flaketui.hunt.trial_runner import Step
 from flaketui.runners.launching import StoppedError
 from flaketui.text import printable
 
@@ -57,7 +57,9 @@ def request_for(
     parts = re.findall(r"(\d+(?:\.\d+)?) *([hms])[a-z]* *", budget.lower())
     seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
     if not seconds or not re.fullmatch(r"( *\d+(\.\d+)? *(h|m(?!s)|s)[a-z]*)+ *", budget.lower()):
-        raise UsageError(f"--budget: {budget!r} is no length of time: write 90s, 10m or 1h")
+        raise UsageError(
+            f"--budget: {budget!r} is not a duration; use a value such as 90s, 10m or 1h"
+        )
     try:
         command = shlex.split(words or "")
     except ValueError as error:
@@ -81,7 +83,7 @@ def running(request: Request, verb: str, quiet: bool = False) -> Iterator[Sessio
             if not quiet:
                 progress.show(last=True)
     except StoppedError:
-        say("Stopped." + " The same command goes on from here." * (verb == "hunt"))
+        say("Stopped. The same command goes on from here." if verb == "hunt" else "Stopped.")
         raise click.exceptions.Exit(130) from None
     finally:
         for number, handler in usual.items():
@@ -108,7 +110,7 @@ class _Progress:
         spent = _minutes(time.monotonic() - self._began)
         waiting = self._steps[self._printed :]
         while waiting and waiting[0].done:
-            if (step := waiting.pop(0)).count.runs or step.cut_short:
+            if (step := waiting.pop(0)).count.runs or step.cut_short or step.shown:
                 self._replace_live("")
                 say(f"{spent:>5}  {step}")
             self._printed += 1

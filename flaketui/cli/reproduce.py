@@ -7,13 +7,9 @@ import click
 
 from flaketui.cli import hunting, options, say
 from flaketui.errors import UsageError
-from flaketui.hunt import opening
-from flaketui.runners.trials import Batch, Setup
-
-_NEEDS = {
-    "before": "order", "beside": "order", "seed": "seed", "hash_seed": "seed",
-    "clock": "clock", "zone": "clock", "request": "network",
-}  # fmt: skip
+from flaketui.hunt import target
+from flaketui.runners import conditions
+from flaketui.runners.trials import Batch
 
 
 @click.command("reproduce")
@@ -54,6 +50,7 @@ def command(
     """Run TEST under a condition, with the runner's own output and exit code.
 
     A hunt prints this command where the runner has no option for the condition. Nothing is stored.
+    With --clock the test runs in a disposable copy of the project, and otherwise in this folder.
 
     \b
     Example:
@@ -68,24 +65,29 @@ def command(
     except ValueError:
         raise UsageError(f"--clock: write {clock!r} as in 2027-05-31T23:30") from None
     request = hunting.request_for(test, db, "24h", words, project)
+    # Code that removes old files or rows may remove the present ones once the clock has moved.
+    request.in_copy = bool(clock)
     with hunting.running(request, "reproduce", quiet=True) as session:
-        runner = session.lab.runner
+        runner = session.runner
         cases = list(runner.cases.values())
 
         def ids(names: tuple[str, ...]) -> tuple[str, ...]:
-            found = (opening.exactly(e, cases) or opening.loosely(e, cases, runner) for e in names)
+            found = (target.exactly(e, cases) or target.loosely(e, cases, runner) for e in names)
             return tuple(each.test.test_id for each in found)
 
-        setup = Setup(
-            ids(after), ids(beside), seed, hash_seed, load, clock, hold * bool(clock), zone,
-            name or None, int(milliseconds),
-        )  # fmt: skip
-        for field, cause in _NEEDS.items():
-            if (
-                getattr(setup, field) not in (None, ())
-                and cause not in runner.capabilities.conditions
-            ):
-                raise UsageError(f"flaketui cannot vary the {cause} for {runner.name}")
+        setup = conditions.Setup.of(
+            conditions.After(ids(after)) if after else None,
+            conditions.Beside(ids(beside)) if beside else None,
+            conditions.Seed(seed) if seed is not None else None,
+            conditions.HashSeed(hash_seed) if hash_seed is not None else None,
+            conditions.Load(load) if load else None,
+            conditions.Clock(clock, hold) if clock else None,
+            conditions.Zone(zone) if zone else None,
+            conditions.Delay(name, int(milliseconds)) if delay else None,
+        )
+        for each in setup.conditions:
+            if each.capability not in runner.capabilities.conditions:
+                raise UsageError(f"flaketui cannot vary the {each.capability} for {runner.name}")
         for number in range(1, times + 1):
             outcomes = runner.run(Batch([setup], "shown", session.deadline, 0))
             if any(each.failed for each in outcomes):

@@ -5,8 +5,14 @@ from pathlib import Path
 import click
 
 from flaketui.cli import hunting
-from flaketui.hunt import telling
-from flaketui.hunt.verifying import verify
+from flaketui.hunt.output import failing_command
+from flaketui.hunt.verify import verify
+
+_LEADS = {
+    "fixed": "`{}` is fixed",
+    "not fixed": "`{}` is not fixed",
+    "cannot tell": "Cannot tell whether `{}` is fixed",
+}
 
 
 @click.command("verify")
@@ -15,9 +21,10 @@ from flaketui.hunt.verifying import verify
 def command(
     test: str, db: Path | None, budget: str, words: str | None, project: str | None, as_json: bool
 ) -> None:
-    """Prove that TEST is fixed, by running it under the condition that made it fail.
+    """Prove that TEST is fixed, under the condition that made it fail.
 
-    With no such condition known, it hunts first. It exits 0 only if the test is shown fixed.
+    The old and the new code run in turns: the old must fail again, with the same error, and the new
+    must pass. With no condition known, it hunts first. It exits 0 only if the test is shown fixed.
 
     \b
     Example:
@@ -25,24 +32,24 @@ def command(
     """
     request = hunting.request_for(test, db, budget, words, project)
     with hunting.running(request, "verify") as session, session.recorded():
-        verdict = verify(session)
-        line = telling.command(session, verdict.finding) if verdict.finding else None
-    name, failed = f"`{session.test.title}`", verdict.now.failed
-    lead = f"{name} is {'not ' * (not verdict.fixed)}fixed"
-    if not verdict.fixed and not failed:
-        lead = f"Cannot tell whether {name} is fixed"
-    lines = [f"{lead}: {verdict.words}."]
-    if failed:
+        result = verify(session)
+        line = failing_command(session, result.finding) if result.finding else None
+        notes = [*result.notes, *session.notes]
+    summary = f"{_LEADS[result.answer].format(session.test.title)}: {result.reason}."
+    lines, fixed = [summary, *notes], result.answer == "fixed"
+    if result.answer == "not fixed":
         renamed = ["The tests that made it fail have changed: `flaketui hunt` finds them again."]
         lines += ["", *(["Make it fail:", f"  {line}"] if line else renamed)]
     document: dict[str, object] = {
         "test_id": session.test.test_id,
-        "fixed": verdict.fixed,
-        "failed": failed,
-        "runs": verdict.now.runs,
-        "confidence": round(verdict.confidence, 6),
-        "cause": verdict.finding.cause if verdict.finding else "unknown",
+        "fixed": fixed,
+        "failed": result.now.failed,
+        "runs": result.now.runs,
+        "control": {"failed": result.control.failed, "runs": result.control.runs},
+        "confidence": round(result.confidence, 6),
+        "cause": result.finding.cause if result.finding else "unknown",
         "command": line,
-        "summary": lines[0],
+        "summary": " ".join([summary, *notes]),
+        "notes": notes,
     }
-    hunting.answer(lines, document if as_json else None, verdict.fixed)
+    hunting.answer(lines, document if as_json else None, fixed)

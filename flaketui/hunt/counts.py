@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import ceil, comb, log
-from typing import NamedTuple, Self
+from typing import Self
+
+from msgspec import Struct
 
 from flaketui.analysis.stats import lower_bound
 from flaketui.runners.trials import Outcome
 
-LUCK = 0.002
-"""A hunt tries about ten causes, so each must be this unlikely to stand out by luck."""
+SIGNIFICANCE = 0.002
+"""A hunt tries about ten causes, so each must be this unlikely to stand out by chance."""
 
 
-class Count(NamedTuple):
+class Count(Struct, frozen=True):
     failed: int = 0
     runs: int = 0
 
@@ -21,7 +23,7 @@ class Count(NamedTuple):
         ran = [each.failed for each in outcomes if each.failed is not None]
         return cls(sum(ran), len(ran))
 
-    def plus(self, other: "Count") -> "Count":
+    def __add__(self, other: "Count") -> "Count":
         return Count(self.failed + other.failed, self.runs + other.runs)
 
     @property
@@ -36,8 +38,11 @@ class Count(NamedTuple):
         return f"{self.failed:,} of {self.runs:,}"
 
 
-def luck(one: Count, other: Count) -> float:
-    """Fisher's exact test: the chance that `one` gets so many of the failures, at equal rates."""
+NO_RUNS = Count()
+
+
+def fisher_p_value(one: Count, other: Count) -> float:
+    """The chance that `one` gets so many of the failures, at equal rates."""
     failed, runs = one.failed + other.failed, one.runs + other.runs
     ways = sum(
         comb(failed, share) * comb(runs - failed, one.runs - share)
@@ -47,7 +52,8 @@ def luck(one: Count, other: Count) -> float:
 
 
 def stands_out(one: Count, other: Count) -> bool:
-    return luck(one, other) <= LUCK and one.rate >= min(2 * other.rate, other.rate + 0.3)
+    clearly_higher = one.rate >= min(2 * other.rate, other.rate + 0.3)
+    return clearly_higher and fisher_p_value(one, other) <= SIGNIFICANCE
 
 
 def repeats_to_fail(count: Count) -> int:

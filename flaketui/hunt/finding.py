@@ -1,10 +1,11 @@
-"""What a hunt starts from, and what it ends with."""
+"""What a hunt ends with. It is stored as JSON, so a change of a field needs a migration."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from flaketui.hunt.counts import Count
-from flaketui.runners.trials import ALONE, Setup
+from flaketui.hunt.counts import NO_RUNS, Count
+from flaketui.hunt.versions import Version
+from flaketui.runners.conditions import ALONE, Setup
 
 Cause = Literal[
     "order", "needs", "repeat", "seed", "load", "parallel", "clock", "network",
@@ -13,39 +14,26 @@ Cause = Literal[
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What history suggests. Tests are named by their ids."""
-
-    first: tuple[str, ...] = ()
-    """The searches to begin with."""
-    orders: tuple[tuple[str, ...], ...] = ()
-    neighbours: tuple[str, ...] = ()
-    seeds: tuple[int, ...] = ()
-    hash_seeds: tuple[int, ...] = ()
-    hours: tuple[int, ...] = ()
-    """In UTC."""
-    projects: tuple[str, ...] = ()
-    failing_commit: str | None = None
-
-
-@dataclass(frozen=True)
 class Finding:
     cause: Cause
-    words: str
-    """The sentence, less the test's name."""
+    sentence: str
+    """It follows the test's name."""
     setup: Setup = ALONE
     """Under which it fails."""
-    failing: Count = Count()  # noqa: RUF009
-    control: Count = Count()  # noqa: RUF009
+    failing: Count = NO_RUNS
+    control: Count = NO_RUNS
     culprits: tuple[str, ...] = ()
     plain: bool = False
     """The runner's own command is enough to make it fail."""
     times: int = 1
     """How many runs it takes to be nearly sure of a failure."""
+    errors: tuple[str, ...] = ()
+    """The messages with which it mostly fails under the setup, the commonest first."""
     project: str | None = None
-    version: str = ""
-    """Of the source files."""
-    tidy: bool = False
+    version: Version | None = None
+    """The code that failed."""
+    reset_files: bool = False
+    """A trial leaves files that change the next, so they are put back in between."""
     batches: bool = True
 
     @property

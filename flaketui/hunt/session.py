@@ -1,12 +1,11 @@
 """One use of `hunt`, `verify`, `bisect` or `reproduce`: its test, its budget and its clean-up."""
 
 import os
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,16 +13,19 @@ import msgspec
 
 from flaketui import runners
 from flaketui.errors import UsageError
-from flaketui.hunt import opening, recording
-from flaketui.hunt.files import Files
-from flaketui.hunt.finding import Finding, Hints
-from flaketui.hunt.history import hints_from
-from flaketui.hunt.lab import Journal, Lab, Step
+from flaketui.hunt import recording, target
+from flaketui.hunt.finding import Finding
+from flaketui.hunt.hints import Hints, hints_from
+from flaketui.hunt.project_files import project_root
 from flaketui.hunt.search import search
+from flaketui.hunt.trial_runner import Journal, Step, TrialRunner
+from flaketui.hunt.versions import Version, Versions
+from flaketui.hunt.working_copy import Overlay, WorkingCopy
 from flaketui.model import Test
-from flaketui.redaction import clean_name, in_json
-from flaketui.runners.base import Runner
-from flaketui.runners.launching import Launcher
+from flaketui.redaction import clean_message, clean_name, in_json, project_secrets
+from flaketui.runners.base import Runner, RunnerError
+from flaketui.runners.launching import Launcher, StoppedError
+from flaketui.scratch import scratch_folder
 from flaketui.store import hunts
 from flaketui.store.database import Store
 from flaketui.views.selection import Selection, TestRow, named_among, the_only
@@ -41,10 +43,21 @@ class Request:
     budget_s: float = 600
     command: Sequence[str] = ()
     project: str | None = None
+    in_copy: bool = True
+    """Otherwise the runner starts in the user's own folder, and there are no `trials`."""
     stop: threading.Event = field(default_factory=threading.Event)
     steps: list[Step] = field(default_factory=list)
     """Grows as the work goes on."""
     tick: Callable[[], None] = lambda: None
+
+
+class _SavedHunt(msgspec.Struct):
+    """A hunt that was cut short, and what must be the same for the next to go on from it."""
+
+    version: Version
+    command: list[str]
+    project: str | None
+    journal: Journal
 
 
 class Session(ExitStack):
@@ -55,31 +68,29 @@ class Session(ExitStack):
         self.deadline = time.monotonic() + request.budget_s
         self.project = Project.around(request.folder, request.database)
         self.launchers: list[Launcher] = []
-        self.resumed = 0
-        """How many trials an earlier hunt had run."""
 
     def open(self) -> "Session":
         request = self.request
-        self.scratch = Path(
-            self.enter_context(tempfile.TemporaryDirectory("", "flaketui-", None, True))
-        )
+        self.scratch = self.enter_context(scratch_folder())
         rows = self._rows_named(request.test)
         known = rows[0].test if len({each.test.runner for each in rows}) == 1 else None
-        self.runner_name = opening.runner_for(request.test, known, request.command, request.folder)
-        self.command = opening.command_for(
-            self.runner_name, request.command, self.project.settings.command
+        self._runner_name = target.runner_for(request.test, known, request.command, request.folder)
+        self.command = target.command_for(
+            self._runner_name, request.command, self.project.settings.command
         )
-        if not runners.named(self.runner_name).test_name:
+        if not runners.named(self._runner_name).test_name:
             known = the_only([each.test for each in rows], request.test)
-        runner = self.new_runner(request.folder)
-        request.steps.append(step := Step("Listing the tests"))
-        cases = runner.list_tests(known, self.deadline)
-        step.done = True
-        case = opening.exactly(request.test, cases)
+        if request.in_copy:
+            self.runner = runner = self._runner_in_copy(old_code=False)
+        else:
+            self.runner = runner = self._new_runner(request.folder, os.environ, self.command)
+        with self._step("Listing the tests"):
+            cases = runner.list_tests(known, self.deadline)
+        case = target.exactly(request.test, cases)
         if not case and len(rows) == 1 and "::" not in request.test:
-            case = opening.same_as(rows[0].test, cases)
-        case = case or opening.loosely(request.test, cases, runner)
-        fitting = (row for row in rows if opening.same_as(row.test, [case]))
+            case = target.same_as(rows[0].test, cases)
+        case = case or target.loosely(request.test, cases, runner)
+        fitting = (row for row in rows if target.same_as(row.test, [case]))
         self.row: TestRow | None = self._by_id.get(case.test.test_id) or next(fitting, None)
         self.test: Test = self.row.test if self.row else case.test
         self.hints = hints_from(self.row) if self.row else Hints()
@@ -87,18 +98,43 @@ class Session(ExitStack):
         wanted = [request.project] if request.project else [earlier, *self.hints.projects]
         runner.aim(case, [each for each in wanted if each])
         if request.project and runner.project != request.project:
-            raise UsageError(f"--project: {case.name} does not run in {request.project!r}")
-        self.lab = Lab(runner, Files(self.project.root), self.deadline, request.steps)
+            raise UsageError(
+                f"--project: {clean_name(case.name)} does not run in {request.project!r}"
+            )
         return self
 
-    def new_runner(self, folder: Path, variables: Mapping[str, str] | None = None) -> Runner:
-        request = self.request
-        launcher = Launcher(
-            folder, {**os.environ, **(variables or {})}, self.scratch, request.stop, request.tick
-        )
-        self.callback(launcher.close)
-        self.launchers.append(launcher)
-        return runners.named(self.runner_name)(launcher, self.command, opening.read_reports)
+    @cached_property
+    def copy(self) -> WorkingCopy:
+        database = self.request.database.resolve()
+        skipped = [database, *database.parent.glob(f"{database.name}-*")]
+        with self._step("Copying the project"):
+            copy = WorkingCopy(project_root(self.request.folder), self.scratch, skipped, self._poll)
+            # At once, so that an edit made during the hunt is not taken for the hunted code.
+            self.versions = Versions(copy.project, self.scratch)
+        return copy
+
+    @cached_property
+    def trials(self) -> TrialRunner:
+        """Of the code as the user has it now."""
+        return TrialRunner(self.runner, self.copy, self.deadline, self.request.steps)
+
+    def trials_of(self, overlay: Overlay) -> TrialRunner | None:
+        """None if that version has no such test. Raises RunnerError if its tests do not start."""
+        self.copy.switch_to(overlay)
+        runner, present = self._runner_in_copy(old_code=True), self.runner
+        if not target.may_exist(present.target, runner.launcher.folder, self.copy.root):
+            return None
+        cases = runner.list_tests(self.test, self.deadline)
+        names = (present.target.test, *(self.row.former_tests if self.row else ()))
+        case = next(filter(None, (target.same_as(each, cases) for each in names)), None)
+        namesakes = [each for each in cases if each.test.title == present.target.test.title]
+        moved = [each for each in namesakes if each.test.test_id not in present.cases]
+        if not (case := case or next(iter(moved), None)):
+            if runner.listing:
+                raise runner.could_not_start(runner.listing, "could not load some of its tests")
+            return None
+        runner.aim(case, [present.project] if present.project else [])
+        return TrialRunner(runner, self.copy, self.deadline, self.request.steps, overlay)
 
     @cached_property
     def store(self) -> Store:
@@ -118,28 +154,28 @@ class Session(ExitStack):
 
     def hunt(self) -> Finding:
         """Goes on from a hunt that was cut short, if the code and the command are as they were."""
-        lab, test_id = self.lab, self.test.test_id
-        version = msgspec.json.encode([lab.files.version, self.command, lab.runner.project])
-        key = Test.named("", version.decode()).test_id
+        trials, test_id = self.trials, self.test.test_id
+        command = list(map(clean_name, self.command))
+        this = _SavedHunt(self.versions.current, command, self.runner.project, [])
         with suppress(msgspec.DecodeError):
             stored = hunts.hunt_for(self.store, test_id).journal or ""
-            then, journal = msgspec.json.decode(stored, type=tuple[str, Journal])
-            if then == key:
-                lab.resume(journal)
-                self.resumed = len(journal)
+            earlier = msgspec.json.decode(stored, type=_SavedHunt)
+            if msgspec.structs.replace(earlier, journal=[]) == this:
+                trials.resume(earlier.journal)
         saved = time.monotonic()
 
         def save(patience: float = _SAVE_EVERY_S) -> None:
             nonlocal saved
             if time.monotonic() - saved >= patience:
-                hunts.record_journal(self.store, test_id, _cleaned((key, lab.journal)))
+                this.journal = trials.journal
+                hunts.record_journal(self.store, test_id, _as_stored(this))
                 saved = time.monotonic()
 
-        lab.on_trials = save
+        trials.on_trials = save
         try:
-            found = search(lab, self.hints)
+            found = replace(search(trials, self.hints), version=self.versions.current)
         finally:
-            lab.on_trials = lambda: None
+            trials.on_trials = lambda: None
             save(0)
         if not self.unfinished(found):
             hunts.record_journal(self.store, test_id, None)
@@ -153,7 +189,8 @@ class Session(ExitStack):
 
     def remember(self, found: Finding) -> None:
         if found.reproduced:
-            hunts.record_finding(self.store, self.test.test_id, _cleaned(found))
+            self.versions.keep(found.version or Version())
+            hunts.record_finding(self.store, self.test.test_id, _as_stored(found))
             self.finding = found
 
     @contextmanager
@@ -161,12 +198,46 @@ class Session(ExitStack):
         try:
             yield
         finally:
-            lab = self.lab
-            if lab.outcomes:
+            if self.trials.outcomes:
                 recording.record(
-                    self.store, self.request.folder, self.verb, self.test, lab.runner.project,
-                    lab.outcomes, self.began,
+                    self.store, self.request.folder, self.verb, self.test, self.runner.project,
+                    self.trials.outcomes, self.began,
                 )  # fmt: skip
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know to read any answer."""
+        if not (left_out := self.copy.project.left_out):
+            return []
+        names = clean_name(", ".join(left_out))
+        return [f"The trials ran without {names}, which git ignores and is too large to copy."]
+
+    def _runner_in_copy(self, old_code: bool) -> Runner:
+        copy = self.copy
+        folder = copy.root / self.request.folder.resolve().relative_to(copy.original)
+        variables = copy.variables(folder, old_code)
+        if old_code:
+            variables |= runners.named(self._runner_name).variables_for_old_code
+        return self._new_runner(folder, variables, list(map(copy.inside, self.command)))
+
+    def _new_runner(
+        self, folder: Path, variables: Mapping[str, str], command: Sequence[str]
+    ) -> Runner:
+        launcher = Launcher(folder, variables, self.scratch, self.request.stop, self.request.tick)
+        self.callback(launcher.close)
+        self.launchers.append(launcher)
+        return runners.named(self._runner_name)(launcher, command, target.read_reports)
+
+    @contextmanager
+    def _step(self, title: str) -> Iterator[None]:
+        self.request.steps.append(step := Step(title))
+        yield
+        step.done = True
+
+    def _poll(self) -> None:
+        if self.request.stop.is_set():
+            raise StoppedError
+        self.request.tick()
 
     @cached_property
     def _by_id(self) -> dict[str, TestRow]:
@@ -181,9 +252,21 @@ class Session(ExitStack):
 
 @contextmanager
 def opened(request: Request, verb: str) -> Iterator[Session]:
-    with Session(request, verb) as session:
-        yield session.open()
+    """Inside it, text is also cleaned of the values in the project's variables and .env files."""
+    with project_secrets(request.folder).watching(), Session(request, verb) as session:
+        try:
+            yield session.open()
+        except RunnerError as error:
+            # The copy will be gone by the time that the user reads this.
+            if "copy" not in vars(session):
+                raise
+            raise RunnerError(
+                " ".join([session.copy.outside(str(error)), *session.notes])
+            ) from None
 
 
-def _cleaned(value: object) -> str:
-    return in_json(msgspec.json.encode(value).decode(), clean_name)
+def _as_stored(value: object) -> str:
+    def cleaned(text: str) -> str:
+        return clean_message(text) if "\n" in text else clean_name(text)
+
+    return in_json(msgspec.json.encode(value).decode(), cleaned)

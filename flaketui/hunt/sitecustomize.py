@@ -1,28 +1,29 @@
-"""As `sitecustomize`, has Python import from a worktree what it would from the user's checkout.
+"""As `sitecustomize`, has Python import from the working copy what it would from the project.
 
-An editable install points at the checkout, through a path or through a finder of its own.
+An editable install points at the user's own files,
+through a path or through a finder of its own.
 """
 
 from __future__ import annotations
 
 import importlib.machinery
 import importlib.util
-import os
+import json
 import sys
 from pathlib import Path
 from typing import Any
 
-ROOT, TREE = map(Path, os.environ["FLAKETUI_WORKTREE"].split(os.pathsep))
+ROOT, COPY, SCRATCH = map(Path, json.loads(Path(__file__).with_name("folders.json").read_bytes()))
 
 
 def moved(name: str) -> str:
     path = Path(name).resolve()
     installed = {"site-packages", "dist-packages"} & set(path.parts)
-    if not name or installed or ROOT not in (path, *path.parents) or TREE in path.parents:
+    if not name or installed or ROOT not in (path, *path.parents) or SCRATCH in path.parents:
         return name
     if ROOT in Path(sys.base_prefix).parents and Path(sys.base_prefix) in path.parents:
         return name
-    return str(TREE / path.relative_to(ROOT))
+    return str(COPY / path.relative_to(ROOT))
 
 
 class Redirect:
@@ -32,7 +33,7 @@ class Redirect:
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
         if spec and spec.has_location and spec.origin and moved(spec.origin) != spec.origin:
             if not Path(moved(spec.origin)).exists():
-                raise ModuleNotFoundError(f"No module named {name!r} at this commit", name=name)
+                raise ModuleNotFoundError(f"No module named {name!r} in this version", name=name)
             return importlib.util.spec_from_file_location(name, moved(spec.origin))
         if spec and not spec.has_location and spec.submodule_search_locations:
             places = list(spec.submodule_search_locations)

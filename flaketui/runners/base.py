@@ -10,9 +10,10 @@ from typing import ClassVar, NamedTuple
 from flaketui.errors import FlaketuiError, UsageError
 from flaketui.model import Report, Test
 from flaketui.redaction import clean_message
+from flaketui.runners.conditions import Setup
 from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.launching import Ended, Launcher
-from flaketui.runners.trials import Batch, Case, Command, Outcome, Setup
+from flaketui.runners.trials import Batch, Case, Command, Outcome
 from flaketui.workspace.quarantine_rules import Rule
 
 ReadReports = Callable[[Sequence[Path], int], Sequence[Report]]
@@ -63,7 +64,7 @@ class Runner(ABC):
     """It implements `select_args`."""
     reports_agree: ClassVar[bool] = False
     """Its own reports name tests as its adapter does, so `run` need not look for them."""
-    variables_in_copy: ClassVar[Mapping[str, str]] = {}
+    variables_for_old_code: ClassVar[Mapping[str, str]] = {}
     """For trials of other code than the user's present checkout."""
 
     capabilities = Capabilities()

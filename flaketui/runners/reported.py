@@ -6,8 +6,9 @@ from pathlib import Path
 
 from flaketui.model import Test
 from flaketui.runners.base import Runner
+from flaketui.runners.conditions import ALONE, Setup
 from flaketui.runners.instrumentation import Instrumentation
-from flaketui.runners.trials import ALONE, Batch, Case, Command, Outcome, Setup
+from flaketui.runners.trials import Batch, Case, Command, Outcome
 from flaketui.text import TITLE_SEPARATOR
 from flaketui.workspace.project import Project
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from flaketui.model import Test
+from flaketui.runners.conditions import Setup
 from flaketui.text import TITLE_SEPARATOR
 
 Mode = Literal["shared", "exact", "fresh", "plain", "shown"]
@@ -15,30 +16,8 @@ only if each would import the same. A `fresh` trial has a process of its own and
 Python's choosing. `plain` runs the command that `Runner.plain` gives, and `shown` is `fresh` with
 the runner's output left on the terminal.
 """
-EVERY_REQUEST = "*"
 USUAL_HASH_SEED = 1
 """Forks share a hash seed, so trials that are to be compared all get this one."""
-
-
-class Setup(NamedTuple):
-    """What is arranged around the test. Other tests are named by their ids."""
-
-    before: tuple[str, ...] = ()
-    beside: tuple[str, ...] = ()
-    seed: int | None = None
-    hash_seed: int | None = None
-    load: int = 0
-    """How many busy processes share its CPU."""
-    clock: str | None = None
-    """The local time at which it starts."""
-    hold: int = 0
-    """For how many readings the clock stands still before it moves on."""
-    zone: str | None = None
-    request: str | None = None
-    delay_ms: int = 0
-
-
-ALONE = Setup()
 
 
 class Outcome(NamedTuple):
@@ -53,6 +32,9 @@ class Outcome(NamedTuple):
     requests: tuple[str, ...] = ()
     made: tuple[str, ...] = ()
     """The files and folders that the trial created and left behind."""
+    others_not_run: tuple[str, ...] = ()
+    """The setup's other tests that were skipped, or did not load or get past their set-up."""
+    others_failed: tuple[str, ...] = ()
 
 
 class Case(NamedTuple):

@@ -1,8 +1,10 @@
 """From each released schema to the next. A released migration never changes: add another, change
 `schema`, and raise `SCHEMA_VERSION`."""
 
+import json
 import zlib
 from pathlib import Path
+from typing import Any
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
@@ -219,3 +221,37 @@ def redact_again_and_track_pruning(db: Database) -> None:
     # A private copy has no path, and then both folders are the current one.
     (path,) = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()
     redact_again(db.conn, project_secrets(Path(), Path(path).parent))
+    _name_the_conditions_of_hunts(db)
+
+
+def _name_the_conditions_of_hunts(db: Database) -> None:
+    """A finding's setup and counts were arrays. A journal only saves time, and is dropped."""
+    for test_id, text in db.execute("SELECT test_id, finding FROM hunts").fetchall():
+        try:
+            finding = json.dumps(_finding_with_names(json.loads(text)))
+        except (ValueError, TypeError, KeyError):  # No release could read it either.
+            finding = text
+        db.table("hunts").update(test_id, {"finding": finding, "journal": None})
+
+
+def _finding_with_names(old: dict[str, Any]) -> dict[str, Any]:
+    before, beside, seed, hash_seed, load, clock, hold, zone, request, delay_ms = old.pop("setup")
+    conditions = [
+        before and {"kind": "after", "tests": before},
+        beside and {"kind": "beside", "tests": beside},
+        seed is not None and {"kind": "seed", "value": seed},
+        hash_seed is not None and {"kind": "hash_seed", "value": hash_seed},
+        load and {"kind": "load", "processes": load},
+        clock and {"kind": "clock", "start": clock, "hold": hold},
+        zone and {"kind": "zone", "name": zone},
+        request and {"kind": "delay", "request": request, "milliseconds": delay_ms},
+    ]
+    new = {
+        "sentence": old.pop("words"),
+        "setup": {"conditions": [each for each in conditions if each]},
+        "reset_files": old.pop("tidy"),
+        "version": None,
+    }
+    for name in ("failing", "control"):
+        new[name] = dict(zip(("failed", "runs"), old[name], strict=True))
+    return old | new

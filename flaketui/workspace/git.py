@@ -1,12 +1,14 @@
-"""Questions to git. Without git, or outside a repository, every answer is "unknown"."""
+"""The one place that calls git, and the questions that flaketui asks of a repository."""
 
 import io
 import os
 import re
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from flaketui.errors import UsageError
 
 if TYPE_CHECKING:
     from flaketui.identity.edits import FileChange
@@ -15,7 +17,50 @@ _SOURCE_FILE = re.compile(
     r"\.([cm]?[jt]sx?|py|rb|php|java|kt|scala|go|rs|cs|swift|c|cc|cpp|h|vue)$"
 )
 _COMMIT = re.compile("[0-9a-f]{7,64}")
+_SUBMODULE = "160000"
 _FORMAT = "--format=%H%x00%ct%x00%an%x00%s"
+# Git sets these for its hooks. They would point any git that a hook starts, in whatever folder, at
+# the user's repository and at the index that is being committed.
+_REPOSITORY_VARIABLES = frozenset({
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR", "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+})  # fmt: skip
+# With these, git starts none of the user's hooks and adds no index file to the repository.
+_SETTINGS = (f"core.hooksPath={os.devnull}", "core.splitIndex=false", "submodule.recurse=false")
+
+
+class GitError(UsageError):
+    pass
+
+
+def without_repository(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if name not in _REPOSITORY_VARIABLES}
+
+
+def run_git(
+    folder: Path,
+    *arguments: str,
+    given: str = "",
+    variables: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> bytes:
+    settings = (word for each in _SETTINGS for word in ("-c", each))
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *settings, *arguments],
+            cwd=folder,
+            input=os.fsencode(given),
+            env={**without_repository(os.environ), **(variables or {})},
+            capture_output=True,
+            timeout=timeout,
+            check=False,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise GitError(f"git did not run: {error}") from None
+    if done.returncode:
+        raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
 
 
 class Commit(NamedTuple):
@@ -42,11 +87,28 @@ def may_be_tracked(file: Path) -> bool:
 
 
 class Repository:
+    """Without git, or where git fails, every answer is "unknown"."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def head(self) -> Commit | None:
         return next(iter(self._log("-1", "HEAD")), None)
+
+    def commit_named(self, name: str) -> str | None:
+        arguments = "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"
+        return self._git(*arguments).strip() or None
+
+    def commits_after(self, first: str, last: str, adding: str = "", path: str = "") -> list[str]:
+        """Oldest first, with a merge as one commit. With `adding`, only those that added or
+        removed that text."""
+        search = [f"-S{adding}"] if adding else []
+        options = "--reverse", "--first-parent", "--no-show-signature", "--no-patch", "--format=%H"
+        paths = [f":(literal){path}"] if path else []
+        return self._git("log", *options, *search, f"{first}..{last}", "--", *paths).split()
+
+    def subject_of(self, commit: str) -> str:
+        return next((each.subject or "" for each in self._log("-1", commit)), "")
 
     def branch(self) -> str | None:
         return self._git("symbolic-ref", "--short", "-q", "HEAD").strip() or None
@@ -85,6 +147,44 @@ class Repository:
 
     def tracked(self) -> list[str]:
         return self._git("ls-files", "-z").split("\0")
+
+    def ignored(self) -> list[str]:
+        """The outermost files and folders that are ignored."""
+        entries = self._status("--ignored=matching", "--untracked-files=normal")
+        return [name.rstrip("/") for code, name in entries if code == "!!"]
+
+    def uncommitted(self) -> tuple[list[str], list[str]]:
+        """The tracked files that differ from HEAD's, and the untracked ones."""
+        entries = self._status("--untracked-files=all")
+        return (
+            [name for code, name in entries if code != "??"],
+            [name for code, name in entries if code == "??"],
+        )
+
+    def differing(self, one: str, other: str) -> set[str]:
+        """The files in which two commits differ. Raises GitError if either is missing."""
+        names = run_git(self.root, "diff-tree", "-r", "-z", "--name-only", one, other, "--")
+        return set(os.fsdecode(names).split("\0")[:-1])
+
+    def export(self, commit: str, names: set[str], folder: Path) -> set[str]:
+        """Writes those of the files that the commit has to a new folder, and gives their names.
+
+        It uses an index of its own, and changes nothing in the repository. Raises GitError.
+        """
+        folder.mkdir()
+        own = {"GIT_INDEX_FILE": f"{folder}.index"}
+        run_git(self.root, "read-tree", commit, variables=own)
+        staged = os.fsdecode(run_git(self.root, "ls-files", "-z", "--stage", variables=own))
+        entries = (each.partition("\t") for each in staged.split("\0")[:-1])
+        held = names & {name for mode, _, name in entries if not mode.startswith(_SUBMODULE)}
+        arguments = "checkout-index", "-z", "--stdin", f"--prefix={folder.as_posix()}/"
+        run_git(self.root, *arguments, given="".join(f"{name}\0" for name in held), variables=own)
+        return held
+
+    def _status(self, *options: str) -> list[tuple[str, str]]:
+        arguments = "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules", *options
+        entries = os.fsdecode(self._bytes(arguments, "")).split("\0")[:-1]
+        return [(each[:2], each[3:]) for each in entries]
 
     def files(self) -> list[str]:
         return self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
@@ -136,9 +236,8 @@ class Repository:
             old = next(fields)
             new = next(fields) if status[0] in "RC" else old
             if wanted(index, old) or wanted(index, new):
-                entries.append(
-                    (index, old * (status != "A"), new * (status != "D"), old_blob, new_blob)
-                )
+                old, new = "" if status == "A" else old, "" if status == "D" else new
+                entries.append((index, old, new, old_blob, new_blob))
         texts = self._texts({blob for entry in entries for blob in entry[3:]})
         changes: list[list[FileChange]] = [[] for _ in pairs]
         for index, old, new, *blobs in entries:
@@ -173,17 +272,10 @@ class Repository:
 
     def _bytes(self, arguments: Sequence[str], given: str) -> bytes:
         try:
-            return subprocess.run(
-                ["git", "--no-optional-locks", *arguments],
-                cwd=self.root,
-                input=given.encode(),
-                # A partial clone would otherwise go to the network for what it lacks.
-                env={**os.environ, "GIT_NO_LAZY_FETCH": "1"},
-                capture_output=True,
-                timeout=30,
-                check=True,
-            ).stdout
-        except (OSError, subprocess.SubprocessError):
+            # A partial clone would otherwise go to the network for what it lacks.
+            offline = {"GIT_NO_LAZY_FETCH": "1"}
+            return run_git(self.root, *arguments, given=given, variables=offline, timeout=30)
+        except GitError:
             return b""
 
     def remote_urls(self) -> list[str]:

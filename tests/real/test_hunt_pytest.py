@@ -1,8 +1,10 @@
 """`hunt`, `verify` and `bisect`, with real pytest."""
 
+import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from tests.hunting import (
     fix_the_shop,
     shell,
 )
+from tests.releases import SCHEMA_6, release
 from tests.reports import write
 
 pytestmark = pytest.mark.usefixtures("lean_pytest")
@@ -102,12 +105,15 @@ def test_ctrl_c_leaves_no_process_and_the_next_hunt_goes_on(cli, monkeypatch):
         "    state.append(1)\n"
         "    if 'HANG' in os.environ:\n"
         "        server = subprocess.Popen(['sleep', '300'], start_new_session=True)\n"
+        "        os.chdir(os.environ['HANG'][::-1])\n"
         "        print(server.pid, os.getpid(), file=open('pids.new', 'w'), flush=True)\n"
         "        os.rename('pids.new', 'pids')\n"
         "        time.sleep(300)\n"
         "def test_it(): assert not state",
     )
-    hunt = subprocess.Popen([*FLAKETUI, "hunt", "test_it"], env={**os.environ, "HANG": "1"})
+    # Spelt backwards, since a variable that names the project is pointed at the copy.
+    variables = {**os.environ, "HANG": str(Path.cwd())[::-1]}
+    hunt = subprocess.Popen([*FLAKETUI, "hunt", "test_it"], env=variables)
     while not Path("pids").exists() and hunt.poll() is None:
         time.sleep(0.02)
     started = [psutil.Process(int(each)) for each in Path("pids").read_text().split()]
@@ -157,3 +163,107 @@ def test_bisect_tests_each_commits_code_and_not_the_editable_install(
         assert "No commit is to blame" in cli("bisect", "test_it", "--good", commits[4]).stdout
         assert "knows no commit" in cli("bisect", "test_it", "--good", "nope", code=2).stderr
     assert (git("rev-parse", "HEAD"), len(git("worktree", "list").splitlines())) == (commits[-1], 1)
+
+
+STATE = "currency = 'EUR'"
+VICTIM_FILE = "import state\ndef test_total():\n    assert state.currency == 'EUR'\n    assert True"
+POLLUTER_FILE = "import pytest, state\n{}\ndef test_switch():\n    {}\n    state.currency = 'USD'"
+
+
+def polluted():
+    write("state.py", STATE)
+    write("test_a.py", VICTIM_FILE)
+    write("test_b.py", POLLUTER_FILE.format("", "pass"))
+
+
+def test_a_polluter_that_does_not_run_is_no_fix(cli):
+    polluted()
+    cli("hunt", "test_total")
+    edits = {
+        ("@pytest.mark.skip", "pass"): "`test_switch` did not run",
+        ("import a_typo", "pass"): "some test files do not load",
+        ("pytest.importorskip('absent')", "pass"): "still in test_b.py, and did not run",
+        ("", "raise OSError"): "`test_switch` now fails",
+    }
+    for edit, reason in edits.items():
+        write("test_b.py", POLLUTER_FILE.format(*edit))
+        assert reason in cli("verify", "test_total", code=1).stdout
+
+
+def test_a_removed_assertion_is_named_beside_the_answer(cli):
+    polluted()
+    cli("hunt", "test_total")
+    write("test_a.py", VICTIM_FILE.replace("assert state", "# assert state"))
+    said = cli("verify", "test_total").stdout
+    assert "removed the assertion that failed: `assert state.currency == 'EUR'`" in said
+
+
+def test_verify_in_a_commit_hook_of_a_linked_worktree_leaves_the_commit_whole(git, monkeypatch):
+    git("worktree", "add", "-q", "-b", "topic", "linked")
+    hook = write(".git/hooks/pre-commit", f"#!/bin/sh\n{' '.join(FLAKETUI)} verify test_total\n")
+    monkeypatch.chdir("linked")
+    polluted()
+    git("add", ".")
+    git("commit", "-qm", "Flake")
+    (Path("..") / hook).chmod(0o755)
+    write("test_b.py", "def test_switch(): pass")
+    git("commit", "-qam", "Fix")
+    assert git("show", "--name-only", "--format=%s").split() == ["Fix", "test_b.py"]
+    assert git("branch", "--show-current") == "topic"
+
+
+def test_files_are_as_old_as_they_were_when_the_clock_moves(cli, tmp_path_factory):
+    outside = write(tmp_path_factory.mktemp("outside") / "today.sql", "")
+    write("backups/today.sql", "")
+    write(
+        "test_a.py",
+        f"""import os, pathlib, shutil, time
+def test_it(tmp_path):
+    (tmp_path / "new").touch()
+    shutil.copy2("backups/today.sql", tmp_path / "copied")
+    files = [*os.scandir("backups"), *tmp_path.iterdir(), pathlib.Path("{outside}")]
+    assert [each for each in files if abs(time.time() - each.stat().st_mtime) > 600] == []
+    assert time.localtime(os.path.getmtime("backups")).tm_year == 2040
+    os.remove("backups/today.sql")""",
+    )
+    cli("reproduce", "test_it", "--clock", "2040-06-01T12:00")
+    assert Path("backups/today.sql").exists()
+
+
+def test_a_secret_parameter_is_not_printed_and_the_command_still_fails(cli):
+    write(".env", "API_TOKEN=Zq7xK2mP9vLw4Rt8")
+    write(
+        "test_a.py",
+        "import pytest\nstate = []\n@pytest.mark.parametrize('key', ['Zq7xK2mP9vLw4Rt8'])\n"
+        "def test_logs_in(key): state.append(key)\ndef test_it(): assert not state",
+    )
+    done = cli("hunt", "test_it", "--json")
+    assert "Zq7x" not in done.output
+    assert b"Zq7x" not in Path("flaketui.db").read_bytes()
+    assert "1 failed, 1 passed" in shell(json.loads(done.stdout)["command"]).stdout
+
+
+def test_the_copy_of_a_killed_hunt_is_removed_by_the_next(tmp_path_factory, monkeypatch):
+    temporary = tmp_path_factory.mktemp("temporary")
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    write("test_a.py", "import os\ndef test_it(): os.kill(int(os.environ['HUNT']), 9); os._exit(0)")
+    shell(f"HUNT=$$ exec {' '.join(FLAKETUI)} hunt test_it")
+    assert list(temporary.glob("flaketui-*/copy"))
+    write("test_a.py", "def test_it(): pass")
+    assert shell(f"{' '.join(FLAKETUI)} reproduce test_it").returncode == 0
+    assert not list(temporary.glob("flaketui-*"))
+
+
+def test_a_condition_that_the_last_release_found_is_verified(cli, git, tmp_path_factory):
+    released = tmp_path_factory.mktemp("released")
+    release(SCHEMA_6, released)
+    polluted()
+    git("add", ".")
+    git("commit", "-qm", "Flake")
+    program = f"import sys; sys.path.insert(0, '{released}'); from flaketui.cli import main; main()"
+    subprocess.run([sys.executable, "-c", program, "hunt", "test_total"], check=True)
+    write("test_b.py", "def test_switch(): pass")
+    git("commit", "-qam", "Fix")
+    done = cli("verify", "test_total")
+    assert "is fixed: the old code failed 6 of 6" in done.stdout
+    assert "Hunting at" not in done.stderr

@@ -104,3 +104,26 @@ def test_a_hunt_runs_one_test_whatever_else_the_command_names(cli, runner, comma
     shell(f"flaketui reproduce {row['test_id']} --command '{command}'", code=1)
     write(file, source.replace("SUM", "2"))
     shell(f"flaketui reproduce {row['test_id']} --command '{command}'")
+
+
+def test_files_are_as_old_as_they_were_when_node_moves_its_clock(playwright_project):
+    write("backups/today.sql", "")
+    write(
+        "e2e/a.spec.js",
+        """const { test, expect } = require('@playwright/test');
+        const fs = require('fs');
+        test('keeps backups', async () => {
+          const file = 'backups/today.sql';
+          const later = await new Promise(done => fs.stat(file, (_, stats) => done(stats)));
+          for (const stats of [fs.statSync(file), await fs.promises.stat(file), later]) {
+            expect(stats.mtime.getFullYear()).toBe(2040);
+            expect(Math.abs(Date.now() - stats.mtimeMs)).toBeLessThan(600000);
+            expect(Math.abs(stats.mtime - stats.mtimeMs)).toBeLessThan(2);
+          }
+          fs.utimesSync(file, new Date(), new Date());
+          expect(fs.statSync(file).mtime.getFullYear()).toBe(2040);
+          fs.unlinkSync(file);
+        });""",
+    )
+    shell("flaketui reproduce 'a.spec.js › keeps backups' --clock 2040-06-01T12:00")
+    assert Path("backups/today.sql").exists()

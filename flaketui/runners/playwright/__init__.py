@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -11,11 +12,12 @@ from pathlib import Path
 from flaketui.identity.names import steady
 from flaketui.model import Test
 from flaketui.runners.base import Capabilities, ProjectAdapter, Runner
+from flaketui.runners.conditions import ALONE, After, Clock, Delay, Setup, Zone
 from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.patterns import escaped
 from flaketui.runners.plans import Line, Plan, installed
 from flaketui.runners.playwright import selection
-from flaketui.runners.trials import ALONE, Batch, Case, Command, Outcome, Setup
+from flaketui.runners.trials import Batch, Case, Command, Outcome
 from flaketui.text import TITLE_SEPARATOR
 from flaketui.workspace.quarantine_rules import Rule
 
@@ -42,7 +44,7 @@ class Playwright(Runner):
     )
     selects_tests = reports_agree = True
     # Most configs then refuse a web server that is already running the user's code.
-    variables_in_copy = {"CI": "1"}  # noqa: RUF012
+    variables_for_old_code = {"CI": "1"}  # noqa: RUF012
     batches = False
 
     @classmethod
@@ -99,24 +101,27 @@ class Playwright(Runner):
     def run(self, batch: Batch) -> list[Outcome]:
         setup, own = batch.setups[0], self.target.test.test_id
         trials = 1
-        if self.batches and not (setup.before or setup.beside) and batch.mode != "shown":
-            same = len(list(takewhile(setup.__eq__, batch.setups)))
+        if self.batches and not setup.other_tests and batch.mode != "shown":
+            same = len(list(takewhile(lambda each: each == setup, batch.setups)))
             trials = min(same, _MOST_REPEATS) if batch.until is not False else 1
         order = [self._listed[each] for each in (*setup.before, own)]
+        clock, delay = setup.get(Clock), setup.get(Delay)
         plan = Plan(self.launcher, {} if batch.mode == "plain" else {
             "project": self.project,
             "order": [[each["file"], each["title"]] for each in order] if setup.before else None,
             "workers": len(setup.beside) + 1 if setup.beside else 0,
-            "clock": setup.clock,
-            "hold": setup.hold,
+            "clock": clock and clock.start,
+            "hold": clock and clock.hold,
             "now": time.time_ns() // 10**6,
-            "request": setup.request,
-            "delay": setup.delay_ms,
+            "request": delay and delay.request,
+            "delay": delay and delay.milliseconds,
         })  # fmt: skip
         shown = batch.mode == "shown"
         words = [*self._words(setup), f"--reporter={'list' if shown else 'dot'},{self._injected}"]
         if trials > 1:
-            words += [f"--repeat-each={trials}", *["--max-failures=1"] * bool(batch.until)]
+            words.append(f"--repeat-each={trials}")
+            if batch.until:
+                words.append("--max-failures=1")
         if not shown:
             words.append(f"--output={self.launcher.scratch / 'test-results'}")
         if tuple(map(int, re.findall(r"\d+", self._facts["version"])[:2])) >= (1, 50):
@@ -125,11 +130,11 @@ class Playwright(Runner):
         variables = {
             **plan.variables,
             "NODE_OPTIONS": f"{options} --require {json.dumps(str(self._injected))}".strip(),
-            **({"TZ": setup.zone} if setup.zone else {}),
+            **_variables_for(setup),
         }
         ended = self.launcher.run(words, variables, batch.deadline, setup.load, plan.begun, shown)
         self.exit_code = ended.code or 0
-        outcomes = self._outcomes(plan.answers())
+        outcomes = self._outcomes(setup, plan.answers())
         if refusal := next(filter(_NO_BROWSER.search, (e.message or "" for e in outcomes)), None):
             raise self.could_not_start(ended._replace(output=refusal), "did not start a browser")
         if own in setup.before:
@@ -141,13 +146,13 @@ class Playwright(Runner):
         return outcomes[:1] + [each for each in outcomes[1:trials] if each.failed is not None]
 
     def plain(self, setup: Setup) -> Command | None:
-        if setup._replace(before=(), zone=None) != ALONE or len(setup.before) > _MOST_NAMED:
+        if setup.without(After, Zone) != ALONE or len(setup.before) > _MOST_NAMED:
             return None
-        return Command(self._words(setup), {"TZ": setup.zone} if setup.zone else {})
+        return Command(self._words(setup), _variables_for(setup))
 
     def _words(self, setup: Setup) -> list[str]:
         own = self.target.test.test_id
-        words = [*self._base, *self._selection({*setup.before, *setup.beside, own})]
+        words = [*self._base, *self._selection({*setup.other_tests, own})]
         if self.project and len(self._facts["projects"]) > 1:
             words.append(f"--project={self.project}")
         if own in setup.before:
@@ -188,8 +193,15 @@ class Playwright(Runner):
                 words.append(word)
         return [*self.command[:start], *words]
 
-    def _outcomes(self, lines: Sequence[Line]) -> list[Outcome]:
-        listed = self._listed[self.target.test.test_id]
+    def _outcomes(self, setup: Setup, lines: Sequence[Line]) -> list[Outcome]:
+        by_test = defaultdict(list)
+        for line in lines:
+            if "failed" in line:
+                by_test[_address_of(line)].append(line)
+        failed = {
+            test: next((each["failed"] for each in by_test[_address_of(self._listed[test])]), None)
+            for test in setup.other_tests
+        }
         # Data comes first: a script or a page that is late seldom races with a test.
         asked = sorted(
             (line for line in lines if "request" in line),
@@ -197,9 +209,15 @@ class Playwright(Runner):
         )
         requests = tuple(dict.fromkeys(line["request"] for line in asked))
         return [
-            Outcome(line["failed"], line["seconds"], line["message"] or None, requests=requests)
-            for line in lines
-            if all(line.get(key) == listed[key] for key in ("project", "file", "title"))
+            Outcome(
+                line["failed"],
+                line["seconds"],
+                line["message"] or None,
+                requests=requests,
+                others_not_run=tuple(test for test in failed if failed[test] is None),
+                others_failed=tuple(test for test in failed if failed[test]),
+            )
+            for line in by_test[_address_of(self._listed[self.target.test.test_id])]
         ]
 
     def _always_has_one_worker(self) -> bool:
@@ -220,6 +238,14 @@ def project_among(names: Sequence[str], wanted: Sequence[str]) -> str:
         if fitting := [name for name in names if f"/{each}".endswith(f"/{name}")]:
             return max(fitting, key=len)
     return names[0]
+
+
+def _variables_for(setup: Setup) -> dict[str, str]:
+    return {"TZ": zone.name} if (zone := setup.get(Zone)) else {}
+
+
+def _address_of(line: Line) -> tuple[str, str, str]:
+    return line["project"], line["file"], line["title"]
 
 
 def _case_of(listed: Line) -> Case:

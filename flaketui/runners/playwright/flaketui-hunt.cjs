@@ -34,6 +34,40 @@ function moveClock({ start, hold, offset }) {
   return state;
 }
 
+// Otherwise every file would look months old, and clean-up code would delete it.
+function moveFileTimes(clock) {
+  const moved = stats => {
+    for (const name of stats ? ['atime', 'mtime', 'ctime', 'birthtime'] : []) {
+      const date = new Date(Number(stats[`${name}Ms`]) + clock.offset);
+      const isBig = typeof stats[`${name}Ms`] === 'bigint';
+      stats[`${name}Ms`] += isBig ? BigInt(Math.round(clock.offset)) : clock.offset;
+      if (isBig) stats[`${name}Ns`] += BigInt(Math.round(clock.offset)) * 1000000n;
+      stats[name] = date;
+    }
+    return stats;
+  };
+  const realSeconds = time => (time instanceof Date ? time / 1000 : Number(time)) - clock.offset / 1000;
+  const wrap = (owner, name, call) => {
+    const real = owner[name];
+    if (real) owner[name] = Object.assign((...args) => call(real, ...args), real);
+  };
+  for (const name of ['stat', 'lstat', 'fstat']) {
+    wrap(fs, `${name}Sync`, (real, ...args) => moved(real(...args)));
+    wrap(fs.promises, name, (real, ...args) => real(...args).then(moved));
+    wrap(fs, name, (real, ...args) => {
+      const done = args.pop();
+      return real(...args, (error, stats) => done(error, moved(stats)));
+    });
+  }
+  const setTimes = (real, file, accessed, modified, ...rest) => real(file, realSeconds(accessed), realSeconds(modified), ...rest);
+  for (const name of ['utimes', 'lutimes', 'futimes']) {
+    wrap(fs, `${name}Sync`, setTimes);
+    wrap(fs, name, setTimes);
+    wrap(fs.promises, name, setTimes);
+  }
+  Module.syncBuiltinESMExports();
+}
+
 // Ids change from run to run, and a query may hold a secret.
 function nameOf(request) {
   const parts = new URL(request.url()).pathname.split('/');
@@ -101,6 +135,7 @@ if (!globalThis.flaketuiHunt) {
   if (plan.clock) {
     const start = new Date(plan.clock).getTime();
     clock = moveClock({ start, hold: isWorker ? plan.hold : 0, offset: start - plan.now });
+    moveFileTimes(clock);
   }
   if (isWorker) watchContexts(clock);
 }
@@ -170,7 +205,11 @@ module.exports = class {
       ...describe(test),
       failed: ran ? result.status !== 'passed' : null,
       seconds: result.duration / 1000,
-      message: result.errors.map(error => error.message || error.value).join('\n\n').slice(0, 20000),
+      message: result.errors
+        .flatMap(error => [error.message || error.value, error.snippet])
+        .filter(Boolean)
+        .join('\n\n')
+        .slice(0, 20000),
     });
   }
 };

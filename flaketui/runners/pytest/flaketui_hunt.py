@@ -179,11 +179,12 @@ class Trials:
             sys.setswitchinterval(1e-5)  # A busy machine also interrupts threads more often.
         self.made = set()
         self.begin()
+        self.reports.clear()
         self.run_tests(before, target)
         self.seed(trial["seed"])
         if CLOCK:
             CLOCK.set(trial["clock"], trial["hold"])
-        write(started=True)
+        write(started=True, passed=self.which_passed(before))
         self.reports.clear()
         self.run_tests([target], None)
         failing = ("failed",) if PLAN["plain"] else ("failed", "rerun")
@@ -199,6 +200,15 @@ class Trials:
             made=[each for each in made if os.path.lexists(each)][:1000],
         )
         return bool(bad)
+
+    def which_passed(self, items: list[Any]) -> dict[str, bool]:
+        """By name, for those whose body ran. An expected failure has run, and a skip has not."""
+        calls = {each.nodeid: each for each in self.reports if each.when == "call"}
+        return {
+            name_of(item): not call.failed
+            for item in items
+            if (call := calls.get(item.nodeid)) and (not call.skipped or hasattr(call, "wasxfail"))
+        }
 
     def begin(self) -> None:
         """Makes a fork as random as a new process would be."""
@@ -259,7 +269,10 @@ class Trials:
 
         def one_pass(names: list[str]) -> None:
             self.begin()
-            self.run_tests([self.items[name] for name in names if name in self.items], None)
+            items = [self.items[name] for name in names if name in self.items]
+            self.reports.clear()
+            self.run_tests(items, None)
+            write(passed=self.which_passed(items))
 
         while (text := wanted.read_text()) != "null" and os.getppid() == parent:
             if running.read_text() != text:

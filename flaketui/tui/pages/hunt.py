@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 from rich.text import Text
 
 from flaketui.errors import FlaketuiError
@@ -23,7 +24,7 @@ class HuntPage(TextPage):
     """Runs `flaketui hunt` in a subprocess, so that browsing never waits for it."""
 
     def __init__(self, test: Test, source: Source) -> None:
-        from flaketui.hunt import opening
+        from flaketui.hunt import target
 
         super().__init__("Hunt", self._text)
         # Enter starts the hunt, and it is enabled only on a pane that has an `open`.
@@ -38,17 +39,18 @@ class HuntPage(TextPage):
                 "start flaketui in its checkout."
             )
         settings = source.project.settings.command
-        runner = opening.runner_for(test.test_id, test, settings, Path.cwd())
-        self._test_command = shlex.join(opening.command_for(runner, (), settings))
+        runner = target.runner_for(test.test_id, test, settings, Path.cwd())
+        self._test_command = shlex.join(target.command_for(runner, (), settings))
         self._process: asyncio.subprocess.Process | None = None
         self._steps: list[str] = []
         self._answer: list[str] = []
+        self._failing_command: str | None = None
         self.started = self.running = False
 
     def reset(self) -> None:
         """Forgets the last hunt's output, and shows the next as running even before it starts."""
         self.started = self.running = True
-        self._steps, self._answer = [], []
+        self._steps, self._answer, self._failing_command = [], [], None
 
     @property
     def conclusion(self) -> str:
@@ -59,14 +61,12 @@ class HuntPage(TextPage):
 
     def copied(self, cursor: Cursor) -> str | None:
         """The command that makes the test fail, once there is one."""
-        lead = (at for at, line in enumerate(self._answer) if line.startswith("Make it fail"))
-        at = next(lead, None)
-        return (
-            f"flaketui hunt {self.hunted.test_id}" if at is None else self._answer[at + 1].strip()
-        )
+        return self._failing_command or f"flaketui hunt {self.hunted.test_id}"
 
     async def run(self, on_progress: Callable[[], None]) -> None:
-        arguments = ["hunt", self.hunted.test_id, f"--db={self._database}"]
+        from flaketui.hunt.output import HuntAnswer
+
+        arguments = ["hunt", self.hunted.test_id, "--json", f"--db={self._database}"]
         pipe = asyncio.subprocess.PIPE
         # -P keeps a folder of the project that is named flaketui off the import path.
         self._process = process = await asyncio.create_subprocess_exec(
@@ -78,13 +78,16 @@ class HuntPage(TextPage):
                 if step := printable(line.decode(errors="replace")).rstrip():
                     self._steps.append(step)
                 on_progress()
-            answer, _ = await process.communicate()
+            output, _ = await process.communicate()
         finally:  # Also when the explorer quits.
             self.stop()
             await process.communicate()  # Unlike waiting, this also closes its pipes.
             self.running = False
             self._process = None
-        self._answer = printable(answer.decode(errors="replace")).splitlines()
+        if output:  # A hunt that was stopped, or could not start, prints no answer.
+            answer = msgspec.json.decode(output, type=HuntAnswer)
+            self._answer = list(map(printable, answer.lines()))
+            self._failing_command = answer.command
         on_progress()
 
     def stop(self) -> None:
@@ -103,7 +106,8 @@ class HuntPage(TextPage):
             Text(self.hunted.title, "heading"),
             Text(f"flaketui hunt {self.hunted.test_id}", "key"),
             Text(
-                f"It runs `{self._test_command}` many times in {Path.cwd()}, for up to 10 minutes."
+                f"It runs `{self._test_command}` many times in a copy of {Path.cwd()}, for up to "
+                "10 minutes."
             ),
             Text(state, "flaky"),
             Text(),

@@ -1,15 +1,39 @@
 """What a test's stored history suggests to a hunt, and to a bisection."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 from flaketui.hunt.counts import Count
-from flaketui.hunt.finding import Hints
+from flaketui.hunt.error_matching import grouped, is_among, main_errors
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
+from flaketui.store import queries
 from flaketui.store.timelines import parameters_of, timelines_of
 from flaketui.views.conditions import conditions_of
 from flaketui.views.selection import TestRow
 
-_SEARCHES = {"after": "order", "beside": "parallel", "workers": "parallel", "hour": "clock"}
+_SEARCHES = {
+    "after": "order", "beside": "parallel", "workers": "parallel", "hour": "clock", "seed": "seed",
+}  # fmt: skip
+_RECENT_FAILURES = 20
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Other tests are named by their ids."""
+
+    first: tuple[str, ...] = ()
+    """The searches to begin with."""
+    orders: tuple[tuple[str, ...], ...] = ()
+    neighbours: tuple[str, ...] = ()
+    seeds: tuple[int, ...] = ()
+    hash_seeds: tuple[int, ...] = ()
+    hours: tuple[int, ...] = ()
+    """In UTC."""
+    projects: tuple[str, ...] = ()
+    failing_commit: str | None = None
+    errors: tuple[str, ...] = ()
+    """The messages with which it has mostly failed of late. A hunt aims at these."""
+    rare_errors: tuple[str, ...] = ()
 
 
 def hints_from(row: TestRow) -> Hints:
@@ -17,20 +41,23 @@ def hints_from(row: TestRow) -> Hints:
     failing = [each for each, mark in _results(row) if mark != PASSED]
     failing.sort(key=lambda each: each.run.ordered_at)
     earlier, parameters = _circumstances(row, failing[-1]) if failing else ((), {})
-    stated = [each.value.rpartition("=")[::2] for each in conditions if each.kind == "seed"] + list(
-        parameters.items()
-    )
-    numbers = [(name or "seed", int(value)) for name, value in stated if value.isdecimal()]
+    seeds = [each.value for each in conditions if each.kind == "seed"]
+    stated = [(name, value) for name, _, value in (each.rpartition("=") for each in seeds)]
+    numbers = [
+        (name or "seed", int(value))
+        for name, value in (*stated, *parameters.items())
+        if value.isdecimal()
+    ]
     first = [
-        ("hash" if "hash" in each.value else "seed")
-        if each.kind == "seed"
-        else _SEARCHES[each.kind]
+        "hash" if each.kind == "seed" and "hash" in each.value else _SEARCHES[each.kind]
         for each in conditions
-        if each.kind in (*_SEARCHES, "seed")
+        if each.kind in _SEARCHES
     ]
     named = [(each.kind, each.test.test_id) for each in conditions if each.test]
     projects = Counter(each.environment.project for each in failing)
     commits = [each.run.commit for each in failing if each.run.commit and not each.run.dirty]
+    messages = _recent_messages(row, failing)
+    errors = main_errors(messages)
     return Hints(
         first=tuple(first),
         orders=(*((test,) for kind, test in named if kind in ("after", "without")), earlier),
@@ -40,6 +67,8 @@ def hints_from(row: TestRow) -> Hints:
         hours=tuple(int(each.value[:2]) for each in conditions if each.kind == "hour"),
         projects=tuple(name for name, _ in projects.most_common() if name),
         failing_commit=commits[-1] if commits else None,
+        errors=errors,
+        rare_errors=tuple(each[0] for each in grouped(messages) if not is_among(each[0], errors)),
     )
 
 
@@ -47,8 +76,19 @@ def counts_by_commit(row: TestRow) -> dict[str, Count]:
     counts: dict[str, Count] = defaultdict(Count)
     for execution, mark in _results(row):
         if (commit := execution.run.commit) and not execution.run.dirty:
-            counts[commit] = counts[commit].plus(Count(int(mark != PASSED), 1))
+            counts[commit] += Count(int(mark != PASSED), 1)
     return counts
+
+
+def _recent_messages(row: TestRow, failing: list[SuiteExecution]) -> list[str]:
+    """The newest first. An outage or a past breakage does not speak for a test that flakes."""
+    flaked = {each.execution.key for each in row.assessment.flakes}
+    recent = ([each for each in failing if each.key in flaked] or failing)[-_RECENT_FAILURES:]
+    store = row.snapshot.source.store
+    failures = queries.failures_in(store, recent, [row.key])
+    keys = {each.execution: each.message for each in failures if each.message is not None}
+    texts = queries.texts(store, keys.values())
+    return [texts[keys[each.key]] for each in reversed(recent) if each.key in keys]
 
 
 def _results(row: TestRow) -> list[tuple[SuiteExecution, int]]:

@@ -21,7 +21,7 @@ _NEVER = 0.0005
 _TRUST = 10
 
 
-class Blame:
+class BisectionModel:
     def __init__(self, weights: Sequence[float], known: Count) -> None:
         """`weights` are the priors of the commits after the good one. `known` is from the hunt."""
         scale = min(_TRUST / known.runs, 1) if known.failed >= _TRUST else 1
@@ -55,7 +55,7 @@ class Blame:
         self._belief[0, :-1] = 0
         self._belief /= self._belief.sum()
 
-    def most_telling(self, untestable: Collection[int]) -> tuple[int, float] | None:
+    def most_informative(self, untestable: Collection[int]) -> tuple[int, float] | None:
         """The commit whose next run says most about the culprit, and by how much, in nats."""
         belief = self._belief
         mass = belief.sum(axis=1)
@@ -86,7 +86,7 @@ def weights_from(history: Sequence[Count]) -> list[float]:
         one, other = count.failed + failed_prior, count.runs - count.failed + 1
         return lgamma(one) + lgamma(other) - lgamma(one + other) + log(failed_prior)
 
-    totals = list(accumulate(history, Count.plus))
+    totals = list(accumulate(history))
     whole = totals[-1]
     fits = [
         fit(each, 0.02) + fit(Count(whole.failed - each.failed, whole.runs - each.runs), 1)

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from flaketui import runners
 from flaketui.errors import UsageError
+from flaketui.hunt.project_files import holds_dependencies, walk
 from flaketui.identity.edits import path_parts
 from flaketui.ingest.fresh import fresh_reports
 from flaketui.model import Report, Test
+from flaketui.redaction import clean_name
 from flaketui.runners.base import Runner
 from flaketui.runners.trials import Case
 from flaketui.text import TITLE_SEPARATOR
@@ -80,7 +82,7 @@ def loosely(text: str, cases: Sequence[Case], runner: Runner) -> Case:
     else:
         found = [by_test[test] for test in named_among(list(by_test), text)]
     if len(found) > 1:
-        listed = "".join(f"\n  {each.name}" for each in found[:10])
+        listed = "".join(f"\n  {clean_name(each.name)}" for each in found[:10])
         raise UsageError(f"{len(found)} tests match {text!r}: name one in full{listed}")
     if found:
         return found[0]
@@ -90,6 +92,19 @@ def loosely(text: str, cases: Sequence[Case], runner: Runner) -> Case:
         f"`{shlex.join(runner.command)}` has no test that matches {text!r} in this folder: "
         "check the name, or give the right command with --command"
     )
+
+
+def may_exist(case: Case, folder: Path, root: Path) -> bool:
+    """Whether some version of the project has the test's file, or its name in a file of that type.
+    Where it has neither, the runner need not be asked, and might not even start."""
+    if not folder.is_dir():
+        return False
+    if not case.file or (folder / case.file).exists():
+        return True
+    entries = walk(root, lambda each: each.name != ".git" and not holds_dependencies(Path(each)))
+    suffix, name = Path(case.file).suffix, case.name_in_source.encode()
+    files = (Path(each) for _, each in entries if each.name.endswith(suffix) and each.is_file())
+    return any(name in each.read_bytes() for each in files)
 
 
 def read_reports(places: Sequence[Path], since: int) -> list[Report]:

@@ -8,12 +8,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
-from flaketui.hunt.counts import Count
-from flaketui.hunt.files import Files
+from flaketui.hunt.counts import NO_RUNS, Count
+from flaketui.hunt.error_matching import is_among, main_errors
+from flaketui.hunt.working_copy import WORKING_TREE, Overlay, WorkingCopy
+from flaketui.redaction import clean_message
 from flaketui.runners.base import Runner
-from flaketui.runners.trials import ALONE, Batch, Mode, Outcome, Setup
+from flaketui.runners.conditions import ALONE, Setup
+from flaketui.runners.trials import Batch, Mode, Outcome
 
 Journal = list[tuple[str, Outcome]]
+"""Each trial's outcome, under a hash of its setup and mode."""
 
 
 class OutOfTimeError(Exception):
@@ -24,45 +28,67 @@ class OutOfTimeError(Exception):
 class Step:
     """One thing that was tried, for the user to follow."""
 
-    words: str
-    count: Count = Count()  # noqa: RUF009
+    title: str
+    count: Count = NO_RUNS
     control: Setup | None = None
-    control_count: Count = Count()  # noqa: RUF009
+    control_count: Count = NO_RUNS
     done: bool = False
     cut_short: bool = False
+    shown: bool = False
+    """It is worth a line even though it runs no trial."""
 
     def add(self, setup: Setup, outcome: Outcome) -> None:
         if setup == self.control:
-            self.control_count = self.control_count.plus(Count.of([outcome]))
+            self.control_count += Count.of([outcome])
         else:
-            self.count = self.count.plus(Count.of([outcome]))
+            self.count += Count.of([outcome])
 
     def __str__(self) -> str:
         counted = f": {self.count} failed" if self.count.runs else ""
         if self.control_count.runs:
             counted += f", against {self.control_count}"
-        return f"{self.words}{counted}{', cut short' if self.cut_short else ''}"
+        return f"{self.title}{counted}{', cut short' if self.cut_short else ''}"
 
 
-class Lab:
-    def __init__(self, runner: Runner, files: Files, deadline: float, steps: list[Step]) -> None:
-        self.runner, self.files, self.deadline, self.steps = runner, files, deadline, steps
+class TrialRunner:
+    """For one version of the code, which it puts in the copy before each launch."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        copy: WorkingCopy,
+        deadline: float,
+        steps: list[Step],
+        overlay: Overlay = WORKING_TREE,
+    ) -> None:
+        self.runner, self.deadline, self.steps = runner, deadline, steps
+        self._copy, self._overlay = copy, overlay
         self.outcomes: list[Outcome] = []
         """Of the trials that really ran."""
         self.journal: Journal = []
         self.current = Step("")
         self.on_trials: Callable[[], None] = lambda: None
-        self.tidy = False
-        """Remove the files that each trial leaves behind, since they change the next."""
+        self.wanted_errors: Sequence[str] = ()
+        """If there are any, a failure with another error is counted as a pass."""
+        self.resets_files = False
+        """Put the files back after each trial, since what one leaves behind changes the next."""
         self.left_behind: set[str] = set()
+        self.other_tests_ran = False
         self._seen: dict[Setup, list[Outcome]] = defaultdict(list)
         self._replay: dict[str, deque[Outcome]] = defaultdict(deque)
 
     def resume(self, journal: Journal) -> None:
         """The search then retraces its steps at no cost, and goes on from where it stopped."""
-        self.journal = list(journal)
-        for key, outcome in journal:
+        earlier = list(journal)
+        self.forget()
+        self.journal = earlier
+        for key, outcome in earlier:
             self._replay[key].append(outcome)
+
+    def forget(self) -> None:
+        self._seen.clear()
+        self._replay.clear()
+        self.journal = []
 
     @property
     def seconds_left(self) -> float:
@@ -74,18 +100,17 @@ class Lab:
     def count(self, setup: Setup = ALONE) -> Count:
         return Count.of(self._seen[setup])
 
-    def forget(self) -> None:
-        self._seen.clear()
-        self._replay.clear()
-        self.journal.clear()
+    def errors(self, setup: Setup) -> tuple[str, ...]:
+        return main_errors(each.message for each in self._seen[setup] if each.failed)
 
-    def tidy_up(self) -> None:
-        self.files.remove_new(self.left_behind)
+    def reset_files(self) -> None:
+        self._copy.remove_new(self.left_behind)
+        self._copy.reset()
         self.left_behind.clear()
 
     @contextmanager
-    def step(self, words: str, control: Setup | None = None) -> Iterator[None]:
-        self.steps.append(step := Step(words, control=control))
+    def step(self, title: str, control: Setup | None = None, shown: bool = False) -> Iterator[None]:
+        self.steps.append(step := Step(title, control=control, shown=shown))
         outer, self.current = self.current, step
         try:
             yield
@@ -119,30 +144,42 @@ class Lab:
             elif self.seconds_left <= 0:
                 raise OutOfTimeError
             elif (left := last_start - time.monotonic()) > 0:
-                rest = setups[done : done + 1] if self.tidy else setups[done:]
+                rest = setups[done : done + 1] if self.resets_files else setups[done:]
                 new = self._launch(Batch(rest, mode, end, left, until))
             else:
                 new = []
             if not new and seconds is not None and self.seconds_left > 0:
                 self.current.cut_short = True
                 break
-            for setup, outcome in zip(setups[done:], new, strict=False):
+            for setup, outcome in zip(setups[done:], map(self._judged, new), strict=False):
                 # Another test's imports may have spoilt a trial that shared its process.
                 if mode != "shared" and not (mode == "plain" and setup != setups[0]):
                     self._seen[setup].append(outcome)
                 self.current.add(setup, outcome)
-            outcomes += new
+                outcomes.append(outcome)
+                if until is not None and outcome.failed is until:
+                    break
         return outcomes
 
+    def _judged(self, outcome: Outcome) -> Outcome:
+        wanted = self.wanted_errors
+        if outcome.failed and wanted and not is_among(outcome.message, wanted):
+            return outcome._replace(failed=False)
+        return outcome
+
     def _launch(self, batch: Batch) -> list[Outcome]:
-        new = self.runner.run(batch)
+        self._copy.switch_to(self._overlay)
+        own = {self.runner.target.test.test_id}
+        new = []
+        for setup, outcome in zip(batch.setups, self.runner.run(batch), strict=False):
+            self.left_behind.update(filter(self._copy.is_new, outcome.made))
+            self.other_tests_ran |= not own.issuperset(setup.other_tests)
+            message = outcome.message and clean_message(self._copy.outside(outcome.message))
+            new.append(outcome._replace(message=message, made=()))
+            self.journal.append((_key(setup, batch.mode), new[-1]))
         self.outcomes += new
-        for setup, outcome in zip(batch.setups, new, strict=False):
-            self.left_behind.update(filter(self.files.is_new, outcome.made))
-            kept = outcome._replace(message=None, made=())
-            self.journal.append((_key(setup, batch.mode), kept))
-        if self.tidy:
-            self.tidy_up()
+        if self.resets_files:
+            self.reset_files()
         self.on_trials()
         return new
 

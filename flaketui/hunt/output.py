@@ -1,0 +1,151 @@
+"""A finding as JSON, as a command, and in words."""
+
+import shlex
+import shutil
+import sys
+
+from msgspec import Struct, field
+
+from flaketui.analysis.signatures import headline_of
+from flaketui.hunt.counts import Count
+from flaketui.hunt.error_matching import agree, is_among
+from flaketui.hunt.finding import Cause, Finding
+from flaketui.hunt.session import Session
+from flaketui.hunt.trial_runner import Step
+from flaketui.redaction import clean_name
+from flaketui.runners.trials import Case
+from flaketui.text import shorten
+
+_LONGEST_ERROR = 160
+
+
+class Tried(Struct):
+    what: str
+    failed: int
+    runs: int
+    cut_short: bool
+
+
+class HuntAnswer(Struct):
+    """The document that `hunt --json` prints."""
+
+    test_id: str
+    reproduced: bool
+    cause: Cause
+    culprits: list[str]
+    failing: Count = field(name="with")
+    control: Count = field(name="without")
+    error: str | None
+    same_error: bool | None
+    command: str | None
+    times: int
+    summary: str
+    notes: list[str]
+    tried: list[Tried]
+    launches: int
+
+    def lines(self) -> list[str]:
+        lines = [self.summary]
+        if self.reproduced:
+            lines.append(self._counts())
+        if self.error:
+            lines.append(
+                f"The error{', as in its history' if self.same_error else ''}: {self.error}"
+            )
+        lines += self.notes
+        if not self.command:
+            steps = (
+                Step(e.what, Count(e.failed, e.runs), cut_short=e.cut_short) for e in self.tried
+            )
+            return [*lines, "", "Tried:", *(f"  {each}" for each in steps)]
+        lead = "Make it fail:"
+        if self.times > 1:
+            lead = f"Make it fail (it stops at the first failure, of up to {self.times:,} runs):"
+        return [*lines, "", lead, f"  {self.command}"]
+
+    def _counts(self) -> str:
+        if not self.control.runs:
+            return f"It failed {self.failing} runs."
+        if self.cause == "needs":
+            return f"It failed {self.failing} runs alone, and {self.control} after."
+        return f"It failed {self.failing} runs that way, and {self.control} otherwise."
+
+
+def hunt_answer(session: Session, found: Finding) -> HuntAnswer:
+    history, notes = session.hints.errors, session.notes
+    errors = [each for each in found.errors if is_among(each, history)] or found.errors
+    same_error = agree(errors, history)
+    if same_error is False:
+        notes.append(
+            f"Its history has another error, which was not reproduced: {_headline(history[0])}"
+        )
+    if session.unfinished(found):
+        notes.append("Not everything fitted in the budget. The same command goes on from here.")
+    return HuntAnswer(
+        test_id=session.test.test_id,
+        reproduced=found.reproduced,
+        cause=found.cause,
+        culprits=list(map(clean_name, found.culprits)),
+        failing=found.failing,
+        control=found.control,
+        error=_headline(errors[0]) if errors else None,
+        same_error=same_error,
+        command=failing_command(session, found),
+        times=found.times,
+        summary=clean_name(f"`{session.test.title}` {found.sentence}."),
+        notes=notes,
+        tried=_tried(session.request.steps),
+        launches=sum(each.launches for each in session.launchers),
+    )
+
+
+def quoted_error(message: str | None) -> str:
+    return f"`{_headline(message)}`"
+
+
+def failing_command(session: Session, found: Finding) -> str | None:
+    runner, request, setup = session.runner, session.request, found.setup
+    if not found.reproduced or not runner.cases.keys() >= set(setup.other_tests):
+        return None
+    cases = [runner.target, *map(runner.cases.__getitem__, setup.other_tests)]
+    plain = runner.plain(setup) if found.plain and not any(map(_holds_a_secret, cases)) else None
+    if plain:
+        words = [clean_name(session.copy.outside(each)) for each in plain.words]
+        return str(plain._replace(words=words))
+
+    def name_of(test_id: str) -> str:
+        return test_id if _holds_a_secret(case := runner.cases[test_id]) else case.name
+
+    lists_tests = runner.test_name is not None
+    words = ["flaketui"] if shutil.which("flaketui") else [sys.executable, "-m", "flaketui"]
+    own = name_of(runner.target.test.test_id) if lists_tests else session.test.test_id
+    words += ["reproduce", own, *map(clean_name, setup.options(name_of))]
+    if found.times > 1:
+        words += ["--times", str(found.times)]
+    if runner.project:
+        words += ["--project", runner.project]
+    if request.command:
+        words += ["--command", shlex.join(map(clean_name, request.command))]
+    if not lists_tests and request.database.name != "flaketui.db":
+        words += ["--db", str(request.database)]
+    return shlex.join(words)
+
+
+def _holds_a_secret(case: Case) -> bool:
+    """Such a test is named by its id, since a redacted name would select nothing."""
+    return clean_name(case.name) != case.name
+
+
+def _headline(message: str | None) -> str:
+    return shorten(headline_of(message), _LONGEST_ERROR)
+
+
+def _tried(steps: list[Step]) -> list[Tried]:
+    by_title: dict[str, Tried] = {}
+    for step in steps:
+        if step.count.runs or step.cut_short:
+            whole = by_title.setdefault(step.title, Tried(step.title, 0, 0, False))
+            whole.failed += step.count.failed
+            whole.runs += step.count.runs
+            whole.cut_short |= step.cut_short
+    return list(by_title.values())

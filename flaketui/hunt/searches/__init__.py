@@ -1,0 +1,1 @@
+"""A search for each kind of cause. Each gives a `Finding`, or None."""

@@ -1,0 +1,149 @@
+"""Searches among the other tests: before it, beside it, and itself."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flaketui.hunt.finding import Finding
+from flaketui.hunt.searches import shrinking
+from flaketui.hunt.searches.context import SearchContext
+from flaketui.hunt.searches.shrinking import Tests
+from flaketui.runners.conditions import ALONE, After, Beside, Setup
+
+_MOST_GROUPS = 40
+
+
+def order(context: SearchContext) -> Finding | None:
+    trials = context.trials
+    for title, setups in _orders(context):
+        for suspect in context.suspects(title, setups, "shared"):
+            if not trials.count().failed:
+                guess = context.guess("order", _one_of(context, suspect, failing=True))
+                if found := context.confirm_at_once(guess):
+                    return found
+                if _holds(context, guess.setup, True) and (found := context.confirm(guess)):
+                    return found
+                context.check_drift()
+            if seen := context.compare(suspect):
+                fewest = context.shrunk(suspect, seen, trials.count())
+                if found := context.confirm(context.guess("order", fewest)):
+                    return found
+    return None
+
+
+def needs(context: SearchContext) -> Finding | None:
+    trials = context.trials
+    for title, setups in _orders(context):
+        for suspect in context.suspects(title, setups, "shared", failing=False):
+            fewest = _one_of(context, suspect, failing=False)
+            if not _holds(context, fewest, False):
+                if not _holds(context, suspect, False):
+                    continue
+                fewest = context.shrunk(
+                    suspect, trials.count(suspect), trials.count(), failing=False
+                )
+            guess = context.guess("needs", fewest, lead="fails alone, and passes")
+            if found := context.confirm(replace(guess, setup=ALONE), control=fewest):
+                return found
+    return None
+
+
+def repeat(context: SearchContext) -> Finding | None:
+    twice = Setup.of(After((context.own,)))
+    for suspect in context.suspects("Twice in a row", [twice] * context.times(4, 1)):
+        guess = Finding("repeat", "passes once, and fails when it runs a second time", suspect)
+        return context.confirm_at_once(guess) or context.confirm(guess)
+    return None
+
+
+def parallel(context: SearchContext) -> Finding | None:
+    runner = context.runner
+    target = runner.target
+    able = [
+        each
+        for each in _nearest_first(context)
+        if target.parallel or runner.cases[each].file != target.file
+    ]
+    # Playwright gives each neighbour a worker and a browser. pytest has one run them in turn.
+    size = max(len(able) // _MOST_GROUPS, 1) if runner.capabilities.cheap_trials else 2
+    groups: list[Tests] = [(each,) for each in context.hints.neighbours if each in able]
+    groups += (tuple(able[at : at + size]) for at in range(0, len(able), size))
+    repeats = 3 * size if runner.capabilities.cheap_trials else 1
+    setups = [Setup.of(Beside(each)) for each in groups for _ in range(repeats)]
+    setups *= min(context.effort, 3)
+    for suspect in context.suspects("Beside other tests", setups, "shared"):
+        if seen := context.compare(suspect):
+            fewest = context.shrunk(suspect, seen, context.trials.count())
+            guess = context.guess("parallel", fewest)
+            if fewest == suspect:
+                control = context.trials.count()
+                return context.with_command(replace(guess, failing=seen, control=control))
+            if found := context.confirm(guess):
+                return found
+    return None
+
+
+def _orders(context: SearchContext) -> list[tuple[str, list[Setup]]]:
+    """The likeliest and cheapest first."""
+    runner, quick = context.runner, context.runner.capabilities.cheap_trials
+    cases, target = runner.cases, runner.target
+    earlier = context.others[: list(cases).index(context.own)]
+    # Playwright never runs a file's tests out of order, unless they are parallel.
+    later = tuple(
+        each
+        for each in context.others[len(earlier) :]
+        if target.parallel or cases[each].file != target.file
+    )
+    able = {*earlier, *later}
+    orders = [tuple(each for each in known if each in able) for known in context.hints.orders]
+    if quick:
+        orders.append(tuple(each for each in earlier if cases[each].file == target.file))
+    orders += [earlier, earlier + later]
+    if quick:
+        orders.append((earlier + later)[::-1])
+    whole = [Setup.of(After(each)) for each in dict.fromkeys(orders) if each]
+    if not quick and context.effort == 1:
+        return [("After other tests", whole)]
+
+    # A test in between may undo the harm, and some harm is done only now and then.
+    pairs = [Setup.of(After((each,))) for each in _nearest_first(context) if each in able]
+    shuffler = random.Random(context.effort)
+    shuffled = [
+        Setup.of(After(tuple(shuffler.sample(context.others, len(context.others)))))
+        for _ in range(context.times(3, 0) if len(able) > 2 else 0)
+    ]
+    return [
+        ("After other tests", whole),
+        ("After each other test", pairs),
+        ("In more orders", [*whole * (context.times(2, 0) or 2), *shuffled]),
+    ]
+
+
+def _nearest_first(context: SearchContext) -> list[str]:
+    cases, target = context.runner.cases, context.runner.target
+    positions = {each: at for at, each in enumerate(cases)}
+    return sorted(
+        context.others,
+        key=lambda each: (
+            cases[each].file != target.file,
+            abs(positions[each] - positions[context.own]),
+        ),
+    )
+
+
+def _one_of(context: SearchContext, suspect: Setup, failing: bool) -> Setup:
+    def first_hit(parts: Sequence[Tests]) -> int | None:
+        outcomes = context.trials.run([Setup.of(After(each)) for each in parts], "shared", failing)
+        return len(outcomes) - 1 if outcomes[-1].failed is failing else None
+
+    if len(suspect.before) == 1:
+        return suspect
+    with context.trials.step(f"Narrowing down {len(suspect.before):,} tests"):
+        ways = 8 if context.is_quick else 2
+        return Setup.of(After(shrinking.single(suspect.before, first_hit, ways)))
+
+
+def _holds(context: SearchContext, setup: Setup, failing: bool) -> bool:
+    """A cheap check, before the many trials of a comparison."""
+    with context.trials.step("Checking that"):
+        return context.trials.run([setup] * 2, until=failing)[-1].failed is failing
