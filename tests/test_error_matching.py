@@ -17,6 +17,7 @@ SAME = [
     (pytest_error("ValueError: bad name Alice", "check(name)"), pytest_error("ValueError: bad name Bob", "check(name)")),
     (pytest_error("KeyError: 'db'", "old(line)"), pytest_error("KeyError: 'db'", "new(line)")),
     (pytest_error("assert 1 == 2", "assert a == b"), "assert 3 == 4"),
+    ("expected: 2\n  got: 3", "RSpec::ExpectationNotMetError: expected: 2  got: 3"),
     (playwright_error("getByRole('button')"), playwright_error("getByRole('button')") + "\n> 12 | await expect(it)"),
 ]  # fmt: skip
 DIFFERENT = [

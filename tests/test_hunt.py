@@ -29,7 +29,7 @@ def test_a_flake_is_found_reproduced_fixed_proven_and_released(cli):
     assert [run["kind"] for run in cli.rows("runs")].count("experiment") == 1
 
     assert (found["error"], found["same_error"]) == (
-        "assert 14.4 == 16",
+        "AssertionError: assert 14.4 == 16",
         True,
     )
     assert before["burn_in"] == f"flaketui verify {before['test_id']}"

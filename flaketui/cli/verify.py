@@ -7,6 +7,7 @@ import click
 from flaketui.cli import hunting
 from flaketui.hunt.output import failing_command
 from flaketui.hunt.verify import verify
+from flaketui.redaction import clean_name_and_values
 
 _LEADS = {
     "fixed": "`{}` is fixed",
@@ -35,7 +36,8 @@ def command(
         result = verify(session)
         line = failing_command(session, result.finding) if result.finding else None
         notes = [*result.notes, *session.notes]
-    summary = f"{_LEADS[result.answer].format(session.test.title)}: {result.reason}."
+        title = clean_name_and_values(session.test.title)
+    summary = f"{_LEADS[result.answer].format(title)}: {result.reason}."
     lines, fixed = [summary, *notes], result.answer == "fixed"
     if result.answer == "not fixed":
         renamed = ["The tests that made it fail have changed: `flaketui hunt` finds them again."]

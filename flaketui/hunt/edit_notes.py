@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flaketui.hunt.error_matching import failing_lines
 from flaketui.hunt.working_copy import Overlay
-from flaketui.redaction import clean_name
+from flaketui.redaction import clean_name_and_values
 from flaketui.text import shorten
 
 _ASSERTION = re.compile(
@@ -31,7 +31,9 @@ def _notes(old: Overlay, root: Path, test_name: str, failed: set[str]) -> Iterat
         # Where an edit only rewrites assertions, the one that failed is all that matters.
         fewer = removed.total() > added.total()
         for line in removed:
-            quoted = f"`{shorten(clean_name(line), 120)}` ({clean_name(name)})"
+            quoted = (
+                f"`{shorten(clean_name_and_values(line), 120)}` ({clean_name_and_values(name)})"
+            )
             if line in failed:
                 verb = "changed" if added else "removed"
                 yield f"The edit {verb} the assertion that failed: {quoted}."

@@ -32,8 +32,10 @@ def same_error(one: str, other: str) -> bool:
     if first.locator != second.locator:
         return False
     if not (first.raised_at and second.raised_at):
-        same_headline = first.signature.headline == second.signature.headline
-        return same_headline or first.signature.family == second.signature.family
+        # One reporter may put the exception's class in front, or join several lines into one.
+        shorter, longer = sorted((first.signature.headline, second.signature.headline), key=len)
+        contained = shorter == longer or (" " in shorter and f" {shorter} " in f" {longer} ")
+        return contained or first.signature.family == second.signature.family
     if (first.kind, first.raised_at) != (second.kind, second.raised_at):
         return False
     # A library raises many errors from one line, so their words must mostly agree too.

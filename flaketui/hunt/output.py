@@ -12,7 +12,7 @@ from flaketui.hunt.error_matching import agree, is_among
 from flaketui.hunt.finding import Cause, Finding
 from flaketui.hunt.session import Session
 from flaketui.hunt.trial_runner import Step
-from flaketui.redaction import clean_name
+from flaketui.redaction import clean_name_and_values
 from flaketui.runners.trials import Case
 from flaketui.text import shorten
 
@@ -85,14 +85,14 @@ def hunt_answer(session: Session, found: Finding) -> HuntAnswer:
         test_id=session.test.test_id,
         reproduced=found.reproduced,
         cause=found.cause,
-        culprits=list(map(clean_name, found.culprits)),
+        culprits=list(map(clean_name_and_values, found.culprits)),
         failing=found.failing,
         control=found.control,
         error=_headline(errors[0]) if errors else None,
         same_error=same_error,
         command=failing_command(session, found),
         times=found.times,
-        summary=clean_name(f"`{session.test.title}` {found.sentence}."),
+        summary=clean_name_and_values(f"`{session.test.title}` {found.sentence}."),
         notes=notes,
         tried=_tried(session.request.steps),
         launches=sum(each.launches for each in session.launchers),
@@ -110,7 +110,7 @@ def failing_command(session: Session, found: Finding) -> str | None:
     cases = [runner.target, *map(runner.cases.__getitem__, setup.other_tests)]
     plain = runner.plain(setup) if found.plain and not any(map(_holds_a_secret, cases)) else None
     if plain:
-        words = [clean_name(session.copy.outside(each)) for each in plain.words]
+        words = [clean_name_and_values(session.copy.outside(each)) for each in plain.words]
         return str(plain._replace(words=words))
 
     def name_of(test_id: str) -> str:
@@ -119,13 +119,13 @@ def failing_command(session: Session, found: Finding) -> str | None:
     lists_tests = runner.test_name is not None
     words = ["flaketui"] if shutil.which("flaketui") else [sys.executable, "-m", "flaketui"]
     own = name_of(runner.target.test.test_id) if lists_tests else session.test.test_id
-    words += ["reproduce", own, *map(clean_name, setup.options(name_of))]
+    words += ["reproduce", own, *map(clean_name_and_values, setup.options(name_of))]
     if found.times > 1:
         words += ["--times", str(found.times)]
     if runner.project:
         words += ["--project", runner.project]
     if request.command:
-        words += ["--command", shlex.join(map(clean_name, request.command))]
+        words += ["--command", shlex.join(map(clean_name_and_values, request.command))]
     if not lists_tests and request.database.name != "flaketui.db":
         words += ["--db", str(request.database)]
     return shlex.join(words)
@@ -133,7 +133,7 @@ def failing_command(session: Session, found: Finding) -> str | None:
 
 def _holds_a_secret(case: Case) -> bool:
     """Such a test is named by its id, since a redacted name would select nothing."""
-    return clean_name(case.name) != case.name
+    return clean_name_and_values(case.name) != case.name
 
 
 def _headline(message: str | None) -> str:

@@ -11,7 +11,7 @@ from flaketui.hunt.hints import Hints
 from flaketui.hunt.searches import clock, load, network, order, seeds
 from flaketui.hunt.searches.context import DriftError, SearchContext
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
-from flaketui.redaction import clean_name
+from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import ALONE
 
@@ -141,8 +141,8 @@ def _baseline(context: SearchContext) -> None:
             trials.run([ALONE])
         if not trials.count().runs:
             raise RunnerError(
-                f"{clean_name(runner.target.name)} is skipped, or marked as expected to fail, so "
-                "it shows nothing: take the mark off and try again"
+                f"{clean_name_and_values(runner.target.name)} is skipped, or marked as expected to "
+                "fail, so it shows nothing: take the mark off and try again"
             )
         context.never_failed_alone = not trials.count().failed
         if trials.count().always:

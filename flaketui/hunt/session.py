@@ -22,7 +22,7 @@ from flaketui.hunt.trial_runner import Journal, Step, TrialRunner
 from flaketui.hunt.versions import Version, Versions
 from flaketui.hunt.working_copy import Overlay, WorkingCopy
 from flaketui.model import Test
-from flaketui.redaction import clean_message, clean_name, in_json, project_secrets
+from flaketui.redaction import clean_message, clean_name_and_values, in_json, project_secrets
 from flaketui.runners.base import Runner, RunnerError
 from flaketui.runners.launching import Launcher, StoppedError
 from flaketui.scratch import scratch_folder
@@ -99,7 +99,7 @@ class Session(ExitStack):
         runner.aim(case, [each for each in wanted if each])
         if request.project and runner.project != request.project:
             raise UsageError(
-                f"--project: {clean_name(case.name)} does not run in {request.project!r}"
+                f"--project: {clean_name_and_values(case.name)} does not run in {request.project!r}"
             )
         return self
 
@@ -155,7 +155,7 @@ class Session(ExitStack):
     def hunt(self) -> Finding:
         """Goes on from a hunt that was cut short, if the code and the command are as they were."""
         trials, test_id = self.trials, self.test.test_id
-        command = list(map(clean_name, self.command))
+        command = list(map(clean_name_and_values, self.command))
         this = _SavedHunt(self.versions.current, command, self.runner.project, [])
         with suppress(msgspec.DecodeError):
             stored = hunts.hunt_for(self.store, test_id).journal or ""
@@ -209,7 +209,7 @@ class Session(ExitStack):
         """What the user should know to read any answer."""
         if not (left_out := self.copy.project.left_out):
             return []
-        names = clean_name(", ".join(left_out))
+        names = clean_name_and_values(", ".join(left_out))
         return [f"The trials ran without {names}, which git ignores and is too large to copy."]
 
     def _runner_in_copy(self, old_code: bool) -> Runner:
@@ -267,6 +267,6 @@ def opened(request: Request, verb: str) -> Iterator[Session]:
 
 def _as_stored(value: object) -> str:
     def cleaned(text: str) -> str:
-        return clean_message(text) if "\n" in text else clean_name(text)
+        return clean_message(text) if "\n" in text else clean_name_and_values(text)
 
     return in_json(msgspec.json.encode(value).decode(), cleaned)

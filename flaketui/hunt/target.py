@@ -10,7 +10,7 @@ from flaketui.hunt.project_files import holds_dependencies, walk
 from flaketui.identity.edits import path_parts
 from flaketui.ingest.fresh import fresh_reports
 from flaketui.model import Report, Test
-from flaketui.redaction import clean_name
+from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import Runner
 from flaketui.runners.trials import Case
 from flaketui.text import TITLE_SEPARATOR
@@ -82,7 +82,7 @@ def loosely(text: str, cases: Sequence[Case], runner: Runner) -> Case:
     else:
         found = [by_test[test] for test in named_among(list(by_test), text)]
     if len(found) > 1:
-        listed = "".join(f"\n  {clean_name(each.name)}" for each in found[:10])
+        listed = "".join(f"\n  {clean_name_and_values(each.name)}" for each in found[:10])
         raise UsageError(f"{len(found)} tests match {text!r}: name one in full{listed}")
     if found:
         return found[0]

@@ -25,6 +25,7 @@ from flaketui.hunt.session import Session
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
 from flaketui.hunt.versions import Version
 from flaketui.hunt.working_copy import Overlay
+from flaketui.redaction import clean_message
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import ALONE, Seed, Setup
 from flaketui.runners.trials import Case
@@ -72,6 +73,8 @@ class _NoProofError(Exception):
 
 def verify(session: Session) -> Verification:
     result = _verify(session)
+    result.reason = clean_message(result.reason)
+    result.notes = list(map(clean_message, result.notes))
     if result.answer != "cannot tell":
         now = time.time_ns() // 10**6
         proof = hunts.Verified(now, result.reason) if result.answer == "fixed" else None

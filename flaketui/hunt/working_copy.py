@@ -240,10 +240,8 @@ class WorkingCopy:
         temporary = Path(tempfile.gettempdir()).resolve()
         below = self.original
         for folder, mirror in zip(self.original.parents, self.root.parents, strict=False):
-            if temporary.is_relative_to(folder):
-                break
             with suppress(OSError):
-                for each in folder.iterdir():
+                for each in () if folder == temporary else folder.iterdir():
                     if each.name != ".git" and not each.resolve().is_relative_to(below):
                         (mirror / each.name).symlink_to(each, each.is_dir())
             below = folder

@@ -22,6 +22,7 @@ __all__ = [
     "Secrets",
     "clean_message",
     "clean_name",
+    "clean_name_and_values",
     "in_json",
     "project_secrets",
 ]
@@ -39,6 +40,12 @@ def clean_name(text: str) -> str:
     text = one_line(text)[: 2 * MAX_NAME]
     suspect = "--" in text or _MAY_HOLD_A_SECRET.search(text)
     return (_redact(text, is_name=True) if suspect else text)[:MAX_NAME]
+
+
+def clean_name_and_values(text: str) -> str:
+    """For a name that is not imported. An import hides the known values in all names at once."""
+    secrets = watcher.get()
+    return clean_name(secrets.hide(text) if secrets else text)
 
 
 def clean_message(text: str) -> str:

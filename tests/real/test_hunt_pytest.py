@@ -238,7 +238,7 @@ def test_a_secret_parameter_is_not_printed_and_the_command_still_fails(cli):
         "def test_logs_in(key): state.append(key)\ndef test_it(): assert not state",
     )
     done = cli("hunt", "test_it", "--json")
-    assert "Zq7x" not in done.output
+    assert "Zq7x" not in done.stdout + done.stderr
     assert b"Zq7x" not in Path("flaketui.db").read_bytes()
     assert "1 failed, 1 passed" in shell(json.loads(done.stdout)["command"]).stdout
 

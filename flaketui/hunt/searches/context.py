@@ -11,7 +11,7 @@ from flaketui.hunt.finding import Cause, Finding
 from flaketui.hunt.hints import Hints
 from flaketui.hunt.searches import shrinking
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
-from flaketui.redaction import clean_name
+from flaketui.redaction import clean_name_and_values
 from flaketui.runners.conditions import ALONE, HashSeed, Setup
 from flaketui.runners.trials import Mode
 
@@ -172,5 +172,5 @@ class SearchContext:
         """A finding that has yet to be confirmed."""
         cases = self.runner.cases
         sentence = f"{lead} {setup.sentence(lambda test: cases[test].test.title)}"
-        culprits = tuple(clean_name(cases[each].name) for each in setup.other_tests)
+        culprits = tuple(clean_name_and_values(cases[each].name) for each in setup.other_tests)
         return Finding(cause, sentence, setup, culprits=culprits)
