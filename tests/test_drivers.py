@@ -1,4 +1,4 @@
-"""Build tools that need a package index stand in as scripts, which write a report as they do."""
+"""A hunt's arguments for Maven and Gradle, which stand in as scripts that write a report."""
 
 import pytest
 
@@ -15,7 +15,7 @@ TOOLS = {
     "gradlew test": (
         REPORT.format('name="shop.CartTest"', "()"),
         "app/build/test-results/test",
-        ":app:test --rerun --tests=shop.CartTest.adds",
+        "--no-build-cache :app:cleanTest :app:test --tests=shop.CartTest.adds",
     ),
 }
 

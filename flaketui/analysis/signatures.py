@@ -10,8 +10,9 @@ NO_MESSAGE = "(no message)"
 _LINES_READ, _LINE_LENGTH, _HEADLINE_LENGTH = 150, 400, 160
 
 _PREAMBLE = re.compile(
-    r"(?:=== (?:RUN|PAUSE|CONT|NAME)|--- FAIL|FAIL\b|Error Trace:|thread '.*' .*panicked at .*:$"
-    r"|[\w\\]+::\w+(?: with data set.*)?$|\S+\.\w+:\d+:?$|FAILED:$|Failure/Error:$|● |---- )"
+    r"(?:=== (?:RUN|PAUSE|CONT|NAME)|--- FAIL|FAIL\b|PASS$|Error Trace:"
+    r"|thread '.*' .*panicked at .*:$|(?:Exception in )?[\w\\]+::\w+(?: with data set.*)?$"
+    r"|\S+\.\w+:\d+:?$|FAILED:$|Failure/Error:$|● |---- )"
 )
 _LEADING_PLACE = re.compile(r"^\S+\.\w{1,4}:\d+(?::\d+)?: ")
 _GLUED_STACK = re.compile(r" \S*@[\w-]+://.*| at \S+ \(.*")
@@ -136,6 +137,12 @@ def headline_of(message: str | None) -> str:
     """The line that says what went wrong, as it was written."""
     lines = _lines(message)
     return _headline(lines) if lines else NO_MESSAGE
+
+
+def locator_of(message: str) -> str | None:
+    """The element or request that a browser test was waiting for, masked."""
+    locator = next(filter(None, map(_locator_in, _lines(message))), None)
+    return locator and mask(locator).removesuffix(" to be visible")
 
 
 def site_of(message: str) -> str | None:
