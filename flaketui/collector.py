@@ -15,7 +15,7 @@ def relax() -> None:
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """Reports and verdicts are big trees with few cycles, and scanning them is slow."""
+    """Reports are big trees with few cycles, and scanning them is slow."""
     gc.disable()
     try:
         yield

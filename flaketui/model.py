@@ -4,12 +4,11 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import starmap
 from typing import Any, Literal, NamedTuple, Self
 
 from flaketui.platforms import OS_NAME, browser_in
-from flaketui.redaction import clean_name
 from flaketui.text import TITLE_SEPARATOR, one_line
 
 Status = Literal["passed", "failed", "skipped"]
@@ -47,7 +46,7 @@ class Test(NamedTuple):
     title: str
     runner: str | None = None
     path: str | None = None
-    """The report's best hint at the source file. Like the fields around it, not identity."""
+    """The report's best hint at the source file. Only the file and the title make up the id."""
     line: int | None = None
     tags: str | None = None
 
@@ -63,11 +62,21 @@ class Test(NamedTuple):
     ) -> Self:
         # Hashed before redaction, so that tests which differ only in a secret stay distinct.
         test_id = hashlib.sha256(f"{one_line(file)}\0{one_line(title)}".encode()).hexdigest()[:12]
-        return cls(test_id, _clean_shared(file), clean_name(title), runner,
+        return cls(test_id, _clean_shared(file), _name_cleaner()(title), runner,
                    path and _clean_shared(path), line, tags and _clean_shared(tags))  # fmt: skip
 
 
-_clean_shared = lru_cache(maxsize=1024)(clean_name)
+@cache
+def _name_cleaner() -> Callable[[str], str]:
+    """Loaded on first use, since compiling its rules would delay the explorer's first rows."""
+    from flaketui.redaction import clean_name
+
+    return clean_name
+
+
+@lru_cache(maxsize=1024)
+def _clean_shared(name: str) -> str:
+    return _name_cleaner()(name)
 
 
 def full_name(test: Test) -> str:
@@ -87,7 +96,7 @@ class Environment(NamedTuple):
     @property
     def pairs(self) -> dict[str, str]:
         """Each key that is known, with its value."""
-        named = zip(self._fields[:3], self[:3], strict=True)
+        named = ("project", self.project), ("browser", self.browser), ("os", self.os)
         return {key: value for key, value in (*named, *self.extra) if value}
 
     @property
@@ -166,7 +175,10 @@ class Result(NamedTuple):
         known = [attempt.duration_ms for attempt in attempts if attempt.duration_ms is not None]
         duration = min(sum(known), MAX_DURATION_MS) if known else None
         first = attempts[0]
-        plain = len(attempts) == 1 and first.status != "failed" and not any(first[2:])
+        has_details = (
+            first.message or first.raw_status or first.attachments or first.digest or first.output
+        )
+        plain = len(attempts) == 1 and first.status != "failed" and not has_details
         outcome = outcome_of(attempt.status for attempt in attempts)
         return cls(
             test, environment, outcome, duration, () if plain else tuple(attempts), repeat, slot
@@ -242,7 +254,7 @@ class RunMetadata:
         return Environment(project, browser, self.os or environment.os, extra)
 
     def _extra_over(self, system: str | None, extra: Pairs) -> Pairs:
-        # A system's own name goes when its system is overruled.
+        # The OS name, such as ubuntu-22.04, is dropped when the OS itself is overridden.
         kept = {key: value for key, value in extra if key != OS_NAME or agree(self.os, system)}
         return tuple(sorted((kept | dict(self.extra)).items()))
 
@@ -288,7 +300,7 @@ class Report:
     in_order: bool = False
     """The results are listed in the order in which they started, and need no slot to say so."""
     parameters: Pairs = ()
-    """How the runner was started, such as its seed. Unlike an environment, they split nothing."""
+    """How the runner was started, such as its seed. They do not make a new environment."""
     unfinished: tuple[Result, ...] = ()
     """The tests that were running where the log ends, each as a failure with no message. They
     count only once the runner is known to have died."""
@@ -305,7 +317,7 @@ class ReportRecord:
     source: str
     """The file's name."""
     place: str
-    """A hash that is equal for files that sit together."""
+    """A hash of its folder."""
     format: str
     richness: int
     begins: int
@@ -316,7 +328,7 @@ class ReportRecord:
     metadata: RunMetadata
     runner: str | None = None
     origin: str | None = None
-    """A hash of its folder, less any run's number. Two origins are two packages or jobs."""
+    """A hash of its folder without any run number. It tells packages and jobs apart."""
     twin_of: str | None = None
     """The content hash of a richer report of the same execution, which holds its results."""
     parameters: Pairs = ()
@@ -358,12 +370,12 @@ class SuiteExecution(NamedTuple):
     run: Run
     environment: Environment
     copy: int
-    """Above 0 for namesakes that nothing tells apart. Copy 0 holds the worst of them."""
+    """Above 0 where several tests have the very same name. Copy 0 holds their worst outcome."""
     repeat: int
     marks: bytes
     """Indexed by the test's key."""
     implied: tuple[int, ...] = ()
-    """The tests whose pass no report lists: hooks, say, which are reported only when they fail."""
+    """Tests whose pass is inferred, such as hooks, which are reported only when they fail."""
 
 
 class Conclusion(NamedTuple):
@@ -436,12 +448,12 @@ class Totals(NamedTuple):
 
 def branch_name(ref: str | None) -> str | None:
     """A detached HEAD is no branch."""
-    name = re.sub(r"^(refs/heads/|(refs/remotes/)?origin/)", "", clean_name(ref or ""))
+    name = re.sub(r"^(refs/heads/|(refs/remotes/)?origin/)", "", _name_cleaner()(ref or ""))
     return None if name in ("", "HEAD") else name
 
 
 def commit_id(text: str | None) -> str | None:
-    name = clean_name(text or "")
+    name = _name_cleaner()(text or "")
     if re.fullmatch("[0-9A-F]{7,64}", name):
         return name.lower()
     return None if name in ("", "HEAD") else name

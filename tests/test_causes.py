@@ -1,7 +1,7 @@
 import pytest
 
 from flaketui.digest import BadRequest, Digest
-from flaketui.triage.causes import Case, findings
+from flaketui.triage.causes import FailureCase, findings
 
 BUG, DRIFT, INFRA, DEFECT = "actual_bug", "ui_drift", "flaky_infrastructure", "test_defect"
 PRODUCT = "\n\tat a.b.Cart.total(Cart.java:9)"
@@ -17,7 +17,7 @@ def _label(case):
 
 def _seen(expected, received, check="expect(locator).toHaveText"):
     message = f'Error: {check}(expected) failed\nExpected: "{expected}"\nReceived: "{received}"'
-    return Case(message, Digest(steps=("goto", "click")))
+    return FailureCase(message, Digest(steps=("goto", "click")))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_an_address_drifts_only_if_it_keeps_its_name(expected, received, label):
     ],
 )  # fmt: skip
 def test_an_error_and_its_stack_are_enough(message, label):
-    assert _label(Case(message)) == label
+    assert _label(FailureCase(message)) == label
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_an_error_and_its_stack_are_enough(message, label):
     ],
 )
 def test_evidence_quotes_each_side_once_and_invents_no_page(message, evidence):
-    assert findings(Case(message))[0].evidence == evidence
+    assert findings(FailureCase(message))[0].evidence == evidence
 
 
 @pytest.mark.parametrize("retry_passed", [True, False])
@@ -130,5 +130,5 @@ def test_one_unanswered_request_gets_one_label_whichever_line_timed_out(retry_pa
         "TimeoutError: locator.click: Timeout 5000ms exceeded.\n- element is not enabled",
         'Error: expect(locator).toHaveText(expected) failed\nExpected: "3"\nReceived: "2"\nTimeout: 5000ms',
     )
-    best = {findings(Case(each, digest, retry_passed=retry_passed))[0] for each in messages}
+    best = {findings(FailureCase(each, digest, retry_passed=retry_passed))[0] for each in messages}
     assert [each.label for each in best] == ["flaky_infrastructure"]

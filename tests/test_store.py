@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import zlib
 from array import array
 from contextlib import closing
 from pathlib import Path
@@ -118,14 +117,8 @@ def test_schema_5_keeps_its_durations_and_timelines(cli):
     assert any(row["position"] and row["test_started_at"] for row in views[0])
     order = sql("SELECT position, worker FROM results")
     with closing(sqlite3.connect("flaketui.db")) as db:
-        db.create_function(
-            "plain", 2, lambda blob, code: blob and zlib.compress(codecs.unpack(blob, code))
-        )
         triggers = db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall()
         db.executescript(f"""
-            UPDATE summaries SET durations = plain(durations, 'i');
-            UPDATE timelines SET tests = plain(tests, 'q'), positions = plain(positions, 'q'),
-                workers = plain(workers, 'q'), starts = plain(starts, 'q');
             UPDATE messages SET text = (SELECT text FROM texts WHERE id = messages.id);
             DROP VIEW results; DROP VIEW texts; DROP VIEW verdicts;
             CREATE VIEW results AS SELECT text FROM messages;

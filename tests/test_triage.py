@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from benchmarks import triage as planted
 from flaketui.times import DAY
-from flaketui.triage.causes import Case, findings
+from flaketui.triage.causes import FailureCase, findings
 from tests.reports import FIXTURES, START, case, history, junit, write
 from tests.servers import serving
 
@@ -102,7 +102,7 @@ def test_a_row_has_its_evidence_owner_and_trace(cli):
     ],
 )
 def test_failures_without_a_trace_get_what_their_evidence_supports(message, label):
-    sure = [each.label for each in findings(Case(message)) if each.confidence >= 0.6]
+    sure = [each.label for each in findings(FailureCase(message)) if each.confidence >= 0.6]
     assert sure[:1] == ([label] if label else [])
 
 
@@ -252,5 +252,7 @@ def test_a_test_that_always_passes_in_another_browser_is_not_called_defective(cl
 
 
 def test_a_port_in_use_is_the_tests_doing():
-    [finding] = findings(Case("OSError: [Errno 98] Address already in use", retry_passed=True))
+    [finding] = findings(
+        FailureCase("OSError: [Errno 98] Address already in use", retry_passed=True)
+    )
     assert (finding.label, "port" in finding.evidence) == ("test_defect", True)

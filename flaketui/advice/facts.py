@@ -14,7 +14,7 @@ from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Environment, full_name
 from flaketui.text import count
 from flaketui.times import as_datetime, span
-from flaketui.triage.causes.case import Case, quoted
+from flaketui.triage.causes.case import FailureCase, quoted
 from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, latest_failure, triage
 from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.counts import count_by
@@ -185,7 +185,7 @@ def _add_error(facts: Facts, family: ErrorGroup, more: str, *supports: str | Non
     example = family.example
     signature = signature_of(example)
     detail = signature.text.partition(" · ")[2]
-    if "expected " in detail and (received := Case(example or "").received):
+    if "expected " in detail and (received := FailureCase(example or "").received):
         detail = re.sub(
             r"expected .*?(?= · |$)",
             lambda match: f"{quoted(match[0], 60)}, got {quoted(received, 40)}",

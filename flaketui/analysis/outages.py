@@ -1,4 +1,4 @@
-"""Runs that say more about the CI than about any test."""
+"""Finds outages: runs in which the runner, or many normally passing tests at once, failed."""
 
 import re
 from bisect import bisect_left

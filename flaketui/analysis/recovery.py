@@ -28,9 +28,9 @@ class Recovery(NamedTuple):
     flakes: int
     results_before: int
     at: int
-    """When it last flaked, or once it has recovered, when it did so."""
+    """The time of its last flake, or of its recovery once that is complete."""
     uncounted: int = 0
-    """Passes since then that say nothing, such as those of the test alone."""
+    """Later passes that could not have shown the flake, such as those of the test on its own."""
 
     @property
     def missing(self) -> int:

@@ -1,4 +1,4 @@
-"""The little statistics that the rules share."""
+"""Statistics that several rules use."""
 
 from math import exp, lgamma, log, sqrt
 
@@ -7,7 +7,7 @@ ONE_SIDED_99_5 = 2.576
 
 
 def lower_bound(hits: int, trials: int, z: float = ONE_SIDED_95) -> float:
-    """Wilson's: the lowest rate that the counts make believable."""
+    """The lower bound of the Wilson score interval for the rate."""
     if not hits:
         return 0.0
     spread = z * sqrt(hits * (trials - hits) / trials + z * z / 4)

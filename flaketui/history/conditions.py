@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from statistics import median
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -26,9 +27,9 @@ class Condition(NamedTuple):
     value: str
     present: tuple[int, int]
     absent: tuple[int, int]
-    """Flakes, of all results."""
+    """The flakes and the results, with the condition and without it."""
     chance: float
-    """Of so uneven a split, were there nothing to it."""
+    """The chance of so uneven a split if the condition had no effect."""
     phrase: str
     test: Test | None = None
 
@@ -48,10 +49,10 @@ class Condition(NamedTuple):
         }
 
 
-class _Seen(NamedTuple):
+class _Observation(NamedTuple):
     failed: bool
     execution: SuiteExecution
-    around: Placement | None
+    placement: Placement | None
 
 
 class _Search(NamedTuple):
@@ -85,33 +86,35 @@ def conditions_of(row: TestRow) -> list[Condition]:
     return sorted(found.values(), key=lambda each: each.chance)
 
 
-def _results(row: TestRow) -> tuple[list[_Seen], list[_Seen]]:
-    """Its flakes and passes: all, and those where it flakes. Other failures have other causes."""
+def _results(row: TestRow) -> tuple[list[_Observation], list[_Observation]]:
+    """Its flakes and passes in all environments, and in those where it flakes."""
     history, assessment = row.history, row.assessment
     flakes = {flake.execution.key for flake in assessment.flakes}
     flaky_in = {each.environment for each in assessment.affected}
-    everywhere: list[_Seen] = []
-    affected: list[_Seen] = []
+    everywhere: list[_Observation] = []
+    affected: list[_Observation] = []
     for place, marks in history.grid.rows(row.key):
         executions = [
             each
             for each, mark in zip(place.executions, marks, strict=True)
             if mark == PASSED or each.key in flakes
         ][-MOST_RESULTS:]
-        everywhere += [_Seen(each.key in flakes, each, None) for each in executions]
+        everywhere += [_Observation(each.key in flakes, each, None) for each in executions]
         if place.environment in flaky_in:
-            around = history.schedules.of(executions, row.key)
-            affected += map(_Seen, (each.key in flakes for each in executions), executions, around)
+            placement = history.schedules.of(executions, row.key)
+            affected += map(
+                _Observation, (each.key in flakes for each in executions), executions, placement
+            )
     return everywhere, affected
 
 
-def _order(row: TestRow, seen: list[_Seen]) -> Iterator[_Search]:
-    if len({id(each.around.queue) for each in seen if each.around}) < 2:
+def _order(row: TestRow, seen: list[_Observation]) -> Iterator[_Search]:
+    if len({id(each.placement.queue) for each in seen if each.placement}) < 2:
         return
     orders = Counter(
         (each.failed, earlier)
         for each in seen
-        if each.around and (earlier := each.around.earlier) is not None
+        if each.placement and (earlier := each.placement.earlier) is not None
     )
     if len({earlier for _, earlier in orders}) < 2:
         return
@@ -140,13 +143,13 @@ def _order(row: TestRow, seen: list[_Seen]) -> Iterator[_Search]:
     yield _Search(lacking, anywhere.results, naming("without", "unless {} ran before it"))
 
 
-def _beside(row: TestRow, seen: list[_Seen]) -> _Search:
+def _beside(row: TestRow, seen: list[_Observation]) -> _Search:
     # A failure often lasts longer than a pass, and would meet more tests for that alone.
-    passes = [each.around.duration_ms for each in seen if each.around and not each.failed]
+    passes = [each.placement.duration_ms for each in seen if each.placement and not each.failed]
     length = round(median(passes)) if passes else 0
     tally: CandidateCounts[int] = CandidateCounts()
-    for failed, _, around in seen:
-        if around and (others := around.beside(length)) is not None:
+    for failed, _, placement in seen:
+        if placement and (others := placement.beside(length)) is not None:
             tally.add(failed, others)
     return _Search(
         tally.varying(),
@@ -162,23 +165,23 @@ def _about_test(
     name = f"`{test.title}`" + (
         f" (or one of {tied - 1:,} more that always go with it)" if tied > 1 else ""
     )
-    return Condition(kind, test.title, *best[1:], phrase.replace("{}", name), test)
+    return _condition(kind, test.title, best, phrase.replace("{}", name), test)
 
 
 def _by_run(
-    seen: Iterable[tuple[_Seen, Value]], held_by: Callable[[Value], list[Any]]
+    seen: Iterable[tuple[_Observation, Value]], held_by: Callable[[Value], list[Any]]
 ) -> CandidateCounts[Any]:
     """Results of one run that share their circumstances may fail together, so they count once."""
     once = dict.fromkeys((each.failed, value, each.execution.run.key) for each, value in seen)
     tally: CandidateCounts[Any] = CandidateCounts()
-    for (failed, value), times in Counter(each[:2] for each in once).items():
+    for (failed, value), times in Counter((failed, value) for failed, value, _ in once).items():
         tally.add(failed, held_by(value), times)
     return tally
 
 
-def _hours(seen: list[_Seen]) -> _Search:
+def _hours(seen: list[_Observation]) -> _Search:
     times = (
-        (each, (each.around and each.around.started_at) or each.execution.run.started_at)
+        (each, (each.placement and each.placement.started_at) or each.execution.run.started_at)
         for each in seen
     )
     tally = _by_run(
@@ -188,41 +191,42 @@ def _hours(seen: list[_Seen]) -> _Search:
 
     def describe(tied: list[Association[tuple[int, int]]]) -> Condition:
         span, start = (best := min(tied)).candidate
-        hours = f"{start:02}:00 and {(start + span) % 24:02}:00"
-        return Condition("hour", hours.replace(" and ", "-"), *best[1:], f"between {hours} UTC")
+        first, last = f"{start:02}:00", f"{(start + span) % 24:02}:00"
+        return _condition("hour", f"{first}-{last}", best, f"between {first} and {last} UTC")
 
     return _Search(tally.varying(), tally.results, describe)
 
 
-def _parameters(seen: list[_Seen]) -> Iterator[_Search]:
-    by_name: dict[str, list[tuple[_Seen, tuple[str, ...]]]] = defaultdict(list)
+def _parameters(seen: list[_Observation]) -> Iterator[_Search]:
+    by_name: dict[str, list[tuple[_Observation, tuple[str, ...]]]] = defaultdict(list)
     for each in seen:
-        stated = each.around.parameters if each.around else {}
+        stated = each.placement.parameters if each.placement else {}
         for name, value in stated.items():
             parallel = name == "workers" and value not in ("0", "1")
-            by_name[name].append((each, (value, *["2 or more"] * parallel)))
+            by_name[name].append((each, (value, "2 or more") if parallel else (value,)))
     for name, values in sorted(by_name.items()):
-        kind: Kind = "workers" if name == "workers" else "shard" if name == "shard" else "seed"
-        phrase = {"workers": "with {} workers", "shard": "in shard {}"}.get(name)
-
-        def describe(
-            tied: list[Association[str]],
-            kind: Kind = kind,
-            name: str = name,
-            phrase: str | None = phrase,
-        ) -> Condition:
-            best = min(tied)
-            said = (phrase or f"with {name.replace('_', ' ')} {{}}").replace("{}", best.candidate)
-            value = best.candidate if name == kind else f"{name}={best.candidate}"
-            return Condition(
-                kind, value, *best[1:], said.replace("with 1 workers", "with 1 worker")
-            )
-
         tally = _by_run(values, list)
-        yield _Search(tally.varying(), tally.results, describe)
+        yield _Search(tally.varying(), tally.results, partial(_about_parameter, name))
 
 
-def _environments(seen: list[_Seen]) -> _Search:
+def _about_parameter(name: str, tied: list[Association[str]]) -> Condition:
+    value = (best := min(tied)).candidate
+    if name == "workers":
+        noun = "worker" if value == "1" else "workers"
+        return _condition("workers", value, best, f"with {value} {noun}")
+    if name == "shard":
+        return _condition("shard", value, best, f"in shard {value}")
+    phrase = f"with {name.replace('_', ' ')} {value}"
+    return _condition("seed", value if name == "seed" else f"{name}={value}", best, phrase)
+
+
+def _condition(
+    kind: Kind, value: str, best: Association[Any], phrase: str, test: Test | None = None
+) -> Condition:
+    return Condition(kind, value, best.present, best.absent, best.chance, phrase, test)
+
+
+def _environments(seen: list[_Observation]) -> _Search:
     tally: CandidateCounts[tuple[str, str]] = CandidateCounts()
     for (failed, environment), times in Counter(
         (each.failed, each.execution.environment) for each in seen
@@ -232,6 +236,6 @@ def _environments(seen: list[_Seen]) -> _Search:
     def describe(tied: list[Association[tuple[str, str]]]) -> Condition:
         key, value = (best := min(tied)).candidate
         place = value if key in ("project", "browser", "os", "os_name") else f"{key}={value}"
-        return Condition("env", f"{key}={value}", *best[1:], f"on {place}")
+        return _condition("env", f"{key}={value}", best, f"on {place}")
 
     return _Search(tally.varying(), tally.results, describe)

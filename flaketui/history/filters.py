@@ -53,7 +53,7 @@ _KEYS = "|".join((*RUN_KEYS, *ENVIRONMENT_KEYS, *TEST_KEYS, _AXES, r"env\.[\w.-]
 TERM = re.compile(rf'(!?)(?:({_KEYS}):(?!:))?(?:"([^"]*)"?|(\S*))')
 
 
-class Term(NamedTuple):
+class FilterTerm(NamedTuple):
     key: str
     """Empty for plain text."""
     values: tuple[str, ...]
@@ -62,7 +62,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    terms: tuple[Term, ...] = ()
+    terms: tuple[FilterTerm, ...] = ()
     axes: tuple[str, ...] = ()
     """The environment keys that `by:` chose for the heatmap."""
 
@@ -74,7 +74,7 @@ class Filter:
             if key in FIGURES:
                 # Unlike two browsers, two bounds must both hold: rate:>5% rate:<50%.
                 bound(key, quoted or bare)
-                terms.append(Term(key, (quoted or bare,), bool(negated)))
+                terms.append(FilterTerm(key, (quoted or bare,), bool(negated)))
                 continue
             key = bare_key if (bare_key := key.removeprefix(_OWN_KEY)) in ENVIRONMENT_KEYS else key
             values = [
@@ -85,9 +85,11 @@ class Filter:
             if values and key and not negated:
                 wanted[key] += values  # browser:a browser:b means either
             elif values:
-                terms.append(Term(key, tuple(values), bool(negated)))
+                terms.append(FilterTerm(key, tuple(values), bool(negated)))
         axes = tuple(each.removeprefix(_OWN_KEY) for each in wanted.pop(_AXES, ()))
-        return cls((*terms, *(Term(key, tuple(each), False) for key, each in wanted.items())), axes)
+        return cls(
+            (*terms, *(FilterTerm(key, tuple(each), False) for key, each in wanted.items())), axes
+        )
 
     def __add__(self, other: "Filter") -> "Filter":
         return Filter(self.terms + other.terms, other.axes or self.axes)
@@ -98,7 +100,7 @@ class Filter:
         return Filter(tuple(term for term in self.terms if term not in self.test_terms), self.axes)
 
     @property
-    def test_terms(self) -> tuple[Term, ...]:
+    def test_terms(self) -> tuple[FilterTerm, ...]:
         """The terms that only choose which tests are listed."""
         return tuple(term for term in self.terms if term.key in ("", *TEST_KEYS))
 
@@ -156,7 +158,7 @@ def bound(key: str, text: str) -> Callable[["Assessment"], bool]:
     """Parses a comparison such as `rate:>5%`. A test whose figure is unknown never meets it."""
     figure, match = FIGURES[key], BOUND.fullmatch(text)
     if not match or match[3] not in figure.units:
-        raise UsageError(f"{key}:{text} is no comparison: write it as in {key}:{figure.example}")
+        raise UsageError(f"{key}:{text} is not a comparison: write it as in {key}:{figure.example}")
     limit = round(float(match[2].replace(",", ".")) * figure.units[match[3]], 9)
     if figure.units is _SHARE and limit > 1:
         raise UsageError(f"{key}:{text} is over 100%: write it as in {key}:{figure.example}")

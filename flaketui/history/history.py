@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from flaketui.analysis.assess import REMEMBERED, assess
-from flaketui.analysis.changes import Change
+from flaketui.analysis.changes import Change, rate_changes
 from flaketui.analysis.co_failures import CoFailures
 from flaketui.analysis.durations import Times, Timing, slowdowns, times_of, timings
 from flaketui.analysis.evidence import Evidence, weigh
@@ -89,6 +89,7 @@ class History:
         self.scope = scope
         self.reach = reach
         self._shared = _Shared(QuarantineList(project.root))
+        self._changes: dict[object, list[Change]] = {}
         self._trends: dict[object, list[float | None]] = {}
 
     def within(self, since: Since, scope: Filter, reach: Run | None = None) -> "History":
@@ -140,7 +141,7 @@ class History:
     ) -> list[queries.StoredResult]:
         return queries.results_in(self.store, executions, self.tests, self.records.renames, only)
 
-    def timelines_of(self, executions: Iterable[SuiteExecution]) -> list[timelines.Timeline]:
+    def timelines_of(self, executions: Iterable[SuiteExecution]) -> list[timelines.ReportTimeline]:
         return timelines.timelines_of(self.store, executions, self.records.renames)
 
     def conclusions(self) -> dict[tuple[int, int], Conclusion]:
@@ -383,6 +384,13 @@ class History:
         if key not in self._trends:
             self._trends[key] = assessment.trend(steps)
         return self._trends[key]
+
+    def changes_of(self, assessment: Assessment) -> list[Change]:
+        """Shared in the same way."""
+        key = assessment.environments
+        if key not in self._changes:
+            self._changes[key] = rate_changes(assessment)
+        return self._changes[key]
 
     @cached_property
     def failures_by_test(self) -> dict[int, list[Failure]]:

@@ -10,7 +10,7 @@ from flaketui.model import SKIPPED, Pairs, SuiteExecution
 from flaketui.store import queries, timelines
 from flaketui.store.database import Store
 from flaketui.store.queries import Renames
-from flaketui.store.timelines import Column, Timeline
+from flaketui.store.timelines import Column, ReportTimeline
 
 _UNKNOWN = -1
 Numbers = NDArray[np.int64]
@@ -53,7 +53,11 @@ class Schedule:
     """One report's timeline, indexed for questions about single tests."""
 
     def __init__(
-        self, source: "Schedules", execution: SuiteExecution, timeline: Timeline, parameters: Pairs
+        self,
+        source: "Schedules",
+        execution: SuiteExecution,
+        timeline: ReportTimeline,
+        parameters: Pairs,
     ) -> None:
         self._source, self._execution = source, execution
         self.tests = timeline.tests

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from flaketui import collector, runners
-from flaketui.analysis.changes import Change, rate_changes
+from flaketui import runners
+from flaketui.analysis.changes import Change
 from flaketui.analysis.grid import picker
 from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.reasons import reason_for, where_label
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
 from flaketui.history import cache
-from flaketui.history.filters import FIGURES, Filter, Term, bound
+from flaketui.history.filters import FIGURES, Filter, FilterTerm, bound
 from flaketui.history.history import History
 from flaketui.history.window import Since
 from flaketui.model import TREND_STEPS, Run, SuiteExecution, Test, Totals, VerdictRow, full_name
@@ -57,9 +57,9 @@ class TestRow:
     def advice(self) -> Advice | None:
         return advise(self.assessment, self.quarantine is not None, self.verified_fix)
 
-    @cached_property
+    @property
     def changes(self) -> list[Change]:
-        return rate_changes(self.assessment)
+        return self.history.changes_of(self.assessment)
 
     @property
     def burn_in(self) -> str | None:
@@ -123,7 +123,7 @@ class TestRow:
             "id": self._ids,
         }
 
-    def matches(self, term: Term) -> bool:
+    def matches(self, term: FilterTerm) -> bool:
         found = self.assessment
         if not term.key:
             hit = term.values[0] in self.searchable or term.values[0] in self._ids.split()
@@ -158,9 +158,8 @@ class Selection:
 
     @cached_property
     def tests(self) -> list[TestRow]:
-        """Worst first. Streaming every result never asks, and so judges no test."""
-        with collector.paused():
-            return [TestRow(self.history, found) for found in self.history.assessments]
+        """Worst first. This judges every test, so views that only list results avoid it."""
+        return [TestRow(self.history, found) for found in self.history.assessments]
 
     @classmethod
     def read(
@@ -239,7 +238,7 @@ class Selection:
         for term in wanted.test_terms:
             if term.key or _TEST_ID.fullmatch(word := term.values[0]):
                 tests = [row for row in tests if row.matches(term)]
-            else:  # as `matches` would, at the speed of typing
+            else:  # the same as `matches`, but fast enough for each keystroke
                 tests = [row for row in tests if (word in row.searchable) != term.negated]
         return self if len(tests) == len(self.tests) else Selection(self.history, tests, self.whole)
 
@@ -278,7 +277,7 @@ class Selection:
 
 
 def named_among(tests: list[Test], text: str) -> list[Test]:
-    """Those that an id, a title or a part of one names. The closest reading wins."""
+    """The tests that match an id, a title or a part of one. The most exact kind of match wins."""
     wanted = text.strip().casefold()
     words = wanted.replace("::", " ").split()
     readings: tuple[Callable[[Test], bool], ...] = (

@@ -1,4 +1,4 @@
-"""The stretch of history in view. It hangs on the newest run, not on the clock."""
+"""The stretch of history in view. It ends at the newest run, not at the present time."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Until:
             time = parse_time(text)
         except ValueError as error:
             raise UsageError(f"--until {error}: write 2026-03-01, or 7d for a week back") from None
-        # A day that is given with no time of day is meant whole.
+        # A date without a time of day includes that whole day.
         timed = re.search(r"\d:\d|\dT\d|\d ?[ap]m\b|^\d{10}", text, re.IGNORECASE)
         return cls(text, time if timed else time + DAY - 1)
 
@@ -52,7 +52,7 @@ class Since:
     start: int | None = None
     until: Until | None = None
     is_default: bool = False
-    """Nobody asked for this length, so a view may prefer its own."""
+    """The user did not choose this length, so a view may use its own default."""
 
     @classmethod
     def parse(cls, text: str) -> Since:
@@ -79,7 +79,7 @@ class Since:
         return replace(self, until=until)
 
     def around(self, now: int) -> tuple[int | None, int | None]:
-        """Its start and end for runs that are not here yet, so that there is no newest."""
+        """Its start and end counted from `now`, for fetching runs that are not stored yet."""
         end = self.until.end(now) if self.until else None
         return (now if end is None else end) - self.length if self.length else self.start, end
 

@@ -13,7 +13,7 @@ from flaketui.present.markdown import escape, table
 from flaketui.present.table import Column, fit
 from flaketui.text import count
 from flaketui.times import DAY, as_datetime, day, span
-from flaketui.views.digest import WEEK, Comparison, Event, EventRow, OwnerRow, Period, compare
+from flaketui.views.digest import WEEK, Event, EventRow, OwnerRow, Period, PeriodComparison, compare
 
 NO_EVENTS = "No test became flaky, broke, was fixed, quarantined or released."
 _NO_GIT = "What was quarantined or released is unknown: it takes the list's git history."
@@ -64,7 +64,7 @@ def dates(period: Period) -> str:
     return " to ".join(dict.fromkeys((day(period.start), day(period.end))))
 
 
-def heading(found: Comparison) -> str:
+def heading(found: PeriodComparison) -> str:
     this = f"{dates(found.now)} {as_datetime(found.now.end).year}"
     if not found.before.selection.history.runs:
         return f"{this}, with no run in the period before"
@@ -98,7 +98,7 @@ def _measurements(period: Period) -> dict[str, _Measured]:
     }
 
 
-def figures(found: Comparison) -> list[Figure]:
+def figures(found: PeriodComparison) -> list[Figure]:
     before = _measurements(found.before)
     return [
         Figure(name, now.words, before[name].words, _trend(now.value, before[name].value))
@@ -106,7 +106,7 @@ def figures(found: Comparison) -> list[Figure]:
     ]
 
 
-def outlook(found: Comparison) -> str | None:
+def outlook(found: PeriodComparison) -> str | None:
     """One phrase that sums up the figures, or None if either period has no builds."""
     if not (found.now.costs.builds and found.before.costs.builds):
         return None
@@ -127,7 +127,7 @@ def _trend(now: float | None, before: float | None) -> str:
     return "worse" if now > before else "better"
 
 
-def figure_lines(found: Comparison) -> list[Text]:
+def figure_lines(found: PeriodComparison) -> list[Text]:
     rows = [Figure("", "Now", "Before", ""), *figures(found)]
     widths = [max(len(row[index]) for row in rows) + 2 for index in range(3)]
     styles = {"worse": "flaky", "better": "good"}
@@ -156,15 +156,15 @@ def owner_line(row: OwnerRow, compared: bool) -> tuple[str, str]:
     return row.owner or "No owner", "; ".join(filter(None, map(", ".join, (parts, events))))
 
 
-def owner_lines(found: Comparison) -> list[tuple[str, str]]:
+def owner_lines(found: PeriodComparison) -> list[tuple[str, str]]:
     return [owner_line(row, bool(found.before.selection.history.runs)) for row in found.owners]
 
 
-def costliest(found: Comparison, most: int) -> list[str]:
+def costliest(found: PeriodComparison, most: int) -> list[str]:
     return [f"{_name(row)}: {span(lost)}" for row, lost in found.costliest[:most]]
 
 
-def lists(found: Comparison, most: int) -> Iterator[tuple[str, list[str]]]:
+def lists(found: PeriodComparison, most: int) -> Iterator[tuple[str, list[str]]]:
     """Headings, each with the names of its first few tests."""
     if names := costliest(found, most):
         yield "Costliest", names
@@ -180,12 +180,12 @@ def _name(row: wording.HasTest) -> str:
     return fit(Text(wording.short_name(row.test)), _NAME_LENGTH, keep_end=True).plain
 
 
-def caveats(found: Comparison) -> list[str]:
+def caveats(found: PeriodComparison) -> list[str]:
     listed = found.now.selection.history.quarantine.path.exists()
     return [_NO_GIT] if listed and not found.quarantine_known else []
 
 
-def notes(found: Comparison) -> list[str]:
+def notes(found: PeriodComparison) -> list[str]:
     return caveats(found) if found.events else [NO_EVENTS, *caveats(found)]
 
 

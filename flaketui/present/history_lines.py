@@ -1,6 +1,7 @@
 """A test's history lines. Every environment shares one time axis, so a column is one run."""
 
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -63,6 +64,11 @@ def history_lines(row: TestRow, width: int) -> HistoryLines:
     return HistoryLines(lines, _axis(row, columns, margin + 1 if cut else margin))
 
 
+@cache
+def _first_column(run: int) -> HistoryColumn:
+    return HistoryColumn(run, 0)
+
+
 def symbols_of(row: TestRow) -> dict[Environment, dict[HistoryColumn, str]]:
     history = row.history
     order = history.grid.order
@@ -71,7 +77,7 @@ def symbols_of(row: TestRow) -> dict[Environment, dict[HistoryColumn, str]]:
     for execution in history.executions:
         run, marks = execution.run, execution.marks
         if run.kind != "experiment" and key < len(marks) and marks[key] != ABSENT:
-            own, column = symbols[execution.environment], HistoryColumn(order[run.key], 0)
+            own, column = symbols[execution.environment], _first_column(order[run.key])
             if column in own:  # a repeat or a namesake, which follows the last one
                 column = HistoryColumn(column.run, next(reversed(own)).result + 1)
             own[column] = "!" if run.key in outages else chr(marks[key])

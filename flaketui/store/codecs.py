@@ -30,7 +30,7 @@ ATTEMPTS_JOINED = (
     " LEFT JOIN texts AS lists ON lists.id = attempts.files"
 )
 EACH = "(SELECT value FROM json_each(?))"
-"""Stands for a list of any length, which `listed` gives."""
+"""An SQL list of any length. Its parameter comes from `listed`."""
 
 
 class StoredReport(NamedTuple):
@@ -60,7 +60,7 @@ def stored_report(row: Sequence[Any]) -> StoredReport:
 
 
 def environment_row(environment: Environment) -> tuple[str | None, ...]:
-    return (*environment[:3], _pairs_json(environment.extra))
+    return environment.project, environment.browser, environment.os, _pairs_json(environment.extra)
 
 
 @lru_cache(maxsize=1024)
@@ -111,24 +111,16 @@ def marks_for(columns: str) -> str:
 
 
 def pack(numbers: "array[int]") -> bytes:
-    """Compresses every number's lowest byte, then every second byte, and so on.
-
-    The higher bytes are nearly all alike, so this is a quarter smaller than compressing the
-    numbers as they stand.
-    """
-    raw = numbers.tobytes()
-    return zlib.compress(b"".join(raw[at :: numbers.itemsize] for at in _byte_offsets(numbers)), 1)
+    """Compressed, and little-endian on every machine."""
+    return zlib.compress(_swapped_if_big_endian(numbers), 1)
 
 
 def unpack(blob: bytes, typecode: str) -> "array[int]":
-    numbers, planes = array(typecode), zlib.decompress(blob)
-    raw, count = bytearray(len(planes)), len(planes) // numbers.itemsize
-    for plane, at in enumerate(_byte_offsets(numbers)):
-        raw[at :: numbers.itemsize] = planes[plane * count : (plane + 1) * count]
-    numbers.frombytes(raw)
+    return _swapped_if_big_endian(array(typecode, zlib.decompress(blob)))
+
+
+def _swapped_if_big_endian(numbers: "array[int]") -> "array[int]":
+    if sys.byteorder == "big":
+        numbers = numbers[:]
+        numbers.byteswap()
     return numbers
-
-
-def _byte_offsets(numbers: "array[int]") -> range:
-    """Where this machine keeps a number's bytes, lowest first."""
-    return range(numbers.itemsize)[:: 1 if sys.byteorder == "little" else -1]

@@ -269,6 +269,7 @@ def cache_verdicts_and_show_order(db: Database) -> None:
         {RESULTS_VIEW}
         """
     )
+    _unpack_bytes(db)
     for (execution,) in db.execute("SELECT DISTINCT execution FROM timelines").fetchall():
         for each in timelines.read(db.conn, [execution]):
             db.conn.executemany(
@@ -279,3 +280,25 @@ def cache_verdicts_and_show_order(db: Database) -> None:
                     for test, slot in each.slots().items()
                 ),
             )
+
+
+def _unpack_bytes(db: Database) -> None:
+    """Undoes the grouping by byte of `share_stacks_and_pack_by_byte`, which saved no room."""
+
+    def by_number(blob: bytes | None, size: int) -> bytes | None:
+        if blob is None:
+            return None
+        grouped = zlib.decompress(blob)
+        raw, count = bytearray(len(grouped)), len(grouped) // size
+        for at in range(size):
+            raw[at::size] = grouped[at * count : (at + 1) * count]
+        return zlib.compress(raw, 1)
+
+    db.conn.create_function("by_number", 2, by_number)
+    db.executescript(
+        """
+        UPDATE summaries SET durations = by_number(durations, 4);
+        UPDATE timelines SET tests = by_number(tests, 8), positions = by_number(positions, 8),
+            workers = by_number(workers, 8), starts = by_number(starts, 8)
+        """
+    )

@@ -83,7 +83,7 @@ def failures_in(
     where, values = _within((execution.key for execution in executions), only, renames)
     with store.reading() as sql:
         found = sql.execute(
-            # Surefire times only the attempt that passed, which then stands for the others.
+            # Surefire times only the attempt that passed, so its time is used for the others.
             "SELECT execution, test,"
             " coalesce(duration_ms, (SELECT outcomes.duration_ms FROM outcomes"
             " WHERE outcomes.execution = attempts.execution AND outcomes.test = attempts.test"
@@ -215,7 +215,7 @@ class RunLoader:
 def reports_of(
     sql: sqlite3.Connection, run: int, tests: Mapping[int, Test]
 ) -> list[tuple[StoredReport, list[Result]]]:
-    """Each with its results, less those that a richer twin holds."""
+    """Each with its results, except those that a richer report of the same execution holds."""
     reports = ReportTable(sql).of_run(run)
     results: dict[int, list[Result]] = {each.key: [] for each in reports}
     executions = sql.execute(

@@ -81,7 +81,7 @@ class ReportTable:
         return cursor.lastrowid or 0
 
     def derive_runs(self, runs: Iterable[int]) -> None:
-        """Set each run's row from its reports, so that the order of import leaves no trace."""
+        """Set each run's row from its reports, so that the order of import does not matter."""
         for build in dict.fromkeys(filter(None, map(self._derive_run, runs))):
             self._label_build(build)
 
@@ -94,7 +94,7 @@ class ReportTable:
             return None
         records.sort(key=lambda record: (-record.richness, record.begins, record.content_hash))
         stated = dict.fromkeys(record.metadata for record in records)
-        # A pull request's head only stands in for the merge commit, which a report may know.
+        # Prefer the merge commit, if a report knows it, to the pull request's head.
         metadata = reduce(RunMetadata.over, sorted(stated, key=lambda each: bool(each.merged)))
         dated = [each for each in records if each.metadata.started_at is not None]
         started_at = min((each.begins for each in dated), default=None)
@@ -145,7 +145,7 @@ class ReportTable:
 
 
 def _kind(records: list[ReportRecord]) -> RunKind:
-    """Where nothing says, a run id or a link shows CI."""
+    """If no report states the kind, a run id or a link means that it ran in CI."""
     stated = [record.metadata for record in records]
     kinds = {
         each.kind or ("ci" if each.run_id or each.build or each.url else "local") for each in stated

@@ -31,7 +31,7 @@ class Columns(NamedTuple):
     starts: Column | None
 
 
-class Timeline(NamedTuple):
+class ReportTimeline(NamedTuple):
     """What one report says of one execution. Positions and workers count within the report."""
 
     execution: int
@@ -56,7 +56,7 @@ def columns_of(slots: Sequence[Slot | None], positions: Sequence[int] | None) ->
     return columns
 
 
-def write(sql: sqlite3.Connection, timeline: Timeline) -> None:
+def write(sql: sqlite3.Connection, timeline: ReportTimeline) -> None:
     if any(timeline.columns):
         columns = (timeline.tests, *timeline.columns)
         packed = [_pack(tuple(each)) if each else None for each in columns]
@@ -66,19 +66,19 @@ def write(sql: sqlite3.Connection, timeline: Timeline) -> None:
         )
 
 
-def read(sql: sqlite3.Connection, executions: Iterable[int]) -> Iterator[Timeline]:
+def read(sql: sqlite3.Connection, executions: Iterable[int]) -> Iterator[ReportTimeline]:
     """Under the keys that the tests were stored with, and a rerun after the report it follows."""
     for execution, report, tests, *columns in sql.execute(
         "SELECT timelines.* FROM timelines JOIN reports ON reports.id = report"
         f" WHERE execution IN {EACH} ORDER BY execution, begins",
         [listed(executions)],
     ).fetchall():
-        yield Timeline(execution, report, _numbers(tests), Columns(*map(_unpack, columns)))
+        yield ReportTimeline(execution, report, _numbers(tests), Columns(*map(_unpack, columns)))
 
 
 def timelines_of(
     store: Store, executions: Iterable[SuiteExecution], renames: Mapping[int, int]
-) -> list[Timeline]:
+) -> list[ReportTimeline]:
     with store.reading() as sql:
         found = list(read(sql, (execution.key for execution in executions)))
     if renames:
@@ -88,7 +88,7 @@ def timelines_of(
     return found
 
 
-def parameters_of(store: Store, timelines: Collection[Timeline]) -> dict[int, Pairs]:
+def parameters_of(store: Store, timelines: Collection[ReportTimeline]) -> dict[int, Pairs]:
     """How the runner was started, by the key of each timeline's report."""
     with store.reading() as sql:
         reports = ReportTable(sql).with_keys({each.report for each in timelines})

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress
-from operator import itemgetter, not_
+from operator import not_
 
 from flaketui.model import (
     ABSENT,
@@ -94,14 +94,14 @@ class ResultWriter:
     ) -> None:
         """A test that the execution holds already gains the attempts: it was run again.
 
-        `positions` stand in for the slots of results that have none.
+        `positions` are used if the results have no slots.
         """
         execution = self._execution(report.run, name)
         # Results come by the million, so they are handled a column at a time.
         tests, _, outcomes, durations, details, _, slots = zip(*results, strict=True)
         keys = self._keys_of(tests, report.record.begins)
         order = timelines.columns_of(slots, positions)
-        timelines.write(self._sql, timelines.Timeline(execution.key, report.key, keys, order))
+        timelines.write(self._sql, timelines.ReportTimeline(execution.key, report.key, keys, order))
         optional = {"position": order.positions, "worker": order.workers}
         known = {name: column for name, column in optional.items() if column}
         summary, marks = execution.summary, bytes(map(MARKS.__getitem__, outcomes))
@@ -141,7 +141,7 @@ class ResultWriter:
     def _find_unchanged(self, tests: list[Test], seen_at: int) -> None:
         """What `key_of` would do for the tests that are stored just as they are, all at once."""
         query = f"SELECT id, {codecs.TEST_COLUMNS} FROM tests WHERE test_id IN {codecs.EACH}"
-        found = self._sql.execute(query, [codecs.listed(map(itemgetter(0), tests))])
+        found = self._sql.execute(query, [codecs.listed(test.test_id for test in tests)])
         stored = {row[1:]: row[0] for row in found}
         unchanged = {test: key for test in tests if (key := stored.get(test))}
         self._sql.execute(
@@ -161,17 +161,17 @@ class ResultWriter:
             )
         )
 
-    def move_labels(self, run: int, homes: Mapping[int, int], otherwise: int) -> None:
-        """To the run that `homes` gives for a label's test."""
+    def move_labels(self, run: int, runs_by_test: Mapping[int, int], otherwise: int) -> None:
+        """Moves each of the run's labels to the run given for its test."""
         query = "SELECT test FROM labels WHERE run = ?"
         for (test,) in self._sql.execute(query, [run]).fetchall():
             self._sql.execute(
                 "UPDATE OR IGNORE labels SET run = ? WHERE run = ? AND test = ?",
-                [homes.get(test, otherwise), run, test],
+                [runs_by_test.get(test, otherwise), run, test],
             )
 
     def clear(self, run: int) -> None:
-        """Empty a run. Unless something is added to it again, it goes."""
+        """Empties a run. It is deleted unless the same transaction adds to it again."""
         for table in ("outcomes", "attempts", "summaries", "timelines"):
             self._sql.execute(
                 f"DELETE FROM {table} WHERE execution IN (SELECT id FROM executions WHERE run = ?)",
@@ -191,7 +191,7 @@ class ResultWriter:
             earlier = [Attempt("passed" if mark == PASSED else "skipped", duration)]
             self._insert_attempts(execution.key, test, first, earlier, 0)
         self._insert_attempts(execution.key, test, report, rerun.attempts, len(earlier))
-        whole = Result.of(*rerun[:2], [*earlier, *rerun.attempts])
+        whole = Result.of(rerun.test, rerun.environment, [*earlier, *rerun.attempts])
         self._sql.execute(
             f"UPDATE outcomes SET mark = ?, duration_ms = ? {where}",
             [MARKS[whole.outcome], whole.duration_ms, *keys],
@@ -234,19 +234,32 @@ class ResultWriter:
                 (*test, seen_at),
             ).lastrowid or 0  # fmt: skip
         else:
-            key, stored_at, stored = row[0], row[1], row[2:]
-            if test.title.count(REDACTED) > stored[2].count(REDACTED):
+            key, stored_at, *fields = row
+            stored = Test(*fields)
+            if test.title.count(REDACTED) > stored.title.count(REDACTED):
                 # Only a failure, or a job with the variable, may show that a name holds a secret.
                 self._sql.execute("UPDATE tests SET title = ? WHERE id = ?", [test.title, key])
                 self.loader = RunLoader(self.store)
             # Where a test lives comes from the newest report that says.
             newer, older = (test, stored) if seen_at >= stored_at else (stored, test)
-            merged = [new or old for new, old in zip(newer[3:], older[3:], strict=True)]
-            if merged != list(stored[3:]) or (seen_at > stored_at and test.line):
+            merged = stored._replace(
+                runner=newer.runner or older.runner,
+                path=newer.path or older.path,
+                line=newer.line or older.line,
+                tags=newer.tags or older.tags,
+            )
+            if merged != stored or (seen_at > stored_at and test.line):
                 self._sql.execute(
                     "UPDATE tests SET runner = ?, path = ?, line = ?, tags = ?, seen_at = ?"
                     " WHERE id = ?",
-                    (*merged, max(seen_at, stored_at), key),
+                    (
+                        merged.runner,
+                        merged.path,
+                        merged.line,
+                        merged.tags,
+                        max(seen_at, stored_at),
+                        key,
+                    ),
                 )
         self._test_keys[test] = key
         return int(key)
@@ -255,7 +268,8 @@ class ResultWriter:
         if (run, name) not in self._open:
             if len(self._open) >= _MOST_OPEN:
                 self._save_summaries()
-            columns = [run, self._environment_key(name[0]), *name[1:]]
+            environment, copy, repeat = name
+            columns = [run, self._environment_key(environment), copy, repeat]
             row = self._sql.execute(
                 "SELECT id, marks, durations FROM executions JOIN summaries ON execution = id"
                 " WHERE (run, environment, copy, repeat) = (?, ?, ?, ?)",

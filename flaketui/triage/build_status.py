@@ -1,4 +1,4 @@
-"""A build as it now stands. "Re-run failed jobs" runs only some, and the others' results remain."""
+"""A build's current results. After "Re-run failed jobs", the other jobs keep their old ones."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from flaketui.history.results import ResultRow
 from flaketui.model import FAILED, Environment, Run, SuiteExecution
 from flaketui.store.queries import JobResult, results_by_job
 from flaketui.store.reports import ReportTable
-from flaketui.triage.history_before import may_be_one
+from flaketui.triage.history_before import may_be_same
 
 
 class BuildStatus:
@@ -31,15 +31,15 @@ class BuildStatus:
             reports = [[e.record for e in ReportTable(sql).of_run(run.key)] for run in self.runs]
         errors: dict[str | None, str | None] = {}
         for run, records in zip(self.runs, reports, strict=True):
-            # A job with no steady name is taken to have been run again, since it failed.
+            # A failed job whose name changes between attempts is assumed to have been run again.
             errors[None] = None
             jobs = [_without_attempt(each.metadata.job, run) for each in records]
             errors |= dict.fromkeys(jobs)
             errors |= {job: e.error for job, e in zip(jobs, records, strict=True) if e.error}
         return next(filter(None, errors.values()), None)
 
-    def stands(self, row: ResultRow) -> bool:
-        """No later run has run the test again in its place."""
+    def is_current(self, row: ResultRow) -> bool:
+        """No later run of the build has replaced this result."""
         later = self.runs[self.runs.index(row.execution.run) + 1 :]
         return not any(self._is_replaced(row, run) for run in later)
 
@@ -71,12 +71,14 @@ class BuildStatus:
         ]
         wanted = row.execution.environment
         same = [each for each in ran if each.environment == wanted]
-        return same or [each for each in ran if self._stands_for(each.environment, row.execution)]
+        return same or [each for each in ran if self._matches(each.environment, row.execution)]
 
-    def _stands_for(self, environment: Environment, execution: SuiteExecution) -> bool:
-        """An import in the job knows its system, say, and a pull of the same job may not."""
+    def _matches(self, environment: Environment, execution: SuiteExecution) -> bool:
+        """Allows for missing keys: an import inside a job knows its OS, and a pull may not."""
         others = {each.environment for each in self._executions_in(execution.run)}
-        return [each for each in others if may_be_one(each, environment)] == [execution.environment]
+        return [each for each in others if may_be_same(each, environment)] == [
+            execution.environment
+        ]
 
     def _jobs(self, row: ResultRow, run: Run) -> tuple[list[JobResult], set[int]]:
         """The test's results in a run, and the reports of that run which hold any failure."""
@@ -84,7 +86,8 @@ class BuildStatus:
             by_test, red = defaultdict(list), set()
             for each in results_by_job(self._store, run.key):
                 by_test[each.test].append(each)
-                red.update([each.report] if each.mark == FAILED else [])
+                if each.mark == FAILED:
+                    red.add(each.report)
             self._by_job[run.key] = by_test, red
         results, red = self._by_job[run.key]
         executions = {each.key for each in self._holding(row, run)}

@@ -28,7 +28,7 @@ from flaketui.model import (
 from flaketui.store import labels, queries
 from flaketui.times import as_datetime
 from flaketui.triage.build_status import BuildStatus
-from flaketui.triage.causes import Case, Finding, findings
+from flaketui.triage.causes import FailureCase, LikelyCause, findings
 from flaketui.triage.history_before import HistoryBefore, Status
 from flaketui.workspace.quarantine import Quarantined
 
@@ -51,7 +51,7 @@ class TriageRow:
     status: Status
     history: str
     """Why it has that status."""
-    case: Case
+    case: FailureCase
     threshold: float
     owners: tuple[str, ...]
     conclusion: Conclusion | None
@@ -59,7 +59,7 @@ class TriageRow:
     """Its entry, if that had not expired when the run began."""
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[LikelyCause]:
         """Only when asked, since most of a large suite's failures are old ones that stay folded."""
         return findings(self.case)
 
@@ -150,7 +150,7 @@ def select_run(
     attempts = runs_of_build(everything, run)
     if not {each.key for each in attempts} <= {each.key for each in selection.history.window.runs}:
         selection = Selection.read(history, since, terms, reach=attempts[0])
-    # A re-run of one small job may pass for a burn-in, and is the build's newest run all the same.
+    # A re-run of one small job can look like a burn-in, but is still the build's newest run.
     return selection, run if label else attempts[-1]
 
 
@@ -164,7 +164,7 @@ def triage_build(selection: Selection, run: Run, threshold: float = THRESHOLD) -
     """The run's failures, and those of its build's earlier runs that nothing has run again."""
     build = BuildStatus(selection.history, run)
     rows = (row for each in reversed(build.runs) for row in triage(selection, each, threshold))
-    return _worst_first(row for row in rows if build.stands(row.row))
+    return _worst_first(row for row in rows if build.is_current(row.row))
 
 
 def build_error(selection: Selection, run: Run | None = None) -> str | None:
@@ -198,7 +198,7 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
         attempt = max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
         status, reason = before.status(row)
         digest = Digest.loads(attempt.digest) if attempt.digest else None
-        case = Case(
+        case = FailureCase(
             attempt.message or (digest and digest.error) or "",
             digest,
             row.test.file,

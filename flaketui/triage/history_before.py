@@ -19,12 +19,17 @@ Status = Literal["new", "known-flaky", "already-broken", "outage"]
 
 RECENT = 30
 """How many of a test's latest trunk results, and of its flakes, are read for their errors."""
-HABIT = 3
-"""An error seen this often among those results is an old one."""
+REPEATED_ERROR = 3
+"""An error that was seen this often among those results is not new."""
+STEADY_PASSES = 3
+"""It takes this many results to say that a test always passes in an environment."""
 
 
 class HistoryBefore:
-    """On every branch and in every environment, whatever the filter and the window."""
+    """The history before a run's build, on every branch and in every environment.
+
+    The filter and the window do not apply to it.
+    """
 
     def __init__(self, history: History, run: Run, failures: list[ResultRow]) -> None:
         whole, tests = history.unfiltered, {row.key: row.test for row in failures}
@@ -32,8 +37,10 @@ class HistoryBefore:
         # Running a red build again does not make its failures old ones.
         own = {each.key for each in runs_of_build(runs, run)}
         runs = [each for each in runs if each.key not in own]
-        sound = {each.key for each in runs} - history.outages.keys() if tests else set()
-        grid = Grid(runs, [each for each in whole.executions if each.run.key in sound], whole.trunk)
+        counted = {each.key for each in runs} - history.outages.keys() if tests else set()
+        grid = Grid(
+            runs, [each for each in whole.executions if each.run.key in counted], whole.trunk
+        )
         evidence = weigh(grid, history.failed_twice, tests)
         assessments = assess(grid, grid, evidence, tests, run.ordered_at - REMEMBERED)
         self._before = {each.key: each for each in assessments}
@@ -63,11 +70,11 @@ class HistoryBefore:
         if flaky and (not known or known.keys() >= errors):
             return "known-flaky", f"{flaked}{', with this error' if known else ''}."
         lately = self._errors_of(row, [one for each in places for one in _latest_failures(each)])
-        if (times := min((lately[error] for error in errors), default=0)) >= HABIT:
-            habit = f"It failed this way in {count(times, 'recent run')} on {self._trunk}"
+        if (times := min((lately[error] for error in errors), default=0)) >= REPEATED_ERROR:
+            repeated = f"It failed this way in {count(times, 'recent run')} on {self._trunk}"
             if self._on_trunk or any(each.verdict == "broken" for each in places):
-                return "already-broken", f"{habit}, and has passed only briefly since."
-            return "new", f"{habit}, where it now passes: this branch may lack the fix."
+                return "already-broken", f"{repeated}, and has passed only briefly since."
+            return "new", f"{repeated}, where it now passes: this branch may lack the fix."
         if flaky:
             return "outage" if self._outage else "new", f"{flaked}, but never with this error."
         if flakes:
@@ -98,16 +105,16 @@ class HistoryBefore:
         """An environment in which it has lately passed every time."""
         for each in self._elsewhere(row):
             latest = each.evidence.row.translate(None, b" -")[-RECENT:]
-            if ran(latest) == latest.count(PASSED) >= HABIT:
+            if ran(latest) == latest.count(PASSED) >= STEADY_PASSES:
                 return each.environment.label or "another environment"
         return None
 
     def _here(self, row: ResultRow) -> list[EnvironmentVerdict]:
-        """In the same environment, or else in those that nothing tells from it."""
+        """Its verdicts in the same environment, or else in those that may be the same."""
         before, wanted = self._before.get(row.key), row.execution.environment
         places = before.environments if before else []
         same = [each for each in places if each.environment == wanted]
-        return same or [each for each in places if may_be_one(each.environment, wanted)]
+        return same or [each for each in places if may_be_same(each.environment, wanted)]
 
     def _elsewhere(self, row: ResultRow) -> list[EnvironmentVerdict]:
         before, here = self._before.get(row.key), self._here(row)
@@ -152,5 +159,5 @@ def _latest_failures(place: EnvironmentVerdict) -> list[SuiteExecution]:
     ]
 
 
-def may_be_one(one: Environment, other: Environment) -> bool:
+def may_be_same(one: Environment, other: Environment) -> bool:
     return all(other.pairs.get(key, value) == value for key, value in one.pairs.items())

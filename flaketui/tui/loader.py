@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from flaketui import collector
 from flaketui.tui.page import FoldRow, Listing
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ class DataLoader:
             old, self._history = self._history, self._open_history()
             self._cached_selection.cache_clear()
             if old:
-                _free_frozen()
+                gc.collect()  # selections hold cycles, and automatic collections are rare
             if old and old.store is not self._history.store:
                 old.store.close()
         return self._cached_selection(self._history, self.since, wanted.scope).filtered(wanted)
@@ -117,11 +116,9 @@ class DataLoader:
 
         _ = history.quarantined  # read the file now, not while drawing a row
         if self._cached_selection.cache_info().currsize == _CACHED_SELECTIONS:
-            _free_frozen()
-        with collector.paused():
-            selection = Selection(history.within(since, scope))
-            _ = selection.by_id
-            gc.freeze()  # or the garbage collector would scan it all during keystrokes
+            gc.collect()
+        selection = Selection(history.within(since, scope))
+        _ = selection.by_id
         return selection
 
 
@@ -180,9 +177,3 @@ def fold_long_broken(
     last = max(at for at, row in enumerate(listing.rows) if row is long_broken[-1])
     kept.insert(last + 1 - len(long_broken), _fold_row(label))
     return listing._replace(rows=kept, note=f"{len(long_broken):,} folded")
-
-
-def _free_frozen() -> None:
-    """Frees selections that have left the cache, which `gc.freeze` would keep for ever."""
-    gc.unfreeze()
-    gc.collect()

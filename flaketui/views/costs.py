@@ -29,7 +29,7 @@ class Costs(NamedTuple):
 
 
 def costs_of(selection: Selection, in_ci: bool) -> Costs:
-    """With `in_ci`, a run at a desk is no build."""
+    """With `in_ci`, local runs do not count as builds."""
     history = selection.history
     culprits = defaultdict(list)
     for row in selection.whole.troubled:
@@ -71,13 +71,13 @@ def costs_of(selection: Selection, in_ci: bool) -> Costs:
 
 
 def _builds(history: History, in_ci: bool) -> list[list[Run]]:
-    """Each build's runs, in their order. A burn-in is no build."""
-    namesakes = defaultdict(list)
+    """Each build's runs, in their order. Burn-ins do not count as builds."""
+    by_build = defaultdict(list)
     for run in history.runs:
         if run.kind == "ci" or (run.kind == "local" and not in_ci):
-            namesakes[build_of(run.label)].append(run)
+            by_build[build_of(run.label)].append(run)
     builds = []
-    for runs in namesakes.values():
+    for runs in by_build.values():
         while runs:
             builds.append(runs_of_build(runs, runs[0]))
             runs = [run for run in runs if run not in builds[-1]]

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
@@ -68,7 +69,16 @@ class OwnerRow(NamedTuple):
     events: dict[Event, int]
 
 
-class Comparison(NamedTuple):
+@dataclass
+class _OwnerTotals:
+    states: Counter[str] = field(default_factory=Counter)
+    states_before: Counter[str] = field(default_factory=Counter)
+    lost_ms: int = 0
+    lost_before_ms: int = 0
+    events: Counter[Event] = field(default_factory=Counter)
+
+
+class PeriodComparison(NamedTuple):
     now: Period
     before: Period
     events: list[EventRow]
@@ -81,8 +91,8 @@ class Comparison(NamedTuple):
     def costliest(self) -> list[tuple[TestRow, int]]:
         """With the time that each lost, re-runs included."""
         lost, rows = self.now.costs.by_test, self.now.selection.troubled
-        costs = [(row, lost[row.key]) for row in rows if lost.get(row.key)]
-        return sorted(costs, key=lambda each: -each[1])
+        ranked = sorted((row for row in rows if lost.get(row.key)), key=lambda row: -lost[row.key])
+        return [(row, lost[row.key]) for row in ranked]
 
     def public(self) -> Json:
         return {
@@ -97,13 +107,13 @@ class Comparison(NamedTuple):
         }
 
 
-def compare(selection: Selection) -> Comparison:
+def compare(selection: Selection) -> PeriodComparison:
     """The period is the window that was asked for, or else a week."""
     return _compare(selection, frozenset(selection.history.quarantined))
 
 
 @lru_cache(maxsize=1)
-def _compare(selection: Selection, _listed: frozenset[str]) -> Comparison:
+def _compare(selection: Selection, _listed: frozenset[str]) -> PeriodComparison:
     """The quarantine list is in the cache's key, since the explorer can change it."""
     history = selection.history
     start, end = _bounds(history)
@@ -125,7 +135,7 @@ def _compare(selection: Selection, _listed: frozenset[str]) -> Comparison:
     events = [*_verdict_events(now, known), *(listed or ())]
     events.sort(key=lambda each: (EVENTS.index(each.event), -each.lost_ms))
     owners = _owners(now, before, events) if history.project.has_owners else []
-    return Comparison(now, before, events, owners, listed is not None)
+    return PeriodComparison(now, before, events, owners, listed is not None)
 
 
 def _bounds(history: History) -> tuple[int, int]:
@@ -187,24 +197,34 @@ def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | No
 
 def _owners(now: Period, before: Period, events: list[EventRow]) -> list[OwnerRow]:
     """A test with two owners counts for both."""
-    totals: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for period, suffix in ((now, ""), (before, " before")):
-        for row in period.selection.troubled:
-            for owner in row.owners or [None]:
-                totals[owner].update(state + suffix for state in _states(row))
-                totals[owner]["lost" + suffix] += period.costs.by_test.get(row.key, 0)
+    owners: dict[str | None, _OwnerTotals] = defaultdict(_OwnerTotals)
+    for row in now.selection.troubled:
+        for owner in row.owners or [None]:
+            owners[owner].states.update(_states(row))
+            owners[owner].lost_ms += now.costs.by_test.get(row.key, 0)
+    for row in before.selection.troubled:
+        for owner in row.owners or [None]:
+            owners[owner].states_before.update(_states(row))
+            owners[owner].lost_before_ms += before.costs.by_test.get(row.key, 0)
     for each in events:
         for owner in each.owners or [None]:
-            totals[owner][each.event] += 1
+            owners[owner].events[each.event] += 1
     rows = [
         OwnerRow(
-            owner, total["flaky"], total["flaky before"], total["broken"], total["lost"],
-            total["lost before"], {event: total[event] for event in EVENTS},
+            owner=owner,
+            flaky=total.states["flaky"],
+            flaky_before=total.states_before["flaky"],
+            broken=total.states["broken"],
+            lost_ms=total.lost_ms,
+            lost_before_ms=total.lost_before_ms,
+            events={event: total.events[event] for event in EVENTS},
         )
-        for owner, total in totals.items()
-        if total.total()
-    ]  # fmt: skip
-    return sorted(rows, key=lambda each: (-each.lost_ms, -each.flaky, each.owner or "~"))
+        for owner, total in owners.items()
+        if total != _OwnerTotals()
+    ]
+    return sorted(
+        rows, key=lambda each: (-each.lost_ms, -each.flaky, each.owner is None, each.owner)
+    )
 
 
 VIEW: View[EventRow] = View(

@@ -60,7 +60,7 @@ class ErrorGroup:
 
     @property
     def shared_runs(self) -> int:
-        """Runs in which it struck more than one test."""
+        """How many runs had it in more than one test."""
         struck = {(self.history.run_of[execution].key, test) for execution, test in self.hits}
         return sum(tests > 1 for tests in Counter(run for run, _ in struck).values())
 
@@ -78,7 +78,7 @@ class ErrorGroup:
 
 
 def families(selection: Selection, run: Run | None = None) -> list[ErrorGroup]:
-    """The most frequent first, an outage's failures aside. With `run`, of that run alone."""
+    """The most frequent outside outages first. With `run`, of that run alone."""
     history = selection.history
     if run:
         found = history.failures_in(history.executions_in(run))
@@ -122,7 +122,7 @@ def signatures(selection: Selection) -> list[ErrorGroup]:
 
 
 def groups(selection: Selection) -> list[ErrorGroup]:
-    """For people: families, but within one run or commit each signature is its own cause."""
+    """The rows of the table: families, or signatures if the filter picks a run or a commit."""
     one_run = any(term.key in ("run", "commit") for term in selection.history.scope.terms)
     return signatures(selection) if one_run else families(selection)
 

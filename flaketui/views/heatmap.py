@@ -11,7 +11,6 @@ from flaketui.views.view import View, share
 
 Axes = tuple[str, str]
 Values = tuple[str | None, str | None]
-_USUAL: Axes = ("browser", "os")
 
 
 class Cell(NamedTuple):
@@ -23,7 +22,7 @@ class Cell(NamedTuple):
 
 
 def values_of(environment: Environment, axes: Axes) -> Values:
-    """A system with no name of its own goes by its `os`."""
+    """Where the OS has no name such as ubuntu-22.04, its `os` is used."""
     pairs = {OS_NAME: environment.os} | environment.pairs
     return pairs.get(axes[0]), pairs.get(axes[1])
 
@@ -59,9 +58,8 @@ def _axes(environments: Collection[Environment], chosen: tuple[str, ...]) -> Axe
     # A project is most often a browser under another name.
     if not varies("browser") and varies("project"):
         varying.append("project")
-    first, second, *_ = dict.fromkeys(
-        [*chosen, *varying, *_USUAL[:: -1 if chosen or varying else 1]]
-    )
+    fallback = ("os", "browser") if chosen or varying else ("browser", "os")
+    first, second, *_ = dict.fromkeys([*chosen, *varying, *fallback])
     if first in ("os", OS_NAME) and not chosen:
         first, second = ("browser" if second == "os" else second), first
     return first, second
@@ -81,7 +79,7 @@ VIEW: View[Cell] = View(
         "env": lambda cell: {
             key: value
             for key, value in sorted(cell.shared.items())
-            if key not in Environment._fields[:3]
+            if key not in ("project", "browser", "os")
         },
         "axes": lambda cell: list(cell.axes),
     },

@@ -1,4 +1,4 @@
-"""Which failures are old news. Every face folds them, so that they do not bury what is new."""
+"""Tests that have been broken for long. Lists fold them, so that they do not hide what is new."""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -26,7 +26,7 @@ def long_broken_among(selection: Selection) -> frozenset[TestRow]:
 
 
 def was_long_broken(history: History, row: TriageRow) -> bool:
-    """The same of one failure, as things stood at its run."""
+    """Whether the failing test was already long broken at the time of its run."""
     return row.status == "already-broken" and any(
         is_red_for_long(place, place.row(row.row.key), row.execution.run)
         for place in history.unfiltered.histories

@@ -26,7 +26,14 @@ class SlowRow(NamedTuple):
 def slowest(selection: Selection) -> list[SlowRow]:
     timings = selection.history.timings
     rows = (
-        SlowRow(row, timing.results, round(timing.total_ms / timing.results), *timing[1:])
+        SlowRow(
+            row,
+            timing.results,
+            round(timing.total_ms / timing.results),
+            timing.p95_ms,
+            timing.max_ms,
+            timing.total_ms,
+        )
         for row in selection.tests
         if (timing := timings.get(row.key))
     )

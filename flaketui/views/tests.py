@@ -1,4 +1,4 @@
-"""The leaderboard, and the totals above it."""
+"""The leaderboard."""
 
 from collections.abc import Callable
 from functools import partial
@@ -82,7 +82,7 @@ VIEW: View[TestRow] = View(
         "burn_in": lambda row: row.burn_in if row.assessment.verdict == "flaky" else None,
         "fails_with": companions,
         "owners": lambda row: list(row.owners),
-        "quarantined": lambda row: row.quarantine is not None,
+        "quarantined": lambda row: row.quarantined,
         "gone": lambda row: row.assessment.gone,
         "fail_chance": lambda row: _rounded(row.assessment.fail_chance),
         "environments": environments,

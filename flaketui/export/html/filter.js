@@ -12,7 +12,7 @@ function bound(key, text) {
   const [units, example] = facts.figures[key], [, sign, number, unit] = text.match(`^(?:${facts.bound})$`) || [];
   const limit = Number((number?.replace(',', '.') * units[unit]).toFixed(9));
   if (Number.isNaN(limit) || ('%' in units && limit > 1)) {
-    throw new RangeError(`${key}:${text} is no comparison: write it as in ${key}:${example}`);
+    throw new RangeError(`${key}:${text} is not a comparison: write it as in ${key}:${example}`);
   }
   const index = Object.keys(facts.figures).indexOf(key);
   return ({ [index]: value }) => value !== null && (value === limit ? !/^[<>]$/.test(sign) : sign[0] === (value < limit ? '<' : '>'));

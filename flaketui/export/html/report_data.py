@@ -1,7 +1,7 @@
 """The data behind the HTML report's templates: the explorer's views, cut to the size limits."""
 
 import base64
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from math import sqrt
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from flaketui.store.screens import images_of
 from flaketui.triage.failures import TriageRow, build_error
 from flaketui.triage.failures import triage as triage_of
 from flaketui.views import errors
-from flaketui.views.digest import Comparison, compare
+from flaketui.views.digest import PeriodComparison, compare
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
 from flaketui.views.screens import screens
@@ -89,7 +89,6 @@ class ReportData:
         self.view = request.view
         self.totals = self.selection.totals
         self.empty = why_empty(self.selection)
-        self.spark = cache(self._spark)
         self.section = cache(self._section)
 
     @property
@@ -174,7 +173,7 @@ class ReportData:
         return sorted(flaking, key=_costliest_first)[:_COSTLIEST]
 
     @cached_property
-    def comparison(self) -> Comparison:
+    def comparison(self) -> PeriodComparison:
         return compare(self.selection)
 
     @cached_property
@@ -247,11 +246,15 @@ class ReportData:
     def pictures(self) -> list[Picture]:
         return _pictures_of(self.selection) if self.view in ("summary", "screens") else []
 
-    def _spark(self, row: TestRow) -> str:
+    def spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""
-        rates = self.history.trend_of(row.assessment, _SPARK_STEPS)
-        bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
-        return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
+        return _bars(tuple(self.history.trend_of(row.assessment, _SPARK_STEPS)))
+
+
+@lru_cache(maxsize=1024)
+def _bars(rates: tuple[float | None, ...]) -> str:
+    bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
+    return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 
 
 def _costliest_first(row: TestRow) -> tuple[int, int]:

@@ -62,14 +62,14 @@ _READS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class LikelyCause:
     label: Label
     confidence: float
     evidence: str
 
 
 @dataclass
-class Case:
+class FailureCase:
     message: str
     digest: Digest | None = None
     test_file: str = ""

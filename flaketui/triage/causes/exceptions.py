@@ -1,13 +1,13 @@
-"""Errors that speak for themselves, from any runner: whose code threw, and what gave way."""
+"""Rules for exceptions from any runner: whose code threw, or which outside service failed."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from flaketui.analysis.signatures import site_of
-from flaketui.triage.causes.case import Case, Finding, Label, mentions, quoted
+from flaketui.triage.causes.case import FailureCase, Label, LikelyCause, mentions, quoted
 
-SURROUNDINGS = re.compile(
+INFRASTRUCTURE = re.compile(
     r"(?i)ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|ENOSPC|EMFILE"
     r"|connection refused|NS_ERROR_(?:CONNECTION_REFUSED|UNKNOWN_HOST)"
     r"|ERR_(?:CONNECTION_(?:REFUSED|TIMED_OUT)|NAME_NOT_RESOLVED|INTERNET_DISCONNECTED"
@@ -22,7 +22,7 @@ SURROUNDINGS = re.compile(
     r"|(?:status(?: code)?|HTTP(?: error)?):? (?:429|50[234])\b"
 )
 # These can be the product's fault too: a leak crashes a page, and a crash resets a connection.
-_MAYBE_SURROUNDINGS = re.compile(
+_MAYBE_INFRASTRUCTURE = re.compile(
     r"(?i)(?:target|page) crashed|browser has (?:been closed|disconnected)|browser closed"
     r"|ECONNRESET|connection reset|socket hang up|SIGKILL|SocketTimeout|ReadTimeout"
     r"|ERR_(?:CONNECTION_(?:RESET|CLOSED)|EMPTY_RESPONSE)"
@@ -58,58 +58,62 @@ _TEST_CODE = re.compile(
     r"(?:^|/)test_|_test\.|_spec\.|\.(?:spec|test|cy)\.|(?:Tests?|IT|Spec)\.\w+$|conftest|fixtures?\."
 )
 _PYTHONS_OWN = re.compile(r"(?i)[\\/]lib[\\/]python\d(?!.*mock\.py)")
-_STAND_IN = re.compile(r"(?i)mock|stub|fake")
+_TEST_DOUBLE = re.compile(r"(?i)mock|stub|fake")
 _SCRIPTED_ERROR = re.compile(
     r"mockRejected|mockImplementation|(?:jest|vi)\.fn\(|\.(?:rejects|throws)\("
 )
 
 
-def findings(case: Case) -> Iterator[Finding]:
+def findings(case: FailureCase) -> Iterator[LikelyCause]:
     # An assertion's text may quote any error that the test was about.
     lead = "" if case.is_assertion else _error_lines(case.text)
     said = quoted(case.headline, 160)
-    gave_way = mentions(SURROUNDINGS, lead) or mentions(_MAYBE_SURROUNDINGS, lead)
-    if gave_way and _staged(case):
-        yield Finding(
+    outside_fault = mentions(INFRASTRUCTURE, lead) or mentions(_MAYBE_INFRASTRUCTURE, lead)
+    if outside_fault and _staged(case):
+        yield LikelyCause(
             "actual_bug",
             0.7,
             f"The code under test let through an error that the test staged: {said}",
         )
     elif mentions(_PORT_TAKEN, lead):
-        yield Finding(
+        yield LikelyCause(
             "test_defect",
             0.7,
             f"The test needs a fixed port, which another test or worker holds: {said}",
         )
     elif mentions(_MEMORY, lead):
         yield _out_of_memory(case, said)
-    elif mentions(SURROUNDINGS, lead):
-        yield Finding(
+    elif mentions(INFRASTRUCTURE, lead):
+        yield LikelyCause(
             "flaky_infrastructure",
             0.9 if case.retry_passed or case.in_outage else 0.8,
             f"Something around the test gave way: {said}",
         )
-    elif mentions(_MAYBE_SURROUNDINGS, lead):
+    elif mentions(_MAYBE_INFRASTRUCTURE, lead):
         closed_by_test = case.digest and "close" in case.digest.steps[-3:]
         if closed_by_test:
-            yield Finding("test_defect", 0.8, f"The test used a page that it had closed: {said}")
+            yield LikelyCause(
+                "test_defect", 0.8, f"The test used a page that it had closed: {said}"
+            )
         else:
             doubtful = case.failed_again or _thrown_by_the_product(case)
             confidence = 0.85 if case.retry_passed or case.in_outage else 0.5 if doubtful else 0.62
-            yield Finding("flaky_infrastructure", confidence, f"{_what_died(lead)} died: {said}")
+            yield LikelyCause(
+                "flaky_infrastructure", confidence, f"{_what_died(lead)} died: {said}"
+            )
     elif "ERR_TOO_MANY_REDIRECTS" in lead:
-        yield Finding("actual_bug", 0.85, f"The application redirects in a loop: {said}")
+        yield LikelyCause("actual_bug", 0.85, f"The application redirects in a loop: {said}")
     elif "Element is not a <select>" in lead and re.search(
         r'role="(?:combo|list)box"|aria-haspopup', case.text
     ):
-        yield Finding("ui_drift", 0.75, f"The select is now a custom control: {said}")
+        yield LikelyCause("ui_drift", 0.75, f"The select is now a custom control: {said}")
     elif (
         re.search(
             r"waitFor(?:Response|Request|Event|Navigation)", " ".join(case.text.split("\n", 3)[:3])
         )
         and case.retry_passed
     ):
-        yield Finding(
+        yield LikelyCause(
             "test_defect",
             # Without a trace, the response may as well never have come.
             0.65 if case.digest else 0.55,
@@ -119,17 +123,17 @@ def findings(case: Case) -> Iterator[Finding]:
         # If it used to be unique, the page has gained a twin.
         label: Label = "ui_drift" if case.passed_before else "test_defect"
         twins = quoted(case.text.partition("violation: ")[2].splitlines()[0], 160)
-        yield Finding(label, 0.65, f"The locator matches several elements: {twins}")
+        yield LikelyCause(label, 0.65, f"The locator matches several elements: {twins}")
     elif misuse := next((e for e in case.text.split("\n") if mentions(_MISUSE, e)), None):
-        yield Finding("test_defect", 0.8, f"The test misuses its tools: {quoted(misuse, 160)}")
+        yield LikelyCause("test_defect", 0.8, f"The test misuses its tools: {quoted(misuse, 160)}")
     elif mentions(_MISSING_FILE, lead) or mentions(_CODE_FAULT, lead):
         yield from _whose_code(case, said)
     if case.digest and case.digest.dismissed_dialog:
-        yield Finding(
+        yield LikelyCause(
             "test_defect", 0.72, "The page asked for confirmation, and the test never accepted it."
         )
     if case.in_outage:
-        yield Finding("flaky_infrastructure", 0.5, "Many healthy tests failed in this run.")
+        yield LikelyCause("flaky_infrastructure", 0.5, "Many healthy tests failed in this run.")
 
 
 @lru_cache(maxsize=2**10)
@@ -154,15 +158,15 @@ def _stack(text: str) -> list[str | None]:
 
 
 def _is_product(file: str | None) -> bool:
-    return bool(file and not _TEST_CODE.search(file) and not _STAND_IN.search(file))
+    return bool(file and not _TEST_CODE.search(file) and not _TEST_DOUBLE.search(file))
 
 
-def _thrown_by_the_product(case: Case) -> bool:
+def _thrown_by_the_product(case: FailureCase) -> bool:
     return not _in_browser_test(case) and any(map(_is_product, _stack(case.text)[:1]))
 
 
-def _staged(case: Case) -> bool:
-    """A real fault starts in a library. One that starts in a stand-in tests how the code copes."""
+def _staged(case: FailureCase) -> bool:
+    """Whether a mock raised the error on purpose. A real fault would start in a library."""
     stack = _stack(case.text)
     if not stack or not stack[0] or _is_product(stack[0]) or _in_browser_test(case):
         return False
@@ -171,37 +175,39 @@ def _staged(case: Case) -> bool:
     return any(map(_is_product, stack[1:test])) or bool(_SCRIPTED_ERROR.search(case.source_line))
 
 
-def _out_of_memory(case: Case, said: str) -> Finding:
+def _out_of_memory(case: FailureCase, said: str) -> LikelyCause:
     """A leak and a small machine end alike, but no machine can meet some demands."""
     if _IMPOSSIBLE_SIZE.search(said):
         ours = any(map(_is_product, _stack(case.text)))
-        return Finding("actual_bug", 0.8 if ours else 0.5, f"The code asks for too much: {said}")
+        return LikelyCause(
+            "actual_bug", 0.8 if ours else 0.5, f"The code asks for too much: {said}"
+        )
     passing = case.retry_passed and not _thrown_by_the_product(case)
     confidence = 0.85 if passing or case.in_outage else 0.5
-    return Finding("flaky_infrastructure", confidence, f"Memory ran out: {said}")
+    return LikelyCause("flaky_infrastructure", confidence, f"Memory ran out: {said}")
 
 
-def _in_browser_test(case: Case) -> bool:
+def _in_browser_test(case: FailureCase) -> bool:
     return case.in_a_browser or bool(re.search(r"(?m)^\W*Call log:|net::ERR_", case.text))
 
 
-def _whose_code(case: Case, said: str) -> Iterator[Finding]:
+def _whose_code(case: FailureCase, said: str) -> Iterator[LikelyCause]:
     file = site_of(case.message)
     # A browser test's process holds none of the product, so whatever throws in it is the test's.
     in_browser_test = case.digest is not None or case.test_file.endswith((".spec.ts", ".spec.js"))
     if "evaluate" in case.headline.partition(": ")[0] or re.match(
         r"Error: \w+\.evaluate", case.headline
     ):
-        yield Finding("test_defect", 0.65, f"The test's own script threw in the page: {said}")
+        yield LikelyCause("test_defect", 0.65, f"The test's own script threw in the page: {said}")
     elif _TEST_CODE.search(file or "") or (in_browser_test and (case.digest or not file)):
         # A test that trips over null may have been handed it by the product.
         null = re.search(r"NoneType|NullPointer|NullReference|of (?:undefined|null)|nil", said)
         confidence = 0.8 if in_browser_test or not null else _own_null(said)
-        yield Finding("test_defect", confidence, f"The test's own code threw: {said}")
+        yield LikelyCause("test_defect", confidence, f"The test's own code threw: {said}")
     elif file:
-        yield Finding("actual_bug", 0.75, f"The code under test threw in {file}: {said}")
+        yield LikelyCause("actual_bug", 0.75, f"The code under test threw in {file}: {said}")
     elif _MISSING_FILE.search(said):
-        yield Finding("test_defect", 0.6, f"A file that the test needs is missing: {said}")
+        yield LikelyCause("test_defect", 0.6, f"A file that the test needs is missing: {said}")
 
 
 def _own_null(said: str) -> float:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from flaketui.digest import Digest
-from flaketui.triage.causes.case import TROUBLE, WAITING, Case, Finding, quoted
+from flaketui.triage.causes.case import TROUBLE, WAITING, FailureCase, LikelyCause, quoted
 
 _HOW = {
     "renamed": "a near match is",
@@ -17,7 +17,7 @@ _HOW = {
 _BY_POSITION = re.compile(r"nth-(?:child|of-type)|xpath=|\('\(?/+\w| > ")
 
 
-def findings(case: Case) -> Iterator[Finding]:
+def findings(case: FailureCase) -> Iterator[LikelyCause]:
     digest, text = case.digest, case.text
     selector = quoted(digest.selector if digest else None, 100) or "The locator"
     if case.not_found:
@@ -29,7 +29,7 @@ def findings(case: Case) -> Iterator[Finding]:
             r"(?i)cookie|consent|banner|tour|onboard|welcome|promo|announce|survey|what.?s.new",
             blocker[1],
         )
-        yield Finding(
+        yield LikelyCause(
             "ui_drift" if welcome else "actual_bug",
             0.65 if welcome else 0.6,
             f"Something covers the target: {quoted(blocker[1])}",
@@ -38,24 +38,24 @@ def findings(case: Case) -> Iterator[Finding]:
         filled = not digest or bool(
             {"fill", "check", "selectOption", "type", "click"} & set(digest.steps[-3:])
         )
-        yield Finding(
+        yield LikelyCause(
             "actual_bug",
             0.68 if digest and filled else 0.5,
             f"{selector} is there, and stays disabled.",
         )
     elif "did not find some options" in text:
-        yield Finding(
+        yield LikelyCause(
             "ui_drift", 0.65, f"{selector} is there, without the option that the test picks."
         )
     elif "element is not visible" in text:
-        yield Finding(
+        yield LikelyCause(
             "ui_drift",
             0.62 if digest and digest.lookalike else 0.5,
             f"{selector} is there, but hidden.",
         )
 
 
-def _missing(case: Case, digest: Digest, selector: str) -> Iterator[Finding]:
+def _missing(case: FailureCase, digest: Digest, selector: str) -> Iterator[LikelyCause]:
     said = digest.page_text or ""
     troubled = TROUBLE.search(said[:200])
     if (alike := digest.lookalike) and not case.retry_passed and not digest.seeks_typed_text:
@@ -63,7 +63,7 @@ def _missing(case: Case, digest: Digest, selector: str) -> Iterator[Finding]:
             0.62 if alike.how in ("only", "hidden") else min(0.45 + alike.likeness * 0.45, 0.9)
         )
         element = quoted(alike.element)
-        yield Finding(
+        yield LikelyCause(
             "ui_drift",
             confidence - 0.2 * bool(troubled),
             f"{selector} matches nothing, but {_HOW[alike.how]} {element}",
@@ -71,44 +71,44 @@ def _missing(case: Case, digest: Digest, selector: str) -> Iterator[Finding]:
     if case.retry_passed:
         return
     if digest.opened_tab:
-        yield Finding(
+        yield LikelyCause(
             "test_defect",
             0.62,
             f"The last click opened another tab, and the test looks for {selector} in the first.",
         )
     elif digest.seeks_typed_text and digest.writes:
-        yield Finding(
+        yield LikelyCause(
             "actual_bug",
             0.78,
             f"The application accepted what the test typed, and does not show it: {selector}",
         )
     elif troubled and digest.steps[-1:] != ("goto",):
-        yield Finding(
+        yield LikelyCause(
             "actual_bug", 0.6, f'{selector} matches nothing, and the page says "{quoted(said, 80)}"'
         )
     elif WAITING.search(said[:200]):
-        yield Finding(
+        yield LikelyCause(
             "actual_bug",
             0.5,
             f'{selector} matches nothing, and the page still says "{quoted(said, 80)}"',
         )
     elif _BY_POSITION.search(selector) and said:
-        yield Finding(
+        yield LikelyCause(
             "ui_drift",
             0.62,
             f"{selector} relies on the page's structure, and matches nothing in a healthy page.",
         )
     elif digest.writes or digest.seeks_typed_text:
-        yield Finding("actual_bug", 0.55, f"{selector} did not appear after the test's input.")
+        yield LikelyCause("actual_bug", 0.55, f"{selector} did not appear after the test's input.")
     else:
-        yield Finding(
+        yield LikelyCause(
             "ui_drift", 0.4, f"{selector} matches nothing, and nothing in the page is like it."
         )
 
 
-def _missing_unseen(case: Case) -> Iterator[Finding]:
+def _missing_unseen(case: FailureCase) -> Iterator[LikelyCause]:
     if not case.retry_passed:
-        yield Finding(
+        yield LikelyCause(
             "ui_drift",
             0.4,
             f"A locator matched nothing, and no trace shows the page: {quoted(case.headline)}",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from flaketui.digest import BadRequest, PageError
-from flaketui.triage.causes.case import TROUBLE, WAITING, Case, Finding, quoted
+from flaketui.triage.causes.case import TROUBLE, WAITING, FailureCase, LikelyCause, quoted
 
 _GATEWAY = {408, 429, 502, 503, 504, 507, 520, 521, 522, 523, 524}
 _BACKGROUND = re.compile(
@@ -55,7 +55,7 @@ _COMMON_WORDS = {
 }
 
 
-def findings(case: Case) -> Iterator[Finding]:
+def findings(case: FailureCase) -> Iterator[LikelyCause]:
     if not case.digest:
         return
     causes = []
@@ -65,13 +65,13 @@ def findings(case: Case) -> Iterator[Finding]:
             confidence = finding.confidence * weight
             if finding.label == "flaky_infrastructure" and case.retry_passed:
                 confidence = min(confidence + 0.1, 0.95)
-            yield Finding(finding.label, confidence, finding.evidence)
+            yield LikelyCause(finding.label, confidence, finding.evidence)
     for error in case.digest.console_errors:
         if finding := _thrown(case, error, causes):
             yield finding
 
 
-def unanswered(case: Case) -> list[Finding]:
+def unanswered(case: FailureCase) -> list[LikelyCause]:
     """If the test ran out of time while a request that it needed still hung."""
     digest = case.digest
     if not digest or not _RAN_OUT.search(case.text) or case.one_shot_read:
@@ -90,7 +90,7 @@ def unanswered(case: Case) -> list[Finding]:
     return blamed and [*blamed, *thrown]
 
 
-def _relatedness(case: Case, request: BadRequest) -> float:
+def _relatedness(case: FailureCase, request: BadRequest) -> float:
     """From 0, for noise, to 1, for a request that the failing step surely needed."""
     digest = case.digest
     if request.kind == "page":
@@ -133,7 +133,7 @@ def _relatedness(case: Case, request: BadRequest) -> float:
     return 0.85 if request.own else 0.7
 
 
-def _shares_a_word(case: Case, request: BadRequest) -> bool:
+def _shares_a_word(case: FailureCase, request: BadRequest) -> bool:
     def stems(text: str) -> set[str]:
         words = re.findall("[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
         return {word.removesuffix("s")[:5] for word in words if word not in _COMMON_WORDS}
@@ -148,7 +148,7 @@ def _shares_a_word(case: Case, request: BadRequest) -> bool:
     return bool(stems(f"{'' if request.own else address.hostname} {address.path}") & stems(wanted))
 
 
-def _blame(case: Case, request: BadRequest) -> Finding | None:
+def _blame(case: FailureCase, request: BadRequest) -> LikelyCause | None:
     whose = "its own" if request.own else "another service's"
     body = f' "{quoted(request.body, 80)}"' if request.body else ""
     said = f"{quoted(str(request), 160)}{body}"
@@ -157,7 +157,7 @@ def _blame(case: Case, request: BadRequest) -> Finding | None:
         if _OWN_DOING.search(request.failure):
             policy = any(_REFUSED_BY_POLICY.search(each.text) for each in errors)
             sure = policy or "ERR_FAILED" not in request.failure
-            return Finding(
+            return LikelyCause(
                 "actual_bug", 0.8 if sure else 0.4, f"The browser refused a request: {said}"
             )
         # The application's own server hanging or dropping one route, every time, is often a bug.
@@ -168,59 +168,61 @@ def _blame(case: Case, request: BadRequest) -> Finding | None:
                 "REFUSED|NAME_NOT|DISCONNECTED|NETWORK_CHANGED|PROXY|TUNNEL|CERT", request.failure
             )
         )
-        return Finding(
+        return LikelyCause(
             "flaky_infrastructure",
             0.5 if persistent else 0.85,
             f"No answer from {whose} server: {said}",
         )
     if status == 429 and request.times >= _STORM:
-        return Finding("actual_bug", 0.7, f"The page floods a server with requests: {said}")
+        return LikelyCause("actual_bug", 0.7, f"The page floods a server with requests: {said}")
     broke = _APPLICATION_FAULT.search(request.body or "") and not _UNREACHABLE.search(
         request.body or ""
     )
     if status in _GATEWAY and not (request.own and broke):
-        return Finding("flaky_infrastructure", 0.85, f"A gateway or limiter answered: {said}")
+        return LikelyCause("flaky_infrastructure", 0.85, f"A gateway or limiter answered: {said}")
     if status and status >= 500:
         if not request.own:
-            return Finding("flaky_infrastructure", 0.75, f"Another service failed: {said}")
+            return LikelyCause("flaky_infrastructure", 0.75, f"Another service failed: {said}")
         if _UNREACHABLE.search(request.body or ""):
-            return Finding(
+            return LikelyCause(
                 "flaky_infrastructure",
                 0.7,
                 f"The application could not reach what it needs: {said}",
             )
-        return Finding(
+        return LikelyCause(
             "actual_bug",
             0.9 if broke else 0.68 if case.retry_passed else 0.85,
             f"The application's own server failed: {said}",
         )
     if status == 407 or (status == 403 and _A_MIDDLEMAN.search(request.body or "")):
-        return Finding(
+        return LikelyCause(
             "flaky_infrastructure", 0.7, f"A proxy or firewall refused the request: {said}"
         )
     if status in (401, 403):
-        return Finding("test_defect", 0.55, f"The test was not let in: {said}")
+        return LikelyCause("test_defect", 0.55, f"The test was not let in: {said}")
     if status == 409:
-        return Finding("test_defect", 0.68, f"The test's data clashes with what is there: {said}")
+        return LikelyCause(
+            "test_defect", 0.68, f"The test's data clashes with what is there: {said}"
+        )
     if (
         request.kind == "page"
         and case.digest
         and not {"click", "press"} & set(case.digest.steps[-2:])
     ):
         named_record = re.search(r"/[^/]*\d{2}[^/]*/?$", urlsplit(request.url).path)
-        return Finding(
+        return LikelyCause(
             "test_defect",
             0.65 if named_record else 0.55,
             f"The test opened a page that is not there: {said}",
         )
-    return Finding(
+    return LikelyCause(
         "actual_bug",
         0.75 if request.own else 0.5,
         f"The page made a request that was rejected: {said}",
     )
 
 
-def _thrown(case: Case, error: PageError, causes: list[BadRequest]) -> Finding | None:
+def _thrown(case: FailureCase, error: PageError, causes: list[BadRequest]) -> LikelyCause | None:
     if not error.own or error.phase == "earlier":
         return None
     scripts = any(each.kind == "script" for each in causes)
@@ -237,7 +239,7 @@ def _thrown(case: Case, error: PageError, causes: list[BadRequest]) -> Finding |
     ):
         return None
     if case.digest and case.digest.mocked and re.search(r"TypeError|JSON", error.text):
-        return Finding(
+        return LikelyCause(
             "test_defect",
             0.62,
             f"The page threw while the test was faking its data: {quoted(error.text)}",
@@ -248,7 +250,7 @@ def _thrown(case: Case, error: PageError, causes: list[BadRequest]) -> Finding |
     # After a request that it needed has failed, a page often trips over the missing data.
     if any(each.own and each.status in _GATEWAY and _shares_a_word(case, each) for each in causes):
         confidence = 0.55
-    return Finding(
+    return LikelyCause(
         "actual_bug",
         confidence - 0.1 * (not error.uncaught),
         f"The page threw: {quoted(error.text)}",
