@@ -19,6 +19,8 @@ def _client():
 
 async def test_every_tool_through_the_real_client(cli):
     shutil.copy(SAMPLE, ".")
+    cli("export", "tests")  # fills the cache, which the exports below would otherwise write
+    before = Path("flaketui.db").read_bytes()
     shutil.copy(FIXTURES / "traces" / "1.66.1.zip", "trace.zip")
     async with _client() as client:
         called = set()
@@ -64,7 +66,7 @@ async def test_every_tool_through_the_real_client(cli):
             "get_trace_digest", {"path": str(FIXTURES / "traces" / "1.66.1.zip")}
         )
         assert "not a file inside the project" in outside.content[0].text
-    assert Path("flaketui.db").read_bytes() == SAMPLE.read_bytes()
+    assert Path("flaketui.db").read_bytes() == before
 
 
 async def test_no_database_is_an_error_with_the_next_step():
