@@ -21,8 +21,7 @@ from typing import Any
 from benchmarks.baselines import baselines, recent_share
 from flaketui.analysis.changes import rate_changes
 from flaketui.analysis.verdicts import Assessment
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import iso, parse_time
@@ -98,7 +97,7 @@ def load(history: Path) -> Table:
 
 
 def import_nights(table: Table, nights: range, store: Store, folder: Path) -> None:
-    path, later = folder / "junit.xml", Surroundings(parse_time("2100-01-01"), folder, {})
+    path, later = folder / "junit.xml", parse_time("2100-01-01")
     for night in nights:
         day, commit = table["nights"][night]
         for browser, tests in table["outcomes"].items():
@@ -113,7 +112,7 @@ def import_nights(table: Table, nights: range, store: Store, folder: Path) -> No
             if cases:
                 path.write_text(f'<testsuite timestamp="{day}T01:00:00Z">{cases}</testsuite>')
                 flags = RunMetadata(day, commit=commit, branch="main", browser=BROWSERS[browser])
-                import_paths(lambda: store, [str(path)], flags, later)
+                import_paths(store, [str(path)], ImportOptions(flags, later, folder))
 
 
 def cuts(table: Table) -> range:

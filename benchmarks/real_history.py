@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import parse_time
@@ -49,7 +48,7 @@ def import_puppeteer(
                 f"<testcase classname={quoteattr(test['file'])} name={quoteattr(test['title'])}"
                 f' time="{time}">{notes}</testcase>'
             )
-    later = Surroundings(parse_time("2030-01-01"), scratch, {})
+    later = parse_time("2030-01-01")
     for run in table(folder / "runs.csv"):
         path = scratch / "junit.xml"
         body = "".join(cases[run["run_id"]].values())
@@ -58,4 +57,4 @@ def import_puppeteer(
         flags = RunMetadata(
             run_id=run["run_id"], project=run["config"], browser=browser, os=run["os"]
         )
-        import_paths(lambda: store, [str(path)], flags, later)
+        import_paths(store, [str(path)], ImportOptions(flags, later, scratch))

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import HOUR, iso, parse_time
@@ -184,9 +183,7 @@ def simulate(
         flags = RunMetadata(
             run_id=str(number), branch=run.branch, commit=run.commit if commits else None
         )
-        import_paths(
-            lambda: store, [str(path)], flags, Surroundings(_START + 10**4 * HOUR, folder, {})
-        )
+        import_paths(store, [str(path)], ImportOptions(flags, _START + 10**4 * HOUR, folder))
     return history
 
 

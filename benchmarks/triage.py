@@ -9,9 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.accuracy import everything
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
-from flaketui.model import RunMetadata
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.store.database import Store
 from flaketui.views.triage import NEEDS_REVIEW, triage
 
@@ -23,9 +21,7 @@ def score(folder: Path, verbose: bool = False) -> Counter[str]:
     }
     counts: Counter[str] = Counter()
     with Store.temporary() as store:
-        import_paths(
-            lambda: store, [str(folder / "report.json")], RunMetadata(), Surroundings(0, folder, {})
-        )
+        import_paths(store, [str(folder / "report.json")], ImportOptions(now=0, folder=folder))
         selection = everything(store, folder)
         for row in triage(selection, selection.snapshot.runs[-1]):
             planted, given = truth[row.test.title.rpartition(" › ")[2]], row.label != NEEDS_REVIEW

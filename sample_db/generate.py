@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import DAY, HOUR, MINUTE, iso, parse_time
@@ -234,17 +233,13 @@ def build(database: Path) -> None:
     rng = random.Random(SEED)
     database.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder, Store.open(database, create=True) as store:
-        later = Surroundings(START + DAYS * DAY + 12 * HOUR, Path(folder), {})
+        later = START + DAYS * DAY + 12 * HOUR
         for run in runs(rng):
             for system in run.systems:
                 path = Path(folder, f"synthetic-{run.number}-{system}.json")
                 path.write_text(json.dumps(report(run, system, rng)))
-                import_paths(
-                    lambda: store,
-                    [str(path)],
-                    RunMetadata(run_id=str(run.number), os=system),
-                    later,
-                )
+                flags = RunMetadata(run_id=str(run.number), os=system)
+                import_paths(store, [str(path)], ImportOptions(flags, later, Path(folder)))
         store.compact()
 
 

@@ -5,8 +5,7 @@ import time
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import HOUR, iso, parse_time
@@ -111,6 +110,4 @@ def history(
                 branch=branches and ("main" if branches[run] == "m" else f"pr-{branches[run]}"),
                 browser=browser,
             )
-            import_paths(
-                lambda: store, [str(path)], flags, Surroundings(now() + 10**4 * HOUR, Path(), {})
-            )
+            import_paths(store, [str(path)], ImportOptions(flags, now=now() + 10**4 * HOUR))

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from flaketui.ingest import halves
+from flaketui.ingest import parallel
 from flaketui.times import DAY, HOUR, MINUTE, SECOND, iso
 from tests.reports import ONE_RUN, START, case, junit, playwright, write
 from tests.test_corpus import one_run_outcomes, outcomes
@@ -222,10 +222,10 @@ def test_a_large_import_is_shared_with_a_second_process_to_the_same_effect(cli, 
             junit(f"in/{run}{shard}.xml", case(shard, ".x~"[run % 3]), at=START + run * 15 * MINUTE)
     write("in/cut.xml", f'<testsuite timestamp="{iso(START + DAY)}"><testcase')
     alone = cli.add("in", "--db", "alone.db", code=1)
-    monkeypatch.setattr(halves, "LEAST_BYTES", 0)
+    monkeypatch.setattr(parallel, "LEAST_BYTES", 0)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    started = Mock(wraps=halves.elsewhere)
-    monkeypatch.setattr(halves, "elsewhere", started)
+    started = Mock(wraps=parallel.run_in_subprocess)
+    monkeypatch.setattr(parallel, "run_in_subprocess", started)
     assert cli.add("in", code=1) == alone
     assert started.called
     assert cli.rows("results") == cli.rows("results", "--db", "alone.db")

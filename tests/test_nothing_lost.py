@@ -22,7 +22,7 @@ _TESTS = 300
 _DYING = """
 import atexit, os, sys
 from flaketui.cli import main
-from flaketui.ingest import batch
+from flaketui.ingest import write
 from flaketui.store import database
 steps, connect = iter(range(int(sys.argv.pop()))), database._connect
 def dying(uri):
@@ -31,7 +31,7 @@ def dying(uri):
     connection.set_trace_callback(lambda _: next(steps, None) is None and os.kill(os.getpid(), 9))
     return connection
 atexit.register(lambda: print(next(steps)))
-database._connect, batch.MOST_RESULTS = dying, 500
+database._connect, write.MOST_RESULTS = dying, 500
 main()
 """
 

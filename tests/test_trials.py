@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import HUNT_WORKFLOW, RunMetadata
 from flaketui.present.registry import VIEWS
 from flaketui.store.database import Store
 from flaketui.times import HOUR
-from tests.reports import START, case, history, junit, now
+from tests.reports import START, case, history, junit
 from tests.test_explorer import LARGE, explorer
 
 _LISTS = {"runs", "results", "history"}
@@ -25,7 +24,7 @@ def hunted():
         for hours, error in ((4.5, "boom"), (200, "forced by the hunt")):
             path = junit("t.xml", case("pays", "x", message=error), at=START + int(hours * HOUR))
             flags = RunMetadata(f"hunt-{int(hours)}", kind="experiment", workflow=HUNT_WORKFLOW)
-            import_paths(lambda: store, [str(path)], flags, Surroundings(now(), Path(), {}))
+            import_paths(store, [str(path)], ImportOptions(flags))
 
 
 def test_no_view_and_no_fact_changes(cli, hunted):

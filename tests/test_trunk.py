@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import DAY, HOUR
@@ -26,8 +25,8 @@ def add():
                 number = next(numbers)
                 path = junit("a.xml", case("t", mark), *map(case, beside), at=START + number * step)
                 given = {"branch": "main", "commit": f"{number:07x}".ljust(40, "a"), **facts}
-                later = Surroundings(now() + 10**4 * HOUR, Path(), {})
-                import_paths(lambda: store, [str(path)], RunMetadata(str(number), **given), later)
+                options = ImportOptions(RunMetadata(str(number), **given), now() + 10**4 * HOUR)
+                import_paths(store, [str(path)], options)
 
     return runs
 

@@ -45,10 +45,7 @@ def save(file: Path, db: Path | None) -> None:
     Example:
       flaketui ci save flaketui-results/shard-1.db
     """
-    from flaketui.ingest.importer import Importer
-    from flaketui.ingest.merging import Excerpt
-    from flaketui.ingest.surroundings import Surroundings
-    from flaketui.model import RunMetadata
+    from flaketui.ingest import ImportOptions, import_paths
     from flaketui.store.database import Store
 
     build, path = _this_build(), options.database_path(db)
@@ -56,13 +53,12 @@ def save(file: Path, db: Path | None) -> None:
         say(f"{path} has no results of build {build}, so {file} was not written.")
         return
     with Store.open(file, create=True) as store:
-        surroundings = Surroundings(options.now(), Path(), {})
-        importer = Importer(lambda: store, RunMetadata(), surroundings, excerpt=Excerpt(build))
-        importer.take_paths([str(path)])
-        tally = importer.finish()
-    for name, reason in tally.refused:
+        summary = import_paths(
+            store, [str(path)], ImportOptions(now=options.now(), only_build=build)
+        )
+    for name, reason in summary.refused:
         raise FlaketuiError(f"{name}: {reason}")
-    say(f"Saved {count(tally.results, 'result')} of build {build} to {file}.")
+    say(f"Saved {count(summary.results, 'result')} of build {build} to {file}.")
 
 
 @command.command()

@@ -99,10 +99,10 @@ def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
         from flaketui.model import RunMetadata
 
         store = Store.temporary()
-        tally = run_import(lambda: store, [str(path) for path in paths], RunMetadata())
-        for name, reason in tally.refused:
+        summary = run_import(lambda: store, [str(path) for path in paths], RunMetadata())
+        for name, reason in summary.refused:
             say(f"Refused {name}: {reason}")
-        if not tally.imported:
+        if not summary.imported:
             raise FlaketuiError("there are no results to look at")
         return lambda: source(store)
     path = options.database_path(db)

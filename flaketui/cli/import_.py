@@ -16,8 +16,7 @@ from flaketui.model import RunKind, RunMetadata
 from flaketui.text import count
 
 if TYPE_CHECKING:
-    from flaketui.ingest.sources import Container, Source
-    from flaketui.ingest.tally import Tally
+    from flaketui.ingest import ImportSummary
     from flaketui.store.database import Store
 
 _LONG_WORK_BYTES, _LONG_WORK_FILES = 2 * 2**20, 50
@@ -80,8 +79,8 @@ def command(
     def open_store() -> Store:
         return keep(Store.scratch_copy(path) if dry_run else Store.open(path, create=True))
 
-    tally = run_import(open_store, paths, flags_of(given, pairs, kind), attachments, terms)
-    conclude(tally, path, as_json, dry_run)
+    summary = run_import(open_store, paths, flags_of(given, pairs, kind), attachments, terms)
+    conclude(summary, path, as_json, dry_run)
 
 
 def run_import(
@@ -90,15 +89,19 @@ def run_import(
     flags: RunMetadata,
     attachments: Path | None = None,
     terms: Path | None = None,
-) -> "Tally":
-    from flaketui.ingest.importer import Importer
-    from flaketui.ingest.surroundings import Surroundings
+) -> "ImportSummary":
+    from flaketui.ingest import ImportOptions, import_paths
 
-    surroundings = Surroundings(options.now(), Path.cwd(), os.environ)
-    rewriter = options.rewriter(terms) if terms else None
-    importer = Importer(open_store, flags, surroundings, attachments, rewriter, kinds_to_keep())
-    importer.take_paths(paths, _with_progress)
-    return importer.finish()
+    import_options = ImportOptions(
+        flags,
+        now=options.now(),
+        folder=Path.cwd(),
+        variables=os.environ,
+        attachments=attachments,
+        rewriter=options.rewriter(terms) if terms else None,
+        keep=kinds_to_keep(),
+    )
+    return import_paths(open_store, paths, import_options, _with_progress)
 
 
 def kinds_to_keep() -> frozenset[str]:
@@ -107,61 +110,65 @@ def kinds_to_keep() -> frozenset[str]:
     return Project.around(Path.cwd()).settings.keep
 
 
-def say_notes(tally: "Tally") -> None:
-    for name, reason in tally.refused:
+def say_notes(summary: "ImportSummary") -> None:
+    for name, reason in summary.refused:
         say(f"Refused {name}: {reason}")
-    notes = list(tally.notes)
+    notes = list(summary.notes)
     if len(notes) > _NOTES_SHOWN:
         notes[3:-3] = [f"… and {len(notes) - 6} more like these."]
     for note in notes:
         say(f"Note: {note}")
 
 
-def conclude(tally: "Tally", path: Path, as_json: bool, dry_run: bool = False) -> None:
-    decisions = sorted(tally.decisions, key=lambda each: (each.run, each.path)) if dry_run else []
+def conclude(summary: "ImportSummary", path: Path, as_json: bool, dry_run: bool = False) -> None:
+    decisions = sorted(summary.decisions, key=lambda each: (each.run, each.path)) if dry_run else []
     for each in () if as_json else decisions:
         outcome = "already counted" if each.duplicate else count(each.results, "result")
         options.emit([f"{each.path}: {outcome} in run {each.run}: {each.reason}.\n"])
-    say_notes(tally)
-    say(_closing_line(tally, path, dry_run))
+    say_notes(summary)
+    say(_closing_line(summary, path, dry_run))
     if as_json:
-        refused = [refusal._asdict() for refusal in tally.refused]
-        counts = {"imported": tally.imported, "duplicates": tally.duplicates, "refused": refused}
-        counts |= {"results": tally.results, "runs": len(tally.runs)}
+        refused = [refusal._asdict() for refusal in summary.refused]
+        counts = {
+            "imported": summary.imported,
+            "duplicates": summary.duplicates,
+            "refused": refused,
+        }
+        counts |= {"results": summary.results, "runs": len(summary.runs)}
         if dry_run:
             fields = ("path", "run", "duplicate", "results", "reason")
             counts["decisions"] = [
                 {name: getattr(each, name) for name in fields} for each in decisions
             ]
         click.echo(json.dumps(counts))
-    if tally.refused:
+    if summary.refused:
         raise click.exceptions.Exit(1)
 
 
-def _with_progress(sources: list["Source | Container"]) -> Iterator["Source | Container"]:
-    size = sum(source.size for source in sources)
-    long = size > _LONG_WORK_BYTES or len(sources) > _LONG_WORK_FILES
-    label = f"Importing {count(len(sources), 'report')}"
+def _with_progress(sizes: list[int]) -> Iterator[int]:
+    total = sum(sizes)
+    long = total > _LONG_WORK_BYTES or len(sizes) > _LONG_WORK_FILES
+    label = f"Importing {count(len(sizes), 'report')}"
     hidden = not (long and sys.stderr.isatty())
-    with click.progressbar(length=size, label=label, file=sys.stderr, hidden=hidden) as bar:
-        for source in sources:
-            yield source
-            bar.update(source.size)
+    with click.progressbar(length=total, label=label, file=sys.stderr, hidden=hidden) as bar:
+        for size in sizes:
+            yield size
+            bar.update(size)
 
 
-def _closing_line(tally: "Tally", path: Path, dry_run: bool) -> str:
+def _closing_line(summary: "ImportSummary", path: Path, dry_run: bool) -> str:
     parts = ["Nothing new"]
-    if tally.imported:
-        what = f"{count(tally.results, 'result')} in {count(len(tally.runs), 'run')}"
+    if summary.imported:
+        what = f"{count(summary.results, 'result')} in {count(len(summary.runs), 'run')}"
         verb = "Would import" if dry_run else "Imported"
-        parts = [f"{verb} {what} from {count(tally.imported, 'report')} into {path}"]
-    if tally.duplicates:
-        parts.append(f"{count(tally.duplicates, 'report')} already counted")
-    if tally.refused:
-        parts.append(f"{len(tally.refused):,} refused")
-    if tally.passed_over:
-        parts.append(f"{count(tally.passed_over, 'other file')} passed over")
-    if dry_run or not tally.decisions:
+        parts = [f"{verb} {what} from {count(summary.imported, 'report')} into {path}"]
+    if summary.duplicates:
+        parts.append(f"{count(summary.duplicates, 'report')} already counted")
+    if summary.refused:
+        parts.append(f"{len(summary.refused):,} refused")
+    if summary.passed_over:
+        parts.append(f"{count(summary.passed_over, 'other file')} passed over")
+    if dry_run or not summary.decisions:
         return f"{'; '.join(parts)}."
     found_anyway = path.resolve() == options.database_path(None).resolve()
     named = found_anyway and not click.get_current_context().meta.get("db")

@@ -18,7 +18,7 @@ from flaketui.text import count
 from flaketui.views.window import Since
 
 if TYPE_CHECKING:
-    from flaketui.ingest.importer import Importer
+    from flaketui.ingest import Importer
     from flaketui.remotes.builds import Build, Service
 
 _PATIENCE_S = 15 * 60
@@ -93,18 +93,14 @@ def remote(
 
 
 def _importer(path: Path, terms: Path | None) -> "Importer":
-    from flaketui.ingest.importer import Importer
-    from flaketui.ingest.surroundings import Surroundings
-    from flaketui.model import RunMetadata
+    from flaketui.ingest import Importer, ImportOptions
     from flaketui.store.database import Store
 
     keep = click.get_current_context().with_resource
+    rewriter = options.rewriter(terms) if terms else None
     return Importer(
         lambda: keep(Store.open(path, create=True)),
-        RunMetadata(),
-        Surroundings(options.now(), Path(), {}),
-        rewriter=options.rewriter(terms) if terms else None,
-        keep=kinds_to_keep(),
+        ImportOptions(now=options.now(), rewriter=rewriter, keep=kinds_to_keep()),
     )
 
 
@@ -241,10 +237,12 @@ def _pull(
     terms: Path | None,
     as_json: bool,
 ) -> None:
-    from flaketui.ingest.pull import Pull
+    from flaketui.ingest.artifacts import ArtifactPull
 
     path, (start, end) = options.database_path(db), since.around(options.now())
-    pull = Pull(service, _importer(path, terms), patterns or ("*",), restore=not since.is_default)
+    pull = ArtifactPull(
+        service, _importer(path, terms), patterns or ("*",), restore=not since.is_default
+    )
     builds = [each for each in builds_since(start) if end is None or each.created_at <= end]
     try:
         if builds:

@@ -14,9 +14,9 @@ from flaketui.text import count
 from flaketui.views.window import Since
 
 if TYPE_CHECKING:
-    from flaketui.ingest.importer import Importer
+    from flaketui.ingest import Importer
     from flaketui.ingest.ownership import Ownership
-    from flaketui.ingest.sharing import Pushed
+    from flaketui.ingest.sharing import PushSummary
     from flaketui.remotes.bucket import Bucket
     from flaketui.store.database import Store
 
@@ -77,17 +77,17 @@ def share_recent_runs(importer: "Importer") -> None:
     if pushed.files:
         say(f"flaketui: pushed {_sent(pushed, bucket)}.")
     sharing.pull(importer, bucket, sharing.missing(store, bucket.files(start)))
-    for name, reason in importer.tally.refused:
+    for name, reason in importer.summary.refused:
         say(f"Refused {name}: {reason}")
 
 
 def ownership_of(bucket: "Bucket", store: "Store") -> "Ownership":
-    from flaketui.ingest.ownership import Checkout, Ownership
+    from flaketui.ingest.ownership import Ownership, RepositoryIdentity
 
-    return Ownership(bucket, Checkout.of(Path(store.name), os.environ), store)
+    return Ownership(bucket, RepositoryIdentity.of(Path(store.name), os.environ), store)
 
 
-def _sent(pushed: "Pushed", bucket: "Bucket") -> str:
+def _sent(pushed: "PushSummary", bucket: "Bucket") -> str:
     return f"{count(pushed.results, 'result')} in {count(pushed.files, 'file')} to {bucket.name}"
 
 

@@ -15,10 +15,9 @@ from flaketui.cli.flags import environment_options, flags_of
 from flaketui.cli.import_ import say_notes
 from flaketui.cli.push import share_recent_runs
 from flaketui.errors import FlaketuiError, UsageError
-from flaketui.ingest import command_reports, redacting
-from flaketui.ingest.fresh import Fresh, FreshReport, fresh_reports
-from flaketui.ingest.importer import Importer
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import Importer, ImportOptions, command_reports
+from flaketui.ingest.ci import current_build
+from flaketui.ingest.command_reports import FreshReport, FreshReports, fresh_reports
 from flaketui.model import Report, RunMetadata
 from flaketui.readers import ADAPTER_LOGS
 from flaketui.redaction import clean_name
@@ -102,7 +101,7 @@ def _read_quarantine(project: Project, path: Path) -> Rules:
 
 def _with_run_id(flags: RunMetadata) -> RunMetadata:
     """Each command is a run of its own, unless an id says that it is part of a larger one."""
-    ci = Surroundings(options.now(), Path.cwd(), os.environ).ci
+    ci = current_build(os.environ)
     if run_id := flags.run_id or clean_name(os.environ.get("FLAKETUI_RUN_ID", "")):
         return replace(flags, run_id=run_id)
     if ci and (ci.run_id or ci.build):
@@ -158,19 +157,23 @@ class _Run:
         return code
 
     def _importer(self, open_store: Callable[[], Store], flags: RunMetadata) -> Importer:
-        surroundings = Surroundings(options.now(), Path.cwd(), os.environ)
         keep = self.project.settings.keep
-        return Importer(open_store, flags, surroundings, self.project.root, keep=keep)
+        return Importer(
+            open_store,
+            ImportOptions(
+                flags, options.now(), Path.cwd(), os.environ, self.project.root, keep=keep
+            ),
+        )
 
     def _read(self, ended: Ended, began: int, importer: Importer) -> None:
         keep_output = "output" in self.project.settings.keep
         logs = fresh_reports([self.prepared.results] if self.prepared else [], began, keep_output)
         named = [runners.named(each) for each in runners.started_by(self.words)]
-        others = Fresh([], [])
+        others = FreshReports([], [])
         if self.places or not (logs.reports and any(each.reports_agree for each in named)):
             others = fresh_reports(self.places or [Path()], began, keep_output)
         for source, _ in (*logs.reports, *others.reports):
-            redacting.learn_from_files(source.files, importer.secrets)
+            importer.learn_secrets(source)
         found, faults = command_reports.combined(logs, others, ended, os.environ)
         for fault in faults:
             say(f"flaketui: not imported: {fault}.")
@@ -236,7 +239,7 @@ class _Run:
             say("flaketui: the command wrote no new report, so nothing was imported. See --report.")
             return False
         with _never_fatal("The results were not imported"):
-            importer.take_reports(self.found)
+            importer.import_reports(self.found)
             say_notes(importer.finish())
             return True
         # CI collects this folder, so it gets a database, which is redacted, and never the logs.
@@ -246,7 +249,7 @@ class _Run:
             with Store.open(kept, create=True) as store:
                 spare = self._importer(lambda: store, self.flags)
                 spare.secrets = importer.secrets
-                spare.take_reports(self.found)
+                spare.import_reports(self.found)
             say(f"flaketui: They are kept for `flaketui import {_KEPT_RESULTS}`.")
         return False
 

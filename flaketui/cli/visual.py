@@ -11,7 +11,7 @@ import click
 
 from flaketui.cli import options, say
 from flaketui.errors import FlaketuiError, UsageError
-from flaketui.ingest.comparisons import ComparisonRecord
+from flaketui.ingest.comparisons import ComparisonRecorder
 from flaketui.screens import Screen, ScreenVerdict
 from flaketui.text import count
 from flaketui.visual import require_extra
@@ -75,7 +75,7 @@ def compare(
     from flaketui.views.screens import VIEW
     from flaketui.visual.comparing import Comparison
 
-    record = ComparisonRecord(options.database_path(db), baseline, say)
+    record = ComparisonRecorder(options.database_path(db), baseline, say)
     comparison = Comparison(record.source, options.now(), tolerance, allow)
     found: list[Screen] = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
@@ -137,7 +137,7 @@ def approve(
     for pair in differing:
         promote(pair, baseline)
         click.echo(f"{'approved' if pair.actual else 'removed':<10} {pair.shown}")
-    ComparisonRecord(options.database_path(db), baseline, say).forget(
+    ComparisonRecorder(options.database_path(db), baseline, say).forget(
         {pair.shown for pair in chosen}.__contains__
     )
     say(f"Updated {count(len(differing), 'image')} in {baseline}.")

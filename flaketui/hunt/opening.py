@@ -7,7 +7,7 @@ from pathlib import Path
 from flaketui import runners
 from flaketui.errors import UsageError
 from flaketui.identity.edits import path_parts
-from flaketui.ingest.fresh import fresh_reports
+from flaketui.ingest.command_reports import fresh_reports
 from flaketui.model import Report, Test
 from flaketui.runners.base import Runner
 from flaketui.runners.trials import Case

@@ -7,9 +7,7 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from flaketui.ingest.decide.pending import PendingReport
-from flaketui.ingest.importer import Importer
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import Importer, ImportOptions
 from flaketui.model import (
     HUNT_WORKFLOW,
     Attempt,
@@ -51,7 +49,7 @@ def record(
         kind="experiment",
         workflow=HUNT_WORKFLOW,
     )
-    importer = Importer(lambda: store, metadata, Surroundings(now, folder, os.environ))
+    importer = Importer(store, ImportOptions(metadata, now, folder, os.environ))
     with importer.secrets.watching():
         results = [
             Result.of(test, Environment(project or None), [_attempt(each)], repeat)
@@ -72,9 +70,7 @@ def record(
         metadata,
         test.runner,
     )
-    pending = importer.cleaned(PendingReport(verb, report, results, metadata))
-    importer.batch.add([pending], lambda: None)
-    importer.batch.write()
+    importer.import_results(report, results)
 
 
 def _attempt(outcome: Outcome) -> Attempt:

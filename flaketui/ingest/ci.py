@@ -15,6 +15,11 @@ _Get = Callable[[str], str | None]
 _NO_EVENT = Event()
 
 
+def current_build(variables: Mapping[str, str]) -> RunMetadata | None:
+    """The CI build that this process runs in, including what GitHub's event file says of it."""
+    return ci_metadata(variables, Event.read(variables.get("GITHUB_EVENT_PATH")))
+
+
 def _attempt(build: str | None, number: str | None, first: int = 1) -> str | None:
     later = int(number) - first if number and number.isdecimal() else 0
     return build and run_id_of(build, later + 1)

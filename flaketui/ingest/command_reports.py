@@ -1,24 +1,84 @@
-"""What one test command did, from its adapters' logs, its own reports and the way that it ended."""
+"""Collects the reports of a test command that has just ended: its adapters' logs, the reports that
+it wrote itself, and its exit code."""
 
 import json
+import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from flaketui.errors import ReportError
 from flaketui.ingest.ci import variable_names
-from flaketui.ingest.fresh import Fresh, FreshReport, fresh_reports
+from flaketui.ingest.discover import NOT_SEARCHED, ReportFile, ReportFinder
 from flaketui.model import Attempt, Report, Result, Test
 from flaketui.readers import ADAPTER_LOGS
 from flaketui.redaction import clean_message
 from flaketui.runners.process import Ended
+from flaketui.times import SECOND
+
+_SUFFIXES = (".xml", ".json", ".jsonl", ".trx")
+# Reports round their times down to a second, and a file's time is that of the last clock tick.
+_ROUNDING, _TICK = 2 * SECOND, 20
 
 _LAST_LINES = 30
 
 
-def combined(logs: Fresh, others: Fresh, ended: Ended, variables: Mapping[str, str]) -> Fresh:
+class FreshReport(NamedTuple):
+    source: ReportFile
+    report: Report
+
+
+class FreshReports(NamedTuple):
+    reports: list[FreshReport]
+    faults: list[str]
+    """Of reports that are damaged, or that were copied from an earlier run."""
+
+
+def fresh_reports(places: Sequence[Path], since: int, keep_output: bool = False) -> FreshReports:
+    found = FreshReports([], [])
+    with ExitStack() as cleanup:
+        finder = ReportFinder(cleanup)
+        finder.consider_each(file for place in places for file in _written_since(place, since))
+        found.faults.extend(f"{name}: {reason}" for name, reason in finder.refused)
+        for source in finder.sources:
+            try:
+                reports = list(source.detected.format.read(source.files, keep_output))
+            except (ReportError, OSError) as error:
+                found.faults.append(f"{source.name}: {error}")
+                continue
+            if all(_began_since(report, since) for report in reports):
+                found.reports.extend(FreshReport(source, report) for report in reports)
+            else:
+                found.faults.append(f"{source.name} is the report of an earlier run")
+    return found
+
+
+def _written_since(place: Path, since: int) -> Iterator[Path]:
+    files = [place] if place.is_file() else []
+    for parent, folders, names in os.walk(place):
+        folders[:] = sorted(set(folders) - NOT_SEARCHED)
+        files += (Path(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
+    for file in files:
+        with suppress(OSError):
+            if file.stat().st_mtime_ns // 10**6 >= since - _TICK:
+                yield file
+
+
+def _began_since(report: Report, since: int) -> bool:
+    """Many runners write local time and name no zone."""
+    stated = report.metadata.started_at
+    offset = min(time.localtime().tm_gmtoff * SECOND, 0)
+    return stated is None or stated >= since + offset - _ROUNDING
+
+
+def combined(
+    logs: FreshReports, others: FreshReports, ended: Ended, variables: Mapping[str, str]
+) -> FreshReports:
     """Each result once. `others` are the reports that the command was already set up to write."""
     recorded = {name: variables[name] for name in variable_names() if name in variables}
     copies = [each.report for each in others.reports if _is_logged(each.report, logs)]
@@ -29,7 +89,7 @@ def combined(logs: Fresh, others: Fresh, ended: Ended, variables: Mapping[str, s
             # tox and the like hide CI's variables from the runner.
             report = replace(_with_crash(report, ended), variables=recorded)
         reports.append(FreshReport(source, _named_as_in(copies, report)))
-    return Fresh(reports, [*logs.faults, *others.faults])
+    return FreshReports(reports, [*logs.faults, *others.faults])
 
 
 def exit_report(words: Sequence[str], ended: Ended, folder: Path, began: int) -> list[FreshReport]:
@@ -44,7 +104,7 @@ def exit_report(words: Sequence[str], ended: Ended, folder: Path, began: int) ->
     return fresh_reports([log], began).reports
 
 
-def _is_logged(report: Report, logs: Fresh) -> bool:
+def _is_logged(report: Report, logs: FreshReports) -> bool:
     """A script may run one suite with an adapter, and another without."""
     titles = {each.test.title for each in report.results}
     logged = [each.report for each in logs.reports]

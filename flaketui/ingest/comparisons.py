@@ -12,7 +12,7 @@ from flaketui.store import screens
 from flaketui.store.database import Store
 
 
-class ComparisonRecord:
+class ComparisonRecorder:
     def __init__(self, database: Path, baseline: Path, tell: Callable[[str], None]) -> None:
         self._path, self._tell = database, tell
         self._off = database.resolve().is_relative_to(baseline.resolve())

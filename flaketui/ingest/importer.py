@@ -1,7 +1,8 @@
-"""One import: read each source, then decide and write a batch at a time."""
+"""Runs an import: reads each file, then decides and writes the reports a batch at a time."""
 
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -10,20 +11,22 @@ from pathlib import Path
 from flaketui import archives, collector
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError
-from flaketui.ingest import halves, merging, redacting
-from flaketui.ingest.attachments import attach_evidence
-from flaketui.ingest.batch import Batch
+from flaketui.ingest import merging, parallel, redacting
 from flaketui.ingest.decide.pending import PendingReport
-from flaketui.ingest.keeping import Keeper
-from flaketui.ingest.newest import NewestRun
-from flaketui.ingest.resolving import MetadataResolver, names_one_run
-from flaketui.ingest.screenshots import screenshots_in
-from flaketui.ingest.sources import Container, Finder, Refusal, Source, unreadable_reason
-from flaketui.ingest.surroundings import Surroundings
-from flaketui.ingest.tally import Tally
-from flaketui.model import Report, RunMetadata
-from flaketui.readers import FORMATS, Glance, knowledge_graph
-from flaketui.redaction import Secrets, project_secrets
+from flaketui.ingest.discover import (
+    ContainerFile,
+    Refusal,
+    ReportFile,
+    ReportFinder,
+    unreadable_reason,
+)
+from flaketui.ingest.evidence import EvidenceKeeper, attach_evidence, screenshots_in
+from flaketui.ingest.metadata import ImportContext, MetadataResolver, NewestRun, names_one_run
+from flaketui.ingest.summary import ImportSummary
+from flaketui.ingest.write import WriteBatch
+from flaketui.model import Report, ReportRecord, Result, RunMetadata
+from flaketui.readers import FORMATS, DetectedFormat, knowledge_graph
+from flaketui.redaction import project_secrets
 from flaketui.store import files, foreign, screens
 from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
@@ -33,244 +36,295 @@ from flaketui.text import one_line
 
 MAX_NESTED_ZIPS = 3
 
-Progress = Callable[[list[Source | Container]], Iterator[Source | Container]]
+Destination = Store | Callable[[], Store]
+"""A store, or a function that opens one. The function is called only once a report is found, so
+that a mistyped path creates no database."""
+Progress = Callable[[list[int]], Iterator[int]]
+"""Takes the size of each file, and yields them again one at a time as the files are read."""
+_Input = ReportFile | ContainerFile
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    flags: RunMetadata = field(default_factory=RunMetadata)
+    """Metadata that the user gave, which overrides what the reports say."""
+    now: int = field(default_factory=lambda: time.time_ns() // 10**6)
+    folder: Path = Path()
+    """Where git is asked for the commit of a run that was just made."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The environment variables that describe the CI build, if any."""
+    attachments: Path | None = None
+    """A folder to find attachments in, instead of the one being imported."""
+    rewriter: Rewriter | None = None
+    """Anonymizes the reports before they are stored."""
+    keep: Collection[str] = ()
+    """The kinds of evidence to keep, as flaketui.toml names them."""
+    only_build: str | None = None
+    """When importing another database, take only this build's reports."""
 
 
 def import_paths(
-    open_store: Callable[[], Store],
+    store: Destination,
     paths: Sequence[str],
-    flags: RunMetadata,
-    surroundings: Surroundings,
-) -> Tally:
-    importer = Importer(open_store, flags, surroundings)
-    importer.take_paths(paths)
+    options: ImportOptions | None = None,
+    progress: Progress | None = None,
+) -> ImportSummary:
+    """Imports files, folders, zips and other databases. The path "-" is standard input."""
+    importer = Importer(store, options)
+    importer.import_paths(paths, progress)
     return importer.finish()
 
 
-@dataclass
 class Importer:
-    open_store: Callable[[], Store]
-    """Called only once there is a report, so that a typing error makes no database."""
-    flags: RunMetadata
-    surroundings: Surroundings
-    attachments: Path | None = None
-    """A folder to find attachments in, in place of the one being imported."""
-    rewriter: Rewriter | None = None
-    keep: Collection[str] = ()
-    """The kinds of evidence to keep, as flaketui.toml names them."""
-    tally: Tally = field(default_factory=Tally)
-    secrets: Secrets = field(default_factory=project_secrets)
-    excerpt: merging.Excerpt | None = None
-    """How much of a database to take, if not all."""
+    """One import. Each `import_` method has written its reports by the time it returns."""
 
-    def __post_init__(self) -> None:
-        # No term can be taken out of a picture or a trace.
-        self._keeper = Keeper({"output"}.intersection(self.keep) if self.rewriter else self.keep)
+    def __init__(self, store: Destination, options: ImportOptions | None = None) -> None:
+        self.options = options = options or ImportOptions()
+        self.summary = ImportSummary()
+        self.secrets = project_secrets()
+        self._destination = store
+        self._batch: WriteBatch | None = None
+        context = ImportContext(options.now, options.folder, options.variables)
+        self._resolver = MetadataResolver(options.flags, context)
+        self._only = merging.BuildFilter(options.only_build) if options.only_build else None
+        # Pictures and traces cannot be anonymized, so an anonymizing import keeps only output.
+        kinds = {"output"}.intersection(options.keep) if options.rewriter else options.keep
+        self._keeper = EvidenceKeeper(kinds)
 
     @cached_property
     def store(self) -> Store:
-        return self.open_store()
+        return self._destination() if callable(self._destination) else self._destination
 
-    @cached_property
-    def batch(self) -> Batch:
-        return Batch(ResultWriter(self.store), self.tally)
-
-    @property
-    def _resolver(self) -> MetadataResolver:
-        return MetadataResolver(self.flags, self.surroundings)
-
-    def take_paths(self, paths: Sequence[str], progress: Progress = iter) -> None:
+    def import_paths(self, paths: Sequence[str], progress: Progress | None = None) -> None:
         with ExitStack() as cleanup, collector.paused():
-            finder = Finder(cleanup)
+            finder = ReportFinder(cleanup)
             finder.find(paths)
-            self._take_found(finder, progress, depth=0)
-            self._write()
+            self._import_found(finder, depth=0, progress=progress)
+            self._flush()
 
-    def take_download(self, folder: Path, name: str) -> None:
-        """Like a folder, except that it will be gone afterwards and need hold no report."""
-        with ExitStack() as cleanup, collector.paused():
-            finder = Finder(cleanup)
-            finder.find_unpacked(folder, Container(name, folder, 0, True, named=False), "")
-            self._take_found(finder, iter, depth=0)
-            self._write()
-
-    def take_reports(self, reports: Iterable[tuple[Source, Report]]) -> None:
-        """Those that a command has just written, read while `secrets` was watching."""
+    def import_reports(self, reports: Iterable[tuple[ReportFile, Report]]) -> None:
+        """Imports reports that the caller has read, within `secrets.watching()`."""
         with collector.paused():
             for source, report in reports:
-                self._take_reports(replace(source, root=self.attachments), [report], None)
-            self._write()
+                self._add_reports(replace(source, root=self.options.attachments), [report], None)
+            self._flush()
 
-    def finish(self) -> Tally:
-        if self.tally.decisions:
-            self.tally.close(self.store)
-        return self.tally
+    def import_results(self, record: ReportRecord, results: list[Result]) -> None:
+        """Imports results that have no report file, such as a hunt's trials."""
+        report = PendingReport(record.source, record, results, record.metadata)
+        self.batch.add([self.redact(report)], lambda: None)
+        self._flush()
 
-    def _take_found(self, finder: Finder, progress: Progress, depth: int) -> None:
-        self.tally.refused += finder.refused
-        self.tally.passed_over += finder.passed_over
-        self.tally.note(*finder.notes)
-        stored = [self._stored(each.content_hash) for each in finder.sources]
-        settled = list(map(self._is_settled, finder.sources, stored))
-        newest = None
-        sources: list[Source] = []
-        if names_one_run(self.flags) and len(stored) > 1 and not all(settled):
-            # The settled ones are read too, since the newest run may be among them.
-            newest, settled = NewestRun(bool(self.flags.run_id)), [False] * len(stored)
-        brings_news = not all(stored)
-        for source, same, is_settled in zip(finder.sources, stored, settled, strict=True):
-            records = [each.record for each in same]
-            if is_settled:
-                self.tally.count_duplicate(source.name, same[0], "it is stored already")
-            elif brings_news and self._resolver.is_left_over(source, records):
-                self.tally.count_duplicate(source.name, same[0], "it is left from an earlier run")
-            else:
-                sources.append(source)
-        later: list[Source] = []
-        # Telling the newest run, and numbering anonymized tests, depend on the order of reading.
-        if sources and not (newest or self.rewriter) and self.store.path:
-            sources, later = halves.split(sources)
-        work: list[Source | Container] = [
-            *(sources[::-1] if newest else sources),
-            *finder.containers,
-        ]
+    def learn_secrets(self, source: ReportFile) -> None:
+        """Learns the secrets in parts of the file that no reader keeps, such as its properties."""
+        redacting.learn_from_files(source.files, self.secrets)
+
+    def finish(self) -> ImportSummary:
+        if self.summary.decisions:
+            self.summary.resolve_runs(self.store)
+        return self.summary
+
+    # `batch`, `redact` and `import_download` serve this package's `sharing` and `artifacts`.
+
+    @property
+    def batch(self) -> WriteBatch:
+        if not self._batch:
+            self._batch = WriteBatch(ResultWriter(self.store), self.summary.count_written)
+        return self._batch
+
+    def redact(self, report: PendingReport) -> PendingReport:
+        """Hides this job's secrets, and replaces the terms if the import anonymizes."""
+        report, rewriter = redacting.redacted(report, self.secrets), self.options.rewriter
+        return merging.rewritten(report, rewriter) if rewriter else report
+
+    def import_download(
+        self, folder: Path, name: str, resolver: MetadataResolver, only: merging.BuildFilter | None
+    ) -> None:
+        """Imports a CI artifact from a temporary folder, which need not hold any report."""
+        self._resolver, self._only = resolver, only
+        with ExitStack() as cleanup, collector.paused():
+            finder = ReportFinder(cleanup)
+            download = ContainerFile(name, folder, size=0, is_zip=True, named=False)
+            finder.find_unpacked(folder, download, "")
+            self._import_found(finder, depth=0)
+            self._flush()
+
+    def _import_found(
+        self, finder: ReportFinder, depth: int, progress: Progress | None = None
+    ) -> None:
+        self.summary.refused += finder.refused
+        self.summary.passed_over += finder.passed_over
+        self.summary.note(*finder.notes)
+        sources, newest = self._files_to_read(finder.sources)
+        later: list[ReportFile] = []
+        # Finding the newest run and numbering anonymized tests both depend on the order of
+        # reading, so they rule out a second process.
+        if sources and not (newest or self.options.rewriter) and self.store.path:
+            sources, later = parallel.split_in_half(sources)
+        inputs: list[_Input] = [*(reversed(sources) if newest else sources), *finder.containers]
         if not later or not self.store.path:
-            self._take_each(progress(work), newest, finder.place, depth)
+            self._import_each(_with_progress(inputs, progress), newest, finder.place, depth)
             return
-        share = partial(
-            _take_half,
-            self.store.path,
-            later,
-            self.flags,
-            self.surroundings,
-            self.attachments,
-            self.keep,
-        )
-        with halves.elsewhere(share) as other_tally:
-            self._take_each(progress(work), None, finder.place, depth)
-            self._write()
-            self.tally.absorb(other_tally())
+        options = ImportOptions(attachments=self.options.attachments, keep=self.options.keep)
+        second_half = partial(_import_half, self.store.path, later, options, self._resolver)
+        with parallel.run_in_subprocess(second_half) as wait_for_summary:
+            self._import_each(_with_progress(inputs, progress), None, finder.place, depth)
+            self._flush()
+            self.summary.merge(wait_for_summary())
 
-    def _take_each(
-        self, work: Iterable[Source | Container], newest: NewestRun | None, place: str, depth: int
+    def _files_to_read(self, found: list[ReportFile]) -> tuple[list[ReportFile], NewestRun | None]:
+        """Leaves out the files that are stored already. If the flags describe one run and the
+        files may hold several, it also returns a `NewestRun` to tell which one the flags mean."""
+        flags = self._resolver.flags
+        stored = [self._stored(each.content_hash) for each in found]
+        skippable = list(map(self._can_skip, found, stored))
+        newest = None
+        if names_one_run(flags) and len(found) > 1 and not all(skippable):
+            # Stored files are read too, since the newest run may be among them.
+            newest, skippable = NewestRun(bool(flags.run_id)), [False] * len(found)
+        has_new_file = not all(stored)
+        to_read = []
+        for source, same, skip in zip(found, stored, skippable, strict=True):
+            records = [each.record for each in same]
+            if skip:
+                self.summary.count_duplicate(source.name, same[0], "it is stored already")
+            elif has_new_file and self._resolver.is_left_over(source, records):
+                self.summary.count_duplicate(source.name, same[0], "it is left from an earlier run")
+            else:
+                to_read.append(source)
+        return to_read, newest
+
+    def _import_each(
+        self, work: Iterable[_Input], newest: NewestRun | None, place: str, depth: int
     ) -> None:
         for each in work:
             try:
                 with self.secrets.watching():
-                    if isinstance(each, Source):
-                        self._take_source(each, None if each.named else newest)
+                    if isinstance(each, ReportFile):
+                        self._import_file(each, None if each.named else newest)
                     elif each.is_zip:
-                        self._take_zip(each, place, depth)
+                        self._import_zip(each, place, depth)
                     else:
-                        self._take_database(each, place)
+                        self._import_database(each, place)
             except (ReportError, OSError) as error:
                 if isinstance(error, NotAReportError) and not each.named:
-                    self.tally.pass_over(each.name, error)
+                    self.summary.pass_over(each.name, error)
                 else:
                     reason = one_line(unreadable_reason(error))
-                    self.tally.refused.append(Refusal(each.name, reason))
+                    self.summary.refused.append(Refusal(each.name, reason))
 
     def _stored(self, content_hash: str) -> list[StoredReport]:
         with self.store.reading() as sql:
             return ReportTable(sql).with_hash(content_hash)
 
-    def _is_settled(self, source: Source, stored: list[StoredReport]) -> bool:
+    def _can_skip(self, source: ReportFile, stored: list[StoredReport]) -> bool:
         """It need not be parsed. One whose evidence was never found may bring it this time."""
         with self.store.reading() as sql:
             complete = [
                 each.record
                 for each in stored
-                if not ReportTable(sql).has_failures(each, with_undigested_trace=not self.keep)
+                if not ReportTable(sql).has_failures(
+                    each, with_undigested_trace=not self.options.keep
+                )
             ]
         return self._resolver.adds_nothing(source, complete)
 
-    def _take_source(self, source: Source, newest: NewestRun | None) -> None:
-        if self.attachments and not source.temporary:
-            source = replace(source, root=self.attachments)
-        redacting.learn_from_files(source.files, self.secrets)
-        reports = source.glance.format.read(source.files, "output" in self.keep)
-        self._take_reports(source, list(reports), newest)
+    def _import_file(self, source: ReportFile, newest: NewestRun | None) -> None:
+        if self.options.attachments and not source.temporary:
+            source = replace(source, root=self.options.attachments)
+        self.learn_secrets(source)
+        reports = source.detected.format.read(source.files, "output" in self.options.keep)
+        self._add_reports(source, list(reports), newest)
 
-    def _take_reports(
-        self, source: Source, reports: list[Report], newest: NewestRun | None
+    def _add_reports(
+        self, source: ReportFile, reports: list[Report], newest: NewestRun | None
     ) -> None:
         """A source that holds several runs gives the newest last."""
         for report in reports:
             if not report.results and not report.error:
-                self.tally.note(f"{source.name} holds no tests.")
+                self.summary.note(f"{source.name} holds no tests.")
                 continue
-            if not self.flags.started_at:
-                self.tally.note(*(f"{source.name}: {each}." for each in report.warnings))
+            if not self._resolver.flags.started_at:
+                self.summary.note(*(f"{source.name}: {each}." for each in report.warnings))
             just_made = report is reports[-1] and (not newest or newest.holds(source, report))
             content_hash = report.content_hash or source.content_hash
             stored = [each.record for each in self._stored(content_hash)]
-            if not just_made and not stored and names_one_run(self.flags):
-                self.tally.note_earlier_run(source.name)
-            self._add(
+            if not just_made and not stored and names_one_run(self._resolver.flags):
+                self.summary.note_earlier_run(source.name)
+            self._add_report(
                 source,
                 self._resolver.resolve(source, report, content_hash, stored, just_made),
                 report,
             )
 
-    def _add(self, source: Source, pending: PendingReport, report: Report) -> None:
-        self.tally.note(*attach_evidence(source, pending.results))
+    def _add_report(self, source: ReportFile, pending: PendingReport, report: Report) -> None:
+        self.summary.note(*attach_evidence(source, pending.results))
         kept = self._keeper.keep(source, pending.results, pending.record.begins)
-        self.tally.note(*self._keeper.too_large)
-        pending = self.cleaned(pending)
-        pictured = []
-        if source.root and not self.rewriter:  # which cannot take a name out of a picture
-            pictured = list(screenshots_in(source, pending.record, pending.results))
+        self.summary.note(*self._keeper.too_large)
+        pending = self.redact(pending)
+        screenshots = []
+        if source.root and not self.options.rewriter:  # pictures cannot be anonymized
+            screenshots = list(screenshots_in(source, pending.record, pending.results))
 
         def write_files() -> None:
             files.record(self.store, kept)
-            for screen, images in pictured:
+            for screen, images in screenshots:
                 screens.record(self.store, screen, images)
 
-        self.tally.retry_advice[pending.record.content_hash] = report.retry_advice
+        self.summary.retry_advice[pending.record.content_hash] = report.retry_advice
         self.batch.add([pending], write_files, sum(len(each.content) for each in kept))
 
-    def cleaned(self, report: PendingReport) -> PendingReport:
-        """Without this job's secrets, or the terms."""
-        report = redacting.redacted(report, self.secrets)
-        return merging.rewritten(report, self.rewriter) if self.rewriter else report
-
-    def _take_zip(self, archive: Container, outer_place: str, depth: int) -> None:
+    def _import_zip(self, archive: ContainerFile, outer_place: str, depth: int) -> None:
         if depth >= MAX_NESTED_ZIPS:
             raise ReportError(f"zips nest over {MAX_NESTED_ZIPS} deep: unpack the outer ones")
         with ExitStack() as cleanup:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="flaketui-")))
             archives.unpack(archive.file, folder)
-            finder = Finder(cleanup)
+            finder = ReportFinder(cleanup)
             finder.find_unpacked(folder, archive, outer_place)
-            self._take_found(finder, iter, depth + 1)
+            self._import_found(finder, depth + 1)
 
-    def _take_database(self, database: Container, outer_place: str) -> None:
+    def _import_database(self, database: ContainerFile, outer_place: str) -> None:
         if (rows := foreign.knowledge_graph_rows(database.file)) is not None:
-            glance = Glance(FORMATS["knowledge-graph"])
-            source = Source(database.name, [database.file], 0, 0, glance, None, True, outer_place)
-            self._take_reports(source, list(knowledge_graph.reports(rows)), None)
+            source = ReportFile(
+                database.name,
+                [database.file],
+                size=0,
+                written_at=0,
+                detected=DetectedFormat(FORMATS["knowledge-graph"]),
+                root=None,
+                temporary=True,
+                place=outer_place,
+            )
+            self._add_reports(source, list(knowledge_graph.reports(rows)), None)
             return
-        self._write()
+        self._flush()
         writer = self.batch.writer
-        for written in merging.merge(database, writer, self.rewriter, self.secrets, self.excerpt):
-            self.tally.count(written)
+        for written in merging.merge(
+            database, writer, self.options.rewriter, self.secrets, self._only
+        ):
+            self.summary.count_written(written)
 
-    def _write(self) -> None:
-        if "batch" in vars(self):  # else no report was found, and no database is to be made
-            self.batch.write()
+    def _flush(self) -> None:
+        # Without a batch no report was found, and opening the store would create a database.
+        if self._batch:
+            self._batch.write()
 
 
-def _take_half(
-    database: Path,
-    sources: list[Source],
-    flags: RunMetadata,
-    surroundings: Surroundings,
-    attachments: Path | None,
-    keep: Collection[str],
-) -> Tally:
+def _with_progress(inputs: list[_Input], progress: Progress | None) -> Iterator[_Input]:
+    sizes = [each.size for each in inputs]
+    for _, each in zip(progress(sizes) if progress else sizes, inputs, strict=True):
+        yield each
+
+
+def _import_half(
+    database: Path, sources: list[ReportFile], options: ImportOptions, resolver: MetadataResolver
+) -> ImportSummary:
+    """The part of a large import that runs in the second process."""
     collector.relax()
     with Store.open(database) as store, collector.paused():
-        importer = Importer(lambda: store, flags, surroundings, attachments, keep=keep)
-        importer._take_each(sources, None, "", 0)
-        importer._write()
-    return importer.tally
+        importer = Importer(store, options)
+        importer._resolver = resolver
+        importer._import_each(sources, newest=None, place="", depth=0)
+        importer._flush()
+    return importer.summary

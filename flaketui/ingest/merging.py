@@ -10,9 +10,9 @@ from flaketui.analysis.builds import build_of
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError, StoreError
 from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.discover import ContainerFile
 from flaketui.ingest.redacting import redacted, redacted_test
-from flaketui.ingest.sources import Container
-from flaketui.ingest.writing import Written, write_reports
+from flaketui.ingest.write import WriteOutcome, write_reports
 from flaketui.model import Conclusion, Test
 from flaketui.redaction import Secrets
 from flaketui.store import copying, files, labels, queries, renames, screens, transfers
@@ -21,11 +21,11 @@ from flaketui.store.queries import reports_of
 from flaketui.store.writes import ResultWriter
 
 _BATCH_RESULTS = 20_000
-_Batch = list[tuple[int, PendingReport]]
+_ReportsByRun = list[tuple[int, PendingReport]]
 """Reports, each with its run's key in the other database."""
 
 
-class Excerpt(NamedTuple):
+class BuildFilter(NamedTuple):
     """Only one build's reports, with the files that they keep."""
 
     build: str
@@ -37,12 +37,12 @@ class Excerpt(NamedTuple):
 
 
 def merge(
-    database: Container,
+    database: ContainerFile,
     writer: ResultWriter,
     rewriter: Rewriter | None,
     secrets: Secrets,
-    only: Excerpt | None = None,
-) -> Iterator[Written]:
+    only: BuildFilter | None = None,
+) -> Iterator[WriteOutcome]:
     store, own = writer.store, Path(writer.store.name)
     if own.exists() and own.samefile(database.file):
         raise NotAReportError("it is the database being imported into: choose another with --db")
@@ -110,16 +110,16 @@ def rewritten(report: PendingReport, rewriter: Rewriter) -> PendingReport:
 
 
 def _batches(
-    database: Container,
+    database: ContainerFile,
     other: Store,
     rewriter: Rewriter | None,
     secrets: Secrets,
-    only: Excerpt | None,
-) -> Iterator[_Batch]:
+    only: BuildFilter | None,
+) -> Iterator[_ReportsByRun]:
     with _as_a_report(database):
         runs = [run for run in queries.all_runs(other) if not only or only.holds(run.label)]
         tests = queries.all_tests(other)
-    batch: _Batch = []
+    batch: _ReportsByRun = []
     size = 0
     for run in runs:
         with _as_a_report(database), other.reading() as sql:
@@ -143,7 +143,7 @@ def _batches(
         yield batch
 
 
-def _kept_files(batch: _Batch) -> Iterator[str | None]:
+def _kept_files(batch: _ReportsByRun) -> Iterator[str | None]:
     for _, report in batch:
         for result in report.results:
             yield from (each.kept for attempt in result.detail for each in attempt.attachments)
@@ -151,8 +151,8 @@ def _kept_files(batch: _Batch) -> Iterator[str | None]:
 
 def _bring_labels(
     writer: ResultWriter,
-    batch: _Batch,
-    written: Written,
+    batch: _ReportsByRun,
+    written: WriteOutcome,
     labelled: Mapping[int, Mapping[Test, Conclusion]],
 ) -> None:
     """A label goes to the run that now holds the report with its test's failure."""
@@ -167,7 +167,7 @@ def _bring_labels(
 
 
 @contextmanager
-def _as_a_report(database: Container) -> Iterator[None]:
+def _as_a_report(database: ContainerFile) -> Iterator[None]:
     """A fault in the other database refuses that one. A fault in ours stops the import."""
     try:
         yield

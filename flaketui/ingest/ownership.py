@@ -44,7 +44,7 @@ def normalized_address(url: str) -> str:
 
 
 @dataclass
-class Checkout:
+class RepositoryIdentity:
     """The repository that a database's results are from."""
 
     root: Path | None
@@ -52,7 +52,7 @@ class Checkout:
     variables: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, database: Path, variables: Mapping[str, str]) -> "Checkout":
+    def of(cls, database: Path, variables: Mapping[str, str]) -> "RepositoryIdentity":
         """The current one, unless the database lies in another."""
         here, there = Path.cwd().resolve(), root_of(database.resolve().parent)
         return cls(there if there and not here.is_relative_to(there) else root_of(here), variables)
@@ -97,7 +97,7 @@ class Checkout:
 class Ownership:
     """Whether a remote holds the history of a checkout's repository."""
 
-    def __init__(self, bucket: Bucket, checkout: Checkout, store: Store) -> None:
+    def __init__(self, bucket: Bucket, checkout: RepositoryIdentity, store: Store) -> None:
         self._bucket, self._checkout, self._store = bucket, checkout, store
         self._recorded = set(bucket.names_in(_FOLDER))
 

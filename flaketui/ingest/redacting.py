@@ -52,7 +52,7 @@ def redacted(report: PendingReport, secrets: Secrets) -> PendingReport:
     return replace(report, record=record, results=results, claims=_metadata(report.claims, hide))
 
 
-class PresentRules:
+class CurrentRedactionRules:
     """Applies the redaction rules to reports that no reader has just cleaned."""
 
     def __init__(self) -> None:

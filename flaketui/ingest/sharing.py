@@ -11,9 +11,9 @@ import msgspec
 from flaketui import collector
 from flaketui.errors import ReportError
 from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.discover import Refusal
 from flaketui.ingest.importer import Importer
-from flaketui.ingest.redacting import PresentRules, redacted
-from flaketui.ingest.sources import Refusal
+from flaketui.ingest.redacting import CurrentRedactionRules, redacted
 from flaketui.model import ReportRecord, Result, Run
 from flaketui.readers import FORMATS
 from flaketui.redaction import Secrets
@@ -32,12 +32,12 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 
-class Pushed(NamedTuple):
+class PushSummary(NamedTuple):
     files: int
     results: int
 
 
-def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> Pushed:
+def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> PushSummary:
     """A file for each run that has reports which no file of the remote is known to hold."""
     there = {each.name: each.size for each in bucket.files()}
     known = transfers.versions_by_file(store)
@@ -81,7 +81,7 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
         # Only after the upload, so that a push that is killed in between sends it again.
         transfers.record_shared(store, name, versions)
         files, results = files + was_sent, results + size * was_sent
-    return Pushed(files, results)
+    return PushSummary(files, results)
 
 
 def missing(store: Store, listed: list[RemoteFile], restore: bool = False) -> list[RemoteFile]:
@@ -104,7 +104,7 @@ def pull(importer: Importer, bucket: Bucket, files: Iterable[RemoteFile]) -> Non
     def fetch(file: RemoteFile) -> bytes | None:
         return bucket.get(file.name) if file.size <= parquet.MAX_BYTES else b""
 
-    known_tests, rules = parquet.KnownTests(), PresentRules()
+    known_tests, rules = parquet.KnownTests(), CurrentRedactionRules()
     with collector.paused():
         for file, content in _overlapped(fetch, files):
             name = f"{bucket.name}/{file.name}"
@@ -113,7 +113,7 @@ def pull(importer: Importer, bucket: Bucket, files: Iterable[RemoteFile]) -> Non
                     with importer.secrets.watching():
                         _take(importer, file, content, known_tests, rules)
             except ReportError as error:
-                importer.tally.refused.append(Refusal(name, str(error)))
+                importer.summary.refused.append(Refusal(name, str(error)))
         importer.batch.write()
 
 
@@ -122,7 +122,7 @@ def _take(
     file: RemoteFile,
     content: bytes,
     known_tests: parquet.KnownTests,
-    rules: PresentRules,
+    rules: CurrentRedactionRules,
 ) -> None:
     if not is_intact(file.name, content):
         raise ReportError(
@@ -135,10 +135,10 @@ def _take(
     # The release that wrote the file may have had rules that caught less.
     reports = [(rules.record(record), rules.results(results)) for record, results in reports]
     pending = [
-        importer.cleaned(
+        importer.redact(
             PendingReport(
                 f"{file.name}/{record.source}",
-                replace(record, imported_at=importer.surroundings.now),
+                replace(record, imported_at=importer.options.now),
                 results,
                 record.metadata,
             )

@@ -110,7 +110,7 @@ FORMATS = {each.name: each for each in _FORMATS}
 ADAPTER_LOGS = ("pytest-plugin", "reporter", "adapter")
 
 
-class Glance(NamedTuple):
+class DetectedFormat(NamedTuple):
     """What the first bytes of a report tell, enough to put files in order."""
 
     format: Format
@@ -118,14 +118,16 @@ class Glance(NamedTuple):
     time: int | None = None
 
 
-def glance(name: str, first_bytes: bytes) -> Glance:
+def detect_format(name: str, first_bytes: bytes) -> DetectedFormat:
     head = first_bytes.decode(json.detect_encoding(first_bytes), "replace").lstrip()
     for each in _FORMATS:
         if each.recognises(head):
             time = _FIRST_TIME.search(head)
-            return Glance(each, each.opening(head), report_time(time[1])[0] if time else None)
+            return DetectedFormat(
+                each, each.opening(head), report_time(time[1])[0] if time else None
+            )
     if allure.RESULT_NAME.search(name):
-        return Glance(_ALLURE)  # damaged, and its run must not go in without it
+        return DetectedFormat(_ALLURE)  # damaged, and its run must not go in without it
     if _PACKED.search(name):
         raise NativeReportError("flaketui opens no archive but zip: unpack it if it holds reports")
     raise _refusal(name.lower(), head)

@@ -26,12 +26,12 @@ class Decision(NamedTuple):
     duplicate: bool
 
 
-class Plan(NamedTuple):
+class ImportPlan(NamedTuple):
     runs: list[PlannedRun]
     decisions: list[Decision]
 
 
-def decide(reports: Iterable[PendingReport]) -> Plan:
+def decide(reports: Iterable[PendingReport]) -> ImportPlan:
     distinct, duplicates = without_duplicates(reports)
     groups, twins = join_twins(distinct)
     runs = into_runs(groups)
@@ -46,4 +46,4 @@ def decide(reports: Iterable[PendingReport]) -> Plan:
                 decisions.append(Decision(report, run, reason, results, nothing_new))
     for report, original, reason in duplicates:
         decisions.append(Decision(report, homes[original.identity], reason, 0, True))
-    return Plan(runs, decisions)
+    return ImportPlan(runs, decisions)

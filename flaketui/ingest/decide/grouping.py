@@ -8,8 +8,8 @@ from math import inf
 from typing import NamedTuple
 
 from flaketui.ingest.decide import overlap
-from flaketui.ingest.decide.holders import Holders
 from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.decide.report_index import ReportIndex
 from flaketui.model import RunMetadata, agree, same_commit
 from flaketui.text import count
 from flaketui.times import MINUTE
@@ -60,8 +60,8 @@ class PlannedRun:
     places: set[str] = field(default_factory=set)
 
     @cached_property
-    def _holders(self) -> Holders:
-        return Holders(self.reports)
+    def _index(self) -> ReportIndex:
+        return ReportIndex(self.reports)
 
     def rerun_by(self, report: PendingReport, last: list[PendingReport]) -> bool:
         if all(overlap.is_bazel_retry(each, report) for each in last):
@@ -73,7 +73,7 @@ class PlannedRun:
 
     def add(self, part: _Part, reason: str) -> None:
         report = part.main
-        last = self._holders.last(report)
+        last = self._index.last(report)
         if last and self.rerun_by(report, last):
             self.reruns[report.identity] = last
             reason += f"; it runs again what failed in {last[-1].name}, so it adds attempts"
@@ -94,12 +94,12 @@ class PlannedRun:
     def objection(self, part: _Part) -> str | None:
         """Why a report with no run id cannot be a part of this run, going by its tests."""
         report, stated = part.main, part.metadata
-        sharing = self._holders.sharing(report)
-        if sharing and self.rerun_by(report, self._holders.last(report)):
+        sharing = self._index.sharing(report)
+        if sharing and self.rerun_by(report, self._index.last(report)):
             return None
         if stated.build and any(overlap.is_job_retry(each, report) for each in self.errors):
             return "its job failed outside any test, and has been run again"
-        stand_ins = self._holders.standing_in(report)
+        stand_ins = self._index.standing_in(report)
         same_code = bool(stated.build or (stated.commit and self.metadata.commit))
         earliest = -inf if stated.build else report.record.begins - CLOSE_IN_TIME
 

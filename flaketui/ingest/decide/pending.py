@@ -16,7 +16,7 @@ Setting = tuple[Environment, int]
 ResultName = tuple[Setting, str]
 
 
-class Location(NamedTuple):
+class StoredKeys(NamedTuple):
     """Where the database has a report."""
 
     key: int
@@ -33,7 +33,7 @@ class PendingReport:
     """The metadata that makes it another run than an identical report with other metadata."""
     in_order: bool = False
     """A result's index is its position."""
-    stored: Location | None = None
+    stored: StoredKeys | None = None
     changed: bool = False
     """It differs from what is stored."""
     identity: object = field(default_factory=object)

@@ -16,7 +16,7 @@ class _Link:
     earlier: "_Link | None"
 
 
-class Holders:
+class ReportIndex:
     """It follows a run's list of reports, and indexes those only once it is asked."""
 
     def __init__(self, reports: list[PendingReport]) -> None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flaketui.errors import NativeReportError, NotAReportError
-from flaketui.ingest.sources import Refusal
-from flaketui.ingest.writing import Written
+from flaketui.ingest.discover import Refusal
+from flaketui.ingest.write import WriteOutcome
 from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
 from flaketui.store.reports import ReportTable
@@ -29,7 +29,7 @@ class ReportDecision(NamedTuple):
 
 
 @dataclass
-class Tally:
+class ImportSummary:
     decisions: list[ReportDecision] = field(default_factory=list)
     passed_over: int = 0
     refused: list[Refusal] = field(default_factory=list)
@@ -69,7 +69,7 @@ class Tally:
     def count_duplicate(self, name: str, stored: StoredReport, reason: str) -> None:
         self.decisions.append(ReportDecision(name, True, 0, reason, stored.key))
 
-    def count(self, written: Written) -> None:
+    def count_written(self, written: WriteOutcome) -> None:
         self.decisions += (
             ReportDecision(each.report.name, each.duplicate, each.new_results, each.reason, key)
             for each, key in written.decisions
@@ -81,14 +81,14 @@ class Tally:
                 "import it, as with --project api or --env python=3.12."
             )
 
-    def absorb(self, other: "Tally") -> None:
+    def merge(self, other: "ImportSummary") -> None:
         self.decisions += other.decisions
         self.passed_over += other.passed_over
         self.refused += other.refused
         self.notes |= other.notes
         self.retry_advice |= other.retry_advice
 
-    def close(self, store: Store) -> None:
+    def resolve_runs(self, store: Store) -> None:
         """A later batch may have regrouped an earlier one's reports, so runs are counted last."""
         with store.reading() as sql:
             table = ReportTable(sql)

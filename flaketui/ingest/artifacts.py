@@ -8,10 +8,10 @@ from pathlib import Path
 from flaketui.analysis.builds import build_of, turn_of
 from flaketui.analysis.grid import positions
 from flaketui.errors import ServiceError
+from flaketui.ingest.discover import ReportFile
 from flaketui.ingest.importer import Importer
-from flaketui.ingest.merging import Excerpt
-from flaketui.ingest.sources import Source
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest.merging import BuildFilter
+from flaketui.ingest.metadata import ImportContext, MetadataResolver
 from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Report, RunMetadata
 from flaketui.platforms import system_in
 from flaketui.remotes.builds import Artifact, Build, Service
@@ -24,17 +24,17 @@ _LOSSES_SHOWN = 10
 
 
 @dataclass
-class _FromService(Surroundings):
+class _ArtifactContext(ImportContext):
     """What the service says of the build stands where CI's variables would."""
 
     metadata: RunMetadata = field(default_factory=RunMetadata)
 
-    def metadata_for(self, source: Source, report: Report) -> RunMetadata:
+    def metadata_for(self, source: ReportFile, report: Report) -> RunMetadata:
         return self.metadata
 
 
 @dataclass
-class Pull:
+class ArtifactPull:
     service: Service
     importer: Importer
     patterns: tuple[str, ...]
@@ -71,7 +71,7 @@ class Pull:
                 self._run_again[str(build.id)] = {e.attempt for e in artifacts if not e.expired}
             if build.completed:
                 transfers.record_pulled(store, {self._visit_of(build): None})
-        self.importer.tally.note(*service.notes)
+        self.importer.summary.note(*service.notes)
 
     def losses(self) -> list[str]:
         """A line for each attempt whose results are neither in an artifact nor in the database."""
@@ -107,9 +107,10 @@ class Pull:
                 self.expired += 1
                 return
             self.downloaded += 1
-            metadata, importer = artifact.metadata, self.importer
-            # The report may know the commit better: for a pull request, the merge that was tested.
-            importer.flags = RunMetadata(
+            metadata = artifact.metadata
+            # The commit is not a flag, since the report may know it better: for a pull request,
+            # the report names the merge commit that was tested.
+            flags = RunMetadata(
                 metadata.run_id,
                 metadata.build,
                 branch=metadata.branch,
@@ -117,14 +118,14 @@ class Pull:
                 os=system_in(artifact.name),
                 kind="ci",
             )
-            importer.surroundings = _FromService(
-                importer.surroundings.now, Path(folder), {}, replace(metadata, job=artifact.name)
+            context = _ArtifactContext(
+                self.importer.options.now, Path(folder), {}, replace(metadata, job=artifact.name)
             )
-            importer.surroundings.doubtful_commit = build.doubtful_commit
-            importer.excerpt = (
-                Excerpt(str(build.id), metadata.branch) if artifact.from_fork else None
+            context.doubtful_commit = build.doubtful_commit
+            only = BuildFilter(str(build.id), metadata.branch) if artifact.from_fork else None
+            self.importer.import_download(
+                Path(folder), f"run {metadata.run_id}", MetadataResolver(flags, context), only
             )
-            importer.take_download(Path(folder), f"run {metadata.run_id}")
 
 
 def _losses(tests: dict[int, set[int]], first_kept: int) -> Iterator[str]:

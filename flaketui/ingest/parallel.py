@@ -10,16 +10,16 @@ from contextlib import contextmanager
 from itertools import accumulate
 from typing import TypeVar
 
-from flaketui.ingest.sources import Source
+from flaketui.ingest.discover import ReportFile
 
 LEAST_BYTES = 48 * 2**20
 """Below this, starting a second Python costs more than it saves."""
 LARGEST_FILE = 100 * 2**20
 """Two larger files at once would double the memory that an import needs."""
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 
-def split(sources: list[Source]) -> tuple[list[Source], list[Source]]:
+def split_in_half(sources: list[ReportFile]) -> tuple[list[ReportFile], list[ReportFile]]:
     """The earlier and the later half by size. The later is empty where sharing would not pay."""
     sizes = [each.size for each in sources]
     if (os.cpu_count() or 1) < 2 or sum(sizes) < LEAST_BYTES or max(sizes) > LARGEST_FILE:
@@ -30,7 +30,7 @@ def split(sources: list[Source]) -> tuple[list[Source], list[Source]]:
 
 
 @contextmanager
-def elsewhere(work: Callable[[], Answer]) -> Iterator[Callable[[], Answer]]:
+def run_in_subprocess(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
     """Gives what waits for the answer. It is a new Python, since SQLite forbids carrying an open
     database across a fork."""
     import multiprocessing

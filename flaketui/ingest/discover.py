@@ -1,4 +1,4 @@
-"""Finds the reports, zips and databases among the paths given, and puts reports in time order."""
+"""Finds the reports, zips and databases among the given paths, and sorts the reports by time."""
 
 import errno
 import hashlib
@@ -11,13 +11,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import lru_cache
+from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple
 
 from flaketui.archives import ZIP_MAGIC
 from flaketui.errors import NativeReportError, NotAReportError, ReportError
-from flaketui.ingest.places import origin_in, place_of
-from flaketui.readers import HEAD_BYTES, Glance, glance
+from flaketui.ingest.decide.overlap import RERUN_WORDS
+from flaketui.readers import HEAD_BYTES, DetectedFormat, detect_format
 from flaketui.store.database import SQLITE_MAGIC
 from flaketui.text import one_line
 from flaketui.workspace.git import root_of
@@ -35,6 +36,13 @@ _NO_REPORT = (
     "Playwright's json reporter with an outputFile"
 )
 
+# Only what is plainly a run's number: py311 and node18 name jobs, and so may results-2.
+_RUN_NUMBER = re.compile(
+    rf"(?<![a-z])(?:(?:{RERUN_WORDS})(?:[-_ ]?\d+)?"
+    r"|(?:run|r|attempt|try|build|night|pipeline)[-_ ]?\d+)(?![a-z])"
+    r"|^test_attempts$|^\d+$|\d{4}-?\d\d-?\d\d[t\d_:.-]*z?|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{7,}(?![a-z\d])"
+)
+
 
 class Refusal(NamedTuple):
     path: str
@@ -42,12 +50,12 @@ class Refusal(NamedTuple):
 
 
 @dataclass(slots=True)
-class Source:
+class ReportFile:
     name: str
     files: list[Path]
     size: int
     written_at: int
-    glance: Glance
+    detected: DetectedFormat
     root: Path | None
     """The folder being imported. The report may name files in it, and no others."""
     temporary: bool
@@ -71,7 +79,7 @@ class Source:
         return None if self.temporary else self.file
 
 
-class Container(NamedTuple):
+class ContainerFile(NamedTuple):
     """A zip or a database, to be opened in its turn."""
 
     name: str
@@ -82,16 +90,16 @@ class Container(NamedTuple):
 
 
 @dataclass
-class Finder:
+class ReportFinder:
     cleanup: ExitStack
-    sources: list[Source] = field(default_factory=list)
-    containers: list[Container] = field(default_factory=list)
+    sources: list[ReportFile] = field(default_factory=list)
+    containers: list[ContainerFile] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
     passed_over: int = 0
     notes: list[str] = field(default_factory=list)
     place: str = ""
     """Of the import as a whole."""
-    _gathering: dict[Path, Source] = field(default_factory=dict)
+    _gathering: dict[Path, ReportFile] = field(default_factory=dict)
 
     def find(self, paths: Sequence[str]) -> None:
         for given in dict.fromkeys(paths):
@@ -115,7 +123,7 @@ class Finder:
                 self._consider(str(path), path, path.parent, named=False, temporary=False)
         self._arrange()
 
-    def find_unpacked(self, folder: Path, archive: Container, place: str) -> None:
+    def find_unpacked(self, folder: Path, archive: ContainerFile, place: str) -> None:
         if not self._search(folder, archive.name, temporary=True) and archive.named:
             self.refuse(archive.name, _NO_REPORT)
         self._arrange(place)
@@ -138,7 +146,7 @@ class Finder:
     def _pass_over_attachment(self, name: str, path: Path) -> None:
         self.passed_over += 1
         with suppress(OSError, ReportError), path.open("rb") as file:
-            if not glance(name, file.read(HEAD_BYTES)).format.gathers:
+            if not detect_format(name, file.read(HEAD_BYTES)).format.gathers:
                 self._note(name, "it reads as a report, but is named like an attachment of one")
 
     def _files_in(self, folder: Path) -> Iterator[Path]:
@@ -183,10 +191,10 @@ class Finder:
                 return
             if is_zip or head.startswith(SQLITE_MAGIC):
                 self.containers.append(
-                    Container(one_line(name), path, status.st_size, is_zip, named)
+                    ContainerFile(one_line(name), path, status.st_size, is_zip, named)
                 )
                 return
-            seen = glance(name, head)
+            seen = detect_format(name, head)
         except OSError as error:
             self.refuse(name, unreadable_reason(error))
             return
@@ -198,7 +206,7 @@ class Finder:
             else:
                 self.refuse(name, str(error))
             return
-        source = Source(
+        source = ReportFile(
             one_line(name),
             [path],
             status.st_size,
@@ -231,20 +239,22 @@ class Finder:
         So the modules of a Maven build are one place, and a folder a night is a place a night.
         """
         self._hash_sources()
-        self.sources.sort(key=lambda source: (source.glance.time or source.written_at, source.name))
+        self.sources.sort(
+            key=lambda source: (source.detected.time or source.written_at, source.name)
+        )
         folders = [source.file.absolute().parent for source in self.sources]
         everything = [*folders, *(each.file.absolute().parent for each in self.containers)]
         top = Path(os.path.commonpath(everything)) if everything else Path()
-        self.place = outer_place or place_of(top)
+        self.place = outer_place or folder_hash(top)
         chains = {
             folder: [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
             for folder in set(folders)
         }
         openings = Counter(
-            (above, source.glance.opening)
+            (above, source.detected.opening)
             for source, folder in zip(self.sources, folders, strict=True)
             for above in chains[folder]
-            if source.glance.opening
+            if source.detected.opening
         )
         root = root_of(Path.cwd()) or Path.cwd()
         repeating = {above for (above, _), files in openings.items() if files > 1}
@@ -252,16 +262,18 @@ class Finder:
             widest = [folder, *(each for each in chains[folder] if each not in repeating)][-1]
             # A time says by itself which night a report belongs to.
             source.place = (
-                self.place if source.glance.time or source.glance.format.dated else place_of(widest)
+                self.place
+                if source.detected.time or source.detected.format.dated
+                else folder_hash(widest)
             )
             source.origin = _origin(source, root)
-            source.repeated = openings[top, source.glance.opening or ""] > 1
+            source.repeated = openings[top, source.detected.opening or ""] > 1
 
 
-def _origin(source: Source, root: Path) -> str:
+def _origin(source: ReportFile, root: Path) -> str:
     # A gathered source is named after its folder, and an unpacked one after its zip.
     path = Path(os.path.normpath(Path.cwd() / source.name))
-    return origin_in(root, path if source.glance.format.gathers else path.parent)
+    return origin_hash(root, path if source.detected.format.gathers else path.parent)
 
 
 def _content_hash(files: list[Path]) -> str:
@@ -281,3 +293,21 @@ def unreadable_reason(error: ReportError | OSError) -> str:
         else "check the path and its permissions"
     )
     return f"{(error.strerror or str(error)).lower()}: {step}"
+
+
+def folder_hash(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
+
+
+def origin_hash(root: Path, folder: Path) -> str:
+    """From the repository's root, which is the same on every machine."""
+    return _hash_without_run_numbers(
+        folder.relative_to(root) if folder.is_relative_to(root) else folder
+    )
+
+
+@lru_cache(maxsize=1024)
+def _hash_without_run_numbers(folder: PurePath) -> str:
+    """Equal for `api/run-1` and `api/run-2`, and not for `api` and `web`."""
+    parts = (_RUN_NUMBER.sub("", part.lower()).replace(".zip", "") for part in folder.parts)
+    return folder_hash(Path(*(word for part in parts for word in re.findall(r"[^\W_]+", part))))

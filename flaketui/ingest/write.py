@@ -1,12 +1,14 @@
-"""Hands new reports to `decide` with the stored runs around them, and writes what it plans."""
+"""Writes reports in batches: loads the nearby stored runs, calls `decide`, and stores its plan."""
 
-from collections.abc import Iterator
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from time import monotonic
 from typing import NamedTuple
 
-from flaketui.ingest.decide import Decision, Plan, decide
+from flaketui.ingest.decide import Decision, ImportPlan, decide
 from flaketui.ingest.decide.grouping import CLOSE_IN_TIME, RUNS_TRIED, Namesakes, PlannedRun
 from flaketui.ingest.decide.layout import Placement, lay_out
-from flaketui.ingest.decide.pending import Location, PendingReport
+from flaketui.ingest.decide.pending import PendingReport, StoredKeys
 from flaketui.ingest.decide.twins import SAME_MOMENT
 from flaketui.model import ReportRecord, same_commit
 from flaketui.readers import FORMATS
@@ -15,15 +17,19 @@ from flaketui.store.writes import ResultWriter
 
 _StoredRuns = dict[int, list[PendingReport]]
 
+MOST_RESULTS = 50_000
+MOST_SECONDS = 1.0
+MOST_FILE_BYTES = 64 * 2**20
 
-class Written(NamedTuple):
+
+class WriteOutcome(NamedTuple):
     decisions: list[tuple[Decision, int]]
     """Each with the key of a report of its run. A run's own key may change later."""
     namesakes: list[Namesakes]
     results_loaded: int
 
 
-def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written:
+def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> WriteOutcome:
     """Call it inside the writer's transaction."""
     stored: _StoredRuns = {}
     plan = _plan(writer, reports, stored)
@@ -51,13 +57,13 @@ def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written
                     results = [results[index] for index in indexes]
                 positions = indexes if report.in_order else None
                 writer.add_results(written[report], (environment, copy, repeat), results, positions)
-        keys.update((each.identity, Location(*where[:2])) for each, where in written.items())
+        keys.update((each.identity, StoredKeys(*where[:2])) for each, where in written.items())
 
     homes = dict(keys.values())
     for key, tests in labelled.items():
         moved = {test: homes[report] for test, report in tests.items()}
         writer.move_labels(key, moved, keys[stored[key][0].identity].run)
-    return Written(
+    return WriteOutcome(
         [
             (each, keys.get(each.report.identity, keys[each.run.reports[0].identity]).key)
             for each in plan.decisions
@@ -72,7 +78,7 @@ def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written
     )
 
 
-def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRuns) -> Plan:
+def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRuns) -> ImportPlan:
     """A run that changes can change its neighbours, so they are loaded until none is left."""
     near = _runs_near(writer.reports, [each.record for each in reports])
     while True:
@@ -80,7 +86,7 @@ def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRun
             stored[run] = [
                 PendingReport(
                     f"the stored {record.source}", record, results, record.metadata,
-                    stored=Location(key, run),
+                    stored=StoredKeys(key, run),
                 )
                 for (key, _, record), results in writer.loader.load(run)
             ]  # fmt: skip
@@ -155,3 +161,48 @@ def _only_grows(run: PlannedRun, placements: list[Placement], stored: _StoredRun
     return _keeps_a_stored_run(run, stored) and not any(
         each.contested and not each.report.stored for each in placements
     )
+
+
+class WriteBatch:
+    """Reports waiting to be written in one transaction.
+
+    Parsing happens outside the write lock. The batch's size bounds memory use, and how long other
+    importers wait for the lock.
+    """
+
+    def __init__(self, writer: ResultWriter, on_written: Callable[[WriteOutcome], None]) -> None:
+        self.writer = writer
+        self._on_written = on_written
+        self._reports: list[PendingReport] = []
+        self._extra_writes: list[Callable[[], None]] = []
+        self._results = self._file_bytes = self._results_loaded = 0
+        self._started = monotonic()
+
+    def add(
+        self, reports: Iterable[PendingReport], extra_write: Callable[[], None], file_bytes: int = 0
+    ) -> None:
+        """`extra_write` stores what belongs with the reports, in the same transaction."""
+        for report in reports:
+            self._reports.append(report)
+            self._results += len(report.results)
+        self._extra_writes.append(extra_write)
+        self._file_bytes += file_bytes
+        due = self._results >= MOST_RESULTS or monotonic() - self._started > MOST_SECONDS
+        # A batch outgrows the stored results that the last one had to load, or a run of many
+        # files would be loaded again and again.
+        if (due and self._results >= self._results_loaded) or self._file_bytes > MOST_FILE_BYTES:
+            self.write()
+
+    def write(self) -> None:
+        if self._extra_writes:
+            with self.writer.transaction():
+                written = write_reports(self.writer, self._reports)
+                for write in self._extra_writes:
+                    write()
+            self._on_written(written)
+            self._results_loaded = written.results_loaded
+            del written
+        self._reports, self._extra_writes = [], []
+        self._results = self._file_bytes = 0
+        gc.collect(0)
+        self._started = monotonic()

@@ -1,0 +1,363 @@
+"""Decides each report's metadata: its run id, commit, branch, time and environment.
+
+Flags come first, then what the report states, then CI and git. CI and git describe only a run that
+was just made on this machine, so most of this module decides whether a report is from such a run.
+"""
+
+import hashlib
+import json
+import re
+import socket
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path, PurePath
+
+from flaketui.analysis.builds import HOST_JOB
+from flaketui.ingest.ci import ci_metadata, doubtful_commit, in_ci
+from flaketui.ingest.decide.duplicates import FINGERPRINT_PREFIX, claims_differ
+from flaketui.ingest.decide.grouping import CLOSE_IN_TIME
+from flaketui.ingest.decide.overlap import are_different_suites
+from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.discover import ReportFile, origin_hash
+from flaketui.model import Environment, Report, ReportRecord, RunMetadata, branch_name, same_commit
+from flaketui.platforms import system_in
+from flaketui.readers import ADAPTER_LOGS, FORMATS
+from flaketui.redaction import clean_name
+from flaketui.remotes.github.events import Event
+from flaketui.times import DAY, HOUR, MINUTE, SECOND
+from flaketui.workspace.git import Commit, Repository, root_of
+
+RECENT = 3 * HOUR
+JUST_NOW = 5 * MINUTE
+# Clocks differ a little, and a report is written a while after its last test.
+_SLACK = 10 * MINUTE
+_IN_LOCAL_TIME = ("junit", "nunit")
+
+
+@dataclass
+class ImportContext:
+    now: int
+    folder: Path
+    variables: Mapping[str, str]
+
+    def __getstate__(self) -> dict[str, object]:
+        """`os.environ` itself cannot be sent to another process."""
+        return vars(self) | {"variables": dict(self.variables)}
+
+    @cached_property
+    def ci(self) -> RunMetadata | None:
+        return ci_metadata(self.variables, self._event)
+
+    @cached_property
+    def doubtful_commit(self) -> str | None:
+        """Git and the report repeat what CI checked out, so their word for it counts no more."""
+        return doubtful_commit(self.variables, self._event)
+
+    def stated_by(self, report: Report) -> RunMetadata:
+        """What the report says of its run, less what CI shows to be wrong."""
+        stated, recorded = report.metadata, report.variables or {}
+        if then := ci_metadata(recorded):
+            if self.ci and self.ci.run_id == then.run_id and self.ci.url == then.url:
+                then = self.ci  # It is this very job, whose event we can read as well.
+            else:
+                stated = _without(stated, doubtful_commit(recorded))
+            stated = RunMetadata(run_id=stated.run_id).over(then).over(replace(stated, dirty=None))
+        elif report.variables is not None:
+            stated = replace(stated, kind="ci" if in_ci(recorded) else "local")
+        build = self.ci if self.ci and self._is_this_build(stated) else None
+        if build or not self.ci:
+            stated = _without(stated, self.doubtful_commit)
+        # Reporters give a fork's branch by its bare name, which may be the trunk's.
+        if build and (stated.commit or stated.url) and re.search(":|^pull/", build.branch or ""):
+            stated = replace(stated, branch=build.branch)
+        return stated
+
+    def metadata_for(self, source: ReportFile, report: Report) -> RunMetadata:
+        if not self.is_recent(source.written_at) or not self._is_this_build(report.metadata):
+            return RunMetadata()
+        if report.metadata.started_at is None:
+            return self._for_undated(source, report)
+        started_at = self._by_this_clock(report)
+        if started_at is None:
+            return RunMetadata()
+        ended_at = started_at + (report.duration_ms or 0)
+        # A download is written long after it ended, and names another machine. So does a
+        # container on this machine, but that one has only just ended.
+        here = source.written_at - ended_at <= _SLACK and (
+            self.now - ended_at <= JUST_NOW or not self._names_another_machine(report)
+        )
+        if self.ci:
+            if self._head and (self._head.committed_at or 0) > ended_at + _SLACK:
+                return RunMetadata()
+            return self._build.over(self._machine) if here else self._build
+        return self._checkout(source).over(self._machine) if here else RunMetadata()
+
+    def is_recent(self, moment: int) -> bool:
+        return -_SLACK <= self.now - moment <= RECENT
+
+    def _for_undated(self, source: ReportFile, report: Report) -> RunMetadata:
+        """A copied file is new too, so it takes more to believe that this one was made here."""
+        path, repository = source.path, self._repository
+        inside = path and repository and path.resolve().is_relative_to(repository.root)
+        if source.repeated or (path and inside and path.resolve() in self._tracked):
+            return RunMetadata()
+        made = replace(self._machine, started_at=source.written_at - (report.duration_ms or 0))
+        if self.ci:
+            return self._build.over(made)
+        if inside and not self._names_another_machine(report):
+            return self._checkout(source).over(made)
+        return RunMetadata()
+
+    def _by_this_clock(self, report: Report) -> int | None:
+        """The start of a recent report. Many runners write local time and name no zone."""
+        stated = report.metadata.started_at or 0
+        offsets = {0, time.localtime(self.now / SECOND).tm_gmtoff * SECOND}
+        for offset in offsets if report.format in _IN_LOCAL_TIME else {0}:
+            start = stated - offset
+            if (
+                start <= self.now + _SLACK
+                and self.now - start - (report.duration_ms or 0) <= RECENT
+            ):
+                return start
+        return None
+
+    def _is_this_build(self, stated: RunMetadata) -> bool:
+        if not stated.commit and not stated.url:
+            return True
+        if not self.ci:
+            return not stated.url and same_commit(stated.commit, self._git.commit)
+        if stated.build and self.ci.build:
+            return stated.build == self.ci.build
+        if stated.url and stated.url == self.ci.url:
+            return True
+        return same_commit(stated.commit, self._build.commit)
+
+    def _names_another_machine(self, report: Report) -> bool:
+        ours = {socket.gethostname().lower().partition(".")[0], "localhost", ""}
+        return (report.host or "").lower().partition(".")[0] not in ours or bool(
+            report.folder and not Path(report.folder).is_dir()
+        )
+
+    def _checkout(self, source: ReportFile) -> RunMetadata:
+        moved_at = self._head_moved_at
+        if moved_at and moved_at > source.written_at + 2 * SECOND:
+            return RunMetadata()
+        return self._git
+
+    @cached_property
+    def _tracked(self) -> set[Path]:
+        repository = self._repository
+        return {repository.root / name for name in repository.tracked()} if repository else set()
+
+    @cached_property
+    def _build(self) -> RunMetadata:
+        ci, git = self.ci or RunMetadata(), _without(self._git, self.doubtful_commit)
+        if git.commit and same_commit(ci.commit, git.commit):
+            ci = replace(ci, merged=None)  # The checkout shows that nothing was merged in.
+        return ci.over(git)
+
+    @cached_property
+    def _event(self) -> Event:
+        return Event.read(self.variables.get("GITHUB_EVENT_PATH"))
+
+    @cached_property
+    def _machine(self) -> RunMetadata:
+        return RunMetadata(
+            os=system_in(sys.platform), kind="ci" if in_ci(self.variables) else "local"
+        )
+
+    @cached_property
+    def _git(self) -> RunMetadata:
+        if not self._repository or not self._head:
+            return RunMetadata()
+        return RunMetadata(
+            commit=self._head.id,
+            # A CI job that edits its checkout does so the same way each time.
+            dirty=None if self.ci else self._repository.is_dirty(),
+            branch=branch_name(self._repository.branch()),
+            subject=self._head.subject,
+            author=self._head.author,
+            default_branch=branch_name(self._repository.default_branch()),
+        )
+
+    @cached_property
+    def _repository(self) -> Repository | None:
+        root = root_of(self.folder.resolve())
+        return Repository(root) if root else None
+
+    @cached_property
+    def _head(self) -> Commit | None:
+        return self._repository.head() if self._repository else None
+
+    @cached_property
+    def _head_moved_at(self) -> int | None:
+        return self._repository.head_moved_at() if self._repository else None
+
+
+def _without(metadata: RunMetadata, commit: str | None) -> RunMetadata:
+    """Less the commit and all that describes it, if it has that one."""
+    if not (commit and metadata.commit and same_commit(metadata.commit, commit)):
+        return metadata
+    return replace(metadata, commit=None, branch=None, dirty=None, subject=None, author=None)
+
+
+@dataclass
+class MetadataResolver:
+    flags: RunMetadata
+    context: ImportContext
+
+    def adds_nothing(self, source: ReportFile, stored: list[ReportRecord]) -> bool:
+        """Given the records of the same bytes: nothing in the report could change the answer."""
+        recent = self.context.is_recent(source.written_at)
+        return any(
+            not (recent and self._ran_again(source, record))
+            and self.flags.over(record.metadata) == record.metadata
+            for record in stored
+        )
+
+    def is_left_over(self, source: ReportFile, stored: list[ReportRecord]) -> bool:
+        """The file is stored as another run than the flags name, and was not written anew."""
+        return bool(stored) and all(
+            claims_differ(self.flags, record) and not _written_anew(source, record)
+            for record in stored
+        )
+
+    def resolve(
+        self,
+        source: ReportFile,
+        report: Report,
+        content_hash: str,
+        stored: list[ReportRecord],
+        just_made: bool,
+    ) -> PendingReport:
+        """Flags, CI and git describe the run that was `just_made`, and no earlier one."""
+        flags = self.flags if just_made else self._flags_for_earlier_runs(stored)
+        stated = self.context.stated_by(report)
+        ambient = RunMetadata()
+        if just_made:
+            ambient = self.context.metadata_for(source, replace(report, metadata=stated))
+        if stated.branch and stated.branch.startswith("pull/") and ambient.branch:
+            stated = replace(stated, branch=None)
+        metadata = flags.over(stated).over(ambient)
+        if report.host and not metadata.job:
+            metadata = replace(metadata, job=f"{HOST_JOB}{_hash(report.host)[:8]}")
+        if flags.commit:
+            metadata = replace(metadata, dirty=None)
+        if flags.run_id:
+            metadata = replace(metadata, build=flags.build)
+        length = report.duration_ms or 0
+        begins = source.written_at - length if metadata.started_at is None else metadata.started_at
+        record = ReportRecord(
+            content_hash=content_hash,
+            fingerprint=None if report.metadata.started_at is None else _fingerprint(report),
+            source=clean_name(PurePath(source.name).name),
+            place=source.place,
+            format=report.format,
+            richness=FORMATS[report.format].richness,
+            begins=begins,
+            ends=begins + length,
+            imported_at=self.context.now,
+            error=report.error,
+            metadata=metadata,
+            runner=report.runner,
+            origin=self._origin(source, report),
+            parameters=report.parameters,
+        )
+        claims = flags.over(RunMetadata(commit=stated.commit))
+        if ambient != RunMetadata() and not flags.run_id:
+            earlier = stored or ([record] if record.fingerprint else [])
+            if all(self._ran_again(source, each) for each in earlier):
+                claims = claims.over(
+                    RunMetadata(metadata.run_id, metadata.build, metadata.commit, os=metadata.os)
+                )
+        return PendingReport(source.name, record, report.results, claims, report.in_order)
+
+    def _origin(self, source: ReportFile, report: Report) -> str:
+        """An adapter's log lies in a temporary folder, and names the one that the tests ran in."""
+        if report.format not in ADAPTER_LOGS or not report.folder:
+            return source.origin
+        here = self.context.folder.resolve()
+        return origin_hash(root_of(here) or here, Path(report.folder))
+
+    def _flags_for_earlier_runs(self, stored: list[ReportRecord]) -> RunMetadata:
+        """What holds for a folder's whole history: its environment, and a branch given alone."""
+        if stored:
+            return RunMetadata()
+        branch = None if names_one_run(self.flags) else self.flags.branch
+        return replace(
+            self.flags,
+            run_id=None,
+            build=None,
+            commit=None,
+            url=None,
+            started_at=None,
+            branch=branch,
+        )
+
+    def _ran_again(self, source: ReportFile, earlier: ReportRecord) -> bool:
+        """Whether the same bytes could be a new run, rather than a file left from an old one."""
+        if self.context.ci and self.context.now - earlier.ends <= JUST_NOW:
+            return True
+        return _written_anew(source, earlier)
+
+
+def names_one_run(flags: RunMetadata) -> bool:
+    return bool(flags.run_id or flags.commit or flags.url or flags.started_at)
+
+
+def _written_anew(source: ReportFile, earlier: ReportRecord) -> bool:
+    """Only an undated report can come out the same twice."""
+    return earlier.fingerprint is None and source.written_at > earlier.ends
+
+
+def _fingerprint(report: Report) -> str:
+    """Fingerprints are stored, so a change to what goes into one needs a new prefix."""
+    tests, environments, outcomes, durations, details, *_ = (
+        list(zip(*report.results, strict=True)) or [()] * 5
+    )
+    stated, places = report.metadata, dict.fromkeys(each for each, _ in groupby(environments))
+    said = [
+        report.format, report.host, report.duration_ms, report.error,
+        stated.started_at, stated.run_id, stated.build, stated.commit, stated.branch,
+        "".join(map(itemgetter(0), tests)),
+        [sorted(each.pairs.items()) for each in places],
+        "".join(outcomes),
+        durations,
+        [[each.status, each.message] for detail in filter(None, details) for each in detail],
+    ]  # fmt: skip
+    return FINGERPRINT_PREFIX + _hash(json.dumps(said))[:32]
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+class NewestRun:
+    """Show it the reports of one import, newest first."""
+
+    def __init__(self, has_run_id: bool) -> None:
+        # With an id the reports are one run's jobs, which may wait long in a queue.
+        self._pause = RECENT if has_run_id else CLOSE_IN_TIME
+        self._begins: int | None = None
+        self._tests: dict[str, set[tuple[str, Environment]]] = defaultdict(set)
+
+    def holds(self, source: ReportFile, report: Report) -> bool:
+        length = report.duration_ms or 0
+        begins = report.metadata.started_at or source.written_at - length
+        pause = 0 if self._begins is None else self._begins - begins - length
+        tests, later = (
+            {(each[0][0], each[1]) for each in report.results},
+            self._tests[source.origin],
+        )
+        another_suite = are_different_suites(len(tests), len(later), len(tests & later))
+        if pause > DAY or (pause > self._pause and not another_suite):
+            return False
+        self._begins = min(begins, self._begins or begins)
+        later.update(tests)
+        return True
