@@ -6,9 +6,8 @@ from rich.text import Text
 from flaketui.analysis.reasons import progress, reason_for
 from flaketui.model import MARKS, Attempt, Run
 from flaketui.present import wording
-from flaketui.present.chart import chart, steps_that_fit
+from flaketui.present.history_lines import history_lines
 from flaketui.present.table import fit
-from flaketui.present.timeline import timeline
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
 from flaketui.views.changes import ChangeRow, changes_of
@@ -17,7 +16,6 @@ from flaketui.views.errors import Group, families
 from flaketui.views.results import ResultRow
 from flaketui.views.runs import RunRow
 from flaketui.views.selection import Selection, TestRow, full_name
-from flaketui.views.trend import series
 
 
 def quiet(text: str) -> Text:
@@ -52,13 +50,8 @@ def identity_line(row: TestRow) -> Text:
     return quiet(" · ".join(filter(None, (" ".join(row.owners), place, row.test.test_id))))
 
 
-def strips(row: TestRow, width: int) -> list[Text]:
-    """A line an environment, all on one time axis, with the newest result on the right."""
-    return timeline(row, width).lines
-
-
 def why_lines(row: TestRow) -> list[Text]:
-    """What makes it fail, and how each environment stands."""
+    """What makes the test fail, and each environment's verdict and chance of failing next."""
     found = row.assessment
     lines = [Text(str(each), "flaky") for each in conditions_of(row)]
     if lines:
@@ -90,11 +83,11 @@ def _chance(chance: float | None) -> str:
 def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
     """One test's errors, and the tests that fail with it."""
     row = selection.tests[0]
-    everyone = row.snapshot.tests_by_family
+    tests_by_family = row.snapshot.tests_by_family
     lines = []
     found = families(selection)
     for family in found:
-        others = len(everyone[family.name]) - 1
+        others = len(tests_by_family[family.name]) - 1
         note = (
             "outage"
             if family.in_outages == family.failures
@@ -121,18 +114,8 @@ def error_lines(selection: Selection, width: int, height: int) -> list[Text]:
     return lines or [quiet("No failures in this window.")]
 
 
-def trend_lines(selection: Selection, width: int, height: int) -> tuple[str, list[Text]]:
-    """With the unit of its steps."""
-    found = series(selection, steps_that_fit(width))
-    if sum(rate is not None for rate in found.rates) < 2:
-        return found.unit, [quiet("A trend needs a second run. Import one with `flaketui import`.")]
-    if height < 5 or width < 24:
-        return found.unit, [wording.sparkline(found.rates)]
-    return found.unit, chart(found, width, min(height, 24))
-
-
 def group_lines(group: Group, width: int) -> list[Text]:
-    """Its tests, and whether they have one cause."""
+    """An error group's tests, and whether they seem to share a cause."""
     lines = []
     if len(group.members) > 1:
         lines.append(Text(f"{len(group.members)} kinds of error, which may have different causes."))
@@ -144,7 +127,7 @@ def group_lines(group: Group, width: int) -> list[Text]:
     return lines + [
         Text.assemble(
             (f"{failures:>4}× ", "flaky"),
-            fit(Text(wording.short_name(tests[test])), width - 6, True),
+            fit(Text(wording.short_name(tests[test])), width - 6, keep_end=True),
         )
         for test, failures in list(group.tests.items())[:500]
     ]
@@ -196,7 +179,9 @@ def attempt_lines(attempt: Attempt, row: ResultRow) -> list[Text]:
     lines, execution = message_lines(attempt.message), row.execution
     if attempt.status == "failed" and not lines:
         lines = [quiet("The report holds no message for this attempt.")]
-    lines += [Text()] * bool(lines) + trace_lines(attempt, row)
+    if lines:
+        lines.append(Text())
+    lines += trace_lines(attempt, row)
     raw = f" (reported as {attempt.raw_status})" if attempt.raw_status else ""
     took = "" if attempt.duration_ms is None else f" in {wording.duration(attempt.duration_ms)}"
     lines.append(labelled("Status", f"{attempt.status}{raw}{took}"))
@@ -240,4 +225,4 @@ def about_test(row: TestRow, width: int) -> list[Text]:
         lines.append(labelled("Verify", row.burn_in))
     if row.troubled and (chance := row.assessment.fail_chance) is not None:
         lines.append(labelled("Forecast", f"{wording.percent(chance)} to fail its next trunk run"))
-    return lines + strips(row, width)
+    return lines + history_lines(row, width).lines

@@ -1,20 +1,20 @@
-"""The pages behind the number keys."""
+"""The pages that list tests, and the Errors and Matrix pages, which open such lists."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
 
 from flaketui.analysis.grid import ran
 from flaketui.model import PASSED, Test
 from flaketui.platforms import OS_NAME
-from flaketui.present import columns, details, wording
+from flaketui.present import chart, columns, details, wording
 from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import fit
 from flaketui.text import count
-from flaketui.tui.page import Drawing, Listing, Page, Pane, Spot, TextPage
-from flaketui.tui.result_pages import HISTORY_PANE, about_test, open_results
+from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
+from flaketui.tui.pages.results import HISTORY_PANE, for_selected_test, open_results
 from flaketui.views import changes, errors, heatmap, plan, slow, tests
 from flaketui.views.filters import UNKNOWN
 from flaketui.views.long_broken import fold, folded, is_long_broken, long_broken_among
@@ -24,39 +24,52 @@ if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
 
 
-def trend_drawing(selection: Selection, width: int, height: int) -> Drawing:
-    unit, lines = details.trend_lines(selection, width, height)
-    return Drawing(lines, f"failed or flaked, by {unit}")
+def rate_chart_content(selection: Selection, width: int, height: int) -> PaneContent:
+    drawn = chart.rate_chart(selection, width, height)
+    return PaneContent(drawn.lines, drawn.title)
+
+
+def _duration_chart_content(selection: Selection, width: int, height: int) -> PaneContent:
+    drawn = chart.duration_chart(selection, width, height)
+    return PaneContent(drawn.lines, drawn.title)
 
 
 _MATRIX_PANE = Pane(
     "Environments",
-    about_test(lambda _, only, *size: Drawing(matrix_lines(only, *size))),
-    lambda spot: MatrixPage(spot.row.test),
+    for_selected_test(lambda _, only, *size: PaneContent(matrix_lines(only, *size))),
+    lambda cursor: MatrixPage(cursor.row.test),
     share=2,
 )
 _ERRORS_PANE = Pane(
     "Errors",
-    about_test(lambda _, only, *size: Drawing(details.error_lines(only, *size))),
-    lambda spot: ErrorsPage(spot.row.test),
+    for_selected_test(lambda _, only, *size: PaneContent(details.error_lines(only, *size))),
+    lambda cursor: ErrorsPage(cursor.row.test),
 )
-_WHY_PANE = Pane("Why", about_test(lambda row, *_: Drawing(details.why_lines(row))), open_results)
+_WHY_PANE = Pane(
+    "Why", for_selected_test(lambda row, *_: PaneContent(details.why_lines(row))), open_results
+)
 _TREND_PANE = Pane(
-    "Trend", about_test(lambda _, only, *size: trend_drawing(only, *size)), open_results
+    "Trend", for_selected_test(lambda _, only, *size: rate_chart_content(only, *size)), open_results
+)
+_DURATION_PANE = Pane(
+    "Duration",
+    for_selected_test(lambda _, only, *size: _duration_chart_content(only, *size)),
+    open_results,
+    share=3,
 )
 
 
-class _ListOfTests(Page):
+class _TestListPage(ExplorerPage):
     panes: tuple[Pane, ...] = (HISTORY_PANE, _MATRIX_PANE, _WHY_PANE, _ERRORS_PANE, _TREND_PANE)
 
     def identity(self, row: Any) -> object:
         return row.test.test_id
 
-    def open(self, spot: Spot) -> Page:
-        return open_results(spot)
+    def open(self, cursor: Cursor) -> ExplorerPage:
+        return open_results(cursor)
 
 
-class TestsPage(_ListOfTests):
+class TestsPage(_TestListPage):
     sorts = tuple(tests.SORTS)
 
     def __init__(
@@ -78,11 +91,14 @@ class TestsPage(_ListOfTests):
             wording.headline(selection, with_size=False), shown, rows, "No test failed here."
         )
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
-        return long_broken_among(selection.whole).__contains__
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
+        long_broken = long_broken_among(selection.whole)
+        return lambda row: row in long_broken
 
 
-class _AboutOneOrAll(Page):
+class _OneTestOrAllPage(ExplorerPage):
+    """About the given test, or with none about all the selected tests."""
+
     def __init__(self, name: str, test: Test | None) -> None:
         self.name = f"{name} of {wording.short_name(test)}" if test else name
         self._test = test
@@ -94,27 +110,27 @@ class _AboutOneOrAll(Page):
         return selection.whole.only([row.key] if row else [])
 
 
-class ErrorsPage(_AboutOneOrAll):
+class ErrorsPage(_OneTestOrAllPage):
     sorts = ("failures", "tests", "recent")
-    has_words = True
-    folds = "error"
+    searches_rows = True
+    row_noun = "error"
 
     def __init__(self, test: Test | None = None) -> None:
         super().__init__("Errors", test)
         self.panes = (
             Pane(
                 "Tests",
-                lambda spot, width, _: Drawing(details.group_lines(spot.row, width)),
+                lambda cursor, width, _: PaneContent(details.group_lines(cursor.row, width)),
                 self.open,
             ),
             Pane(
                 "Signatures",
-                lambda spot, width, _: Drawing(details.signature_lines(spot.row, width)),
+                lambda cursor, width, _: PaneContent(details.signature_lines(cursor.row, width)),
                 self.open,
             ),
             Pane(
                 "Example",
-                lambda spot, *_: Drawing(details.message_lines(spot.row.example)),
+                lambda cursor, *_: PaneContent(details.message_lines(cursor.row.example)),
                 self._example,
             ),
         )
@@ -130,48 +146,55 @@ class ErrorsPage(_AboutOneOrAll):
         )
         return Listing(title, VIEWS["errors"].columns, rows, VIEWS["errors"].empty)
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
-        old = {row.key for row in long_broken_among(selection.whole)}
-        return lambda group: all(test in old for _, test in group.hits)
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
+        long_broken = {row.key for row in long_broken_among(selection.whole)}
+        return lambda group: all(test in long_broken for _, test in group.hits)
 
     def identity(self, row: Any) -> object:
         return row.name
 
-    def open(self, spot: Spot) -> Page:
-        family, struck = spot.row.family, list(spot.row.tests)
-        if not spot.row.members:
-            return TestsPage(spot.row.name, lambda _: struck)
+    def open(self, cursor: Cursor) -> ExplorerPage:
+        family, affected = cursor.row.family, list(cursor.row.tests)
+        if not cursor.row.members:
+            return TestsPage(cursor.row.name, lambda _: affected)
         return TestsPage(
             family, lambda selection: selection.snapshot.tests_by_family.get(family, ())
         )
 
-    def words(self, row: Any) -> str:
+    def searchable_text(self, row: Any) -> str:
         return " ".join(each.name for each in (row, *row.members))
 
-    def explains(self, spot: Spot) -> bool:
+    def can_explain(self, cursor: Cursor) -> bool:
         return True
 
-    def facts(self, spot: Spot) -> "Facts":
+    def facts(self, cursor: Cursor) -> "Facts":
         from flaketui.advice.facts import about_group
 
-        return about_group(spot.selection, spot.row)
+        return about_group(cursor.selection, cursor.row)
 
-    def _example(self, spot: Spot) -> Page:
-        lines = details.message_lines(spot.row.example)
+    def _example(self, cursor: Cursor) -> ExplorerPage:
+        lines = details.message_lines(cursor.row.example)
         return TextPage("Example", lambda: lines)
 
-    def copied(self, spot: Spot) -> str | None:
-        example: str | None = spot.row.example
+    def copied(self, cursor: Cursor) -> str | None:
+        example: str | None = cursor.row.example
         return example
 
 
-class MatrixPage(_AboutOneOrAll):
-    short = True
-    cells = True
+class _TestInCell(NamedTuple):
+    row: TestRow
+    bad: int
+    """Results that failed or flaked."""
+    results: int
+
+
+class MatrixPage(_OneTestOrAllPage):
+    has_few_rows = True
+    selects_cells = True
 
     def __init__(self, test: Test | None = None) -> None:
         super().__init__("Matrix", test)
-        self.panes = (Pane("Tests", self._worst, self.open),)
+        self.panes = (Pane("Tests", self._tests_pane, self.open),)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         view = VIEWS["heatmap"]
@@ -181,32 +204,31 @@ class MatrixPage(_AboutOneOrAll):
     def identity(self, row: Any) -> object:
         return row.value
 
-    def _worst(self, spot: Spot, width: int, _: int) -> Drawing:
-        cell = spot.row.cells[spot.cell]
+    def _tests_pane(self, cursor: Cursor, width: int, _: int) -> PaneContent:
+        cell = cursor.row.cells[cursor.cell]
         if cell is None:
-            return Drawing([details.quiet("No test ran in this environment.")])
+            return PaneContent([details.quiet("No test ran in this environment.")])
         lines = []
-        worst = sorted(self._counted(spot.selection, cell), key=lambda each: -each[0])
-        worst, old = fold(worst, lambda each: is_long_broken(each[2]))
-        for bad, results, row in worst[:500]:
+        worst = sorted(self._failing_tests(cursor.selection, cell), key=lambda each: -each.bad)
+        worst, long_broken = fold(worst, lambda each: is_long_broken(each.row))
+        for row, bad, results in worst[:500]:
             where = f"  {row.assessment.where}" if row.assessment.where else ""
             name = fit(
                 Text(wording.short_name(row.test)), max(width - 17 - len(where), 8), keep_end=True
             )
             share = f"{wording.fraction(bad, results):>9} {wording.percent(bad, results):>5}  "
             lines.append(Text.assemble((share, "flaky"), name, (where, "heading")))
-        lines[:0] = [details.quiet(f"Not listed: {folded(len(old))}.")] * bool(old)
+        if long_broken:
+            lines.insert(0, details.quiet(f"Not listed: {folded(len(long_broken))}."))
         if cell.values == (None, None):
             lines[:0] = [details.quiet(NO_MATRIX), Text()]
-        return Drawing(
+        return PaneContent(
             lines or [details.quiet("No test failed here.")],
             " ".join(filter(None, cell.values)),
-            heat_legend(spot.row.steps),
+            heat_legend(cursor.row.steps),
         )
 
-    def _counted(
-        self, selection: Selection, cell: heatmap.Cell
-    ) -> Iterable[tuple[int, int, TestRow]]:
+    def _failing_tests(self, selection: Selection, cell: heatmap.Cell) -> Iterable[_TestInCell]:
         histories = [
             each
             for each in selection.snapshot.grid.histories
@@ -215,24 +237,22 @@ class MatrixPage(_AboutOneOrAll):
         for row in self._narrow(selection).tests:
             marks = b"".join(history.row(row.key) for history in histories)
             if bad := ran(marks) - marks.count(PASSED):
-                yield bad, ran(marks), row
+                yield _TestInCell(row, bad, ran(marks))
 
-    def open(self, spot: Spot) -> Page | None:
-        cell = spot.row.cells[spot.cell]
+    def open(self, cursor: Cursor) -> ExplorerPage | None:
+        cell = cursor.row.cells[cursor.cell]
         if cell is None:
             return None
+        keys = [*cell.axes, "os"] if OS_NAME in cell.axes else cell.axes
         return TestsPage(
             " ".join(filter(None, cell.values)) or "Failing",
-            lambda selection: (row.key for _, _, row in self._counted(selection, cell)),
-            scope=" ".join(
-                f'env.{key}:"{cell.shared.get(key, UNKNOWN)}"'
-                for key in (*cell.axes, *("os",) * (OS_NAME in cell.axes))
-            ),
+            lambda selection: (each.row.key for each in self._failing_tests(selection, cell)),
+            scope=" ".join(f'env.{key}:"{cell.shared.get(key, UNKNOWN)}"' for key in keys),
         )
 
 
-def _advice(spot: Spot, *_: int) -> Drawing:
-    row: plan.PlanRow = spot.row
+def _advice(cursor: Cursor, *_: int) -> PaneContent:
+    row: plan.PlanRow = cursor.row
     lines = [Text.assemble((row.action.capitalize(), "heading"), ". ", row.reason)]
     if row.entry:
         lines.append(
@@ -245,10 +265,10 @@ def _advice(spot: Spot, *_: int) -> Drawing:
     if row.row and row.row.assessment.verdict == "flaky" and row.row.burn_in:
         lines.append(details.labelled("Verify", row.row.burn_in))
     owners = " ".join(row.row.owners) if row.row else ""
-    return Drawing(lines, wording.short_name(row.test), owners)
+    return PaneContent(lines, wording.short_name(row.test), owners)
 
 
-class PlanPage(_ListOfTests):
+class PlanPage(_TestListPage):
     name = "Plan"
     panes = (
         Pane("Advice", _advice, open_results, share=2),
@@ -264,13 +284,14 @@ class PlanPage(_ListOfTests):
         title = " · ".join(f"{actions.count(each)} to {each}" for each in dict.fromkeys(actions))
         return Listing(title or "Plan", VIEWS["plan"].columns, rows, VIEWS["plan"].empty)
 
-    def is_old(self, selection: Selection) -> Callable[[Any], bool]:
-        old = long_broken_among(selection.whole)
-        return lambda row: row.row in old and not row.entry
+    def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
+        long_broken = long_broken_among(selection.whole)
+        return lambda row: row.row in long_broken and not row.entry
 
 
-class SlowPage(_ListOfTests):
+class SlowPage(_TestListPage):
     name = "Slow"
+    panes = (_DURATION_PANE, HISTORY_PANE, _MATRIX_PANE, _WHY_PANE, _ERRORS_PANE)
     sorts = ("mean", "p95", "max", "total")
 
     def listing(self, selection: Selection, sort: str) -> Listing:
@@ -278,13 +299,18 @@ class SlowPage(_ListOfTests):
         return Listing(VIEWS["slow"].title, VIEWS["slow"].columns, rows, VIEWS["slow"].empty)
 
 
-class ChangesPage(_ListOfTests):
+def _chart_of_change(cursor: Cursor, width: int, height: int) -> PaneContent:
+    pane = _DURATION_PANE if cursor.row.change.kind == "slower" else _TREND_PANE
+    return pane.draw(cursor, width, height)
+
+
+class ChangesPage(_TestListPage):
     name = "Changes"
     panes = (
         Pane(
             "Suspects",
-            lambda spot, *_: Drawing(
-                details.change_lines(spot.row), wording.short_name(spot.row.test)
+            lambda cursor, *_: PaneContent(
+                details.change_lines(cursor.row), wording.short_name(cursor.row.test)
             ),
             open_results,
             share=2,
@@ -292,15 +318,16 @@ class ChangesPage(_ListOfTests):
         HISTORY_PANE,
         _WHY_PANE,
         _ERRORS_PANE,
-        _TREND_PANE,
+        Pane("Trend", _chart_of_change, open_results),
     )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = changes.changes(selection)
         for row in rows:
-            _ = row.suspects  # asks git, which drawing a row must not
+            _ = row.suspects  # run git now, in the worker, not while drawing a row
         title = count(len(rows), "change") + wording.older_breakages(selection)
-        title += " · w looks further back" * bool(selection.snapshot.window.left_out)
+        if selection.snapshot.window.left_out:
+            title += " · w looks further back"
         return Listing(title, VIEWS["changes"].columns, rows, VIEWS["changes"].empty)
 
     def identity(self, row: Any) -> object:
