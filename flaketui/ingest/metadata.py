@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path, PurePath
 
 from flaketui.analysis.builds import HOST_JOB
@@ -318,20 +318,19 @@ def _written_anew(source: ReportFile, earlier: ReportRecord) -> bool:
 
 def _fingerprint(report: Report) -> str:
     """Fingerprints are stored, so a change to what goes into one needs a new prefix."""
-    tests, environments, outcomes, durations, details, *_ = (
-        list(zip(*report.results, strict=True)) or [()] * 5
-    )
-    stated, places = report.metadata, dict.fromkeys(each for each, _ in groupby(environments))
-    said = [
+    results, stated = report.results, report.metadata
+    environments = dict.fromkeys(each for each, _ in groupby(results, attrgetter("environment")))
+    details = filter(None, map(attrgetter("detail"), results))
+    contents = [
         report.format, report.host, report.duration_ms, report.error,
         stated.started_at, stated.run_id, stated.build, stated.commit, stated.branch,
-        "".join(map(itemgetter(0), tests)),
-        [sorted(each.pairs.items()) for each in places],
-        "".join(outcomes),
-        durations,
-        [[each.status, each.message] for detail in filter(None, details) for each in detail],
+        "".join([each.test.test_id for each in results]),
+        [sorted(each.pairs.items()) for each in environments],
+        "".join([each.outcome for each in results]),
+        [each.duration_ms for each in results],
+        [[each.status, each.message] for detail in details for each in detail],
     ]  # fmt: skip
-    return FINGERPRINT_PREFIX + _hash(json.dumps(said))[:32]
+    return FINGERPRINT_PREFIX + _hash(json.dumps(contents))[:32]
 
 
 def _hash(text: str) -> str:
@@ -352,7 +351,7 @@ class NewestRun:
         begins = report.metadata.started_at or source.written_at - length
         pause = 0 if self._begins is None else self._begins - begins - length
         tests, later = (
-            {(each[0][0], each[1]) for each in report.results},
+            {(each.test.test_id, each.environment) for each in report.results},
             self._tests[source.origin],
         )
         another_suite = are_different_suites(len(tests), len(later), len(tests & later))

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, repeat
+from operator import attrgetter
 from typing import Any, BinaryIO
 
 from flaketui.identity.names import browser_of
@@ -13,10 +13,10 @@ from flaketui.platforms import browser_in, system_in
 from flaketui.readers import junit_elements
 from flaketui.readers.junit_attempts import attempts_of, message_of
 from flaketui.readers.junit_elements import SEED_NAMES, Case, Suite
-from flaketui.readers.junit_names import runner_of, suite_path, test_of
+from flaketui.readers.junit_names import runner_of, suite_path, tests_of
 from flaketui.readers.junit_retries import with_retries_joined
 from flaketui.readers.namesakes import distinct, in_browser, repeats_a_test
-from flaketui.readers.values import duration, report_time, system_of
+from flaketui.readers.values import duration, durations_in_seconds, report_time, system_of
 from flaketui.readers.xml_stream import restore, root_element
 from flaketui.redaction import clean_name
 
@@ -42,7 +42,6 @@ _RETRY_ADVICE = {
     },
 }
 _STATE_ATTRIBUTES = frozenset(("status", "result", "ignored", "flaky", "expected-failure"))
-_milliseconds = lru_cache(maxsize=2**14)(partial(duration, unit_ms=1000))
 _browser_in = lru_cache(maxsize=2**10)(browser_in)
 
 
@@ -88,8 +87,9 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         for note in case.notes
     )
     started_at, span, warning = _time_span(suites, results)
+    playwright_format = "playwright-junit-retries" if has_retries else "playwright-junit"
     return Report(
-        format=f"playwright-junit{'-retries' * has_retries}" if runner == "playwright" else "junit",
+        format=playwright_format if runner == "playwright" else "junit",
         runner=runner,
         results=results,
         metadata=RunMetadata(started_at=started_at),
@@ -109,21 +109,19 @@ def _results(suite: Suite, suite_file: str) -> list[Result]:
     path = suite_path(suite)
     names = set[str]().union(*suite.cases)
 
-    def column(name: str, default: Any = None) -> Iterable[Any]:
+    def column(name: str, default: Any = None) -> list[Any]:
         """Cases come by the million, and a column at a time keeps their loops in C."""
         if name not in names:
-            return repeat(default)
-        return map(dict.get, suite.cases, repeat(name), repeat(default))
+            return [default] * len(suite.cases)
+        return list(map(dict.get, suite.cases, repeat(name), repeat(default)))
 
     titles = column("name", "")
     if environment.project:  # Playwright's includeProjectInTestName
-        titles = map(str.removeprefix, titles, repeat(f"[{environment.project}] "))
-    tests = map(
-        test_of, repeat(runner, len(suite.cases)), repeat(path), column("file", suite_file),
-        column("classname", ""), titles, column("line"),
-    )  # fmt: skip
+        titles = [each.removeprefix(f"[{environment.project}] ") for each in titles]
+    files, classnames = column("file", suite_file), column("classname", "")
+    tests = tests_of(runner, path, files, classnames, titles, column("line", ""))
     fields = zip(
-        tests, repeat(environment), repeat("passed"), map(_milliseconds, column("time")),
+        tests, repeat(environment), repeat("passed"), durations_in_seconds(column("time")),
         repeat(()), repeat(0), repeat(None), strict=False,
     )  # fmt: skip
     results = list(map(as_result, fields))
@@ -202,7 +200,7 @@ def _time_span(
     times = [time for time, _ in readings if time is not None]
     span = duration(suites[0].attributes.get("time"), 1000)
     if span is None:
-        span = sum(result.duration_ms or 0 for result in results)
+        span = sum(filter(None, map(attrgetter("duration_ms"), results)))
     if not times:
         return None, span, next((problem for _, problem in readings if problem), None)
     return min(times), max(span, max(times) - min(times)), None

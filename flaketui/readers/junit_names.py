@@ -1,7 +1,9 @@
 """Which runner wrote a JUnit suite, and which test each of its cases is."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import repeat
 
 from flaketui.model import Test
 from flaketui.readers.junit_elements import Suite
@@ -69,9 +71,48 @@ def suite_path(suite: Suite) -> str:
     )
 
 
+class _SuiteCache:
+    """The tests that each suite listed last time.
+
+    A suite seldom changes between runs, and comparing all its names at once is several times
+    faster than looking up each test.
+    """
+
+    MAX_TESTS = 2**16
+
+    def __init__(self) -> None:
+        self._suites: dict[tuple[str | None, str], tuple[list[str], tuple[Test, ...]]] = {}
+        self._tests_added = 0
+
+    def tests_of(
+        self,
+        runner: str | None,
+        suite: str,
+        files: Sequence[str],
+        classnames: Sequence[str],
+        names: Sequence[str],
+        lines: Sequence[str],
+    ) -> tuple[Test, ...]:
+        """The test for each case. Each sequence holds one attribute of every case, in order."""
+        columns = files, classnames, names, lines
+        listing = ["\0".join(each) for each in columns]  # XML text cannot contain NUL
+        previous, tests = self._suites.get((runner, suite), (None, ()))
+        if listing != previous:
+            tests = tuple(map(_test_of, repeat(runner), repeat(suite), *columns))
+            self._tests_added += len(tests)
+            if self._tests_added > self.MAX_TESTS:
+                self._suites, self._tests_added = {}, 0
+            else:
+                self._suites[runner, suite] = listing, tests
+        return tests
+
+
+tests_of = _SuiteCache().tests_of
+
+
 @lru_cache(maxsize=2**16)
-def test_of(
-    runner: str | None, suite: str, file: str, classname: str, name: str, line: str | None
+def _test_of(
+    runner: str | None, suite: str, file: str, classname: str, name: str, line: str
 ) -> Test:
     suite, file = restore(suite).strip(), restore(file).strip()
     classname, name = name_in(classname), name_in(name)

@@ -1,7 +1,6 @@
 """Gives each result of a report a name of its own that is the same in every run."""
 
 from collections import Counter
-from operator import itemgetter
 
 from flaketui.identity.names import NamedBrowser, browser_of, may_change, steady
 from flaketui.model import Environment, Result, Test
@@ -16,14 +15,14 @@ def distinct(results: list[Result]) -> list[Result]:
     """The last step of every reader, once retries are joined. It keeps the order."""
     if namesakes := _has_namesakes(results):
         results = _with_repeats(results)
-    tests = list(map(itemgetter(0), results))
-    if may_change({*map(itemgetter(1), tests)}) or may_change(map(itemgetter(2), tests)):
+    tests = [each.test for each in results]
+    if may_change({each.file for each in tests}) or may_change([each.title for each in tests]):
         results, namesakes = list(map(_steadied, results)), True
     return _numbered(results) if namesakes and _has_namesakes(results) else results
 
 
 def repeats_a_test(results: list[Result]) -> bool:
-    return len({each[0][0] for each in results}) < len(results)
+    return len({each.test.test_id for each in results}) < len(results)
 
 
 def in_browser(environment: Environment, browser: NamedBrowser) -> Environment:
@@ -38,11 +37,11 @@ def in_browser(environment: Environment, browser: NamedBrowser) -> Environment:
 def _has_namesakes(results: list[Result]) -> bool:
     if not repeats_a_test(results):
         return False
-    return len({(each[0][0], each[1], each[5]) for each in results}) < len(results)
+    return len({(e.test.test_id, e.environment, e.repeat) for e in results}) < len(results)
 
 
 def _steadied(result: Result) -> Result:
-    test, environment = result[:2]
+    test, environment = result.test, result.environment
     if (steadier := steady(test)) is test:
         return result
     if browser := browser_of(test.file, test.title):

@@ -1,8 +1,11 @@
 """Times and durations as reports write them. What cannot be read is unknown, never zero."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from flaketui.model import MAX_DURATION_MS, Pairs, Result, Slot, as_result
 from flaketui.platforms import browser_in, system_in, system_named
@@ -53,12 +56,17 @@ def moment(value: object) -> int | None:
 
 def with_positions(results: list[Result]) -> list[Result]:
     """Numbers the results that have a start by it. Those that start together keep their order."""
-    starts = [(each[6][2], at) for at, each in enumerate(results) if each[6] and each[6][2]]
+    starts = [
+        (slot.started_at, at, slot.worker)
+        for at, result in enumerate(results)
+        if (slot := result.slot) and slot.started_at
+    ]
     placed = list(results)
-    for position, (start, at) in enumerate(sorted(starts)):
-        result = results[at]
-        slot = tuple.__new__(Slot, (position, result.slot and result.slot[1], start))
-        placed[at] = as_result((*result[:6], slot))
+    for position, (start, at, worker) in enumerate(sorted(starts)):
+        # This runs for every result, and is much faster than `_replace` and `Slot(...)`.
+        test, environment, outcome, duration_ms, detail, repeat, _ = results[at]
+        slot = tuple.__new__(Slot, (position, worker, start))
+        placed[at] = as_result((test, environment, outcome, duration_ms, detail, repeat, slot))
     return placed
 
 
@@ -75,6 +83,15 @@ def duration(value: object, unit_ms: int = 1) -> int | None:
         plain = _without_separators(str(value))
         return None if plain is None else duration(plain, unit_ms)
     return round(milliseconds) if 0 <= milliseconds <= MAX_DURATION_MS else None
+
+
+def durations_in_seconds(texts: Sequence[Any]) -> Sequence[int | None]:
+    """Like `duration(text, 1000)` for each, and faster when all are plain decimal numbers."""
+    with suppress(TypeError, ValueError):  # one is missing, NaN, or written another way
+        seconds = list(map(float, texts))
+        if min(seconds) >= 0 and max(seconds) * 1000 <= MAX_DURATION_MS:
+            return [round(each * 1000) for each in seconds]
+    return [duration(text, 1000) for text in texts]
 
 
 def _without_separators(text: str) -> str | None:

@@ -48,12 +48,23 @@ def _outcomes_insert(results: int) -> str:
     )
 
 
+def _flat_rows(keys: list[int], marks: bytes, durations: list[int | None]) -> list[int | None]:
+    """Key, mark, duration, key, mark and so on, sorted by key, which SQLite inserts fastest."""
+    if keys != sorted(keys):
+        return list(chain.from_iterable(sorted(zip(keys, marks, durations, strict=True))))
+    values: list[int | None] = [None] * (3 * len(keys))
+    values[0::3], values[1::3], values[2::3] = keys, marks, durations
+    return values
+
+
 class ResultWriter:
     """Use it inside `transaction()`. It keeps the keys of tests from one to the next."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self._test_keys: dict[Test, int] = {}
+        self._last_tests: list[Test] = []
+        self._last_keys: list[int] = []
         self.loader = RunLoader(store)
         self._open: dict[tuple[int, ExecutionName], _OpenExecution] = {}
         self._texts: dict[str, int] = {}
@@ -71,6 +82,7 @@ class ResultWriter:
                 self.reports.derive_runs(sorted(self._changed_runs))
             except BaseException:
                 self._test_keys.clear()
+                self._last_tests, self._last_keys = [], []
                 self.loader = RunLoader(self.store)
                 raise
             finally:
@@ -96,34 +108,41 @@ class ResultWriter:
         """
         execution = self._execution(report.run, name)
         # Results come by the million, so they are handled a column at a time.
-        tests, _, outcomes, durations, details, _, slots = zip(*results, strict=True)
-        keys = self._keys_of(tests, report.record.begins)
+        keys = self._keys_of([each.test for each in results], report.record.begins)
+        marks = bytes([MARKS[each.outcome] for each in results])
+        durations = [each.duration_ms for each in results]
+        details, slots = [each.detail for each in results], [each.slot for each in results]
         timelines.write(self._sql, execution.key, report.key, keys, slots, positions)
-        summary, marks = execution.summary, bytes(map(MARKS.__getitem__, outcomes))
+        summary = execution.summary
         summary.reach(max(keys))
         if not summary.marks.isspace():
             is_new = [summary.marks[key] == ABSENT for key in keys]
             for key, result in compress(zip(keys, results, strict=True), map(not_, is_new)):
                 self._extend(execution, key, report.key, result)
             keys, marks = list(compress(keys, is_new)), bytes(compress(marks, is_new))
-            durations, details = (tuple(compress(each, is_new)) for each in (durations, details))
+            durations, details = list(compress(durations, is_new)), list(compress(details, is_new))
         summary.fill(keys, marks, durations)
         for key, attempts in sorted(compress(zip(keys, details, strict=True), details)):
             self._insert_attempts(execution.key, key, report.key, attempts, 0)
             summary.set_duration(key, attempts[-1].duration_ms)
-        values = list(chain.from_iterable(sorted(zip(keys, marks, durations, strict=True))))
+        values = _flat_rows(keys, marks, durations)
         # Many rows to a statement take half the time of executemany.
         for start in range(0, len(values), 3 * _ROWS_AT_ONCE):
             some = values[start : start + 3 * _ROWS_AT_ONCE]
             self._sql.execute(_outcomes_insert(len(some) // 3), [execution.key, report.key, *some])
 
-    def _keys_of(self, tests: Sequence[Test], seen_at: int) -> list[int]:
+    def _keys_of(self, tests: list[Test], seen_at: int) -> list[int]:
+        # Consecutive reports mostly list the same tests, and comparing is faster than hashing.
+        if tests == self._last_tests:
+            return self._last_keys
         known = self._test_keys
         try:
-            return list(map(known.__getitem__, tests))
+            keys = list(map(known.__getitem__, tests))
         except KeyError:
             self._find_unchanged([test for test in tests if test not in known], seen_at)
-            return [known.get(test) or self.key_of(test, seen_at) for test in tests]
+            keys = [known.get(test) or self.key_of(test, seen_at) for test in tests]
+        self._last_tests, self._last_keys = tests, keys
+        return keys
 
     def _find_unchanged(self, tests: list[Test], seen_at: int) -> None:
         """What `key_of` would do for the tests that are stored just as they are, all at once."""

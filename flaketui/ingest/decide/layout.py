@@ -48,7 +48,9 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
     if len(distinct) == sum(len(each.indexes[setting]) for each in reports):
         return [Placement(each, setting, 0, each.indexes[setting], False) for each in reports]
 
-    ids = [[each.results[index][0][0] for index in each.indexes[setting]] for each in reports]
+    ids = [
+        [each.results[index].test.test_id for index in each.indexes[setting]] for each in reports
+    ]
     times = Counter(test for each in ids for test in each)
     chains: dict[str, list[list[_Try]]] = defaultdict(list)
     placed: dict[PendingReport, dict[int, list[int]]] = {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from flaketui.identity.stand_ins import names_of_unloaded, packages_of
@@ -74,10 +74,11 @@ class PendingReport:
         """Where each setting's results are in the list."""
         found: dict[Setting, list[int]] = defaultdict(list)
         applied = cache(self.metadata.applied_to)
-        repeats = any(map(itemgetter(5), self.results))
+        repeats = any(map(attrgetter("repeat"), self.results))
         start = 0
         # Comparing a pair for each result would take twice as long, and few reports repeat.
-        for _, stretch in groupby(self.results, itemgetter(1, 5) if repeats else itemgetter(1)):
+        key = attrgetter("environment", "repeat") if repeats else attrgetter("environment")
+        for _, stretch in groupby(self.results, key):
             first, end = self.results[start], start + len(list(stretch))
             found[applied(first.environment), first.repeat] += range(start, end)
             start = end
@@ -85,7 +86,7 @@ class PendingReport:
 
     @cached_property
     def test_ids(self) -> dict[Setting, set[str]]:
-        ids = [result[0][0] for result in self.results]
+        ids = [result.test.test_id for result in self.results]
         return {
             setting: set(ids if len(indexes) == len(ids) else map(ids.__getitem__, indexes))
             for setting, indexes in self.indexes.items()
@@ -105,7 +106,7 @@ class PendingReport:
     def by_name(self) -> dict[ResultName, Result]:
         results = self.results
         return {
-            (setting, results[index][0][0]): results[index]
+            (setting, results[index].test.test_id): results[index]
             for setting, indexes in self.indexes.items()
             for index in indexes
         }
