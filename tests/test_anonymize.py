@@ -174,7 +174,7 @@ def test_a_short_term_is_not_found_by_chance_among_numbers(cli, anonymize):
 @pytest.mark.parametrize(
     ("terms", "reason"),
     [("", "no term"), ("acme, globex", "one term on a line"), ('["acme"]', "one term on a line"),
-     ("ab", "so short"), ("acme = acme2", "holds a term"), ("acme = x\nglobex = X", "another line")],
+     ("ab", "so short"), ("acme = acme2", "contains a term"), ("acme = x\nglobex = X", "another line")],
 )  # fmt: skip
 def test_a_terms_file_that_could_mislead_is_refused(cli, anonymize, terms, reason):
     cli.add(junit("a.xml", case("a"), at=START + HOUR))

@@ -140,7 +140,7 @@ def test_only_redacted_text_leaves_the_machine(cli, remote, monkeypatch):
     ("arguments", "code", "words"),
     [
         (["pull"], 2, "FLAKETUI_REMOTE"),
-        (["pull", "ftp://host/folder"], 2, "is no remote"),
+        (["pull", "ftp://host/folder"], 2, "is not a supported remote"),
         (["pull", "file:///nowhere/at/all"], 1, "does not exist"),
         (["pull", __file__], 1, "is a file"),
         (["push", "folder"], 1, "no database"),

@@ -13,12 +13,14 @@ _EDGE = 6
 _TEXT = re.compile(rf"[^\x00-\x1f\x7f\ufffd]{{{_STRETCH}}}")
 
 
-def survivor(terms: Terms, values: Iterable[tuple[str, str]], path: Path) -> tuple[int, str] | None:
-    """The line of a term that survives in a file or among its text values, and its place."""
+def find_surviving_term(
+    terms: Terms, values: Iterable[tuple[str, str]], path: Path
+) -> tuple[int, str] | None:
+    """The line of a term that survives in a file or among its text values, and its location."""
     starts, ends = set(), set()
-    for place, value in values:
+    for location, value in values:
         if match := terms.any.search(value):
-            return terms.term_of(match[0])[0].line, place
+            return terms.term_of(match[0])[0].line, location
         if len(value) >= _EDGE:
             starts.add(value[:_EDGE])
             ends.add(value[-_EDGE:])

@@ -25,7 +25,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\ufe0f]")
 
 
 @dataclass(frozen=True)
-class Term:
+class SensitiveTerm:
     line: int
     name: str
     words: tuple[str, ...]
@@ -41,7 +41,7 @@ class Term:
 
 
 class Terms:
-    def __init__(self, terms: list[Term]) -> None:
+    def __init__(self, terms: list[SensitiveTerm]) -> None:
         self._terms = sorted(terms, key=lambda term: -len(term.name))
         self.any = re.compile("|".join(term.pattern for term in self._terms), re.IGNORECASE)
         self._by_word = [
@@ -62,7 +62,7 @@ class Terms:
         except OSError as error:
             raise FlaketuiError(f"{path}: {error.strerror}: check --terms") from None
         except UnicodeError:
-            raise FlaketuiError(f"{path} is not UTF-8: save it as that") from None
+            raise FlaketuiError(f"{path} is not UTF-8: save it as UTF-8") from None
         listed = [
             _term(f"{path}, line {number}", number, text)
             for number, line in enumerate(lines, 1)
@@ -75,15 +75,15 @@ class Terms:
         for term, name in zip(listed, given, strict=True):
             if name and (terms.any.search(name) or given.count(name) > 1):
                 raise FlaketuiError(
-                    f"{path}, line {term.line}: the replacement holds a term, or is another "
-                    "line's too: choose another"
+                    f"{path}, line {term.line}: the replacement contains a term, or another "
+                    "line uses it: choose a different one"
                 )
         return terms
 
     def replace(self, text: str) -> str:
         return self.any.sub(lambda match: self._replacement(match[0]), text)
 
-    def term_of(self, spelled: str) -> tuple[Term, re.Match[str]]:
+    def term_of(self, spelled: str) -> tuple[SensitiveTerm, re.Match[str]]:
         matches = (each.fullmatch(spelled) for each in self._by_word)
         return next((term, m) for term, m in zip(self._terms, matches, strict=True) if m)
 
@@ -120,7 +120,7 @@ def _cased(alias: str, original: str) -> str:
     )
 
 
-def _term(place: str, line: int, text: str) -> Term:
+def _term(location: str, line: int, text: str) -> SensitiveTerm:
     whole = text.lower().startswith(_WHOLE_WORD)
     text = unicodedata.normalize("NFC", text[len(_WHOLE_WORD) :] if whole else text)
     name, *rest = re.split(r"\s*(?:=>?|->|→)\s*", text.strip(), maxsplit=1)
@@ -128,7 +128,7 @@ def _term(place: str, line: int, text: str) -> Term:
     # Read as one term, a list or a table would match nothing, and every name in it would leak.
     if re.search(r'[,;:|\t"(){}\[\]\0，、]| [-–—/] ', name):
         raise FlaketuiError(
-            f"{place}: write one term on a line, as TERM or TERM = REPLACEMENT, with no comma, "
+            f"{location}: write one term on a line, as TERM or TERM = REPLACEMENT, with no comma, "
             "colon, bracket, quote or tab; punctuation between its words is matched anyway"
         )
     spaced = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in name)
@@ -136,11 +136,16 @@ def _term(place: str, line: int, text: str) -> Term:
     # As parts of words, AT&T and H&M would be everywhere.
     whole |= len(words) > 1 and all(len(word.encode()) < MIN_LETTERS for word in words)
     if len("".join(words).encode()) < MIN_LETTERS - whole:
-        raise FlaketuiError(f"{place}: so short a term is in every word: write `word: {name}`")
+        raise FlaketuiError(
+            f"{location}: the term is so short that it would match inside other words: "
+            f"write `word: {name}`"
+        )
     patterns = tuple(
         ("-?" if len(word) >= _HYPHENATED_FROM else "").join(map(_letter, word)) for word in words
     )
-    return Term(line, "".join(words).lower(), patterns, rest[0] or None if rest else None, whole)
+    return SensitiveTerm(
+        line, "".join(words).lower(), patterns, rest[0] or None if rest else None, whole
+    )
 
 
 def _bare(letter: str) -> str:

@@ -73,10 +73,10 @@ def compare(
     from flaketui.export.records import json_array
     from flaketui.present.wording import pixels
     from flaketui.views.screens import VIEW
-    from flaketui.visual.comparing import Comparison
+    from flaketui.visual.comparing import ImageComparer
 
     record = ComparisonRecorder(options.database_path(db), baseline, say)
-    comparison = Comparison(record.source, options.now(), tolerance, allow)
+    comparison = ImageComparer(record.source, options.now(), tolerance, allow)
     found: list[Screen] = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for screen, images in pool.map(comparison.of, pairs(actual, baseline)):

@@ -12,7 +12,7 @@ from flaketui.model import Test
 
 SAME_BODY, OTHER_BODY = 0.9, 0.5
 """How alike two tests' bodies are when one was only renamed, and at most when it was replaced."""
-TELLING_BODY = 20
+MIN_BODY_LENGTH = 20
 """A body with fewer characters, such as `pass`, is the same in unrelated tests."""
 _EXTENSION = re.compile(
     r"\.(?:[cm]?[jt]sx?|py|rb|php|java|kt|scala|groovy|cs|swift|rs|feature|dart)$"
@@ -83,10 +83,10 @@ class Edits:
             return None
         if was and name_of(old)[0] != name_of(new)[0] and self._body(was.new_text, name_of(old)[0]):
             return False  # it is still there, and only did not run
-        likeness = _likeness(before, after)
-        if likeness >= SAME_BODY and len("".join(before)) >= TELLING_BODY:
+        similarity = _similarity(before, after)
+        if similarity >= SAME_BODY and len("".join(before)) >= MIN_BODY_LENGTH:
             return True
-        return False if likeness < OTHER_BODY else None
+        return False if similarity < OTHER_BODY else None
 
 
 def moved_path(
@@ -103,20 +103,20 @@ def moved_path(
         renamed = old.new_path not in (None, old.old_path)
         if not (name and (body := _body(old.old_text, name))):
             lines = old.old_text.splitlines(), old.new_text.splitlines()
-            if renamed and old.new_path and _likeness(*lines) > OTHER_BODY:
+            if renamed and old.new_path and _similarity(*lines) > OTHER_BODY:
                 return old.old_path, old.new_path
         elif renamed or not _body(old.new_text, name):
             # A body such as `pass` says nothing, unless its whole file moved with it.
-            others = changes if len("".join(body)) >= TELLING_BODY else [old]
-            homes = [
+            others = changes if len("".join(body)) >= MIN_BODY_LENGTH else [old]
+            new_paths = [
                 each.new_path
                 for each in others
                 if each.new_path
                 and (each is old or not _body(each.old_text, name))
-                and _likeness(body, _body(each.new_text, name) or ()) >= SAME_BODY
+                and _similarity(body, _body(each.new_text, name) or ()) >= SAME_BODY
             ]
-            if len(homes) == 1:
-                return old.old_path, homes[0]
+            if len(new_paths) == 1:
+                return old.old_path, new_paths[0]
     return None
 
 
@@ -124,7 +124,7 @@ def _fits(path: str, pattern: str) -> bool:
     return fnmatchcase(path, pattern) or fnmatchcase(f"/{path}", pattern)
 
 
-def _likeness(one: Sequence[str], other: Sequence[str]) -> float:
+def _similarity(one: Sequence[str], other: Sequence[str]) -> float:
     return SequenceMatcher(None, one, other, autojunk=False).ratio()
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from flaketui.identity.edits import Edits, name_of
-from flaketui.identity.likeness import pairs_of
+from flaketui.identity.matching import pairs_of
 from flaketui.identity.stand_ins import is_stand_in
 from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Test

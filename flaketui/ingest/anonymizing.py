@@ -30,9 +30,10 @@ def _write(source: Store, rewriter: Rewriter, draft: Path) -> None:
             copying.copy(source, target, rewriter)
         target.compact()
         with closing(copying.text_values(target)) as values:
-            survivor = search.survivor(rewriter.terms, values, draft)
+            survivor = search.find_surviving_term(rewriter.terms, values, draft)
     if survivor:
+        line, location = survivor
         raise FlaketuiError(
-            f"the term on line {survivor[0]} survives in {survivor[1]}, so nothing was written: "
+            f"the term on line {line} survives in {location}, so nothing was written: "
             "if it is a part of one of flaketui's own words, list it as `word: TERM`"
         )

@@ -82,9 +82,12 @@ class ArtifactPull:
         tests: dict[str, dict[int, set[int]]] = {}
         for execution in queries.stored_executions(store, runs):
             label = execution.run.label
-            held = tests.setdefault(build_of(label), {}).setdefault(turn_of(label)[-1], set())
+            attempt = turn_of(label)[-1]
+            held = tests.setdefault(build_of(label), {}).setdefault(attempt, set())
             # A test that only fails may be a hook, which a report lists only then.
-            marks = (PASSED, FLAKY, SKIPPED) + (FAILED,) * (turn_of(label)[-1] == 1)
+            marks = [PASSED, FLAKY, SKIPPED]
+            if attempt == 1:
+                marks.append(FAILED)
             held.update(test for mark in marks for test in positions(execution.marks, mark))
         lines = [
             f"Run {build}: {loss}, or were never uploaded."

@@ -39,11 +39,11 @@ class FreshReports(NamedTuple):
     """Of reports that are damaged, or that were copied from an earlier run."""
 
 
-def fresh_reports(places: Sequence[Path], since: int, keep_output: bool = False) -> FreshReports:
+def fresh_reports(paths: Sequence[Path], since: int, keep_output: bool = False) -> FreshReports:
     found = FreshReports([], [])
     with ExitStack() as cleanup:
         finder = ReportFinder(cleanup)
-        finder.consider_each(file for place in places for file in _written_since(place, since))
+        finder.find_among(file for path in paths for file in _written_since(path, since))
         found.faults.extend(f"{name}: {reason}" for name, reason in finder.refused)
         for source in finder.sources:
             try:
@@ -58,9 +58,9 @@ def fresh_reports(places: Sequence[Path], since: int, keep_output: bool = False)
     return found
 
 
-def _written_since(place: Path, since: int) -> Iterator[Path]:
-    files = [place] if place.is_file() else []
-    for parent, folders, names in os.walk(place):
+def _written_since(path: Path, since: int) -> Iterator[Path]:
+    files = [path] if path.is_file() else []
+    for parent, folders, names in os.walk(path):
         folders[:] = sorted(set(folders) - NOT_SEARCHED)
         files += (Path(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
     for file in files:

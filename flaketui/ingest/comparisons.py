@@ -14,27 +14,27 @@ from flaketui.store.database import Store
 
 class ComparisonRecorder:
     def __init__(self, database: Path, baseline: Path, tell: Callable[[str], None]) -> None:
-        self._path, self._tell = database, tell
+        self._path, self._notify = database, tell
         self._off = database.resolve().is_relative_to(baseline.resolve())
         self.source = clean_name(Path(os.path.relpath(baseline, database.parent)).as_posix())
 
     def add(self, screen: Screen, images: Images) -> None:
         if not self._off:
-            with self._or_a_note(), Store.open(self._path, create=True) as store:
+            with self._reporting_errors(), Store.open(self._path, create=True) as store:
                 screens.record(store, screen, images)
 
     def forget(self, settled: Callable[[str], bool]) -> None:
         if not self._off and self._path.exists():
-            with self._or_a_note(), Store.open(self._path) as store:
+            with self._reporting_errors(), Store.open(self._path) as store:
                 ours = (each for each in screens.all_screens(store) if each.source == self.source)
                 screens.forget(
                     store, self.source, [each.name for each in ours if settled(each.name)]
                 )
 
     @contextmanager
-    def _or_a_note(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except StoreError as error:
             self._off = True
-            self._tell(f"Note: the comparison was not kept: {error}.")
+            self._notify(f"Note: the comparison was not kept: {error}.")

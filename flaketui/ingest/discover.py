@@ -99,54 +99,55 @@ class ReportFinder:
     notes: list[str] = field(default_factory=list)
     place: str = ""
     """Of the import as a whole."""
-    _gathering: dict[Path, ReportFile] = field(default_factory=dict)
+    _multi_file_reports: dict[Path, ReportFile] = field(default_factory=dict)
 
     def find(self, paths: Sequence[str]) -> None:
         for given in dict.fromkeys(paths):
             path = Path(given)
             if given == "-":
-                self._spool("stdin", sys.stdin.buffer)
+                self._add_stream("stdin", sys.stdin.buffer)
             elif path.is_dir():
                 if not self._search(path, given, temporary=False):
                     self.refuse(given, _NO_REPORT)
             elif path.is_fifo() or path.is_char_device():
                 with path.open("rb") as stream:
-                    self._spool(given, stream)
+                    self._add_stream(given, stream)
             else:
-                self._consider(given, path, path.parent, named=True, temporary=False)
-        self._arrange()
+                self._add_file(given, path, path.parent, named=True, temporary=False)
+        self._sort_and_locate()
 
-    def consider_each(self, files: Iterable[Path]) -> None:
+    def find_among(self, files: Iterable[Path]) -> None:
         """Like the files of a folder, they need not be reports."""
         for path in files:
             if not _ATTACHED.search(path.as_posix()):
-                self._consider(str(path), path, path.parent, named=False, temporary=False)
-        self._arrange()
+                self._add_file(str(path), path, path.parent, named=False, temporary=False)
+        self._sort_and_locate()
 
     def find_unpacked(self, folder: Path, archive: ContainerFile, place: str) -> None:
         if not self._search(folder, archive.name, temporary=True) and archive.named:
             self.refuse(archive.name, _NO_REPORT)
-        self._arrange(place)
+        self._sort_and_locate(place)
 
     def refuse(self, name: str, reason: str) -> None:
         self.refused.append(Refusal(one_line(name), one_line(reason)))
 
     def _search(self, folder: Path, name: str, temporary: bool) -> bool:
         """Whether it held anything."""
-        others = self.passed_over
+        passed_over_before = self.passed_over
         files = 0
-        for files, path in enumerate(self._files_in(folder), 1):  # noqa: B007
+        for path in self._files_in(folder):
+            files += 1
             shown = str(Path(name, path.relative_to(folder)))
             if _ATTACHED.search(path.as_posix()):
                 self._pass_over_attachment(shown, path)
             else:
-                self._consider(shown, path, folder, named=False, temporary=temporary)
-        return files > self.passed_over - others
+                self._add_file(shown, path, folder, named=False, temporary=temporary)
+        return files > self.passed_over - passed_over_before
 
     def _pass_over_attachment(self, name: str, path: Path) -> None:
         self.passed_over += 1
         with suppress(OSError, ReportError), path.open("rb") as file:
-            if not detect_format(name, file.read(HEAD_BYTES)).format.gathers:
+            if not detect_format(name, file.read(HEAD_BYTES)).format.multi_file:
                 self._note(name, "it reads as a report, but is named like an attachment of one")
 
     def _files_in(self, folder: Path) -> Iterator[Path]:
@@ -173,13 +174,13 @@ class ReportFinder:
     def _note(self, name: str, reason: str) -> None:
         self.notes.append(one_line(f"{name} was passed over: {reason}. Name it to import it."))
 
-    def _spool(self, name: str, stream: BinaryIO) -> None:
+    def _add_stream(self, name: str, stream: BinaryIO) -> None:
         path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), "piped")
         with path.open("wb") as file:
             shutil.copyfileobj(stream, file)
-        self._consider(name, path, None, named=True, temporary=True)
+        self._add_file(name, path, None, named=True, temporary=True)
 
-    def _consider(
+    def _add_file(
         self, name: str, path: Path, root: Path | None, named: bool, temporary: bool
     ) -> None:
         try:
@@ -194,7 +195,7 @@ class ReportFinder:
                     ContainerFile(one_line(name), path, status.st_size, is_zip, named)
                 )
                 return
-            seen = detect_format(name, head)
+            detected = detect_format(name, head)
         except OSError as error:
             self.refuse(name, unreadable_reason(error))
             return
@@ -211,14 +212,14 @@ class ReportFinder:
             [path],
             status.st_size,
             status.st_mtime_ns // 10**6,
-            seen,
+            detected,
             root,
             temporary,
             named=named,
         )
-        if seen.format.gathers:
+        if detected.format.multi_file:
             source.name = one_line(str(Path(name).parent))
-            if (first := self._gathering.setdefault(path.parent, source)) is not source:
+            if (first := self._multi_file_reports.setdefault(path.parent, source)) is not source:
                 first.files.append(path)
                 first.size += source.size
                 first.written_at = max(first.written_at, source.written_at)
@@ -233,7 +234,7 @@ class ReportFinder:
                 self.refuse(source.name, unreadable_reason(error))
         self.sources = [each for each in self.sources if each.content_hash]
 
-    def _arrange(self, outer_place: str = "") -> None:
+    def _sort_and_locate(self, outer_place: str = "") -> None:
         """Undated files sit together in the widest imported folder that repeats no test.
 
         So the modules of a Maven build are one place, and a folder a night is a place a night.
@@ -250,14 +251,14 @@ class ReportFinder:
             folder: [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
             for folder in set(folders)
         }
-        openings = Counter(
-            (above, source.detected.opening)
+        first_tests = Counter(
+            (above, source.detected.first_test)
             for source, folder in zip(self.sources, folders, strict=True)
             for above in chains[folder]
-            if source.detected.opening
+            if source.detected.first_test
         )
         root = root_of(Path.cwd()) or Path.cwd()
-        repeating = {above for (above, _), files in openings.items() if files > 1}
+        repeating = {above for (above, _), files in first_tests.items() if files > 1}
         for source, folder in zip(self.sources, folders, strict=True):
             widest = [folder, *(each for each in chains[folder] if each not in repeating)][-1]
             # A time says by itself which night a report belongs to.
@@ -267,13 +268,13 @@ class ReportFinder:
                 else folder_hash(widest)
             )
             source.origin = _origin(source, root)
-            source.repeated = openings[top, source.detected.opening or ""] > 1
+            source.repeated = first_tests[top, source.detected.first_test or ""] > 1
 
 
 def _origin(source: ReportFile, root: Path) -> str:
     # A gathered source is named after its folder, and an unpacked one after its zip.
     path = Path(os.path.normpath(Path.cwd() / source.name))
-    return origin_hash(root, path if source.detected.format.gathers else path.parent)
+    return origin_hash(root, path if source.detected.format.multi_file else path.parent)
 
 
 def _content_hash(files: list[Path]) -> str:

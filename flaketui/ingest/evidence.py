@@ -102,8 +102,11 @@ def locate(source: ReportFile, named: str) -> Path | None:
     return None
 
 
-def _listings(root: Path, home: Path) -> dict[str, set[str]]:
-    folders = [*(each for each in (home, *home.parents) if each.is_relative_to(root)), root]
+def _listings(root: Path, report_folder: Path) -> dict[str, set[str]]:
+    folders = [
+        *(each for each in (report_folder, *report_folder.parents) if each.is_relative_to(root)),
+        root,
+    ]
     listings = {}
     for folder in dict.fromkeys(folders):
         with suppress(OSError):
@@ -170,11 +173,11 @@ def screenshots_in(
                 about = TITLE_SEPARATOR.join(filter(None, parts))
                 # Soft assertions put several in one message, in the order of their images.
                 errors = re.split(r"\n(?=Error: )", attempt.message or "")
-                said = list(filter(_ABOUT_AN_IMAGE.search, errors))
+                image_errors = list(filter(_ABOUT_AN_IMAGE.search, errors))
                 for number, (name, images) in enumerate(found.items()):
                     screen = Screen(about, name, record.begins, "changed")
                     screen = screen._replace(test_id=result.test.test_id)
-                    error = said[number] if len(said) == len(found) else ""
+                    error = image_errors[number] if len(image_errors) == len(found) else ""
                     yield _measured(screen, images, error), images
 
 
@@ -210,12 +213,12 @@ def _content(source: ReportFile, path: str | None) -> bytes:
     return b""
 
 
-def _measured(screen: Screen, images: Images, said: str) -> Screen:
+def _measured(screen: Screen, images: Images, error: str) -> Screen:
     """In Playwright's own figures, which follow the project's tolerance."""
-    if "snapshot doesn't exist" in said and not images.diff:
+    if "snapshot doesn't exist" in error and not images.diff:
         return screen._replace(verdict="new")
-    count = re.search(r"(\d{1,9}) pixels \(ratio", said)
-    sizes = re.search(r"image (\d+)px by (\d+)px, received (\d+)px by (\d+)px", said)
+    count = re.search(r"(\d{1,9}) pixels \(ratio", error)
+    sizes = re.search(r"image (\d+)px by (\d+)px, received (\d+)px by (\d+)px", error)
     png = images.diff or images.actual or b""
     whole = len(png) > 24 and media_type(png) == "image/png"
     width, height = struct.unpack(">II", png[16:24]) if whole else (0, 0)

@@ -46,22 +46,22 @@ def merge(
     store, own = writer.store, Path(writer.store.name)
     if own.exists() and own.samefile(database.file):
         raise NotAReportError("it is the database being imported into: choose another with --db")
-    with _as_a_report(database):
+    with _errors_as_refusals(database):
         other = Store.open(database.file, untouched=True)
     with other:
-        with _as_a_report(database):
+        with _errors_as_refusals(database):
             stored_tests, conclusions = queries.all_tests(other), labels.conclusions(other)
-            fetched, pictured = transfers.pulled(other), screens.all_screens(other)
+            fetched, screenshots = transfers.pulled(other), screens.all_screens(other)
             renamed, kept = renames.recorded(other), files.hashes(other)
             if not database.named and copying.is_shared_copy(other):
                 raise NotAReportError("an anonymized copy, which would count its runs twice")
         if only:
-            conclusions, fetched, pictured, renamed = {}, {}, [], []
+            conclusions, fetched, screenshots, renamed = {}, {}, [], []
         attached: set[str | None] = set()
         tests = {key: redacted_test(test, secrets.hide) for key, test in stored_tests.items()}
         if rewriter:
             rewriter.name_all(tests.values())
-            tests, pictured, kept = (
+            tests, screenshots, kept = (
                 {key: rewriter.test(test) for key, test in tests.items()},
                 [],
                 [],
@@ -73,18 +73,18 @@ def merge(
             attached.update(_kept_files(batch) if only else ())
             with writer.transaction():
                 written = write_reports(writer, [report for _, report in batch])
-                _bring_labels(writer, batch, written, labelled)
+                _copy_labels(writer, batch, written, labelled)
             # A report whose results are all with a richer twin is no news to the user.
-            said = [
-                each
-                for each in written.decisions
-                if each[0].report.results or each[0].report.record.error
+            worth_reporting = [
+                (decision, key)
+                for decision, key in written.decisions
+                if decision.report.results or decision.report.record.error
             ]
-            yield written._replace(decisions=said)
+            yield written._replace(decisions=worth_reporting)
         kept = [each for each in kept if not only or each in attached]
         with writer.transaction():
             transfers.record_pulled(store, fetched)
-            for screen in pictured:
+            for screen in screenshots:
                 shown = screen._replace(
                     source=secrets.hide(screen.source), name=secrets.hide(screen.name)
                 )
@@ -116,13 +116,13 @@ def _batches(
     secrets: Secrets,
     only: BuildFilter | None,
 ) -> Iterator[_ReportsByRun]:
-    with _as_a_report(database):
+    with _errors_as_refusals(database):
         runs = [run for run in queries.all_runs(other) if not only or only.holds(run.label)]
         tests = queries.all_tests(other)
     batch: _ReportsByRun = []
     size = 0
     for run in runs:
-        with _as_a_report(database), other.reading() as sql:
+        with _errors_as_refusals(database), other.reading() as sql:
             reports = reports_of(sql, run.key, tests)
         for (_, _, record), results in reports:
             if only and not only.holds(record.metadata.run_id or record.metadata.build):
@@ -149,7 +149,7 @@ def _kept_files(batch: _ReportsByRun) -> Iterator[str | None]:
             yield from (each.kept for attempt in result.detail for each in attempt.attachments)
 
 
-def _bring_labels(
+def _copy_labels(
     writer: ResultWriter,
     batch: _ReportsByRun,
     written: WriteOutcome,
@@ -161,13 +161,13 @@ def _bring_labels(
         wanted = {test.test_id: each for test, each in labelled.get(run, {}).items()}
         for result in report.results if wanted else ():
             if result.detail and result.test.test_id in wanted:
-                [home] = writer.reports.with_keys([keys[report.identity]])
+                [stored] = writer.reports.with_keys([keys[report.identity]])
                 test = writer.key_of(result.test, 0)
-                labels.conclude(writer.store, home.run, test, wanted[result.test.test_id])
+                labels.conclude(writer.store, stored.run, test, wanted[result.test.test_id])
 
 
 @contextmanager
-def _as_a_report(database: ContainerFile) -> Iterator[None]:
+def _errors_as_refusals(database: ContainerFile) -> Iterator[None]:
     """A fault in the other database refuses that one. A fault in ours stops the import."""
     try:
         yield

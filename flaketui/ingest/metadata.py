@@ -36,7 +36,7 @@ from flaketui.workspace.git import Commit, Repository, root_of
 RECENT = 3 * HOUR
 JUST_NOW = 5 * MINUTE
 # Clocks differ a little, and a report is written a while after its last test.
-_SLACK = 10 * MINUTE
+_CLOCK_TOLERANCE = 10 * MINUTE
 _IN_LOCAL_TIME = ("junit", "nunit")
 
 
@@ -83,23 +83,23 @@ class ImportContext:
             return RunMetadata()
         if report.metadata.started_at is None:
             return self._for_undated(source, report)
-        started_at = self._by_this_clock(report)
+        started_at = self._recent_start_time(report)
         if started_at is None:
             return RunMetadata()
         ended_at = started_at + (report.duration_ms or 0)
         # A download is written long after it ended, and names another machine. So does a
         # container on this machine, but that one has only just ended.
-        here = source.written_at - ended_at <= _SLACK and (
+        here = source.written_at - ended_at <= _CLOCK_TOLERANCE and (
             self.now - ended_at <= JUST_NOW or not self._names_another_machine(report)
         )
         if self.ci:
-            if self._head and (self._head.committed_at or 0) > ended_at + _SLACK:
+            if self._head and (self._head.committed_at or 0) > ended_at + _CLOCK_TOLERANCE:
                 return RunMetadata()
             return self._build.over(self._machine) if here else self._build
         return self._checkout(source).over(self._machine) if here else RunMetadata()
 
     def is_recent(self, moment: int) -> bool:
-        return -_SLACK <= self.now - moment <= RECENT
+        return -_CLOCK_TOLERANCE <= self.now - moment <= RECENT
 
     def _for_undated(self, source: ReportFile, report: Report) -> RunMetadata:
         """A copied file is new too, so it takes more to believe that this one was made here."""
@@ -114,14 +114,14 @@ class ImportContext:
             return self._checkout(source).over(made)
         return RunMetadata()
 
-    def _by_this_clock(self, report: Report) -> int | None:
+    def _recent_start_time(self, report: Report) -> int | None:
         """The start of a recent report. Many runners write local time and name no zone."""
         stated = report.metadata.started_at or 0
         offsets = {0, time.localtime(self.now / SECOND).tm_gmtoff * SECOND}
         for offset in offsets if report.format in _IN_LOCAL_TIME else {0}:
             start = stated - offset
             if (
-                start <= self.now + _SLACK
+                start <= self.now + _CLOCK_TOLERANCE
                 and self.now - start - (report.duration_ms or 0) <= RECENT
             ):
                 return start
@@ -239,12 +239,12 @@ class MetadataResolver:
         """Flags, CI and git describe the run that was `just_made`, and no earlier one."""
         flags = self.flags if just_made else self._flags_for_earlier_runs(stored)
         stated = self.context.stated_by(report)
-        ambient = RunMetadata()
+        from_context = RunMetadata()
         if just_made:
-            ambient = self.context.metadata_for(source, replace(report, metadata=stated))
-        if stated.branch and stated.branch.startswith("pull/") and ambient.branch:
+            from_context = self.context.metadata_for(source, replace(report, metadata=stated))
+        if stated.branch and stated.branch.startswith("pull/") and from_context.branch:
             stated = replace(stated, branch=None)
-        metadata = flags.over(stated).over(ambient)
+        metadata = flags.over(stated).over(from_context)
         if report.host and not metadata.job:
             metadata = replace(metadata, job=f"{HOST_JOB}{_hash(report.host)[:8]}")
         if flags.commit:
@@ -270,7 +270,7 @@ class MetadataResolver:
             parameters=report.parameters,
         )
         claims = flags.over(RunMetadata(commit=stated.commit))
-        if ambient != RunMetadata() and not flags.run_id:
+        if from_context != RunMetadata() and not flags.run_id:
             earlier = stored or ([record] if record.fingerprint else [])
             if all(self._ran_again(source, each) for each in earlier):
                 claims = claims.over(

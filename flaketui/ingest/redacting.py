@@ -31,7 +31,7 @@ def learn_from_files(files: Iterable[Path], secrets: Secrets) -> None:
 def redacted(report: PendingReport, secrets: Secrets) -> PendingReport:
     """Ids, commits and environments stay: with a gap in each, different ones would look alike."""
     record = report.record
-    secrets.learn(value for pair in record.parameters if _is_secret(*pair) for value in pair[1:])
+    secrets.learn(value for name, value in record.parameters if _is_secret(name, value))
     hide = cache(secrets.hide)
     record = replace(
         record,

@@ -26,7 +26,7 @@ from flaketui.store.reports import ReportTable
 from flaketui.store.texts import text_key
 from flaketui.times import DAY
 
-_AT_ONCE = 8
+_MAX_TRANSFERS = 8
 """Transfers in flight. Each mostly waits for the network."""
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -37,14 +37,21 @@ class PushSummary(NamedTuple):
     results: int
 
 
+class _Upload(NamedTuple):
+    name: str
+    content: bytes
+    versions: list[int]
+    results: int
+
+
 def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> PushSummary:
     """A file for each run that has reports which no file of the remote is known to hold."""
-    there = {each.name: each.size for each in bucket.files()}
+    remote_sizes = {each.name: each.size for each in bucket.files()}
     known = transfers.versions_by_file(store)
-    sent = {version for name in there.keys() & known.keys() for version in known[name]}
+    sent = {version for name in remote_sizes.keys() & known.keys() for version in known[name]}
     evidence, loader = transfers.evidence_counts(store), RunLoader(store)
 
-    def unsent() -> Iterator[tuple[str, bytes, list[int], int]]:
+    def unsent() -> Iterator[_Upload]:
         for run in runs:
             with store.reading() as sql:
                 versions = {
@@ -53,34 +60,38 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
                     if (version := _version(each.record, evidence.get(each.key, 0))) not in sent
                 }
                 loaded = loader.load(run.key) if versions else []
-            reports = [(each.record, results) for each, results in loaded if each.key in versions]
+            reports = [
+                PendingReport("", each.record, results, each.record.metadata)
+                for each, results in loaded
+                if each.key in versions
+            ]
             if reports:
-                reports.sort(key=lambda each: (each[0].begins, each[0].content_hash))
+                reports.sort(key=lambda each: (each.record.begins, each.record.content_hash))
                 # This job may know a secret that the importing one did not.
-                hidden = [
-                    redacted(PendingReport("", *each, each[0].metadata), secrets)
-                    for each in reports
-                ]
+                hidden = [redacted(each, secrets) for each in reports]
                 shown = replace(
                     run,
                     branch=run.branch and secrets.hide(run.branch),
                     url=run.url and secrets.hide(run.url),
                 )
                 content = parquet.encode(shown, [(each.record, each.results) for each in hidden])
-                size = sum(len(results) for _, results in reports)
-                yield name_for(content, reports[0][0].begins), content, [*versions.values()], size
+                size = sum(len(each.results) for each in reports)
+                name = name_for(content, reports[0].record.begins)
+                yield _Upload(name, content, [*versions.values()], size)
 
-    def send(file: tuple[str, bytes, list[int], int]) -> bool:
-        name, content, *_ = file
-        if lacking := there.get(name) != len(content):
-            bucket.put(name, content)
-        return lacking
+    def send(upload: _Upload) -> bool:
+        is_missing = remote_sizes.get(upload.name) != len(upload.content)
+        if is_missing:
+            bucket.put(upload.name, upload.content)
+        return is_missing
 
     files = results = 0
-    for (name, _, versions, size), was_sent in _overlapped(send, unsent()):
+    for upload, was_sent in _map_concurrently(send, unsent()):
         # Only after the upload, so that a push that is killed in between sends it again.
-        transfers.record_shared(store, name, versions)
-        files, results = files + was_sent, results + size * was_sent
+        transfers.record_shared(store, upload.name, upload.versions)
+        if was_sent:
+            files += 1
+            results += upload.results
     return PushSummary(files, results)
 
 
@@ -106,18 +117,18 @@ def pull(importer: Importer, bucket: Bucket, files: Iterable[RemoteFile]) -> Non
 
     known_tests, rules = parquet.KnownTests(), CurrentRedactionRules()
     with collector.paused():
-        for file, content in _overlapped(fetch, files):
+        for file, content in _map_concurrently(fetch, files):
             name = f"{bucket.name}/{file.name}"
             try:
                 if content is not None:
                     with importer.secrets.watching():
-                        _take(importer, file, content, known_tests, rules)
+                        _import_file(importer, file, content, known_tests, rules)
             except ReportError as error:
                 importer.summary.refused.append(Refusal(name, str(error)))
         importer.batch.write()
 
 
-def _take(
+def _import_file(
     importer: Importer,
     file: RemoteFile,
     content: bytes,
@@ -164,15 +175,15 @@ def _evidence(results: list[Result]) -> int:
     )
 
 
-def _overlapped(
+def _map_concurrently(
     work: Callable[[Item], Answer], items: Iterable[Item]
 ) -> Iterator[tuple[Item, Answer]]:
     """In order. Unlike `Executor.map`, it reads only a few items ahead, which bounds memory."""
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        going: deque[tuple[Item, Future[Answer]]] = deque()
+    with ThreadPoolExecutor(_MAX_TRANSFERS) as pool:
+        in_flight: deque[tuple[Item, Future[Answer]]] = deque()
         for item in items:
-            going.append((item, pool.submit(work, item)))
-            if len(going) >= _AT_ONCE:
-                done, future = going.popleft()
+            in_flight.append((item, pool.submit(work, item)))
+            if len(in_flight) >= _MAX_TRANSFERS:
+                done, future = in_flight.popleft()
                 yield done, future.result()
-        yield from ((done, future.result()) for done, future in going)
+        yield from ((done, future.result()) for done, future in in_flight)

@@ -57,11 +57,13 @@ def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> WriteOu
                     results = [results[index] for index in indexes]
                 positions = indexes if report.in_order else None
                 writer.add_results(written[report], (environment, copy, repeat), results, positions)
-        keys.update((each.identity, StoredKeys(*where[:2])) for each, where in written.items())
+        keys.update(
+            (each.identity, StoredKeys(where.key, where.run)) for each, where in written.items()
+        )
 
-    homes = dict(keys.values())
+    run_of_report = dict(keys.values())
     for key, tests in labelled.items():
-        moved = {test: homes[report] for test, report in tests.items()}
+        moved = {test: run_of_report[report] for test, report in tests.items()}
         writer.move_labels(key, moved, keys[stored[key][0].identity].run)
     return WriteOutcome(
         [

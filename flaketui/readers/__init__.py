@@ -50,9 +50,9 @@ class Format(NamedTuple):
     """Of two reports of one execution, the richer is kept."""
     recognises: Callable[[str], bool] = lambda _: False
     read: Read = lambda _, keep_output: ()
-    opening: Callable[[str], str | None] = lambda _: None
-    """Names the report's first test. Files with one opening repeat a test."""
-    gathers: bool = False
+    first_test: Callable[[str], str | None] = lambda _: None
+    """Names the report's first test. x"""
+    multi_file: bool = False
     """All such files in a folder are read together."""
     dated: bool = True
     grows: bool = False
@@ -62,10 +62,10 @@ class Format(NamedTuple):
 
     def __reduce__(self) -> tuple[Callable[[str], "Format"], tuple[str]]:
         """Another process finds it by name, since its functions cannot be pickled."""
-        return _named, (self.name,)
+        return _format_named, (self.name,)
 
 
-def _named(name: str) -> Format:
+def _format_named(name: str) -> Format:
     return FORMATS[name]
 
 
@@ -79,23 +79,27 @@ def _one_file(read: Callable[[BinaryIO, bool], Report]) -> Read:
 
 _ALLURE = Format(
     "allure", 4, allure.recognises, allure.read,
-    gathers=True, grows=True, own_clock=True,
+    multi_file=True, grows=True, own_clock=True,
 )  # fmt: skip
 _FORMATS = (
-    Format("junit", 1, junit.recognises, _one_file(junit.read), junit.opening, dated=False),
+    Format("junit", 1, junit.recognises, _one_file(junit.read), junit.first_test, dated=False),
     Format("playwright-html", 5, playwright_html.recognises, _one_file(playwright_html.read)),
     Format("playwright-blob", 6, playwright_blob.recognises, _one_file(playwright_blob.read)),
     Format("pytest-plugin", 8, adapter_log.from_pytest, _one_file(adapter_log.read), grows=True),
     Format("adapter", 8, adapter_log.from_another_runner, _one_file(adapter_log.read), grows=True),
     Format("reporter", 8, reporter_log.recognises, _one_file(reporter_log.read), grows=True),
     Format(
-        "playwright-json", 7, playwright.recognises, _one_file(playwright.read), playwright.opening
+        "playwright-json",
+        7,
+        playwright.recognises,
+        _one_file(playwright.read),
+        playwright.first_test,
     ),
     Format("ctrf", 3, ctrf.recognises, _one_file(ctrf.read)),
-    Format("jest-json", 5, jest.recognises, _one_file(jest.read), jest.opening),
-    Format("mocha-json", 5, mocha.recognises, _one_file(mocha.read), mocha.opening),
-    Format("trx", 2, trx.recognises, _one_file(trx.read), trx.opening),
-    Format("nunit", 3, nunit.recognises, _one_file(nunit.read), nunit.opening),
+    Format("jest-json", 5, jest.recognises, _one_file(jest.read), jest.first_test),
+    Format("mocha-json", 5, mocha.recognises, _one_file(mocha.read), mocha.first_test),
+    Format("trx", 2, trx.recognises, _one_file(trx.read), trx.first_test),
+    Format("nunit", 3, nunit.recognises, _one_file(nunit.read), nunit.first_test),
     _ALLURE,
     # The Jest reader tells this one apart.
     Format("vitest-json", 5),
@@ -114,7 +118,7 @@ class DetectedFormat(NamedTuple):
     """What the first bytes of a report tell, enough to put files in order."""
 
     format: Format
-    opening: str | None = None
+    first_test: str | None = None
     time: int | None = None
 
 
@@ -124,12 +128,12 @@ def detect_format(name: str, first_bytes: bytes) -> DetectedFormat:
         if each.recognises(head):
             time = _FIRST_TIME.search(head)
             return DetectedFormat(
-                each, each.opening(head), report_time(time[1])[0] if time else None
+                each, each.first_test(head), report_time(time[1])[0] if time else None
             )
     if allure.RESULT_NAME.search(name):
         return DetectedFormat(_ALLURE)  # damaged, and its run must not go in without it
     if _PACKED.search(name):
-        raise NativeReportError("flaketui opens no archive but zip: unpack it if it holds reports")
+        raise NativeReportError("flaketui opens only zip archives: unpack it if it holds reports")
     raise _refusal(name.lower(), head)
 
 

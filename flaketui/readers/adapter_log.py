@@ -25,14 +25,14 @@ from flaketui.readers.values import (
 from flaketui.redaction import clean_message, clean_name
 
 
-class _Header(Header, kw_only=True):
+class _AdapterHeader(Header, kw_only=True):
     runner: str = "pytest"
     root: str | None = None
     """The folder that the lines' paths start from."""
     parameters: dict[str, str] = field(default_factory=dict)
 
 
-class _Line(Shape):
+class _AdapterLine(Shape):
     """A test if it has a name, else an error of the runner or the end of the run."""
 
     at: int | None = None
@@ -73,15 +73,15 @@ def from_another_runner(head: str) -> bool:
 
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
-    header, lines = read_log(stream, _Header, _Line, "the log of flaketui's adapter")
+    header, lines = read_log(stream, _AdapterHeader, _AdapterLine, "the log of flaketui's adapter")
     runner, system = clean_name(header.runner), system_in(header.os)
-    latest: dict[str | int, _Line] = {}
+    latest: dict[str | int, _AdapterLine] = {}
     for number, line in enumerate(lines):
         if line.name is not None:
             latest.pop(line.replaces or "", None)
             latest[line.key or number] = line
 
-    def result_of(position: int, attempts: list[_Line]) -> Result:
+    def result_of(position: int, attempts: list[_AdapterLine]) -> Result:
         first = attempts[0]
         return Result.of(
             _test(first, runner),
@@ -114,10 +114,10 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
     )
 
 
-def _by_result(lines: list[_Line]) -> list[list[_Line]]:
+def _by_result(lines: list[_AdapterLine]) -> list[list[_AdapterLine]]:
     """The lines of each result, in the order in which the results started."""
-    results: list[list[_Line]] = []
-    retrying: dict[object, list[_Line]] = {}
+    results: list[list[_AdapterLine]] = []
+    retrying: dict[object, list[_AdapterLine]] = {}
     for line in lines:
         name = line.classname, line.name, line.worker
         if (attempts := retrying.pop(name, None)) is None:
@@ -142,7 +142,7 @@ def _with_repeats(results: list[Result]) -> list[Result]:
     return counted
 
 
-def _test(line: _Line, runner: str) -> Test:
+def _test(line: _AdapterLine, runner: str) -> Test:
     path = slashed(line.path or line.source or "")
     if runner == "pytest" and not line.classname:
         # pytest's JUnit report files a module that did not load under the suite's name.
@@ -153,7 +153,7 @@ def _test(line: _Line, runner: str) -> Test:
     )
 
 
-def _attempts(line: _Line, keep_output: bool) -> list[Attempt]:
+def _attempts(line: _AdapterLine, keep_output: bool) -> list[Attempt]:
     earlier = [Attempt("failed", None, _text(each)) for each in line.earlier[:MOST_RETRIES]]
     last = Attempt(
         line.status or "failed",

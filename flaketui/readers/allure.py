@@ -42,7 +42,7 @@ from flaketui.times import MINUTE
 
 RESULT_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}-result\.json$", re.IGNORECASE)
 # Nothing empties the folder between runs, so a pause has to tell them apart.
-ALWAYS_APART, APART_IF_REPEATED = 20 * MINUTE, MINUTE
+NEW_RUN_PAUSE, NEW_RUN_PAUSE_IF_REPEATED = 20 * MINUTE, MINUTE
 _KIND = "an Allure result"
 _STATUSES: dict[str, Status] = {
     "passed": "passed",
@@ -91,7 +91,7 @@ class _Result(_Step):
     parameters: list[_Pair] | None = None
 
 
-class _Entry(NamedTuple):
+class _ParsedAttempt(NamedTuple):
     start: int
     uuid: str
     history: str
@@ -152,8 +152,8 @@ def read(files: Sequence[Path], keep_output: bool) -> Iterator[Report]:
         )
 
 
-def _results(run: list[_Entry]) -> list[Result]:
-    by_name: dict[tuple[str, str, Environment], list[list[_Entry]]] = defaultdict(list)
+def _results(run: list[_ParsedAttempt]) -> list[Result]:
+    by_name: dict[tuple[str, str, Environment], list[list[_ParsedAttempt]]] = defaultdict(list)
     for entry in run:
         executions = by_name[entry.name]
         if not executions or not _may_retry(executions[-1][-1], entry):
@@ -182,7 +182,7 @@ def _results(run: list[_Entry]) -> list[Result]:
     return results
 
 
-def _may_retry(earlier: _Entry, later: _Entry) -> bool:
+def _may_retry(earlier: _ParsedAttempt, later: _ParsedAttempt) -> bool:
     """A retry follows an attempt that did not pass, on the same machine, once that has ended.
 
     Allure takes any file of the same history for one. We do too, where no outcome hangs on it.
@@ -194,29 +194,29 @@ def _may_retry(earlier: _Entry, later: _Entry) -> bool:
     return earlier.attempt.status != "passed" and earlier.host == later.host and after
 
 
-def _runs(entries: list[_Entry]) -> list[list[_Entry]]:
-    stretches: list[tuple[int, list[_Entry]]] = []
+def _runs(entries: list[_ParsedAttempt]) -> list[list[_ParsedAttempt]]:
+    stretches: list[tuple[int, list[_ParsedAttempt]]] = []
     busy_until = 0
     for entry in entries:
-        if not stretches or (busy_until and entry.start - busy_until > APART_IF_REPEATED):
+        if not stretches or (busy_until and entry.start - busy_until > NEW_RUN_PAUSE_IF_REPEATED):
             stretches.append((entry.start - busy_until, []))
         stretches[-1][1].append(entry)
         busy_until = max(busy_until, entry.stop if entry.start else 0)
-    runs: list[list[_Entry]] = []
+    runs: list[list[_ParsedAttempt]] = []
     for pause, stretch in stretches:
         passed = (
             {entry.name for entry in runs[-1] if entry.attempt.status == "passed"}
             if runs
             else set()
         )
-        if runs and pause <= ALWAYS_APART and passed.isdisjoint(entry.name for entry in stretch):
+        if runs and pause <= NEW_RUN_PAUSE and passed.isdisjoint(entry.name for entry in stretch):
             runs[-1] += stretch
         else:
             runs.append(stretch)
     return runs
 
 
-def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
+def _entry(result: _Result, path: Path, keep_output: bool) -> _ParsedAttempt:
     if not (result.name or result.full_name):
         raise misshapen(_KIND, "it has no name")
     labels = {str(each.name): str(each.value or "") for each in result.labels or ()}
@@ -225,20 +225,22 @@ def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
         for each in result.parameters or ()
         if not each.excluded
     }
-    places = {
+    settings = {
         name.lower(): parameters.pop(name).strip("'\"")
         for name in list(parameters)
         if name.lower() in ("project", "browser", "browsername", "os")
     }
     runner = labels.get("framework", "").lower() or None
     repeat = parameters.pop("Repetition", "")
-    if "project" in places and runner != "playwright":
-        parameters["project"] = places.pop("project")
-    named = clean_name(places.get("browser") or places.get("browsername") or "") or None
+    if "project" in settings and runner != "playwright":
+        parameters["project"] = settings.pop("project")
+    named = clean_name(settings.get("browser") or settings.get("browsername") or "") or None
     # A browser's version changes with each upgrade, and the project must not.
-    project = clean_name(places.get("project") or "") or (named and BROWSER_VERSION.sub("", named))
+    project = clean_name(settings.get("project") or "") or (
+        named and BROWSER_VERSION.sub("", named)
+    )
     engine = browser_named(named)[1] or browser_in(project)
-    environment = Environment(project, engine, *system_of(places.get("os")))
+    environment = Environment(project, engine, *system_of(settings.get("os")))
 
     file, title = _identity(result, labels)
     # pytest has the parameters in the name already.
@@ -266,7 +268,7 @@ def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
         output=_output(result, path.parent) if failed and keep_output else None,
     )
     history = f"{result.full_name} {result.history_id} {repeat}"
-    return _Entry(
+    return _ParsedAttempt(
         start or 0,
         str(result.uuid or path.name),
         history,
@@ -289,14 +291,14 @@ def _identity(result: _Result, labels: dict[str, str]) -> tuple[str, str]:
     if mocha := re.fullmatch(r"(?:[^:]+:)?(\S+\.[cm]?[jt]sx?): (.+)", full_name):
         return mocha[1], mocha[2].replace(" > ", TITLE_SEPARATOR)
     if "#" in full_name:
-        home = re.sub(r"^[^:]{2,}:(?!:)(?=.*\.[cm]?[jt]sx?$)", "", full_name.partition("#")[0])
+        test_file = re.sub(r"^[^:]{2,}:(?!:)(?=.*\.[cm]?[jt]sx?$)", "", full_name.partition("#")[0])
         describes = (
             [labels.get(level, "") for level in ("parentSuite", "suite", "subSuite")]
-            if SOURCE_FILE.search(home)
+            if SOURCE_FILE.search(test_file)
             else []
         )
-        return home, TITLE_SEPARATOR.join(
-            [*(each for each in describes if each and each != home), name]
+        return test_file, TITLE_SEPARATOR.join(
+            [*(each for each in describes if each and each != test_file), name]
         )
     return labels.get("testClass") or labels.get("suite") or labels.get("package") or "", name
 

@@ -49,7 +49,7 @@ _STATUSES: dict[str, Status] = {
 }  # fmt: skip
 
 
-class _Attempt(Shape):
+class _CtrfAttempt(Shape):
     status: Scalar = None
     raw_status: Scalar = None
     duration: Scalar = None
@@ -61,7 +61,7 @@ class _Attempt(Shape):
     stderr: Any = None
 
 
-class _Test(_Attempt, kw_only=True):
+class _CtrfTest(_CtrfAttempt, kw_only=True):
     name: str | int | float
     suite: tuple[Scalar, ...] | str | int | None = None
     file_path: Scalar = None
@@ -72,20 +72,20 @@ class _Test(_Attempt, kw_only=True):
     device: Scalar = None
     retries: Scalar = None
     flaky: Scalar = None
-    retry_attempts: list[_Attempt] | None = None
+    retry_attempts: list[_CtrfAttempt] | None = None
     parameters: Any = None
     tags: Any = None
     extra: Any = None
 
 
 class _Results(Shape):
-    tests: list[_Test] | None = None
+    tests: list[_CtrfTest] | None = None
     tool: Any = None
     summary: Any = None
     environment: Any = None
 
 
-class _Document(Shape):
+class _CtrfReport(Shape):
     results: _Results | None = None
     run_id: Scalar = None
     timestamp: Scalar = None
@@ -101,7 +101,7 @@ def recognises(head: str) -> bool:
 
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
-    document = read_json(stream, _Document, "a CTRF report")
+    document = read_json(stream, _CtrfReport, "a CTRF report")
     body = document.results
     if body is None or body.tests is None:
         raise NotAReportError("not a CTRF report: it has no results.tests")
@@ -143,14 +143,14 @@ def _text(value: object) -> str | None:
     return clean_name(str(value)) or None if value else None
 
 
-def _slot(entry: _Test, workers: dict[Scalar, int]) -> Slot | None:
+def _slot(entry: _CtrfTest, workers: dict[Scalar, int]) -> Slot | None:
     worker = None if entry.thread_id is None else workers.setdefault(entry.thread_id, len(workers))
     start = moment(entry.start)
     return None if worker is None and start is None else Slot(None, worker, start)
 
 
 @lru_cache(maxsize=2**12)
-def _home(
+def _location(
     suite: tuple[Scalar, ...] | str | int | None, given_path: Scalar, runner: str | None, ours: bool
 ) -> tuple[str, str, tuple[str, ...], str | None]:
     """The path, the file, the suites inside the file, and the project that stands before it."""
@@ -189,10 +189,10 @@ _named = lru_cache(maxsize=2**16)(Test.named)
 
 
 def _result(
-    entry: _Test, runner: str | None, system: str | None, slot: Slot | None, keep_output: bool
+    entry: _CtrfTest, runner: str | None, system: str | None, slot: Slot | None, keep_output: bool
 ) -> Result:
     own = _object(_object(entry.extra).get("flaketui")) if entry.extra else {}
-    path, file, suites, project = _home(entry.suite, entry.file_path, runner, bool(own))
+    path, file, suites, project = _location(entry.suite, entry.file_path, runner, bool(own))
     if own:  # flaketui's own export says it all
         runner, project, system = (_text(own.get(name)) for name in ("runner", "project", "os"))
 
@@ -226,12 +226,12 @@ def _result(
     return Result.of(test, environment, attempts, slot=slot)
 
 
-def _is_meant_to_fail(entry: _Test) -> bool:
+def _is_meant_to_fail(entry: _CtrfTest) -> bool:
     notes = entry.extra and _object(entry.extra).get("annotations")
     return isinstance(notes, list) and any(_object(each).get("type") == "fail" for each in notes)
 
 
-def _attempts(entry: _Test, timed: bool, keep_output: bool) -> list[Attempt]:
+def _attempts(entry: _CtrfTest, timed: bool, keep_output: bool) -> list[Attempt]:
     meant_to_fail = _is_meant_to_fail(entry)
     *earlier, last = (
         _attempt(each, meant_to_fail, keep_output)
@@ -254,7 +254,7 @@ def _attempts(entry: _Test, timed: bool, keep_output: bool) -> list[Attempt]:
     return [*[Attempt("failed", None, message)] * failures, last]
 
 
-def _attempt(entry: _Attempt, meant_to_fail: bool, keep_output: bool) -> Attempt:
+def _attempt(entry: _CtrfAttempt, meant_to_fail: bool, keep_output: bool) -> Attempt:
     word = str(entry.status or "").strip().lower()
     if word not in _STATUSES:
         raise ReportError(
@@ -277,14 +277,14 @@ def _attempt(entry: _Attempt, meant_to_fail: bool, keep_output: bool) -> Attempt
     )
 
 
-def _message(entry: _Attempt) -> str | None:
+def _message(entry: _CtrfAttempt) -> str | None:
     message, stack, snippet = (
         str(each or "") for each in (entry.message, entry.trace, entry.snippet)
     )
     return errors_text([Error(message=message, stack=stack, snippet=snippet)])
 
 
-def _output(entry: _Attempt) -> str | None:
+def _output(entry: _CtrfAttempt) -> str | None:
     streams = (each if isinstance(each, list) else [each] for each in (entry.stdout, entry.stderr))
     lines = (str(line).removesuffix("\n") for each in streams for line in each if line is not None)
     return bounded("\n".join(lines)) or None

@@ -53,7 +53,7 @@ class _Assertion(Shape):
     tags: list[str] | None = None
 
 
-class _File(Shape):
+class _JestFile(Shape):
     name: str
     assertion_results: list[_Assertion]
     status: str | None = None
@@ -66,8 +66,8 @@ class _Failure(Shape):
     message: str | None = None
 
 
-class _Document(Shape):
-    test_results: list[_File]
+class _JestReport(Shape):
+    test_results: list[_JestFile]
     start_time: Scalar = None
     seed: int | None = None
     run_exec_error: _Failure | None = None
@@ -81,13 +81,13 @@ def recognises(head: str) -> bool:
     return head.startswith("{") and bool(re.search(signs, head))
 
 
-def opening(head: str) -> str | None:
+def first_test(head: str) -> str | None:
     test = re.search(r'"fullName"\s*:\s*(".*?")', head)
     return test[1] if test else None
 
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
-    document = read_json(stream, _Document, "a Jest or Vitest report")
+    document = read_json(stream, _JestReport, "a Jest or Vitest report")
     files = document.test_results
     by_jest = (
         document.num_runtime_error_test_suites is not None
@@ -121,10 +121,10 @@ def _in_project(path: str) -> str:
     return next(path[cut.end() :] for each in _TOP_FOLDERS if (cut := each.match(path)))
 
 
-def _results(file: _File, runner: str) -> list[Result]:
+def _results(file: _JestFile, runner: str) -> list[Result]:
     path = slashed(file.name)
-    home = _in_project(path)
-    hint = None if home == path else path
+    test_file = _in_project(path)
+    hint = None if test_file == path else path
     # As each runner's JUnit report joins them.
     separator = " " if runner == "jest" else " > "
     results = []
@@ -135,7 +135,7 @@ def _results(file: _File, runner: str) -> list[Result]:
         start = moment(entry.start_at)
         results.append(
             Result.of(
-                Test.named(home, title or "(unnamed)", runner, hint, line, tags),
+                Test.named(test_file, title or "(unnamed)", runner, hint, line, tags),
                 Environment(),
                 _attempts(entry, runner),
                 slot=Slot(started_at=start) if start else None,
@@ -146,7 +146,7 @@ def _results(file: _File, runner: str) -> list[Result]:
     own_failure = heading if runner == "jest" else text
     if file.status == "failed" and (own_failure or all(r.outcome != "failed" for r in results)):
         attempt = Attempt("failed", None, clean_message(dedent(text)) or None)
-        test = Test.named(home, UNLOADED, runner, hint)
+        test = Test.named(test_file, UNLOADED, runner, hint)
         results.append(Result.of(test, Environment(), [attempt]))
     return results
 
@@ -179,10 +179,10 @@ def _by_attempt(errors: list[str], attempts: int | None) -> list[str]:
     """One attempt may raise several errors. The next begins where the first is raised again."""
     if attempts == len(errors):
         return errors
-    frames = [frame[0] if (frame := _FRAME.search(error)) else error for error in errors]
+    frames = [match[0] if (match := _FRAME.search(error)) else error for error in errors]
     groups: list[list[str]] = []
-    for error, place in zip(errors, frames, strict=True):
-        if place == frames[0]:
+    for error, frame in zip(errors, frames, strict=True):
+        if frame == frames[0]:
             groups.append([])
         groups[-1].append(error)
     return ["\n\n".join(group) for group in groups]

@@ -12,7 +12,7 @@ from flaketui.model import Environment, Pairs, Report, Result, RunMetadata, Slot
 from flaketui.platforms import browser_in, system_in
 from flaketui.readers import junit_elements
 from flaketui.readers.junit_attempts import attempts_of, message_of
-from flaketui.readers.junit_elements import SEED_NAMES, Case, Suite
+from flaketui.readers.junit_elements import SEED_NAMES, CaseElement, Suite
 from flaketui.readers.junit_names import runner_of, suite_path, tests_of
 from flaketui.readers.junit_retries import with_retries_joined
 from flaketui.readers.namesakes import distinct, in_browser, repeats_a_test
@@ -55,7 +55,7 @@ def recognises(head: str) -> bool:
     return root.lower() in ("testsuites", "testsuite") or root == "testrun"
 
 
-def opening(head: str) -> str | None:
+def first_test(head: str) -> str | None:
     case = re.search(r"<testcase\b[^>]*", head)
     if not case:
         return None
@@ -127,7 +127,7 @@ def _results(suite: Suite, suite_file: str) -> list[Result]:
     results = list(map(as_result, fields))
     details = suite.details
     if runner == "testcafe" or not _STATE_ATTRIBUTES.isdisjoint(names):
-        details = {at: details.get(at) or Case(case) for at, case in enumerate(suite.cases)}
+        details = {at: details.get(at) or CaseElement(case) for at, case in enumerate(suite.cases)}
     for at, detail in details.items():
         results[at] = Result.of(results[at].test, environment, attempts_of(detail, suite, runner))
     if "timestamp" in names:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from flaketui.identity.names import UNSTABLE
 from flaketui.model import Attachment, Attempt
-from flaketui.readers.junit_elements import Case, Note, Suite
+from flaketui.readers.junit_elements import CaseElement, StatusElement, Suite
 from flaketui.readers.values import duration, slashed
 from flaketui.readers.xml_stream import restore
 from flaketui.redaction import clean_message, clean_name
@@ -30,7 +30,7 @@ _PLAYWRIGHT_RETRY = re.compile(r"^ +Retry #\d+ ─*$", re.MULTILINE)
 _PLAYWRIGHT_FOOTER = re.compile(r"^ *(?:attachment #\d+: |Error Context: )[\s\S]*", re.MULTILINE)
 
 
-def attempts_of(case: Case, suite: Suite, runner: str | None) -> list[Attempt]:
+def attempts_of(case: CaseElement, suite: Suite, runner: str | None) -> list[Attempt]:
     attempts = _attempts(case, suite, runner)
     if output := restore(case.output).strip():
         # Surefire gives each retry an output of its own. The case's is that of its <failure>.
@@ -44,7 +44,7 @@ def _lacks_output(attempt: Attempt) -> bool:
     return attempt.status == "failed" and not attempt.output
 
 
-def _attempts(case: Case, suite: Suite, runner: str | None) -> list[Attempt]:
+def _attempts(case: CaseElement, suite: Suite, runner: str | None) -> list[Attempt]:
     time = duration(case.attributes.get("time"), 1000)
     attachments = _attachments(case.attachments)
     failures = [note for note in case.notes if note.tag in ("failure", "error")]
@@ -94,16 +94,16 @@ def _attempts(case: Case, suite: Suite, runner: str | None) -> list[Attempt]:
     return [Attempt("passed", time, attachments=attachments)]
 
 
-def _is_true(case: Case, name: str) -> bool:
+def _is_true(case: CaseElement, name: str) -> bool:
     return case.attributes.get(name, "").strip().lower() == "true"
 
 
-def _allows_failure(skip: Note) -> bool:
+def _allows_failure(skip: StatusElement) -> bool:
     reasons = (skip.attributes.get(name, "") for name in ("type", "message"))
     return any(map(_ALLOWED_TO_FAIL.search, reasons))
 
 
-def _passed_on_retry(case: Case, suite: Suite, runner: str | None, failed: bool) -> bool:
+def _passed_on_retry(case: CaseElement, suite: Suite, runner: str | None, failed: bool) -> bool:
     """Flank's and TestCafe's marks. Flank keeps the failures of the earlier attempts."""
     if runner == "testcafe":
         return UNSTABLE in case.attributes.get("name", "") and not failed
@@ -114,14 +114,15 @@ def _passed_on_retry(case: Case, suite: Suite, runner: str | None, failed: bool)
     return not failed or "flakes" in suite.attributes or counts == {"0"}
 
 
-def _could_not_run(case: Case, reason: str | None) -> bool:
+def _could_not_run(case: CaseElement, reason: str | None) -> bool:
     """CTest fails a test that it cannot start, yet writes it as a skip. A real one says SKIP_."""
-    said = case.attributes
-    by_ctest = said.get("status") == "notrun" and said.get("name") == said.get("classname")
+    attributes = case.attributes
+    named_like_class = attributes.get("name") == attributes.get("classname")
+    by_ctest = attributes.get("status") == "notrun" and named_like_class
     return by_ctest and bool(reason) and not re.match("SKIP_|Disabled", reason or "")
 
 
-def _retried(note: Note) -> Attempt:
+def _retried(note: StatusElement) -> Attempt:
     return Attempt(
         "failed",
         duration(note.attributes.get("time"), 1000),
@@ -132,12 +133,12 @@ def _retried(note: Note) -> Attempt:
     )
 
 
-def message_of(notes: list[Note]) -> str | None:
+def message_of(notes: list[StatusElement]) -> str | None:
     texts = dict.fromkeys(_text(note) for note in notes)
     return clean_message("\n\n".join(texts)) or None
 
 
-def _text(note: Note) -> str:
+def _text(note: StatusElement) -> str:
     """The body, led by the message attribute unless the body starts by saying the same."""
     summary = restore(note.attributes.get("message", "")).strip()
     kind = restore(note.attributes.get("type", "")).strip()
@@ -150,7 +151,7 @@ def _text(note: Note) -> str:
     return f"{summary}\n{body}".strip()
 
 
-def _playwright_messages(note: Note) -> list[str | None]:
+def _playwright_messages(note: StatusElement) -> list[str | None]:
     """One message an attempt, in the words that the JSON report would use."""
     body, headers = _PLAYWRIGHT_HEADER.subn("", restore(note.text))
     if not headers:

@@ -21,7 +21,7 @@ _ATTACHMENT = re.compile(r"\[\[ATTACHMENT\|([^\n]{1,1000}?)\]\]")
 
 
 @dataclass(slots=True)
-class Note:
+class StatusElement:
     """A child of a testcase that says how an attempt ended."""
 
     tag: str
@@ -32,9 +32,9 @@ class Note:
 
 
 @dataclass(slots=True)
-class Case:
+class CaseElement:
     attributes: Attributes
-    notes: list[Note] = field(default_factory=list)
+    notes: list[StatusElement] = field(default_factory=list)
     attachments: list[str] = field(default_factory=list)
     output: str = ""
 
@@ -44,10 +44,10 @@ class Suite:
     attributes: Attributes
     parent: "Suite | None"
     cases: list[Attributes] = field(default_factory=list)
-    details: dict[int, Case] = field(default_factory=dict)
+    details: dict[int, CaseElement] = field(default_factory=dict)
     """By position, for the few cases that have children."""
     properties: Attributes = field(default_factory=dict)
-    notes: list[Note] = field(default_factory=list)
+    notes: list[StatusElement] = field(default_factory=list)
     """Failures that stand outside any case."""
 
     @property
@@ -84,14 +84,14 @@ class _Walker:
         self._suite: Suite | None = None
         self._cases: list[Attributes] = []
         self._in_case = False
-        self._note: Note | None = None
+        self._note: StatusElement | None = None
         self._output_tail = ""
 
     @property
-    def _case(self) -> Case | None:
+    def _case(self) -> CaseElement | None:
         if not (self._in_case and self._suite):
             return None
-        return self._suite.details.setdefault(len(self._cases) - 1, Case(self._cases[-1]))
+        return self._suite.details.setdefault(len(self._cases) - 1, CaseElement(self._cases[-1]))
 
     def _start(self, tag: str, attributes: Attributes) -> None:
         if tag == "testcase" and self._suite and not self._in_case:  # nearly always
@@ -109,11 +109,11 @@ class _Walker:
             self.suites.append(Suite(attributes, self._suite))
             self._enter(self.suites[-1])
         elif tag in _NOTES and (case := self._case):
-            self._note = Note(tag, attributes)
+            self._note = StatusElement(tag, attributes)
             case.notes.append(self._note)
             self.parser.CharacterDataHandler = self._note_text
         elif tag in ("failure", "error"):
-            self._note = Note(tag, attributes)
+            self._note = StatusElement(tag, attributes)
             self._suite.notes.append(self._note)
             self.parser.CharacterDataHandler = self._note_text
         elif self._in_case and tag in _OUTPUT:

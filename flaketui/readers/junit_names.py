@@ -126,22 +126,22 @@ def _test_of(
 
     # pytest and Playwright write a file only under some options; the class name is always there.
     if owner and (not path or runner in ("pytest", "playwright")):
-        home = owner
+        test_file = owner
     elif not path:
-        home = suite
+        test_file = suite
     elif ABSOLUTE.match(path) and names_a_class:
-        home = owner
+        test_file = owner
     else:
-        home = path
+        test_file = path
         if names_a_class and not _names_the_file(owner, path):
             name = f"{classname}{TITLE_SEPARATOR}{name}"
-    if ABSOLUTE.match(home) and (home == path or SOURCE_FILE.search(home)):
+    if ABSOLUTE.match(test_file) and (test_file == path or SOURCE_FILE.search(test_file)):
         # The folders above a file differ from one checkout to the next.
-        path, home = home, home.rpartition("/")[2]
+        path, test_file = test_file, test_file.rpartition("/")[2]
     number = line_number(line)
     if number and runner == "pytest":
         number += 1  # pytest counts lines from 0
-    return Test.named(home, name, runner, path if path and path != home else None, number)
+    return Test.named(test_file, name, runner, path if path and path != test_file else None, number)
 
 
 def _names_the_file(classname: str, path: str) -> bool:

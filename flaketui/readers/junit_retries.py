@@ -20,10 +20,10 @@ _SHARED_BY_DESIGN = re.compile(r"\[\d+\]|repetition \d+ of \d+$|testLaunch\b")
 
 def with_retries_joined(suite: Suite, results: list[Result]) -> list[Result]:
     """Each joined result stands where its first attempt stood."""
-    places: dict[str, list[int]] = defaultdict(list)
+    indexes: dict[str, list[int]] = defaultdict(list)
     for at, result in enumerate(results):
-        places[result.test.test_id].append(at)
-    repeated = {each[0]: [results[at] for at in each] for each in places.values() if len(each) > 1}
+        indexes[result.test.test_id].append(at)
+    repeated = {each[0]: [results[at] for at in each] for each in indexes.values() if len(each) > 1}
     if not repeated:
         return results
     if results[0].test.runner == "pytest":
@@ -36,7 +36,7 @@ def with_retries_joined(suite: Suite, results: list[Result]) -> list[Result]:
     settled: list[Result | None] = list(results)
     for first, retried in joined.items():
         if retried:
-            for at in places[retried.test.test_id]:
+            for at in indexes[retried.test.test_id]:
                 settled[at] = retried if at == first else None
     return list(filter(None, settled))
 

@@ -12,7 +12,7 @@ from flaketui.readers.playwright_shapes import Error
 from flaketui.readers.values import ABSOLUTE, MOST_RETRIES, duration, report_time, slashed
 
 
-class _Test(Shape):
+class _MochaTest(Shape):
     full_title: str
     file: str | None = None
     duration: Scalar = None
@@ -30,16 +30,16 @@ class _Test(Shape):
         return self.file, self.full_title, self.duration, self.current_retry, bool(self.err)
 
 
-class _Stats(Shape):
+class _MochaStats(Shape):
     start: Scalar = None
     duration: Scalar = None
 
 
-class _Document(Shape):
-    stats: _Stats
-    tests: list[_Test]
-    pending: list[_Test]
-    failures: list[_Test]
+class _MochaReport(Shape):
+    stats: _MochaStats
+    tests: list[_MochaTest]
+    pending: list[_MochaTest]
+    failures: list[_MochaTest]
 
 
 def recognises(head: str) -> bool:
@@ -49,13 +49,13 @@ def recognises(head: str) -> bool:
     return head.startswith("{") and found
 
 
-def opening(head: str) -> str | None:
+def first_test(head: str) -> str | None:
     test = re.search(r'"fullTitle"\s*:\s*(".*?")', head)
     return test[1] if test else None
 
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
-    document = read_json(stream, _Document, "a Mocha report")
+    document = read_json(stream, _MochaReport, "a Mocha report")
     failures = Counter(each.key for each in document.failures)
     pending = Counter(each.key for each in document.pending)
     results = []
@@ -82,12 +82,12 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
     )
 
 
-def _take(unclaimed: Counter[tuple[object, ...]], test: _Test) -> bool:
+def _take(unclaimed: Counter[tuple[object, ...]], test: _MochaTest) -> bool:
     unclaimed[test.key] -= 1
     return unclaimed[test.key] >= 0
 
 
-def _result(entry: _Test, status: Status, slot: Slot | None) -> Result:
+def _result(entry: _MochaTest, status: Status, slot: Slot | None) -> Result:
     path = slashed(entry.file or "").removeprefix("./")
     # As from mocha-junit-reporter: the folders above a file differ from one checkout to the next.
     file = path.rpartition("/")[2] if ABSOLUTE.match(path) else path

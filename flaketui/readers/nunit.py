@@ -32,7 +32,7 @@ def recognises(head: str) -> bool:
     )
 
 
-def opening(head: str) -> str | None:
+def first_test(head: str) -> str | None:
     test = re.search(r'<test-case\b[^>]*?\b(name="[^"]*")', head)
     return test[1] if test else None
 
@@ -109,17 +109,17 @@ def _class_and_method(full_name: str) -> tuple[str, str]:
 
 
 def _status(element: Element) -> Status:
-    said = {name: value.strip().lower() for name, value in element.attrib.items()}
-    if "invalid" in (said.get("label"), said.get("result")):
+    attributes = {name: value.strip().lower() for name, value in element.attrib.items()}
+    if "invalid" in (attributes.get("label"), attributes.get("result")):
         return "failed"
-    if word := said.get("result"):
+    if word := attributes.get("result"):
         if word not in _STATUSES:
             raise ReportError(f"a test has the unknown result {word!r}: write the report again")
         return _STATUSES[word]
     # Before 2.5 there were only these two.
-    if said.get("executed") == "false" or "success" not in said:
+    if attributes.get("executed") == "false" or "success" not in attributes:
         return "skipped"
-    return "passed" if said["success"] == "true" else "failed"
+    return "passed" if attributes["success"] == "true" else "failed"
 
 
 def _duration(element: Element) -> int | None:

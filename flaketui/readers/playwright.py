@@ -18,19 +18,19 @@ _SIGNS = re.compile(r'"(?:config"\s*:\s*\{|suites"\s*:\s*\[)')
 _SURE_SIGNS = re.compile(r'"(?:rootDir|configFile|forbidOnly|argv)"\s*:|"specs"\s*:\s*\[\s*[{\]]')
 
 
-class _Printed(Shape):
+class _OutputChunk(Shape):
     text: str | None = None
 
 
-class _Execution(Execution):
+class _JsonExecution(Execution):
     # These are large and seldom needed, so they stay undecoded.
     error: Raw = Raw(b"null")
     stdout: Raw = Raw(b"null")
     stderr: Raw = Raw(b"null")
 
 
-class _Test(Shape):
-    results: list[_Execution]
+class _JsonTest(Shape):
+    results: list[_JsonExecution]
     project_name: str | None = None
     project_id: str | None = None
     expected_status: str | None = None
@@ -38,7 +38,7 @@ class _Test(Shape):
 
 class _Spec(Shape):
     title: str
-    tests: list[_Test]
+    tests: list[_JsonTest]
     file: str | None = None
     line: int | None = None
     tags: list[str] | None = None
@@ -52,15 +52,15 @@ class _Suite(Shape):
     suites: list["_Suite"] | None = None
 
 
-class _Stats(Shape):
+class _JsonStats(Shape):
     start_time: Scalar = None
     duration: Scalar = None
 
 
-class _Document(Shape):
+class _JsonReport(Shape):
     suites: list[_Suite] | None = None
     config: Config | None = None
-    stats: _Stats | None = None
+    stats: _JsonStats | None = None
     errors: list[Error | str] | None = None
 
 
@@ -70,14 +70,14 @@ def recognises(head: str) -> bool:
     return bool(_SURE_SIGNS.search(head) or ('"config"' in head and '"suites"' in head))
 
 
-def opening(head: str) -> str | None:
+def first_test(head: str) -> str | None:
     spec = re.search(r'"specs"\s*:\s*\[\s*\{\s*"title"\s*:\s*(".*?"),', head)
     project = re.search(r'"projectName"\s*:\s*(".*?")', head)
     return f"{spec[1]} {project[1]}" if spec and project else None
 
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
-    document = read_json(stream, _Document, _KIND)
+    document = read_json(stream, _JsonReport, _KIND)
     if document.suites is None:
         raise NotAReportError("not a Playwright report: it has no suites")
     run = PlaywrightRun(document.config or Config())
@@ -92,7 +92,7 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
                 outputs = list(map(_output, entry.results)) if keep_output else ()
                 project = run.project(entry.project_name, entry.project_id)
                 run.add(test, project, entry.expected_status, entry.results, outputs)
-    stats = document.stats or _Stats()
+    stats = document.stats or _JsonStats()
     return run.report("playwright-json", stats.start_time, stats.duration, document.errors or [])
 
 
@@ -104,15 +104,15 @@ def _specs(suite: _Suite, describes: str) -> Iterator[tuple[str, _Spec]]:
         yield from _specs(child, f"{describes}{title}{TITLE_SEPARATOR}" if title else describes)
 
 
-def _fallback_error(execution: _Execution) -> Error:
+def _fallback_error(execution: _JsonExecution) -> Error:
     """Old versions give only `error`."""
     return Error() if bytes(execution.error) == b"null" else decode(execution.error, Error, _KIND)
 
 
-def _output(execution: _Execution) -> str:
+def _output(execution: _JsonExecution) -> str:
     if execution.status == "passed":
         return ""
     streams = (each for each in (execution.stdout, execution.stderr) if bytes(each) != b"null")
     return "".join(
-        chunk.text or "" for each in streams for chunk in decode(each, list[_Printed], _KIND)
+        chunk.text or "" for each in streams for chunk in decode(each, list[_OutputChunk], _KIND)
     )

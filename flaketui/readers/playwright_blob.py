@@ -35,33 +35,33 @@ class _Configure(Shape):
     config: Config
 
 
-class _Entry(Shape):
+class _SuiteOrTest(Shape):
     """A suite, or with a test id a test. Version 1 lists the two apart."""
 
     title: str
     test_id: str | None = None
     location: Location | None = None
     tags: list[str] | None = None
-    entries: list["_Entry"] | None = None
-    tests: list["_Entry"] | None = None
-    suites: list["_Entry"] | None = None
+    entries: list["_SuiteOrTest"] | None = None
+    tests: list["_SuiteOrTest"] | None = None
+    suites: list["_SuiteOrTest"] | None = None
 
 
 class _Project(Shape):
     name: str
-    suites: list[_Entry]
+    suites: list[_SuiteOrTest]
 
 
 class _OnProject(Shape):
     project: _Project
 
 
-class _Execution(Execution):
+class _BlobExecution(Execution):
     id: str = ""
 
 
 class _Begin(Shape):
-    result: _Execution
+    result: _BlobExecution
 
 
 class _Ended(Shape):
@@ -71,7 +71,7 @@ class _Ended(Shape):
 
 class _TestEnd(Shape):
     test: _Ended
-    result: _Execution
+    result: _BlobExecution
 
 
 class _Attach(Shape):
@@ -79,7 +79,7 @@ class _Attach(Shape):
     attachments: list[ListedAttachment]
 
 
-class _Printed(Shape):
+class _OnOutput(Shape):
     result_id: str | None = None
     data: str = ""
     is_base64: bool = False
@@ -99,7 +99,7 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
     for number, line in json_lines(stream):
         event = decode(line, _Event, _KIND, number)
         if event.method == "onStdIO" and keep_output:
-            chunk = decode(event.params, _Printed, _KIND, number)
+            chunk = decode(event.params, _OnOutput, _KIND, number)
             if not chunk.is_base64:
                 outputs[chunk.result_id] = bounded(outputs[chunk.result_id] + chunk.data)
         elif not event.method.startswith(("onStep", "onStdIO")):
@@ -126,7 +126,7 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
     for attached in every("onAttach", _Attach):
         attachments[attached.result_id] += attached.attachments
     beginnings = {each.result.id: each.result for each in every("onTestBegin", _Begin)}
-    executions: dict[str | None, list[_Execution]] = defaultdict(list)
+    executions: dict[str | None, list[_BlobExecution]] = defaultdict(list)
     expected: dict[str | None, str | None] = {}
     for ended in every("onTestEnd", _TestEnd):
         execution = ended.result
@@ -139,16 +139,16 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         name = run.project(project.name, str(index))
         for suite in project.suites:
             for titles, entry in _tests(suite, []):
-                place, own = entry.location or Location(), executions[entry.test_id]
+                location, own = entry.location or Location(), executions[entry.test_id]
                 title = TITLE_SEPARATOR.join(titles)
-                test = run.test(suite.title, title, place.file, place.line, entry.tags)
+                test = run.test(suite.title, title, location.file, location.line, entry.tags)
                 printed = [outputs.get(each.id, "") for each in own]
                 run.add(test, name, expected.get(entry.test_id), own, printed)
     errors = [each.error for each in every("onError", _OnError)]
     return run.report("playwright-blob", end.start_time, end.duration, errors)
 
 
-def _tests(suite: _Entry, titles: list[str]) -> Iterator[tuple[list[str], _Entry]]:
+def _tests(suite: _SuiteOrTest, titles: list[str]) -> Iterator[tuple[list[str], _SuiteOrTest]]:
     for entry in suite.entries or [*(suite.tests or ()), *(suite.suites or ())]:
         inner = [*titles, entry.title] if entry.title else titles
         yield from [(inner, entry)] if entry.test_id else _tests(entry, inner)

@@ -26,7 +26,7 @@ class _Attachment(ListedAttachment):
     body: str | None = None
 
 
-class _Execution(Execution):
+class _HtmlExecution(Execution):
     attachments: list[_Attachment] | None = None  # type: ignore[assignment]
 
 
@@ -34,27 +34,27 @@ class _Annotation(Shape):
     type: Scalar = None
 
 
-class _Test(Shape):
+class _HtmlTest(Shape):
     title: str
     path: list[str]
     location: Location
-    results: list[_Execution]
+    results: list[_HtmlExecution]
     project_name: str | None = None
     tags: list[str] | None = None
     annotations: list[_Annotation] | None = None
 
 
 class _Tests(Shape):
-    tests: list[_Test]
+    tests: list[_HtmlTest]
 
 
-class _File(Shape):
+class _HtmlFile(Shape):
     file_id: str
     file_name: str
 
 
 class _Summary(Shape):
-    files: list[_File]
+    files: list[_HtmlFile]
     metadata: Any = None
     start_time: Scalar = None
     duration: Scalar = None
@@ -83,8 +83,8 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
         for file in summary.files:
             for entry in _member(archive, f"{file.file_id}.json", _Tests).tests:
                 title = TITLE_SEPARATOR.join(filter(None, [*entry.path, entry.title]))
-                place = entry.location
-                test = run.test(file.file_name, title, place.file, place.line, entry.tags)
+                location = entry.location
+                test = run.test(file.file_name, title, location.file, location.line, entry.tags)
                 marked = any(each.type == "fail" for each in entry.annotations or ())
                 outputs = list(map(_output, entry.results)) if keep_output else ()
                 expected = "failed" if marked else "passed"
@@ -99,6 +99,6 @@ def _member(archive: zipfile.ZipFile, name: str, shape: type[T]) -> T:
     return read_json(io.BytesIO(archive.read(name)), shape, _KIND)
 
 
-def _output(execution: _Execution) -> str:
+def _output(execution: _HtmlExecution) -> str:
     streams = (each for each in execution.attachments or () if each.name in ("stdout", "stderr"))
     return "".join(each.body or "" for each in streams)

@@ -39,7 +39,7 @@ class _Use(Shape):
     default_browser_type: Scalar = None
 
 
-class Project(Shape):
+class ProjectConfig(Shape):
     name: str | None = None
     id: str | None = None
     use: _Use | None = None
@@ -54,7 +54,7 @@ class Config(Shape):
     root_dir: str | None = None
     config_file: str | None = None
     metadata: Any = None
-    projects: list[Project] | None = None
-    filtered_projects: list[Project] | None = None
+    projects: list[ProjectConfig] | None = None
+    filtered_projects: list[ProjectConfig] | None = None
     workers: Scalar = None
     shard: _Shard | None = None

@@ -14,11 +14,11 @@ from flaketui.readers.playwright_shapes import Config, Error, Execution, Locatio
 from flaketui.text import TITLE_SEPARATOR
 
 
-class _Header(Header, kw_only=True):
+class _ReporterHeader(Header, kw_only=True):
     config: Config
 
 
-class _Line(Execution, kw_only=True):
+class _ReporterLine(Execution, kw_only=True):
     """An attempt if it has an id, else a test's start, the runner's error or the run's end."""
 
     at: int
@@ -42,9 +42,11 @@ def recognises(head: str) -> bool:
 
 
 def read(stream: BinaryIO, keep_output: bool) -> Report:
-    header, lines = read_log(stream, _Header, _Line, "the log of flaketui's reporter")
+    header, lines = read_log(
+        stream, _ReporterHeader, _ReporterLine, "the log of flaketui's reporter"
+    )
     run = PlaywrightRun(header.config, system_in(header.os))
-    attempts: dict[str, list[_Line]] = defaultdict(list)
+    attempts: dict[str, list[_ReporterLine]] = defaultdict(list)
     for line in lines:
         if line.id:
             attempts[line.id].append(line)
@@ -67,10 +69,10 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
     )
 
 
-def _add(run: PlaywrightRun, attempts: list[_Line], keep_output: bool) -> None:
-    last, place = attempts[-1], attempts[-1].location or Location()
+def _add(run: PlaywrightRun, attempts: list[_ReporterLine], keep_output: bool) -> None:
+    last, location = attempts[-1], attempts[-1].location or Location()
     run.engines[last.project] = last.browser
     title = TITLE_SEPARATOR.join(last.titles)
-    test = run.test(last.file, title, place.file, place.line, last.tags)
+    test = run.test(last.file, title, location.file, location.line, last.tags)
     outputs = [line.output for line in attempts] if keep_output else ()
     run.add(test, last.project, last.expected_status, attempts, outputs)

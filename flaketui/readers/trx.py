@@ -28,7 +28,7 @@ def recognises(head: str) -> bool:
     return root_element(head) == "TestRun" and not re.search("<(Failed|Successful)Tests", head)
 
 
-def opening(head: str) -> str | None:
+def first_test(head: str) -> str | None:
     test = re.search(r'testName="[^"]*"', head)
     return test[0] if test else None
 

@@ -101,7 +101,7 @@ def feed(parser: expat.XMLParserType, stream: BinaryIO) -> None:
             ) from None
         raise ReportError(
             f"the XML is not well-formed at line {error.lineno}, column {error.offset + 1} "
-            f"({expat.ErrorString(error.code)}): mend it there, or run the tests again"
+            f"({expat.ErrorString(error.code)}): correct the file, or run the tests again"
         ) from None
     finally:
         text.detach()

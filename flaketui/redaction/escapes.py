@@ -14,15 +14,15 @@ _PUNCTUATION = re.compile(r"%(?:2[267CF]|3[ADF]|40|7[BD])|&(?:quot|apos|#0?3[49]
 
 def behind_escapes(text: str, find: Callable[[str], list[Span]]) -> Iterator[Span]:
     """What `find` sees once the punctuation is restored, at its place in the text as it is."""
-    places: list[int] = []
+    offsets: list[int] = []
     saved = [0]
 
     def restored(escape: re.Match[str]) -> str:
-        places.append(escape.start() - saved[-1])
+        offsets.append(escape.start() - saved[-1])
         saved.append(saved[-1] + len(escape[0]) - 1)
         return html.unescape(unquote(escape[0].lower()))
 
     plain = _PUNCTUATION.sub(restored, text)
-    for span in find(plain) if places else ():
-        start, end = (at + saved[bisect_left(places, at)] for at in (span.start, span.end))
+    for span in find(plain) if offsets else ():
+        start, end = (at + saved[bisect_left(offsets, at)] for at in (span.start, span.end))
         yield span._replace(start=start, end=end)

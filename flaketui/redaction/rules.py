@@ -5,7 +5,7 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from flaketui.redaction import assignments, escapes, libraries, places, shapes
+from flaketui.redaction import assignments, contexts, escapes, libraries, shapes
 from flaketui.redaction.spans import Span
 
 Rule = Callable[[str], Iterator[Span]]
@@ -44,15 +44,15 @@ _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
     ),
     shapes.auth_commands: ("auth ", "auth'", 'auth"'),
     shapes.path_tokens: ("/",),
-    places.logged_headers: ("http/", "? "),
-    places.header_values: ("headers",),
-    places.custom_headers: ("'x-", '"x-'),
-    places.typed_in_code: (".fill(", ".type(", "sequentially(", "text(", "keys(", "value("),
-    places.typed_in_log: ("- fill(", "- type(", "- presssequentially("),
-    places.sent_keys: ("sendkeystoelement",),
-    places.password_boxes: ("- textbox",),
-    places.password_inputs: ("<input",),
-    places.field_values: ("tohavevalue(expected)", "to have value"),
+    contexts.logged_headers: ("http/", "? "),
+    contexts.header_values: ("headers",),
+    contexts.custom_headers: ("'x-", '"x-'),
+    contexts.typed_in_code: (".fill(", ".type(", "sequentially(", "text(", "keys(", "value("),
+    contexts.typed_in_log: ("- fill(", "- type(", "- presssequentially("),
+    contexts.sent_keys: ("sendkeystoelement",),
+    contexts.password_boxes: ("- textbox",),
+    contexts.password_inputs: ("<input",),
+    contexts.field_values: ("tohavevalue(expected)", "to have value"),
     libraries.pydantic_inputs: ("input_value=",),
     libraries.rejected_values: (
         "'loc'", '"loc"', "rejected value", "property: ", "on instance[", "key (", "duplicate entry"
@@ -67,7 +67,7 @@ _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
     ),
 }  # fmt: skip
 # These also need a secret's name somewhere in the text.
-_NEAR_A_NAME: tuple[Rule, ...] = (places.explained_values, places.compared_values)
+_NEAR_A_NAME: tuple[Rule, ...] = (contexts.explained_values, contexts.compared_values)
 
 
 @cache

@@ -33,7 +33,7 @@ class Api:
         """`patience_s` is the longest that it waits out a rate limit."""
         if token and not (token.isascii() and token.isprintable()):
             raise ServiceError(
-                f"the {self.service} token has characters that no token has: set it again"
+                f"the {self.service} token contains invalid characters: set it again"
             )
         headers = {**self.headers, "User-Agent": "flaketui"}
         if token:
@@ -88,7 +88,7 @@ class Api:
             yield
         except (KeyError, TypeError, AttributeError, ValueError):
             raise ServiceError(
-                f"the answer is not shaped like {self.service}'s: check the host"
+                f"the response does not look like {self.service}'s: check the host"
             ) from None
 
     @contextmanager

@@ -61,7 +61,7 @@ class Bucket:
         self._scheme = parts.scheme.lower()
         if self._scheme not in ("", "file", *_VARIABLES) or not url:
             raise UsageError(
-                f"{self.name} is no remote: give an s3://, gs://, az:// or file:// URL"
+                f"{self.name} is not a supported remote: give an s3://, gs://, az:// or file:// URL"
             )
         with self._explained():
             if self._scheme in _VARIABLES:

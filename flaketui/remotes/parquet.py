@@ -51,18 +51,18 @@ COLUMNS = {
 }  # fmt: skip
 
 
-class _File(msgspec.Struct):
+class _AttachmentJson(msgspec.Struct):
     name: str
     content_type: str | None = None
     path: str | None = None
 
 
-class _Attempt(msgspec.Struct, omit_defaults=True):
+class _AttemptJson(msgspec.Struct, omit_defaults=True):
     status: Status
     duration_ms: int | None = None
     message: str | None = None
     raw_status: str | None = None
-    attachments: list[_File] = []
+    attachments: list[_AttachmentJson] = []
     digest: str | None = None
     output: str | None = None
 
@@ -72,7 +72,7 @@ class _Report(msgspec.Struct):
     rows: int
 
 
-class _Header(msgspec.Struct):
+class _FileMetadata(msgspec.Struct):
     version: int
     reports: msgspec.Raw
 
@@ -90,10 +90,15 @@ def encode(run: Run, reports: Reports) -> bytes:
     results = [
         result
         for _, listed in reports
-        for result in sorted(listed, key=lambda each: (each[1].order, each.repeat, each[0][0]))
+        for result in sorted(
+            listed, key=lambda each: (each.environment.order, each.repeat, each.test.test_id)
+        )
     ]
     tests, environments, outcomes, durations, details, repeats, slots = _transposed(results, 7)
-    places = {each: (*each[:3], json.dumps(dict(each.extra))) for each in set(environments)}
+    environment_rows = {
+        each: (each.project, each.browser, each.os, json.dumps(dict(each.extra)))
+        for each in set(environments)
+    }
     failed = [[each for each in detail if each.status == "failed"] for detail in details]
     same = {
         "run": run.label, "kind": run.kind, "commit": run.commit, "branch": run.branch,
@@ -101,7 +106,13 @@ def encode(run: Run, reports: Reports) -> bytes:
     }  # fmt: skip
     values: dict[str, Sequence[Any]] = {
         **dict(zip(_TEST, _transposed(tests, 7), strict=True)),
-        **dict(zip(_ENVIRONMENT, _transposed([places[e] for e in environments], 4), strict=True)),
+        **dict(
+            zip(
+                _ENVIRONMENT,
+                _transposed([environment_rows[e] for e in environments], 4),
+                strict=True,
+            )
+        ),
         **dict(zip(_SLOT, _transposed([each or Slot() for each in slots], 3), strict=True)),
         **{name: [value] * len(results) for name, value in same.items()},
         "outcome": outcomes,
@@ -116,7 +127,7 @@ def encode(run: Run, reports: Reports) -> bytes:
     listed = msgspec.json.encode(
         [_Report(shared_form(record), len(each)) for record, each in reports]
     )
-    header = msgspec.json.encode(_Header(VERSION, msgspec.Raw(listed)))
+    header = msgspec.json.encode(_FileMetadata(VERSION, msgspec.Raw(listed)))
     table = Table.from_pydict({name: _array(values[name], kind) for name, kind in COLUMNS.items()})
     file = io.BytesIO()
     write_parquet(
@@ -129,15 +140,17 @@ def encode(run: Run, reports: Reports) -> bytes:
 def decode(content: bytes, known_tests: "KnownTests") -> Reports:
     table = _table(content)
     try:
-        header = msgspec.json.decode(table.schema.metadata.get(b"flaketui", b""), type=_Header)
+        header = msgspec.json.decode(
+            table.schema.metadata.get(b"flaketui", b""), type=_FileMetadata
+        )
         if header.version > VERSION:
             raise ReportError("a newer flaketui wrote it: upgrade flaketui")
         reports = msgspec.json.decode(header.reports, type=list[_Report])
         results = _results(table, known_tests)
     except msgspec.MsgspecError as error:
-        raise _foreign(str(error)) from None
+        raise _not_our_format(str(error)) from None
     if sum(each.rows for each in reports) != len(results):
-        raise _foreign("its reports and its rows do not add up")
+        raise _not_our_format("its number of rows does not match its reports")
     found, start = [], 0
     for each in reports:
         found.append((each.record, results[start : (start := start + each.rows)]))
@@ -146,19 +159,19 @@ def decode(content: bytes, known_tests: "KnownTests") -> Reports:
 
 def _table(content: bytes) -> Table:
     if not (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
-        raise _foreign("it is not Parquet")
+        raise _not_our_format("it is not Parquet")
     try:
         return read_parquet(content, batch_size=2**20).read_all()
     except BaseException as error:
         # The library reports some faults as a Rust panic, which is no Exception.
         if isinstance(error, KeyboardInterrupt | SystemExit):
             raise
-        raise _foreign("it cannot be read as Parquet") from None
+        raise _not_our_format("it cannot be read as Parquet") from None
 
 
 def _typed(table: Table, name: str) -> ChunkedArray:
     if name not in table.schema.names or table[name].type != COLUMNS[name]:
-        raise _foreign(f"it has no column {name} of the right type")
+        raise _not_our_format(f"it has no column {name} of the right type")
     return table[name].cast(_NUMBER) if COLUMNS[name] == _TIME else table[name]
 
 
@@ -179,7 +192,7 @@ class KnownTests:
         if columns != self._columns:
             names = [_column(table, name) for name in _TEST]
             if any(None in each for each in names[:3]):
-                raise _foreign("a result lacks its test or its outcome")
+                raise _not_our_format("a result lacks its test or its outcome")
             self._tests = list(map(partial(tuple.__new__, Test), zip(*names, strict=True)))
             self._columns = columns
         return self._tests
@@ -190,9 +203,9 @@ def _results(table: Table, known_tests: KnownTests) -> list[Result]:
     outcomes, durations, repeats = column("outcome"), column("duration_ms"), column("repeat")
     tests, known = known_tests.of(table), [0, *filter(None, durations)]
     if None in repeats or not set(outcomes) <= MARKS.keys():
-        raise _foreign("a result lacks its test or its outcome")
+        raise _not_our_format("a result lacks its test or its outcome")
     if min(known) < 0 or max(known) > MAX_DURATION_MS:
-        raise _foreign("a duration is out of range")
+        raise _not_our_format("a duration is out of range")
     environments: list[Environment] = []
     for (project, browser, system, extra), rows in groupby(
         zip(*map(column, _ENVIRONMENT), strict=True)
@@ -209,8 +222,11 @@ def _detail_json(attempts: Sequence[Attempt]) -> str:
     """Where a file lay on this machine, and any kept copy of it, stay here."""
     return msgspec.json.encode(
         [
-            _Attempt(
-                *each[:4], [_File(*file[:3]) for file in each.attachments], each.digest, each.output
+            _AttemptJson(
+                *each[:4],
+                [_AttachmentJson(*file[:3]) for file in each.attachments],
+                each.digest,
+                each.output,
             )
             for each in attempts
         ]
@@ -224,7 +240,7 @@ def _detail(text: str) -> tuple[Attempt, ...]:
             tuple(Attachment(file.name, file.content_type, file.path) for file in each.attachments),
             each.digest, each.output,
         )
-        for each in msgspec.json.decode(text, type=list[_Attempt])
+        for each in msgspec.json.decode(text, type=list[_AttemptJson])
     )  # fmt: skip
 
 
@@ -236,5 +252,5 @@ def _array(values: Sequence[Any], kind: DataType) -> Array:
     return Array(values, _NUMBER).cast(kind) if kind == _TIME else Array(values, kind)
 
 
-def _foreign(fault: str) -> ReportError:
+def _not_our_format(fault: str) -> ReportError:
     return ReportError(f"flaketui did not write it ({fault}): delete it from the remote")

@@ -9,8 +9,8 @@ from flaketui.digest import Digest
 from flaketui.errors import ReportError
 from flaketui.traces.dom import Page, page_at
 from flaketui.traces.events import Action, Trace, read_trace
-from flaketui.traces.happenings import Timeline
 from flaketui.traces.lookalikes import search
+from flaketui.traces.page_activity import PageActivity
 from flaketui.traces.secrets import scrubber
 
 MAX_ERROR = 4000
@@ -43,7 +43,7 @@ def _digest(trace: Trace, scrub: Callable[[str], str]) -> Digest:
     ended = failing.end if failing else trace.body_end
     before = [each for each in trace.actions if each.start < (failing.start if failing else ended)]
     page = page_at(trace, action, ended)
-    timeline = Timeline(trace, before, ended, scrub)
+    activity = PageActivity(trace, before, ended, scrub)
 
     found = search(page, raw_selector, action or step, before) if page and raw_selector else None
     selector = _readable(step, failing.error or "") or raw_selector if failing else None
@@ -52,8 +52,8 @@ def _digest(trace: Trace, scrub: Callable[[str], str]) -> Digest:
         failing_action=scrub(_describe(failing, action, selector))[:300] if failing else None,
         error=scrub(error)[:MAX_ERROR] if error else None,
         selector=scrub(selector)[:500] if selector else None,
-        console_errors=timeline.errors(),
-        bad_requests=timeline.bad_requests(),
+        console_errors=activity.errors(),
+        bad_requests=activity.bad_requests(),
         dom_excerpt=page.excerpt(found.nearest if found else None, scrub, MAX_EXCERPT)
         if page
         else None,
@@ -64,7 +64,7 @@ def _digest(trace: Trace, scrub: Callable[[str], str]) -> Digest:
         seeks_typed_text=any(
             len(each.typed) > 2 and each.typed.casefold() in sought for each in before
         ),
-        writes=timeline.writes(),
+        writes=activity.writes(),
         opened_tab=any(
             time >= before[-1].start and page.id != name for name, time in trace.popups.items()
         )

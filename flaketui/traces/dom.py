@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from flaketui.traces.events import Action, Json, Trace
 
@@ -107,17 +107,27 @@ class Page:
         return markup[start : start + limit]
 
 
+class _FrameSnapshot(NamedTuple):
+    time: float
+    frame: str
+    number: int
+    """Its index among the frame's snapshots."""
+    event: dict[str, Any]
+
+
 def page_at(trace: Trace, action: Action | None, moment: float) -> Page | None:
     """As the failing action last saw it, else as it last was before `moment`."""
     mains = [
-        (snapshot.get("timestamp", 0), frame, index, snapshot)
+        _FrameSnapshot(snapshot.get("timestamp", 0), frame, index, snapshot)
         for frame, snapshots in trace.snapshots.items()
         for index, snapshot in enumerate(snapshots)
         if snapshot.get("isMainFrame")
     ]
-    own = [each for each in mains if action and each[3].get("callId") == action.id]
+    own = [each for each in mains if action and each.event.get("callId") == action.id]
     chosen = max(
-        own or [each for each in mains if each[0] <= moment], default=None, key=lambda each: each[0]
+        own or [each for each in mains if each.time <= moment],
+        default=None,
+        key=lambda each: each.time,
     )
     if chosen is None:
         return None

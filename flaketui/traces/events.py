@@ -84,7 +84,7 @@ def read_trace(file: Path | IO[bytes]) -> Trace:
         for entry in sorted(entries, key=lambda each: each.filename):
             calls: dict[str, Action] = {}
             for event in _events(archive, entry):
-                _take(trace, event, calls, from_runner=entry.filename == "test.trace")
+                _add_event(trace, event, calls, from_runner=entry.filename == "test.trace")
         for request in trace.requests:
             if request["response"]["status"] >= 400:
                 request["body"] = _resource(archive, request["response"].get("content"))
@@ -112,7 +112,7 @@ def _events(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[Json]:
                 yield event
 
 
-def _take(trace: Trace, event: Json, calls: dict[str, Action], from_runner: bool) -> None:
+def _add_event(trace: Trace, event: Json, calls: dict[str, Action], from_runner: bool) -> None:
     match event.get("type"):
         case "context-options":
             if event.get("version") not in VERSIONS:

@@ -9,7 +9,7 @@ from typing import Literal
 from flaketui.digest import Lookalike
 from flaketui.traces.dom import Element, Page
 from flaketui.traces.events import Action
-from flaketui.traces.selectors import Names, Wanted, chain_of, is_field, role_of
+from flaketui.traces.selectors import AccessibleNames, SelectorStep, chain_of, is_field, role_of
 
 How = Literal["renamed", "role", "frame", "moved", "hidden", "only"]
 ALIKE = 0.5
@@ -28,7 +28,7 @@ _OPPOSITES = (
 
 
 @dataclass
-class Found:
+class SearchResult:
     nearest: Element | None
     """The target itself if it is there, else the closest thing to it."""
     how: How | None = None
@@ -42,8 +42,8 @@ class Found:
         return Lookalike(self.how, element, round(self.likeness, 2))
 
 
-def search(page: Page, selector: str, action: Action | None, earlier: list[Action]) -> Found:
-    names = Names(page)
+def search(page: Page, selector: str, action: Action | None, earlier: list[Action]) -> SearchResult:
+    names = AccessibleNames(page)
     chain = chain_of(selector)
     enters_frame = "enter-frame" in selector
     pool = [each for each in page.elements if enters_frame or not each.framed]
@@ -51,21 +51,24 @@ def search(page: Page, selector: str, action: Action | None, earlier: list[Actio
     if missing is None:
         folded = scope and all(each.parent and each.parent.hidden for each in scope)
         if folded and action and action.method not in ("expect", "waitForSelector"):
-            return Found(scope[0], "hidden", ALIKE, names.of(scope[0]))
-        return Found(scope[0] if scope else None)
+            return SearchResult(scope[0], "hidden", ALIKE, names.of(scope[0]))
+        return SearchResult(scope[0] if scope else None)
 
     # What the test has already used is something else, however alike it looks.
     used = {each for one in earlier if one.selector for each in _targets(names, pool, one.selector)}
-    judge = _Judge(page, names, chain, missing, action, used)
-    best = max(judge.candidates(scope), key=lambda each: each[1], default=None)
-    if best is None or best[1] < ALIKE:
-        return Found(best[2] if best and best[1] > 0.3 else scope[0] if scope else None)
+    scorer = _CandidateScorer(page, names, chain, missing, action, used)
+    best = max(scorer.candidates(scope), key=lambda each: each[1], default=None)
+    container = scope[0] if scope else None
+    if best is None:
+        return SearchResult(container)
     how, likeness, element = best
-    return Found(element, how, min(likeness, 1), names.of(element))
+    if likeness < ALIKE:
+        return SearchResult(element if likeness > 0.3 else container)
+    return SearchResult(element, how, min(likeness, 1), names.of(element))
 
 
 def _follow(
-    names: Names, pool: list[Element], chain: list[Wanted]
+    names: AccessibleNames, pool: list[Element], chain: list[SelectorStep]
 ) -> tuple[list[Element], int | None]:
     """The last matches along the chain, and the link at which it breaks."""
     scope: list[Element] = []
@@ -83,16 +86,16 @@ def _follow(
     return scope, None
 
 
-def _targets(names: Names, pool: list[Element], selector: str) -> list[Element]:
+def _targets(names: AccessibleNames, pool: list[Element], selector: str) -> list[Element]:
     found, missing = _follow(names, pool, chain_of(selector))
     return found if missing is None and len(found) == 1 else []
 
 
 @dataclass
-class _Judge:
+class _CandidateScorer:
     page: Page
-    names: Names
-    chain: list[Wanted]
+    names: AccessibleNames
+    chain: list[SelectorStep]
     missing: int
     action: Action | None
     used: set[Element]
@@ -201,7 +204,7 @@ class _Judge:
                 max(best, 0.3) + 0.4
                 if self.expected.casefold() in element.text.casefold()
                 and (best or element.text == self.expected)
-                else best * (best > 0.9)
+                else (best if best > 0.9 else 0)
             )
         rest = self.chain[self.missing + 1 :]
         if (
@@ -213,12 +216,10 @@ class _Judge:
             is None
         ):
             return best + 0.4
+        if not best:
+            return 0.0
         acts_on_it = is_field(element) or role_of(element) in _CONTROLS
-        return (
-            best + 0.25
-            if best and acts_on_it and self.method != "expect"
-            else best + 0.1 * bool(best)
-        )
+        return best + (0.25 if acts_on_it and self.method != "expect" else 0.1)
 
 
 def _words(text: str) -> set[str]:
@@ -255,4 +256,8 @@ def alike(one: str, other: str) -> float:
     spelling = SequenceMatcher(None, mine, theirs).ratio()
     contained = min(len(mine), len(theirs)) >= 3 and (mine in theirs or theirs in mine)
     shared = _overlap(_words(one), _words(other))
-    return max(spelling * (spelling >= 0.7), 0.75 * contained, (0.3 + shared) * (shared >= 0.25))
+    return max(
+        spelling if spelling >= 0.7 else 0.0,
+        0.75 if contained else 0.0,
+        0.3 + shared if shared >= 0.25 else 0.0,
+    )

@@ -31,7 +31,7 @@ _INPUT_ROLES = {
 }  # fmt: skip
 
 
-class Wanted(NamedTuple):
+class SelectorStep(NamedTuple):
     kind: Kind
     key: str
     """The role, or the attribute's name."""
@@ -41,28 +41,28 @@ class Wanted(NamedTuple):
     """It describes the element before it in the chain, not one inside that."""
 
 
-def chain_of(selector: str) -> list[Wanted]:
+def chain_of(selector: str) -> list[SelectorStep]:
     parts = (part.strip().removeprefix(">> ") for part in _PART.findall(selector))
     return [wanted for part in parts for wanted in _parse(part)]
 
 
-def _parse(part: str) -> Iterator[Wanted]:
+def _parse(part: str) -> Iterator[SelectorStep]:
     engine, _, body = part.removeprefix("internal:").partition("=")
     if engine == "role":
         name = re.search(rf"\[name={_VALUE}", body)
-        yield Wanted("role", body.partition("[")[0], *_value(name))
+        yield SelectorStep("role", body.partition("[")[0], *_value(name))
     elif engine in ("label", "text", "has-text"):
         value, exact = _value(re.match(_VALUE, body)) if body[:1] in "\"'/" else (body, False)
-        yield Wanted(
+        yield SelectorStep(
             "label" if engine == "label" else "text", "", value, exact, engine == "has-text"
         )
     elif engine in ("testid", "attr"):
-        yield Wanted(
+        yield SelectorStep(
             "attribute", body[1:].partition("=")[0], *_value(re.search(f"={_VALUE}", body))
         )
     elif engine == "xpath" or part.startswith(("//", "(//")):
         for name, value, text in _XPATH_PIECE.findall(part):
-            yield Wanted("text", "", text) if text else _attribute(name, value)
+            yield SelectorStep("text", "", text) if text else _attribute(name, value)
     elif not part.startswith("internal:") and engine not in ("nth", "visible"):
         yield from _css(part.removeprefix("css="))
 
@@ -75,24 +75,27 @@ def _value(match: re.Match[str] | None) -> tuple[str, bool]:
     return re.sub(r"\\(.)", r"\1", match[1] or match[3] or ""), bool(match[2])
 
 
-def _attribute(name: str, value: str) -> Wanted:
+def _attribute(name: str, value: str) -> SelectorStep:
     return (
-        Wanted("class", "class", value)
+        SelectorStep("class", "class", value)
         if name == "class"
-        else Wanted("attribute", name, value, True)
+        else SelectorStep("attribute", name, value, True)
     )
 
 
-def _css(css: str) -> Iterator[Wanted]:
+def _css(css: str) -> Iterator[SelectorStep]:
     narrows = False
     for name, *values, prefix, word, text, gap in _CSS_PIECE.findall(css):
         if name:
             yield _attribute(name, "".join(values))._replace(narrows=narrows)
         elif word:
-            kinds: dict[str, Wanted] = {"#": _attribute("id", word), ".": _attribute("class", word)}
-            yield kinds.get(prefix, Wanted("tag", "", word.lower()))._replace(narrows=narrows)
+            kinds: dict[str, SelectorStep] = {
+                "#": _attribute("id", word),
+                ".": _attribute("class", word),
+            }
+            yield kinds.get(prefix, SelectorStep("tag", "", word.lower()))._replace(narrows=narrows)
         elif text:
-            yield Wanted("text", "", text, narrows=narrows)
+            yield SelectorStep("text", "", text, narrows=narrows)
         narrows = not gap
 
 
@@ -106,7 +109,7 @@ def is_field(element: Element) -> bool:
     return element.tag in ("input", "select", "textarea") and role_of(element) != "button"
 
 
-class Names:
+class AccessibleNames:
     """Accessible names, near enough."""
 
     def __init__(self, page: Page) -> None:
@@ -137,7 +140,7 @@ class Names:
         caption = get("value") if element.tag == "input" else element.text
         return name or caption or get("alt") or get("title") or ""
 
-    def matches(self, element: Element, wanted: Wanted) -> bool:
+    def matches(self, element: Element, wanted: SelectorStep) -> bool:
         if wanted.kind == "tag":
             return element.tag == wanted.value
         if wanted.kind == "class":
@@ -160,7 +163,7 @@ class Names:
         return labelled and name != element.attributes.get("placeholder") and _holds(name, wanted)
 
 
-def _holds(text: str, wanted: Wanted) -> bool:
+def _holds(text: str, wanted: SelectorStep) -> bool:
     return (
         text.strip() == wanted.value if wanted.exact else wanted.value.casefold() in text.casefold()
     )

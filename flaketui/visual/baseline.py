@@ -71,7 +71,7 @@ def _images(folder: Path, without: Path) -> dict[str, Path]:
 def _refuse(error: OSError) -> None:
     """Passed over, a folder's images would look deleted."""
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
-        raise FlaketuiError(f"{error.filename}: {error.strerror}: put that right and repeat")
+        raise FlaketuiError(f"{error.filename}: {error.strerror}: fix that and try again")
 
 
 def is_shared(pair: Pair, baseline: Path) -> bool:
@@ -94,7 +94,7 @@ def refuse_conflicts(chosen: list[Pair], listed: list[Pair], baseline: Path) -> 
             ):
                 raise FlaketuiError(
                     f"{pair.shown} and {name} differ, but a link makes them one file in "
-                    f"{baseline}: replace the link with a copy, and repeat"
+                    f"{baseline}: replace the link with a copy, and try again"
                 )
 
 
@@ -111,4 +111,4 @@ def promote(pair: Pair, baseline: Path) -> None:
             target.unlink()
         replace_file(target, [image])
     except OSError as error:
-        raise FlaketuiError(f"{target}: {error.strerror}: put that right and repeat") from None
+        raise FlaketuiError(f"{target}: {error.strerror}: fix that and try again") from None

@@ -15,7 +15,7 @@ from flaketui.visual.pixels import changed_pixels
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ImageComparer:
     source: str
     at: int
     tolerance: float

@@ -24,7 +24,9 @@ def decoded(data: bytes) -> Image.Image:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ReportError("it has over 89 million pixels: capture a smaller part") from None
     except (OSError, SyntaxError, ValueError):
-        raise ReportError("it is damaged, or no PNG, JPEG or WebP image: take it again") from None
+        raise ReportError(
+            "it is damaged, or not a PNG, JPEG or WebP image: capture it again"
+        ) from None
 
 
 def packed(image: Image.Image) -> Pixels:

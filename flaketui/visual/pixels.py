@@ -11,7 +11,7 @@ from flaketui.arrays import NDArray, np
 Pixels = NDArray[np.uint32]
 """RGBA, packed."""
 Mask = NDArray[np.bool_]
-Places = NDArray[np.intp]
+Offsets = NDArray[np.intp]
 
 _CHUNK = 2**17
 _LUMA = np.array([0.29889531, 0.58662247, 0.11448223])
@@ -36,11 +36,11 @@ def changed_pixels(expected: Pixels, actual: Pixels, tolerance: float) -> Mask:
     changed = np.zeros_like(inside)
     unequal = np.flatnonzero((pair[0] != pair[1]) & inside)
     for start in range(0, len(unequal), _CHUNK):
-        places = unequal[start : start + _CHUNK]
-        places = places[_distance(pair[0][places], pair[1][places]) > tolerance]
+        offsets = unequal[start : start + _CHUNK]
+        offsets = offsets[_distance(pair[0][offsets], pair[1][offsets]) > tolerance]
         for image, other in (pair, pair[::-1]):
-            places = places[~_smoothed(image, other, places, around, inside)]
-        changed[places] = True
+            offsets = offsets[~_is_antialiased(image, other, offsets, around, inside)]
+        changed[offsets] = True
     return changed.reshape(height + 2, width + 2)[1:-1, 1:-1]
 
 
@@ -73,24 +73,26 @@ def _distance(one: Pixels, other: Pixels) -> NDArray[Any]:
     return np.asarray(apart[back.ravel()])
 
 
-def _in_a_flat_area(image: Pixels, places: Places, around: Places, inside: Mask) -> Mask:
+def _in_a_flat_area(image: Pixels, offsets: Offsets, around: Offsets, inside: Mask) -> Mask:
     """Three neighbours have its very colour. The image's edge counts as one."""
-    near = places[:, None] + around
-    equal = ((image[near] == image[places, None]) & inside[near]).sum(axis=1)
+    near = offsets[:, None] + around
+    equal = ((image[near] == image[offsets, None]) & inside[near]).sum(axis=1)
     return np.asarray(equal + ~inside[near].all(axis=1) > 2)
 
 
-def _smoothed(image: Pixels, other: Pixels, places: Places, around: Places, inside: Mask) -> Mask:
+def _is_antialiased(
+    image: Pixels, other: Pixels, offsets: Offsets, around: Offsets, inside: Mask
+) -> Mask:
     """On a slope from a darker to a lighter neighbour, one of which is flat in both images."""
-    smoothed = np.zeros(len(places), bool)
-    rows = np.flatnonzero(~_in_a_flat_area(image, places, around, inside))
-    near = places[rows, None] + around
-    slope = (_over(255, image[near]) @ _LUMA) - (_over(255, image[places[rows]]) @ _LUMA)[:, None]
-    slope[~inside[near] | (image[near] == image[places[rows], None])] = 0
+    antialiased = np.zeros(len(offsets), bool)
+    rows = np.flatnonzero(~_in_a_flat_area(image, offsets, around, inside))
+    near = offsets[rows, None] + around
+    slope = (_over(255, image[near]) @ _LUMA) - (_over(255, image[offsets[rows]]) @ _LUMA)[:, None]
+    slope[~inside[near] | (image[near] == image[offsets[rows], None])] = 0
     between = (slope.min(axis=1) < 0) & (slope.max(axis=1) > 0)
     rows, near, slope = rows[between], near[between], slope[between]
     for end in (slope.argmin(axis=1), slope.argmax(axis=1)):
         ends = near[np.arange(len(near)), end]
         flat = [_in_a_flat_area(each, ends, around, inside) for each in (image, other)]
-        smoothed[rows] |= flat[0] & flat[1]
-    return smoothed
+        antialiased[rows] |= flat[0] & flat[1]
+    return antialiased

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-_PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
+_LOCATIONS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\d+\])?(?:\s+(.*))?")
 
 
@@ -62,7 +62,8 @@ class Owners:
                 if on_gitlab and not rule.startswith("/"):
                     rule = f"**/{rule}"  # GitLab matches docs/a.md at any depth.
                 if line.startswith("!"):
-                    sections[name].exclusions += [f"{rule} @excluded"] * on_gitlab
+                    if on_gitlab:
+                        sections[name].exclusions.append(f"{rule} @excluded")
                 else:
                     sections[name].rules.append(
                         rule if re.search(r"\s\S*@", rule) else f"{rule} {defaults}"
@@ -73,8 +74,8 @@ class Owners:
 
     @classmethod
     def find(cls, root: Path, last_resort: Path, remote_url: str) -> "Owners | None":
-        places = [*(root / name for name in _PLACES), last_resort / "CODEOWNERS"]
-        path = next(filter(Path.is_file, places), None)
+        candidates = [*(root / name for name in _LOCATIONS), last_resort / "CODEOWNERS"]
+        path = next(filter(Path.is_file, candidates), None)
         if path is None:
             return None
         on_gitlab = path.parent.name != ".github" and (

@@ -112,10 +112,10 @@ class Project:
     def owners_of(self, test: Test) -> tuple[str, ...]:
         if not self._rules:
             return ()
-        home = test.file, test.path
-        if home not in self._owners:
-            self._owners[home] = self._rules.of(self.path_of(test))
-        return self._owners[home]
+        key = test.file, test.path
+        if key not in self._owners:
+            self._owners[key] = self._rules.of(self.path_of(test))
+        return self._owners[key]
 
     def commits_between(self, good: str, bad: str) -> list[Commit]:
         if self._repository and (good, bad) not in self._commits:

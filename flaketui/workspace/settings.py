@@ -39,7 +39,9 @@ class Settings:
         try:
             document = tomllib.loads(path.read_text("utf-8-sig"))
             if unknown := set(document) - set(_KEYS):
-                raise ValueError(f"{min(unknown)!r} is no setting; it takes {', '.join(_KEYS)}")
+                raise ValueError(
+                    f"{min(unknown)!r} is not a setting; the settings are {', '.join(_KEYS)}"
+                )
             return cls(
                 _trunk(document.get("trunk", "")),
                 _command(document.get("command", "")),
@@ -51,7 +53,7 @@ class Settings:
         except UnicodeError:
             raise FlaketuiError(f"{path} is not UTF-8: save it as UTF-8") from None
         except (OSError, ValueError, RecursionError) as error:
-            raise FlaketuiError(f"{path}: {error}: mend it by hand") from None
+            raise FlaketuiError(f"{path}: {error}: correct the file") from None
 
 
 def add_rename(root: Path, rename: Rename, old_name: str, new_name: str) -> None:

@@ -35,7 +35,7 @@ def decide(reports: Iterable[PendingReport]) -> ImportPlan:
     distinct, duplicates = without_duplicates(reports)
     groups, twins = join_twins(distinct)
     runs = into_runs(groups)
-    homes = {report.identity: run for run in runs for report in run.reports}
+    run_of = {report.identity: run for run in runs for report in run.reports}
     decisions = []
     for run in runs:
         for report in run.reports:
@@ -45,5 +45,5 @@ def decide(reports: Iterable[PendingReport]) -> ImportPlan:
                 reason = reason or run.reasons[report.identity]
                 decisions.append(Decision(report, run, reason, results, nothing_new))
     for report, original, reason in duplicates:
-        decisions.append(Decision(report, homes[original.identity], reason, 0, True))
+        decisions.append(Decision(report, run_of[original.identity], reason, 0, True))
     return ImportPlan(runs, decisions)

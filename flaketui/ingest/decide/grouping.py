@@ -30,7 +30,7 @@ class Namesakes(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Part:
+class _TwinGroup:
     """A report with its poorer twins."""
 
     reports: list[PendingReport]
@@ -71,7 +71,7 @@ class PlannedRun:
         of_reruns = all(each.identity in self.reruns for each in last)
         return bool(named) and overlap.is_rerun(report, last, of_reruns)
 
-    def add(self, part: _Part, reason: str) -> None:
+    def add(self, part: _TwinGroup, reason: str) -> None:
         report = part.main
         last = self._index.last(report)
         if last and self.rerun_by(report, last):
@@ -91,7 +91,7 @@ class PlannedRun:
         self.errors += (each for each in part.reports if each.record.error)
         self.reasons.update((each.identity, reason) for each in part.reports)
 
-    def objection(self, part: _Part) -> str | None:
+    def objection(self, part: _TwinGroup) -> str | None:
         """Why a report with no run id cannot be a part of this run, going by its tests."""
         report, stated = part.main, part.metadata
         sharing = self._index.sharing(report)
@@ -99,27 +99,27 @@ class PlannedRun:
             return None
         if stated.build and any(overlap.is_job_retry(each, report) for each in self.errors):
             return "its job failed outside any test, and has been run again"
-        stand_ins = self._index.standing_in(report)
+        load_failures = self._index.load_failure_matches(report)
         same_code = bool(stated.build or (stated.commit and self.metadata.commit))
         earliest = -inf if stated.build else report.record.begins - CLOSE_IN_TIME
 
-        def is_rival(other: PendingReport, shared: int) -> bool:
+        def is_repeated_by_report(other: PendingReport, shared: int) -> bool:
             if other.record.ends < earliest:
                 return True
             # Shards that share a set-up test come by the thousand, and are told apart first.
             different = overlap.are_different_suites(other.tests, report.tests, shared)
-            if different and other not in stand_ins:
+            if different and other not in load_failures:
                 return False
             return not overlap.why_different_jobs(other, report, same_code)
 
-        met = sharing or dict.fromkeys(stand_ins, 0)
-        rivals = compress(met, map(is_rival, met, met.values()))
-        rival = min(rivals, key=lambda each: each.order, default=None)
+        met = sharing or dict.fromkeys(load_failures, 0)
+        repeated = compress(met, map(is_repeated_by_report, met, met.values()))
+        rival = min(repeated, key=lambda each: each.order, default=None)
         return f"it runs the tests of {rival.name} again" if rival else None
 
 
 def into_runs(groups: list[list[PendingReport]]) -> list[PlannedRun]:
-    parts = sorted(map(_Part, groups), key=_turn)
+    parts = sorted(map(_TwinGroup, groups), key=_grouping_order)
     grouper = _Grouper()
     for part in parts:
         if part.metadata.run_id:
@@ -131,7 +131,7 @@ def into_runs(groups: list[list[PendingReport]]) -> list[PlannedRun]:
     return grouper.runs
 
 
-def _turn(part: _Part) -> tuple[object, ...]:
+def _grouping_order(part: _TwinGroup) -> tuple[object, ...]:
     """Runs with an id exist before a report that knows only its build looks for one."""
     return not part.metadata.run_id, part.main.order
 
@@ -146,9 +146,9 @@ class _Grouper:
         self.runs: list[PlannedRun] = []
         self._listed: dict[tuple[object, ...], list[PlannedRun]] = defaultdict(list)
 
-    def by_id(self, part: _Part) -> None:
+    def by_id(self, part: _TwinGroup) -> None:
         stated = part.metadata
-        named = self._under(part, "id", stated.run_id)
+        named = self._runs_with(part, "id", stated.run_id)
         fitting = [run for run in named if _same_code(run.metadata, stated)]
         if fitting:
             fitting[-1].add(part, f"it has the run id {stated.run_id}")
@@ -157,17 +157,18 @@ class _Grouper:
             run = self._start(part, f"it has the run id {stated.run_id}{but}")
             named.append(run)
             if stated.build:
-                self._under(part, "build", stated.build).append(run)
+                self._runs_with(part, "build", stated.build).append(run)
 
-    def by_build(self, part: _Part) -> None:
+    def by_build(self, part: _TwinGroup) -> None:
         """A build's id does not say whether a job ran again, but its tests and times do."""
         stated, begins = part.metadata, part.main.record.begins
-        runs = self._under(part, "build", stated.build)
+        runs = self._runs_with(part, "build", stated.build)
 
         def preference(run: PlannedRun) -> tuple[bool, int]:
             # Of runs with no id, a job's first try belongs to the first.
-            named = bool(run.metadata.run_id)
-            return not named, abs(run.reports[0].record.begins - begins) * named
+            if not run.metadata.run_id:
+                return True, 0
+            return False, abs(run.reports[0].record.begins - begins)
 
         reason, objection = f"it is of build {stated.build}", None
         for run in sorted(runs[-MOST_ATTEMPTS:], key=preference):
@@ -176,12 +177,12 @@ class _Grouper:
                 return
         runs.append(self._start(part, f"{reason}, but {objection}" if objection else reason))
 
-    def by_time(self, part: _Part) -> None:
+    def by_time(self, part: _TwinGroup) -> None:
         report, stated = part.main, part.metadata
         # An undated file has only its own time, which a checkout or a download sets.
-        lists = [self._under(part, "place", report.record.place)]
+        lists = [self._runs_with(part, "place", report.record.place)]
         if stated.commit or report.dated:
-            lists.append(self._under(part, "commit", (stated.commit or "")[:7]))
+            lists.append(self._runs_with(part, "commit", (stated.commit or "")[:7]))
         recent = {run for each in lists for run in each[-RUNS_TRIED:]}
         objections = []
         for run in sorted(recent, key=lambda each: each.reports[-1].order, reverse=True):
@@ -200,16 +201,16 @@ class _Grouper:
             if run not in each[-RUNS_TRIED:]:
                 each.append(run)
 
-    def _under(self, part: _Part, *name: object) -> list[PlannedRun]:
+    def _runs_with(self, part: _TwinGroup, *name: object) -> list[PlannedRun]:
         return self._listed[(part.metadata.kind == "experiment", *name)]
 
-    def _start(self, part: _Part, reason: str) -> PlannedRun:
+    def _start(self, part: _TwinGroup, reason: str) -> PlannedRun:
         self.runs.append(run := PlannedRun(part.metadata))
         run.add(part, reason)
         return run
 
 
-def _may_join(part: _Part, run: PlannedRun) -> bool:
+def _may_join(part: _TwinGroup, run: PlannedRun) -> bool:
     mine, theirs = part.metadata, run.metadata
     return (
         part.main.record.begins - run.ends <= CLOSE_IN_TIME

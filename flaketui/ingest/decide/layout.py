@@ -21,7 +21,7 @@ class Placement(NamedTuple):
     """Another result of the run has the name of one of these."""
 
 
-class _Try(NamedTuple):
+class _ResultRef(NamedTuple):
     report: PendingReport
     at: int
     """Its index among the report's results."""
@@ -38,11 +38,15 @@ def lay_out(run: PlannedRun) -> list[Placement]:
         for setting in report.indexes:
             by_setting[setting].append(report)
     return [
-        each for setting, reports in by_setting.items() for each in _place(run, setting, reports)
+        each
+        for setting, reports in by_setting.items()
+        for each in _lay_out_setting(run, setting, reports)
     ]
 
 
-def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> list[Placement]:
+def _lay_out_setting(
+    run: PlannedRun, setting: Setting, reports: list[PendingReport]
+) -> list[Placement]:
     first, *others = (each.test_ids[setting] for each in reports)
     distinct = first.union(*others) if others else first
     if len(distinct) == sum(len(each.indexes[setting]) for each in reports):
@@ -52,7 +56,7 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
         [each.results[index].test.test_id for index in each.indexes[setting]] for each in reports
     ]
     times = Counter(test for each in ids for test in each)
-    chains: dict[str, list[list[_Try]]] = defaultdict(list)
+    chains: dict[str, list[list[_ResultRef]]] = defaultdict(list)
     placed: dict[PendingReport, dict[int, list[int]]] = {
         each: defaultdict(list) for each in reports
     }
@@ -61,7 +65,7 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
             if times[test] == 1:
                 placed[report][0].append(index)
                 continue
-            this = _Try(report, index)
+            this = _ResultRef(report, index)
             earlier = chains[test] if report.identity in run.reruns else ()
             chain = next((each for each in earlier if _continues(run, each[-1], this)), None)
             if chain:
@@ -82,7 +86,7 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
     ]
 
 
-def _continues(run: PlannedRun, earlier: _Try, later: _Try) -> bool:
+def _continues(run: PlannedRun, earlier: _ResultRef, later: _ResultRef) -> bool:
     if earlier.report not in run.reruns.get(later.report.identity, ()):
         return False
     # Bazel runs passing tests again too, and one that fails only then has made the build red.
@@ -91,6 +95,6 @@ def _continues(run: PlannedRun, earlier: _Try, later: _Try) -> bool:
     )
 
 
-def _severity(chain: list[_Try]) -> int:
+def _severity(chain: list[_ResultRef]) -> int:
     statuses = (attempt.status for each in chain for attempt in each.result.attempts)
     return WORST_FIRST.index(MARKS[outcome_of(statuses)])

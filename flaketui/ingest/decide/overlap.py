@@ -43,13 +43,13 @@ def is_rerun(later: PendingReport, earlier: Collection[PendingReport], of_reruns
     names = later.by_name.keys()
     failed = set().union(*(each.failed for each in earlier))
     held = set().union(*(each.by_name.keys() & names for each in earlier))
-    come_along = len(names) - len(failed)
+    passing_tests = len(names) - len(failed)
     # A job with just the same tests may be another system's, so it has to say that it is a rerun.
     smaller = len(names) < sum(len(each.by_name) for each in earlier)
     named_so = re.search(RERUN_WORDS, later.record.source, re.IGNORECASE)
     return (
         failed <= names == held
-        and come_along <= (len(failed) if later.results[0].test.runner in _RERUNS_GROUPS else 0)
+        and passing_tests <= (len(failed) if later.results[0].test.runner in _RERUNS_GROUPS else 0)
         and bool(smaller or named_so or of_reruns)
         and all(
             each.failed
@@ -74,7 +74,9 @@ def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool
     if len(jobs) == 2 and all(job and not job.startswith(HOST_JOB) for job in jobs):
         return "they come from different jobs"
     shared = one.tests_shared_with(other)
-    if are_different_suites(one.tests, other.tests, shared) and not stands_in(one, other):
+    if are_different_suites(one.tests, other.tests, shared) and not failed_to_load_other(
+        one, other
+    ):
         return "each has tests that the other lacks"
     if same_code and _concurrent(one, other):
         return "they ran at the same time"
@@ -83,7 +85,7 @@ def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool
     return None
 
 
-def stands_in(one: PendingReport, other: PendingReport) -> bool:
+def failed_to_load_other(one: PendingReport, other: PendingReport) -> bool:
     """One could not load what the other ran, so they are one suite though they share no test."""
     return any(
         stopped.unloaded

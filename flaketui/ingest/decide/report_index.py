@@ -40,7 +40,7 @@ class ReportIndex:
                 link = link.earlier
         return shared
 
-    def standing_in(self, report: PendingReport) -> set[PendingReport]:
+    def load_failure_matches(self, report: PendingReport) -> set[PendingReport]:
         """Those that could not load what it ran, or ran what it could not load."""
         for each in self._reports[self._unloaded_indexed :]:
             for name in each.unloaded:
@@ -54,7 +54,7 @@ class ReportIndex:
                     self._by_package[package].append(each)
             self._packages_indexed = len(self._reports)
             found += (self._by_package.get(name, ()) for name in report.unloaded)
-        return {each for each in chain(*found) if overlap.stands_in(each, report)}
+        return {each for each in chain(*found) if overlap.failed_to_load_other(each, report)}
 
     def _links(self, report: PendingReport) -> dict[_Link, int]:
         """Each with the number of the report's tests that have it."""

@@ -14,23 +14,23 @@ from flaketui.times import SECOND
 SAME_MOMENT = 2 * SECOND
 """A report's clock and its twin's differ by rounding."""
 # Formats disagree on a few names and outcomes.
-_MOSTLY = 0.8
+_MIN_AGREEMENT = 0.8
 # Their reporters agree on a test's words, and not on its file or separators.
 _LOOSELY_NAMED = {"jest", "mocha", "vitest"}
 
 _Name = tuple[str, str | None, int]
-Verdicts = dict[object, tuple[str, int]]
+TwinReasons = dict[object, tuple[str, int]]
 """For each new report that has a twin: the reason, and how many results only it brought."""
 
 
-def join_twins(reports: list[PendingReport]) -> tuple[list[list[PendingReport]], Verdicts]:
+def join_twins(reports: list[PendingReport]) -> tuple[list[list[PendingReport]], TwinReasons]:
     """Groups of reports that must share a run, the richest of each first."""
     joiner = _Joiner(reports)
     for cluster in _overlapping(reports):
         formats = {each.record.format for each in cluster}
         if len(cluster) > 1 and (len(formats) > 1 or FORMATS[formats.pop()].grows):
             joiner.join(cluster)
-    return joiner.groups(), joiner.verdicts
+    return joiner.groups(), joiner.reasons
 
 
 def _overlapping(reports: list[PendingReport]) -> Iterator[list[PendingReport]]:
@@ -54,25 +54,25 @@ class _Joiner:
     def __init__(self, reports: list[PendingReport]) -> None:
         self._reports = {each.identity: each for each in reports}
         self._names: dict[object, dict[_Name, Result]] = {}
-        self.verdicts: Verdicts = {}
+        self.reasons: TwinReasons = {}
 
     def join(self, cluster: list[PendingReport]) -> None:
-        holders: dict[str, list[object]] = defaultdict(list)
+        reports_by_name: dict[str, list[object]] = defaultdict(list)
         # A richer report is rewritten once, however many small twins it has.
         poorer: dict[object, list[PendingReport]] = defaultdict(list)
         for report in sorted(cluster, key=_richest_first):
-            words = {_words(result) for result in report.results}
-            candidates = dict.fromkeys(each for word in words for each in holders[word])
-            scored = [(self._likeness(self._reports[each], report), each) for each in candidates]
+            words = {_loose_name(result) for result in report.results}
+            candidates = dict.fromkeys(each for word in words for each in reports_by_name[word])
+            scored = [(self._similarity(self._reports[each], report), each) for each in candidates]
             # Several twins are shards. Two that hold one test are two executions: the closer wins.
             for score, identity in sorted(
                 scored, key=lambda each: (-each[0], self._reports[each[1]].order)
             ):
-                if score and (given := self._give_up(report, self._reports[identity])):
+                if score and (given := self._take_shared_results(report, self._reports[identity])):
                     poorer[identity].append(given)
                     report = self._reports[report.identity]
-            for word in {_words(result) for result in report.results}:
-                holders[word].append(report.identity)
+            for word in {_loose_name(result) for result in report.results}:
+                reports_by_name[word].append(report.identity)
         for identity, twins in poorer.items():
             self._reports[identity] = _enriched(self._reports[identity], twins)
 
@@ -81,7 +81,7 @@ class _Joiner:
         if richer.identity not in self._names:
             self._names[richer.identity] = {_name(richer, each): each for each in richer.results}
         names = self._names[richer.identity]
-        results = _spelled_like(richer, poorer)
+        results = _with_test_names_of(richer, poorer)
         found = {
             name: index
             for index, each in enumerate(results)
@@ -89,7 +89,7 @@ class _Joiner:
         }
         return [(names[name], index) for name, index in found.items()]
 
-    def _likeness(self, richer: PendingReport, poorer: PendingReport) -> float:
+    def _similarity(self, richer: PendingReport, poorer: PendingReport) -> float:
         """Above 0 for two accounts of one execution."""
         mine, theirs = richer.record, poorer.record
         same_format = mine.format == theirs.format
@@ -101,16 +101,12 @@ class _Joiner:
         ):
             return 0
         pairs = [(result, poorer.results[index]) for result, index in self._pairs(richer, poorer)]
-        if not pairs or len(pairs) < min(len(richer.results), len(poorer.results)) * _MOSTLY:
+        if not pairs or len(pairs) < min(len(richer.results), len(poorer.results)) * _MIN_AGREEMENT:
             return 0
         if same_format:  # the same report at two stages, so a result may have gained attempts
-            return 2 * all(
-                a.attempts[0][:2] == b.attempts[0][:2]
-                and agree(a.slot and a.slot.started_at, b.slot and b.slot.started_at)
-                for a, b in pairs
-            )
+            return 2 if all(_same_first_attempt(a, b) for a, b in pairs) else 0
         agreeing = sum((a.outcome == "failed") == (b.outcome == "failed") for a, b in pairs)
-        if agreeing < len(pairs) * _MOSTLY:
+        if agreeing < len(pairs) * _MIN_AGREEMENT:
             return 0
         timed = [
             (a.duration_ms, b.duration_ms) for a, b in pairs if a.duration_ms and b.duration_ms
@@ -123,7 +119,9 @@ class _Joiner:
         at_once = abs(mine.begins - theirs.begins) <= SAME_MOMENT
         return 1 + equal if equal >= 0.5 or (beside and (at_once or not comparable)) else 0
 
-    def _give_up(self, poorer: PendingReport, richer: PendingReport) -> PendingReport | None:
+    def _take_shared_results(
+        self, poorer: PendingReport, richer: PendingReport
+    ) -> PendingReport | None:
         """Takes the shared results from the poorer, and returns them under the richer's names."""
         # Being twins is a guess, so a failure that only the poorer reports stays.
         shared = {
@@ -139,11 +137,11 @@ class _Joiner:
         self._reports[poorer.identity] = poorer.updated(record, left)
         if not poorer.stored:
             reason = f"it is the same execution as {richer.name}, which says more"
-            self.verdicts[poorer.identity] = reason, len(left)
+            self.reasons[poorer.identity] = reason, len(left)
         elif not richer.stored:
-            _, new = self.verdicts.get(richer.identity, ("", len(richer.results)))
+            _, new = self.reasons.get(richer.identity, ("", len(richer.results)))
             reason = f"it is the same execution as {poorer.name}, and says more"
-            self.verdicts[richer.identity] = reason, max(new - len(shared), 0)
+            self.reasons[richer.identity] = reason, max(new - len(shared), 0)
         given = [results[index]._replace(test=result.test) for index, result in shared.items()]
         return replace(poorer, results=given, in_order=False)
 
@@ -171,6 +169,13 @@ class _Joiner:
         return [sorted(each, key=_richest_first) if each[1:] else each for each in groups.values()]
 
 
+def _same_first_attempt(one: Result, other: Result) -> bool:
+    mine, theirs = one.attempts[0], other.attempts[0]
+    return (mine.status, mine.duration_ms) == (theirs.status, theirs.duration_ms) and agree(
+        one.slot and one.slot.started_at, other.slot and other.slot.started_at
+    )
+
+
 def _began_together(one: ReportRecord, other: ReportRecord) -> bool:
     """Two copies of a reporter in one run read the clock a moment apart."""
     first, second = sorted((one, other), key=lambda each: each.begins)
@@ -188,7 +193,7 @@ def _name(report: PendingReport, result: Result) -> _Name:
     return result.test.test_id, project or result.environment.project, result.repeat
 
 
-def _words(result: Result) -> str:
+def _loose_name(result: Result) -> str:
     test = result.test
     if test.runner not in _LOOSELY_NAMED:
         return test.test_id
@@ -197,17 +202,17 @@ def _words(result: Result) -> str:
     return re.sub(r" #\d+$", "", test.title).replace(TITLE_SEPARATOR, " ").replace(" > ", " ")
 
 
-def _spelled_like(model: PendingReport, report: PendingReport) -> list[Result]:
+def _with_test_names_of(model: PendingReport, report: PendingReport) -> list[Result]:
     if report.record.format == model.record.format or not any(
         each.test.runner in _LOOSELY_NAMED for each in report.results[:1]
     ):
         return report.results
     theirs = defaultdict(list)
     for result in reversed(model.results):
-        theirs[_words(result), result.outcome == "failed"].append(result.test)
+        theirs[_loose_name(result), result.outcome == "failed"].append(result.test)
     return [
         result._replace(test=tests.pop())
-        if (tests := theirs[_words(result), result.outcome == "failed"])
+        if (tests := theirs[_loose_name(result), result.outcome == "failed"])
         else result
         for result in report.results
     ]

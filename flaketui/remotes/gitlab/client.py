@@ -28,10 +28,10 @@ def api_url(variables: Mapping[str, str], host: str | None = None) -> str:
 def find_token(variables: Mapping[str, str], url: str) -> str | None:
     """A public project can be read with none."""
     token = variables.get("GITLAB_TOKEN", "").strip()
-    home, host = host_of(api_url(variables, variables.get("GITLAB_HOST"))), host_of(url)
-    if token and home != host:
+    token_host, host = host_of(api_url(variables, variables.get("GITLAB_HOST"))), host_of(url)
+    if token and token_host != host:
         raise ServiceError(
-            f"GITLAB_TOKEN is taken to be for {home}, and is not sent to {host}: "
+            f"GITLAB_TOKEN is assumed to be for {token_host}, and is not sent to {host}: "
             f"if it is for {host}, set GITLAB_HOST to that"
         )
     return token or None

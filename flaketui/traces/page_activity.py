@@ -21,7 +21,7 @@ _HANGING_MS = 400
 _KINDS = {"empty": "fetch", "xhr": "fetch", "style": "stylesheet", "iframe": "document"}
 
 
-class Timeline:
+class PageActivity:
     def __init__(
         self, trace: Trace, before: list[Action], ended: float, scrub: Callable[[str], str]
     ) -> None:
@@ -65,12 +65,12 @@ class Timeline:
                 text, source = event.get("text", ""), event.get("location", {}).get("url", "")
             # The browser's note of a failed request says less than the request does.
             if time <= self._ended and not text.startswith("Failed to load resource"):
-                place = re.search(
+                address = re.search(
                     r"https?://[^\s/]+", source.partition("\n")[2] if uncaught else source
                 )
                 text = self._scrub(text)[:300]
                 found[text] = PageError(
-                    text, uncaught, not place or self._is_own(place[0]), self._phase(time)
+                    text, uncaught, not address or self._is_own(address[0]), self._phase(time)
                 )
         ranked = sorted(
             found.values(), key=lambda each: (not each.uncaught, _PHASES.index(each.phase))

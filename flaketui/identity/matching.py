@@ -9,7 +9,7 @@ from functools import lru_cache
 from flaketui.identity.edits import Edits, name_of, path_parts
 from flaketui.model import Test
 
-TELLING_WORDS = 3
+DISTINCTIVE_WORDS = 3
 """A lone title this long, which no other test has, is no coincidence in another file."""
 MOST_PAIRS = 2500
 """Past this many pairs in one file, it was rewritten and its titles are not compared."""
@@ -35,7 +35,7 @@ def pairs_of(
         {key: test for key, test in each.items() if key not in taken}
         for each in (vanished, appeared)
     )
-    return moves + _unrivalled(_retitled(left, arrived, moved_to, edits))
+    return moves + _unambiguous(_retitled(left, arrived, moved_to, edits))
 
 
 def _moves(
@@ -48,10 +48,10 @@ def _moves(
     """The same title in another file, class or describe block."""
     routes: dict[tuple[Hashable, Hashable], list[_Pair]] = defaultdict(list)
     old_leaves, new_leaves = _grouped(vanished, name_of), _grouped(appeared, name_of)
-    for leaf, olds in old_leaves.items():
-        news = new_leaves.get(leaf, [])
-        for old in olds if len(olds) * len(news) <= MOST_PAIRS else ():
-            for new in news:
+    for leaf, old_keys in old_leaves.items():
+        new_keys = new_leaves.get(leaf, [])
+        for old in old_keys if len(old_keys) * len(new_keys) <= MOST_PAIRS else ():
+            for new in new_keys:
                 routes[_group(vanished[old]), _group(appeared[new])].append((old, new))
     whole = len(vanished) == len(appeared) and old_leaves.keys() == new_leaves.keys()
     found: list[tuple[tuple[int, ...], _Pair]] = []
@@ -65,7 +65,9 @@ def _moves(
             for old, _ in pairs
             if (leaf := name_of(vanished[old])) not in common and len(old_leaves[leaf]) == 1
         ]
-        telling = len(set(own)) > 1 or any(len(_words(each)) >= TELLING_WORDS for each in own)
+        distinctive = len(set(own)) > 1 or any(
+            len(_words(each)) >= DISTINCTIVE_WORDS for each in own
+        )
         if old_test.file == new_test.file:  # so only the describe block differs
             one_name = _alike(_group(old_test)[1], _group(new_test)[1]) or any(
                 len(_words(each)) > 1 for each in own
@@ -76,7 +78,9 @@ def _moves(
             )
         # With no test in common the two runs may be two packages, unless all of it matches.
         by_names = (
-            (telling or one_name) if one_suite else (whole and (telling or len(vanished) > 2))
+            (distinctive or one_name)
+            if one_suite
+            else (whole and (distinctive or len(vanished) > 2))
         )
         for old, new in pairs:
             by_code = edits.same_code(vanished[old], appeared[new])
@@ -87,7 +91,7 @@ def _moves(
     best: dict[int, tuple[int, ...]] = {}
     for strength, pair in found:
         best.update((key, max(strength, best.get(key, ()))) for key in pair)
-    yield from _unrivalled(
+    yield from _unambiguous(
         pair for strength, pair in found if strength == best[pair[0]] == best[pair[1]]
     )
 
@@ -100,18 +104,18 @@ def _retitled(
 ) -> Iterator[_Pair]:
     """Another title in the same file, or in the file that it was moved to."""
     by_file = _grouped(appeared, lambda test: test.file)
-    for file, olds in _grouped(vanished, lambda test: test.file).items():
-        first = vanished[olds[0]]
-        homes = {file, moved_to.get(first.file, file)}
+    for file, old_keys in _grouped(vanished, lambda test: test.file).items():
+        first = vanished[old_keys[0]]
+        candidate_files = {file, moved_to.get(first.file, file)}
         if edits.was_moved(first):
-            homes.update(
+            candidate_files.update(
                 each for each, keys in by_file.items() if edits.same_file(first, appeared[keys[0]])
             )
-        news = [key for home in homes for key in by_file.get(home, ())]
-        if len(olds) * len(news) > MOST_PAIRS:
+        new_keys = [key for each in candidate_files for key in by_file.get(each, ())]
+        if len(old_keys) * len(new_keys) > MOST_PAIRS:
             continue
-        by_parameters = _grouped({new: appeared[new] for new in news}, _parameters)
-        for old in olds:
+        by_parameters = _grouped({new: appeared[new] for new in new_keys}, _parameters)
+        for old in old_keys:
             for new in by_parameters.get(_parameters(vanished[old]), ()):
                 was, now = vanished[old], appeared[new]
                 by_code = edits.same_code(was, now) if name_of(was) != name_of(now) else False
@@ -135,10 +139,10 @@ def _alike(one: str, other: str) -> bool:
     if not shorter or None in matched:
         return False
     added = Counter(longer) - Counter(filter(None, matched))
-    telling = any(
+    distinctive = any(
         word in _NEGATIONS or word.isdecimal() or _FAILURE.fullmatch(word) for word in added
     )
-    return not telling and (
+    return not distinctive and (
         not added or (len(shorter) >= 2 and added.total() <= len(shorter) / 2 + 1)
     )
 
@@ -190,7 +194,7 @@ def _grouped(
     return dict(groups)
 
 
-def _unrivalled(pairs: Iterable[_Pair]) -> list[_Pair]:
+def _unambiguous(pairs: Iterable[_Pair]) -> list[_Pair]:
     listed = list(pairs)
     times = Counter(key for pair in listed for key in pair)
     return [pair for pair in listed if times[pair[0]] == times[pair[1]] == 1]

@@ -136,7 +136,9 @@ def explained_values(text: str) -> Iterator[Span]:
 
 def compared_values(text: str) -> Iterator[Span]:
     """When an assertion is about a secret, either side of it may be the real one."""
-    subjects = _SUBJECTS + [_DESCRIBED] * any(each.search(text) for each in _DESCRIPTION_ENDS)
+    subjects = list(_SUBJECTS)
+    if any(each.search(text) for each in _DESCRIPTION_ENDS):
+        subjects.append(_DESCRIBED)
     names = (match[1] for pattern in subjects for match in pattern.finditer(text))
     if kind := next(filter(None, map(kind_of, names)), None):
         for pattern in (_COMPARED, _DIFF_LINE):
