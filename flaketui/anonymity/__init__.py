@@ -1,1 +1,1 @@
-"""Taking names out: the terms, what replaces them, and the search for any that survive."""
+"""Anonymizing: the terms to remove, their replacements, and a search for any that remain."""

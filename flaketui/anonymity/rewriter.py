@@ -1,4 +1,4 @@
-"""Records with the terms replaced, and without authors, e-mail addresses and CI links."""
+"""Rewrites records: replaces the terms, and removes authors, e-mail addresses and CI links."""
 
 import hmac
 import json
@@ -43,10 +43,11 @@ class Rewriter:
         self._rewritten = lru_cache(maxsize=2**14)(self._rewrite)
 
     def learn(self, metadata: RunMetadata) -> None:
-        """A run's author and link are removed from its errors, branches and subjects too."""
+        """Notes a run's author and link, so that they are removed from errors, branches and
+        subjects too."""
         if metadata.author and "authors" not in self._keep and metadata.author not in self._authors:
             name = re.escape(metadata.author)
-            # One word, such as "admin", is the author only where a handle would stand.
+            # A one-word author, such as "admin", is replaced only where a user name would appear.
             handle = rf"(?<![\w-]){name}(?=[/\\])|^{name}(?=:)|(?<=@){name}\b"
             self._authors[metadata.author] = re.compile(name if " " in metadata.author else handle)
             self._rewritten.cache_clear()
@@ -64,7 +65,7 @@ class Rewriter:
         return self._name(text)
 
     def _name(self, text: str) -> str:
-        """The same in every command, whichever runs it has seen."""
+        """Replaces the terms in a name. The result does not depend on which runs have been seen."""
         if "links" not in self._keep:
             text = _CI_LINK.sub("[link]", text)
         if "emails" not in self._keep:
@@ -79,7 +80,8 @@ class Rewriter:
         return text
 
     def _stand_in(self, kind: str, text: str) -> str:
-        """Distinct and stable, and no help in checking a guess without the terms."""
+        """A unique, stable substitute, which cannot be used to confirm a guess without the terms
+        file."""
         code = hmac.digest(self.terms.secret.encode(), text.encode(), "sha256")[:6]
         return f"[{kind} {''.join(ascii_lowercase[byte % 26] for byte in code)}]"
 
@@ -90,8 +92,8 @@ class Rewriter:
 
     def _walk(self, value: Any) -> Any:
         if isinstance(value, dict):
-            # Where a file lay on the importing machine is of no use elsewhere, and no term can be
-            # taken out of a kept screenshot or trace.
+            # Local paths are useless elsewhere, and terms cannot be removed from a screenshot or a
+            # trace.
             return {
                 key: None if key in ("found", "kept") else self._walk(each)
                 for key, each in value.items()
@@ -101,7 +103,8 @@ class Rewriter:
         return self.text(value) if isinstance(value, str) else value
 
     def name_all(self, tests: Iterable[Test]) -> None:
-        """In a fixed order, unchanged names first, so that a clash is always numbered alike."""
+        """Names the tests in a fixed order, unchanged names first, so that clashes are always
+        numbered the same way."""
         for test in sorted(tests, key=lambda each: (self._names(each) != each[1:3], each.test_id)):
             self.test(test)
 
@@ -109,7 +112,8 @@ class Rewriter:
         return self._name(test.file), self._name(test.title)
 
     def test(self, test: Test) -> Test:
-        """With a new id: the old one is a hash of the name, and would confirm a guess at it."""
+        """The anonymized test. It gets a new id, since the old one is a hash that could confirm a
+        guess at the name."""
         if test.test_id not in self._tests:
             file, title = self._names(test)
             named = test if (file, title) == test[1:3] else Test.named(file, title)

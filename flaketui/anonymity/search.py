@@ -7,7 +7,7 @@ from pathlib import Path
 from flaketui.anonymity.terms import Terms
 
 _CHUNK, _OVERLAP = 2**22, 2**12
-# Packed numbers spell a short term by chance, so there it counts only within a stretch of text.
+# Binary data can spell a short term by chance, so there it counts only inside a run of text.
 _SURE_BYTES, _STRETCH = 6, 16
 _EDGE = 6
 _TEXT = re.compile(rf"[^\x00-\x1f\x7f\ufffd]{{{_STRETCH}}}")
@@ -16,7 +16,8 @@ _TEXT = re.compile(rf"[^\x00-\x1f\x7f\ufffd]{{{_STRETCH}}}")
 def find_surviving_term(
     terms: Terms, values: Iterable[tuple[str, str]], path: Path
 ) -> tuple[int, str] | None:
-    """The line of a term that survives in a file or among its text values, and its location."""
+    """Searches the text values and the file's bytes. Returns the first remaining term's line in the
+    terms file, and where it was found."""
     starts, ends = set(), set()
     for location, value in values:
         if match := terms.any.search(value):
@@ -25,7 +26,7 @@ def find_surviving_term(
             starts.add(value[:_EDGE])
             ends.add(value[-_EDGE:])
     for offset, text, match in _in_bytes(terms, path):
-        # A row's values lie end to end, so one's end and the next one's start may spell a term.
+        # SQLite stores a row's values end to end, so ignore a term that spans two values.
         if not any(
             text[max(at - _EDGE, 0) : at] in ends or text[at : at + _EDGE] in starts
             for at in range(match.start() + 1, match.end())

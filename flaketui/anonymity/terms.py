@@ -29,10 +29,10 @@ class SensitiveTerm:
     line: int
     name: str
     words: tuple[str, ...]
-    """A pattern for each."""
+    """A regular expression for each word."""
     replacement: str | None
     whole: bool
-    """It counts only as a word of its own."""
+    """It matches only as a whole word."""
 
     @property
     def pattern(self) -> str:
@@ -51,9 +51,10 @@ class Terms:
         free = (name for name in _aliases() if not self.any.search(name))
         self._aliases = {term.line: next(free) for term in terms}
         self.secret = terms[0].name
-        """Something that only the file's holder knows, and that adding a line does not change."""
+        """A salt for hashes. Only the file's owner knows it, and appending a line does not change
+        it."""
         self.unused = {term.line for term in terms}
-        """The lines whose term has not been met."""
+        """The lines whose term has not been found yet."""
 
     @classmethod
     def read(cls, path: Path) -> "Terms":
@@ -88,7 +89,8 @@ class Terms:
         return next((term, m) for term, m in zip(self._terms, matches, strict=True) if m)
 
     def _replacement(self, spelled: str) -> str:
-        """With the original's case and separators, so that spellings which differed still do."""
+        """The replacement in the original's case and separators, so that different spellings stay
+        different."""
         term, match = self.term_of(spelled)
         self.unused.discard(term.line)
         if given := term.replacement:
@@ -107,7 +109,7 @@ class Terms:
 
 
 def _aliases() -> Iterator[str]:
-    """Letters alone, because error groups mask digits."""
+    """Generates replacements from letters only, because error grouping masks digits."""
     for length in (2, 4):
         for stem in ("anon", "masko"):
             yield from (stem + "".join(each) for each in product(ascii_lowercase, repeat=length))
@@ -153,7 +155,8 @@ def _bare(letter: str) -> str:
 
 
 def _letter(letter: str) -> str:
-    """With or without accents, and as Python, JSON, HTML and URLs escape it."""
+    """A pattern for the letter, with or without accents, and as Python, JSON, HTML and URLs escape
+    it."""
     if letter.isascii():
         accented = "".join(
             each for each in map(chr, range(0xE0, 0x180)) if _bare(each) == letter.lower()

@@ -1,1 +1,2 @@
-"""Which test a name stands for: steady names, renames, and stand-ins for failed hooks."""
+"""Which test a name refers to: names that are stable between runs, renames, and stand-ins for
+failed hooks."""

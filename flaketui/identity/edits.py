@@ -1,4 +1,4 @@
-"""What git shows of a test that vanished and one that appeared: the same code, or other code."""
+"""Uses git's diff to tell whether a test that vanished and one that appeared have the same code."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from flaketui.model import Test
 
 SAME_BODY, OTHER_BODY = 0.9, 0.5
-"""How alike two tests' bodies are when one was only renamed, and at most when it was replaced."""
+"""The least similarity of a renamed test's body, and the most of a replaced test's."""
 MIN_BODY_LENGTH = 20
 """A body with fewer characters, such as `pass`, is the same in unrelated tests."""
 _EXTENSION = re.compile(
@@ -137,7 +137,7 @@ def _change_of(test: Test, changes: dict[tuple[str, ...], list[FileChange]]) -> 
 
 
 def _body(text: str, name: str) -> tuple[str, ...] | None:
-    """The words of the block that the one line with this name opens."""
+    """The words in the named test's body. None unless exactly one line defines that name."""
     lines = text.splitlines()
     named = re.compile(rf"""(["'`]){re.escape(name)}\1|(?<![\w$.]){re.escape(name)} ?\(""")
     starts = [number for number, line in enumerate(lines) if name in line and named.search(line)]

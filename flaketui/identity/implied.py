@@ -1,4 +1,7 @@
-"""A stand-in has passed wherever it is absent and the tests that it stands for ran."""
+"""Infers passes for stand-ins: hooks and files that a runner reports only when they fail.
+
+A stand-in passed in each execution that does not list it but ran the tests that it covers.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -51,8 +54,8 @@ class _Index:
 
     @cached_property
     def _passing_files(self) -> set[str]:
-        """pytest files a module that did not load under the suite's name, which a project may
-        choose. Unlike a real file, that name never holds a pass."""
+        """The files that have a passing test. pytest reports a module that did not load under the
+        suite's name, which a project may choose. Unlike a real file, that name never has a pass."""
         return {self._tests[key].file for key in keys_in(self._passed) if key in self._tests}
 
     @cached_property
@@ -83,7 +86,7 @@ class _Index:
         return [key for _, key in self._by_title[start:end]]
 
     def scope_of(self, key: int) -> list[int]:
-        """The tests that it stands for. An ordinary test stands for none."""
+        """The keys of the tests that a stand-in covers. Empty for an ordinary test."""
         test = self._tests[key]
         if hook := HOOK.match(test.title):
             # With no file in the report, Mocha's class name is the hook's own title.

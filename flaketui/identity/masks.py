@@ -1,4 +1,5 @@
-"""A set of test keys as one integer with a bit a key, so that whole suites combine at C speed."""
+"""Sets of test keys as integers with one bit for each key, which makes set operations on whole
+suites fast."""
 
 from collections.abc import Iterable
 from functools import reduce

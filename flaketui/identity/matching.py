@@ -1,4 +1,5 @@
-"""Pairs the tests that vanished with those that appeared. A pair with any rival is left alone."""
+"""Matches tests that vanished with tests that appeared, to detect renames. Ambiguous matches are
+dropped."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,11 +11,13 @@ from flaketui.identity.edits import Edits, name_of, path_parts
 from flaketui.model import Test
 
 DISTINCTIVE_WORDS = 3
-"""A lone title this long, which no other test has, is no coincidence in another file."""
+"""A unique title with this many words is assumed to be the same test if it appears in another
+file."""
 MOST_PAIRS = 2500
-"""Past this many pairs in one file, it was rewritten and its titles are not compared."""
+"""A file with more candidate pairs than this counts as rewritten, and its titles are not
+compared."""
 _NEGATIONS = {"not", "no", "never", "without", "non", "t", "cannot", "except", "unless", "invalid"}
-# A title that gains one of these is about the unhappy path, which is another test.
+# A title that gains one of these words tests an error case, so it is a different test.
 _FAILURE = re.compile(r"fail.*|errors?|(?:rais|throw|reject|refus|den[iy]|declin|expir)[a-z]{0,3}")
 _FILLERS = {"test", "tests", "should", "it", "a", "an", "the", "that"}
 _Pair = tuple[int, int]
@@ -27,7 +30,10 @@ def pairs_of(
     one_suite: bool,
     edits: Edits,
 ) -> list[_Pair]:
-    """`common` are names that other tests have too. `one_suite` says that some tests stayed."""
+    """The (old, new) keys of the renamed tests.
+
+    `common` are names that other tests have too. `one_suite` says that both runs share some tests.
+    """
     moves = list(_moves(vanished, appeared, common, one_suite, edits))
     moved_to = {vanished[old].file: appeared[new].file for old, new in moves}
     taken = {key for pair in moves for key in pair}
@@ -76,7 +82,7 @@ def _moves(
             one_name = (
                 _stem(old_test.file) == _stem(new_test.file) and old_test.title == new_test.title
             )
-        # With no test in common the two runs may be two packages, unless all of it matches.
+        # Runs with no test in common may be two packages, so then every title has to match.
         by_names = (
             (distinctive or one_name)
             if one_suite
@@ -127,12 +133,13 @@ def _retitled(
 
 
 def _parameters(test: Test) -> tuple[str | None, str]:
-    """With its runner. A new title keeps both."""
+    """The test's runner and parameters, which a rename leaves unchanged."""
     return test.runner, name_of(test)[1]
 
 
 def _alike(one: str, other: str) -> bool:
-    """The same words in another spelling, or with a few more that do not turn their sense."""
+    """Whether two titles have the same words, allowing for spelling and for a few added words that
+    do not reverse the meaning."""
     shorter, longer = sorted((_words(one), _words(other)), key=len)
     rest = iter(longer)
     matched = [next((each for each in rest if _same_word(word, each)), None) for word in shorter]
@@ -148,7 +155,8 @@ def _alike(one: str, other: str) -> bool:
 
 
 def _same_word(one: str, other: str) -> bool:
-    """But for a typing error or an ending. A prefix, as in `invalid`, makes another word."""
+    """Whether they differ only by a typo or a suffix. A prefix, as in `invalid`, makes another
+    word."""
     if one == other or one + "s" == other or other + "s" == one:
         return True
     if (
@@ -163,7 +171,8 @@ def _same_word(one: str, other: str) -> bool:
 
 
 def _consonants(word: str) -> str:
-    """Misspellings mostly keep them, and other words do not: `contact` is no `contract`."""
+    """The word's consonants. A typo mostly keeps them, and a different word does not: `contact` is
+    not `contract`."""
     stem = re.sub(r"(?:ing|e?[sdz])+$", "", word).replace("z", "s")
     return re.sub(r"(.)\1+", r"\1", re.sub("[aeiouy]", "", stem))
 
@@ -175,7 +184,7 @@ def _words(name: str) -> tuple[str, ...]:
 
 
 def _stem(file: str) -> tuple[str, ...]:
-    """The last part that says something: `cart` of e2e/cart.spec.ts and of shop.CartTest."""
+    """The meaningful part of a file or class name: `cart` in e2e/cart.spec.ts and shop.CartTest."""
     said = (_words(part) for part in reversed(path_parts(file)) if part not in ("spec", "cy"))
     return next(filter(None, said), ())
 

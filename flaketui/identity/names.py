@@ -1,7 +1,6 @@
-"""Takes out of a test's name the text that changes from run to run.
+"""Masks the parts of a test's name that change from run to run, such as memory addresses.
 
-Only text that cannot be a chosen parameter goes. A UUID, a date or 0xdeadbeef may be one, so
-they stay.
+Anything that could be a deliberate parameter, such as a UUID, a date or 0xdeadbeef, is kept.
 """
 
 import re
@@ -95,7 +94,8 @@ def may_change(names: Iterable[str]) -> bool:
 
 
 def steady(test: Test) -> Test:
-    """The test under a name that is the same in every run. Its argument, if that has one."""
+    """The test with a name that is the same in every run. Returns the same object if its name is
+    already stable."""
     file, title = _steady_file(test.file), _steady_title(test.title)
     if test.runner == "testcafe":
         title = title.removesuffix(UNSTABLE)

@@ -1,4 +1,4 @@
-"""Which stored tests are one test under several names."""
+"""Finds the stored tests that are one test under several names."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ def recognise(
     tests: Mapping[int, Test],
     ask_git: Callable[[Sequence[Turnover]], Iterable[Edits]],
 ) -> list[Pair]:
-    """Oldest first."""
+    """The renames that the turnovers show, oldest first."""
 
     def real(keys: Iterable[int]) -> dict[int, Test]:
         return {key: tests[key] for key in keys if key in tests and not is_stand_in(tests[key])}
@@ -40,7 +40,7 @@ def recognise(
 
 
 def resolve(pairs: Iterable[Pair], apart: Collection[frozenset[int]] = ()) -> dict[int, int]:
-    """From every old key to the present one. A later pair overrules an earlier on which that is."""
+    """Maps every old key to the test's current key. If pairs disagree, the later one wins."""
     present: dict[int, int] = {}
     members: dict[int, list[int]] = {}
     for old, new in pairs:

@@ -19,7 +19,7 @@ WHOLE_FILE = re.compile(
 
 
 def is_stand_in(test: Test) -> bool:
-    """As far as its name alone tells."""
+    """Whether the test's name marks it as a stand-in."""
     return bool(HOOK.match(test.title) or WHOLE_FILE.fullmatch(test.title))
 
 
@@ -29,5 +29,5 @@ def names_of_unloaded(test: Test) -> set[str]:
 
 
 def packages_of(file: str) -> list[str]:
-    """Each dotted name that holds it, and its own."""
+    """The dotted name and all its prefixes."""
     return [*(file[: each.start()] for each in re.finditer(r"[.$]", file)), file]

@@ -1,4 +1,5 @@
-"""The moments in a history at which some tests vanished for good and others first appeared."""
+"""Finds turnovers: points in a history where some tests vanished for good and others first
+appeared."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -20,7 +21,8 @@ class Turnover(NamedTuple):
     vanished: list[int]
     appeared: list[int]
     stayed: int
-    """The tests of both runs, as a mask. With none, the runs may be of two different suites."""
+    """The tests in both runs, as a bit mask. If there are none, the runs may be of different
+    suites."""
 
 
 class Presence:
@@ -60,7 +62,7 @@ class Presence:
         return set(keys_in(on_trunk)), last
 
     def turnovers(self) -> Iterator[Turnover]:
-        """Oldest first. A branch's first run is set against the trunk."""
+        """The turnovers, oldest first. A branch's first run is compared with the trunk."""
         if len(self._distinct) < 2:
             return
         to_come = self._to_come()
@@ -75,7 +77,8 @@ class Presence:
             if not recent or not appeared:
                 seen[branch] |= mask
                 continue
-            # The last run of the same suite shares the most, and a run of one test is not that.
+            # Compare with the recent run that shares the most tests. The latest run may be of
+            # another suite, or of a single test.
             before, listed = max(recent, key=lambda each: (each[1] & mask).bit_count())
             if not listed & mask:
                 before, listed = max(

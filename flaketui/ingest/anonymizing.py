@@ -1,4 +1,4 @@
-"""Writes a copy that is safe to share, or else nothing."""
+"""Writes an anonymized copy of a database. Nothing is written if any term survives in it."""
 
 import tempfile
 from contextlib import closing

@@ -25,7 +25,7 @@ _LOSSES_SHOWN = 10
 
 @dataclass
 class _ArtifactContext(ImportContext):
-    """What the service says of the build stands where CI's variables would."""
+    """Takes the build's metadata from the CI service's API instead of from variables and git."""
 
     metadata: RunMetadata = field(default_factory=RunMetadata)
 
@@ -35,6 +35,8 @@ class _ArtifactContext(ImportContext):
 
 @dataclass
 class ArtifactPull:
+    """Downloads and imports the artifacts that the database has not seen."""
+
     service: Service
     importer: Importer
     patterns: tuple[str, ...]
@@ -84,7 +86,8 @@ class ArtifactPull:
             label = execution.run.label
             attempt = turn_of(label)[-1]
             held = tests.setdefault(build_of(label), {}).setdefault(attempt, set())
-            # A test that only fails may be a hook, which a report lists only then.
+            # A failing entry may be a hook, which reports list only when it fails. So one that
+            # appears in a later attempt does not show that the first attempt lost results.
             marks = [PASSED, FLAKY, SKIPPED]
             if attempt == 1:
                 marks.append(FAILED)
@@ -132,9 +135,10 @@ class ArtifactPull:
 
 
 def _losses(tests: dict[int, set[int]], first_kept: int) -> Iterator[str]:
-    """`tests` are those that the database has of each attempt."""
+    """Describes the missing results. `tests` has the stored test keys for each attempt."""
     for attempt in range(1, max(tests)):
-        # An attempt after one that is kept was not deleted. It ran other jobs than the tests.
+        # If an earlier attempt's artifact still exists, this one's was not deleted: the attempt
+        # only ran jobs that have no tests.
         if attempt not in tests and (attempt < first_kept or not any(n < attempt for n in tests)):
             yield f"the results of attempt {attempt} are gone"
     # A re-run repeats jobs, so it has no test that the first attempt lacked.

@@ -191,7 +191,7 @@ def variable_names() -> list[str]:
 
 
 def in_ci(variables: Mapping[str, str]) -> bool:
-    """Also true on services that we do not know, which all set CI."""
+    """Also true on unsupported CI services, since they all set the CI variable."""
     return any(_is_set(variables, name) for name in ("CI", *_SERVICES))
 
 

@@ -22,7 +22,8 @@ from flaketui.runners.process import Ended
 from flaketui.times import SECOND
 
 _SUFFIXES = (".xml", ".json", ".jsonl", ".trx")
-# Reports round their times down to a second, and a file's time is that of the last clock tick.
+# Reports round their times down to a second, and a file's modification time lags by up to one clock
+# tick.
 _ROUNDING, _TICK = 2 * SECOND, 20
 
 _LAST_LINES = 30
@@ -36,10 +37,11 @@ class FreshReport(NamedTuple):
 class FreshReports(NamedTuple):
     reports: list[FreshReport]
     faults: list[str]
-    """Of reports that are damaged, or that were copied from an earlier run."""
+    """A message for each report that is damaged, or was copied from an earlier run."""
 
 
 def fresh_reports(paths: Sequence[Path], since: int, keep_output: bool = False) -> FreshReports:
+    """Reads the reports under the paths that were written at or after `since`."""
     found = FreshReports([], [])
     with ExitStack() as cleanup:
         finder = ReportFinder(cleanup)
@@ -70,7 +72,7 @@ def _written_since(path: Path, since: int) -> Iterator[Path]:
 
 
 def _began_since(report: Report, since: int) -> bool:
-    """Many runners write local time and name no zone."""
+    """Allows for runners that write local time with no zone."""
     stated = report.metadata.started_at
     offset = min(time.localtime().tm_gmtoff * SECOND, 0)
     return stated is None or stated >= since + offset - _ROUNDING
@@ -79,7 +81,8 @@ def _began_since(report: Report, since: int) -> bool:
 def combined(
     logs: FreshReports, others: FreshReports, ended: Ended, variables: Mapping[str, str]
 ) -> FreshReports:
-    """Each result once. `others` are the reports that the command was already set up to write."""
+    """Merges the adapters' logs with `others`, the reports that the command wrote itself, so that
+    each result appears once."""
     recorded = {name: variables[name] for name in variable_names() if name in variables}
     copies = [each.report for each in others.reports if _is_logged(each.report, logs)]
     reports = [each for each in others.reports if not any(each.report is one for one in copies)]
@@ -93,8 +96,8 @@ def combined(
 
 
 def exit_report(words: Sequence[str], ended: Ended, folder: Path, began: int) -> list[FreshReport]:
-    """For a command that failed although no test's failure counted. It is written as a log, since
-    every stored report has a file behind it."""
+    """A report of the exit code, for a command that failed although no test failure explains it. It
+    is written to a log file first, since every stored report comes from a file."""
     program = Path(words[0]).name
     error = f"`{program}` exited with code {ended.code}\n{_last_lines(ended)}"
     header = {"flaketuiAdapter": 1, "runner": "", "start": began, "os": sys.platform}
@@ -105,7 +108,8 @@ def exit_report(words: Sequence[str], ended: Ended, folder: Path, began: int) ->
 
 
 def _is_logged(report: Report, logs: FreshReports) -> bool:
-    """A script may run one suite with an adapter, and another without."""
+    """Whether an adapter's log covers the same tests. A script may run one suite with an adapter
+    and another without."""
     titles = {each.test.title for each in report.results}
     logged = [each.report for each in logs.reports]
     shared = titles & {result.test.title for each in logged for result in each.results}
@@ -117,7 +121,8 @@ def _is_logged(report: Report, logs: FreshReports) -> bool:
 
 
 def _named_as_in(copies: list[Report], log: Report) -> Report:
-    """The history, and CI's artifacts, know the tests by the names in the command's own report."""
+    """Gives the log's tests the names that they have in the command's own report, which are the
+    names that the history and CI's artifacts use."""
     theirs = [each.test for copy in copies if copy.runner == log.runner for each in copy.results]
     if not theirs:
         return log
@@ -137,7 +142,7 @@ def _named_as_in(copies: list[Report], log: Report) -> Report:
 
 
 def _with_crash(log: Report, ended: Ended) -> Report:
-    """The tests that were running when the runner died have failed, unless a person stopped it."""
+    """Fails the tests that were running when the runner died, unless the user stopped it."""
     if not log.unfinished or ended.cancelled:
         return log
     cause = log.error or _last_lines(ended)

@@ -1,4 +1,4 @@
-"""Keeps what `visual compare` found. The verdict stands even if it cannot be kept."""
+"""Stores the results of `visual compare`. A database error is only a note, not a failure."""
 
 import os
 from collections.abc import Callable, Iterator

@@ -24,8 +24,8 @@ from flaketui.text import one_line
 from flaketui.workspace.git import root_of
 
 NOT_SEARCHED = {".git", ".hg", "node_modules", ".venv", "venv", "__pycache__", ".tox"}
-# A report's attachments are the test's output, whatever they look like. They are told by the
-# exact names and folders that Allure and Playwright give them.
+# Attachments are test output, and are never imported even if they look like reports. These are the
+# names and folders that Allure and Playwright give them.
 _ATTACHED = re.compile(
     r"(?:^|/)(?:[\da-f-]{32,36}-(?:attachment(?:\.\w+)?|container\.json)"
     r"|(?:data|resources)/[\da-f]{40}(?:\.\w+)?|trace(?:-\d+)?\.zip)$"
@@ -36,7 +36,7 @@ _NO_REPORT = (
     "Playwright's json reporter with an outputFile"
 )
 
-# Only what is plainly a run's number: py311 and node18 name jobs, and so may results-2.
+# Matches only what is clearly a run number. py311 and node18 name jobs, and so may results-2.
 _RUN_NUMBER = re.compile(
     rf"(?<![a-z])(?:(?:{RERUN_WORDS})(?:[-_ ]?\d+)?"
     r"|(?:run|r|attempt|try|build|night|pipeline)[-_ ]?\d+)(?![a-z])"
@@ -45,12 +45,16 @@ _RUN_NUMBER = re.compile(
 
 
 class Refusal(NamedTuple):
+    """A file that could not be imported, and why."""
+
     path: str
     reason: str
 
 
 @dataclass(slots=True)
 class ReportFile:
+    """A report that has been found but not yet parsed. For Allure it is a folder's files."""
+
     name: str
     files: list[Path]
     size: int
@@ -60,11 +64,13 @@ class ReportFile:
     """The folder being imported. The report may name files in it, and no others."""
     temporary: bool
     place: str = ""
+    """A hash of the folder that holds its run. See `ReportFinder._sort_and_locate`."""
     repeated: bool = False
     """Another file of this import starts with the same test, so they are several runs."""
     named: bool = True
     """The user named this very file, and not a folder that holds it."""
     origin: str = ""
+    """A hash of its folder without run numbers, so that one job has one origin in every run."""
     content_hash: str = ""
     listings: dict[str, set[str]] | None = None
     """The names in each folder that may hold its attachments, once they have been looked for."""
@@ -75,7 +81,7 @@ class ReportFile:
 
     @property
     def path(self) -> Path | None:
-        """Where the user keeps it."""
+        """The file's path, or None for a temporary copy, such as one unpacked from a zip."""
         return None if self.temporary else self.file
 
 
@@ -91,6 +97,8 @@ class ContainerFile(NamedTuple):
 
 @dataclass
 class ReportFinder:
+    """Collects the reports and containers under some paths, and the files that it refused."""
+
     cleanup: ExitStack
     sources: list[ReportFile] = field(default_factory=list)
     containers: list[ContainerFile] = field(default_factory=list)
@@ -98,7 +106,7 @@ class ReportFinder:
     passed_over: int = 0
     notes: list[str] = field(default_factory=list)
     place: str = ""
-    """Of the import as a whole."""
+    """A hash of the folder that holds everything in this import."""
     _multi_file_reports: dict[Path, ReportFile] = field(default_factory=dict)
 
     def find(self, paths: Sequence[str]) -> None:
@@ -117,7 +125,7 @@ class ReportFinder:
         self._sort_and_locate()
 
     def find_among(self, files: Iterable[Path]) -> None:
-        """Like the files of a folder, they need not be reports."""
+        """Adds the files that are reports, and ignores the others."""
         for path in files:
             if not _ATTACHED.search(path.as_posix()):
                 self._add_file(str(path), path, path.parent, named=False, temporary=False)
@@ -132,7 +140,7 @@ class ReportFinder:
         self.refused.append(Refusal(one_line(name), one_line(reason)))
 
     def _search(self, folder: Path, name: str, temporary: bool) -> bool:
-        """Whether it held anything."""
+        """Searches a folder. Returns whether it held any file that was not passed over."""
         passed_over_before = self.passed_over
         files = 0
         for path in self._files_in(folder):
@@ -151,7 +159,7 @@ class ReportFinder:
                 self._note(name, "it reads as a report, but is named like an attachment of one")
 
     def _files_in(self, folder: Path) -> Iterator[Path]:
-        """Links are followed, since Bazel's testlogs and many a `latest` are links."""
+        """Follows symbolic links, since Bazel's testlogs and most `latest` folders are links."""
 
         def unreadable(error: OSError) -> None:
             self.refuse(error.filename, unreadable_reason(error))
@@ -235,9 +243,11 @@ class ReportFinder:
         self.sources = [each for each in self.sources if each.content_hash]
 
     def _sort_and_locate(self, outer_place: str = "") -> None:
-        """Undated files sit together in the widest imported folder that repeats no test.
+        """Sorts the reports by time, and sets each one's `place` and `origin`.
 
-        So the modules of a Maven build are one place, and a folder a night is a place a night.
+        Undated reports can be one run only if they have the same place: the outermost imported
+        folder in which no two files start with the same test. So the modules of a Maven build share
+        a place, while one folder for each night gives each night its own.
         """
         self._hash_sources()
         self.sources.sort(
@@ -261,7 +271,7 @@ class ReportFinder:
         repeating = {above for (above, _), files in first_tests.items() if files > 1}
         for source, folder in zip(self.sources, folders, strict=True):
             widest = [folder, *(each for each in chains[folder] if each not in repeating)][-1]
-            # A time says by itself which night a report belongs to.
+            # A dated report is assigned to a run by its time, so its folder does not matter.
             source.place = (
                 self.place
                 if source.detected.time or source.detected.format.dated
@@ -272,7 +282,7 @@ class ReportFinder:
 
 
 def _origin(source: ReportFile, root: Path) -> str:
-    # A gathered source is named after its folder, and an unpacked one after its zip.
+    # A multi-file report is named after its folder, and an unpacked one after its zip.
     path = Path(os.path.normpath(Path.cwd() / source.name))
     return origin_hash(root, path if source.detected.format.multi_file else path.parent)
 
@@ -301,7 +311,7 @@ def folder_hash(folder: Path) -> str:
 
 
 def origin_hash(root: Path, folder: Path) -> str:
-    """From the repository's root, which is the same on every machine."""
+    """Hashes the folder's path from the repository's root, which is the same on every machine."""
     return _hash_without_run_numbers(
         folder.relative_to(root) if folder.is_relative_to(root) else folder
     )

@@ -35,7 +35,8 @@ _ALLURE_DIFF = "application/vnd.allure.image.diff"
 
 
 def attach_evidence(source: ReportFile, results: list[Result]) -> list[str]:
-    """Replaces, in the list, each result that gains something. Returns what went wrong."""
+    """Adds trace digests and attachment locations to the results, in place. Returns a message for
+    each trace that could not be read."""
     problems: list[str] = []
     for index, result in enumerate(results if source.root else ()):
         if result.detail and any(
@@ -82,11 +83,15 @@ def _with_digests(
 
 
 def locate(source: ReportFile, named: str) -> Path | None:
-    """The path's longest tail that is a file in the imported folder, nearest the report first."""
+    """Finds a file that a report names by its path on another machine.
+
+    It returns the longest suffix of the path that exists in the imported folder, searching from the
+    report's own folder upwards.
+    """
     if source.root is None:
         return None
-    # Reports list thousands of files that are not there, so only a folder's listing is consulted
-    # until the first part of a tail is found in it.
+    # Reports list thousands of files that are not there. To save system calls, a suffix is tried
+    # only if its first part is in a folder's cached listing.
     if source.listings is None:
         source.listings = _listings(source.root.resolve(), source.file.parent.resolve())
     parts = [part for part in named.split("/") if part not in ("", ".", "..")]
@@ -115,13 +120,15 @@ def _listings(root: Path, report_folder: Path) -> dict[str, set[str]]:
 
 
 class EvidenceKeeper:
+    """Copies the output, screenshots and traces of failed attempts, for the given kinds."""
+
     def __init__(self, kinds: Collection[str]) -> None:
         self.kinds = kinds
         self.too_large: list[str] = []
         self._files: dict[str, KeptFile] = {}
 
     def keep(self, source: ReportFile, results: list[Result], at: int) -> list[KeptFile]:
-        """Replaces, in the list, each result that has a failed attempt. Returns their files."""
+        """Updates the results in place, and returns the files to store with them."""
         self._files, self.too_large = {}, []
         for index, result in enumerate(results if self.kinds else ()):
             if result.detail:
@@ -132,7 +139,7 @@ class EvidenceKeeper:
     def _attempt(self, source: ReportFile, attempt: Attempt, at: int) -> Attempt:
         if attempt.status != "failed":
             return attempt._replace(output=None)
-        # Redacted before it is cut, so that no secret loses the name that gives it away.
+        # Redact before shortening, since a cut could separate a secret from the name that marks it.
         output = shorten(clean_message(attempt.output), MOST_OUTPUT) if attempt.output else None
         attachments = tuple(self._attachment(source, each, at) for each in attempt.attachments)
         return attempt._replace(output=output or None, attachments=attachments)
@@ -165,6 +172,7 @@ def kind_of(attachment: Attachment) -> str | None:
 def screenshots_in(
     source: ReportFile, record: ReportRecord, results: list[Result]
 ) -> Iterator[tuple[Screen, Images]]:
+    """The failed screenshot comparisons in the results, each with its images."""
     for result in filter(attrgetter("detail"), results):
         for attempt in result.detail:
             if attempt.status == "failed" and (found := _images(source, attempt)):
@@ -189,7 +197,7 @@ def _images(source: ReportFile, attempt: Attempt) -> dict[str, Images]:
             expected, actual, diff = (
                 paths.get(name.expand(rf"\1-{side}\2")) for side in Images._fields
             )
-            # The baseline may have moved on since, so the copy beside the diff comes first.
+            # The baseline may have changed since, so prefer the copy that is beside the diff.
             copy = _ACTUAL.sub(r"\1-expected\2", actual or "")
             kept = _content(source, copy) if copy != actual else b""
             sides = (
@@ -214,7 +222,7 @@ def _content(source: ReportFile, path: str | None) -> bytes:
 
 
 def _measured(screen: Screen, images: Images, error: str) -> Screen:
-    """In Playwright's own figures, which follow the project's tolerance."""
+    """Adds the pixel counts from Playwright's error, which follow the project's tolerance."""
     if "snapshot doesn't exist" in error and not images.diff:
         return screen._replace(verdict="new")
     count = re.search(r"(\d{1,9}) pixels \(ratio", error)

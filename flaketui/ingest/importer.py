@@ -120,6 +120,7 @@ class Importer:
         redacting.learn_from_files(source.files, self.secrets)
 
     def finish(self) -> ImportSummary:
+        """Returns the summary, with each report's final run."""
         if self.summary.decisions:
             self.summary.resolve_runs(self.store)
         return self.summary
@@ -218,7 +219,8 @@ class Importer:
             return ReportTable(sql).with_hash(content_hash)
 
     def _can_skip(self, source: ReportFile, stored: list[StoredReport]) -> bool:
-        """It need not be parsed. One whose evidence was never found may bring it this time."""
+        """Whether the file is stored already and need not be parsed. A stored report whose evidence
+        was never found is parsed again, since the evidence may be there this time."""
         with self.store.reading() as sql:
             complete = [
                 each.record
@@ -239,7 +241,7 @@ class Importer:
     def _add_reports(
         self, source: ReportFile, reports: list[Report], newest: NewestRun | None
     ) -> None:
-        """A source that holds several runs gives the newest last."""
+        """Adds the reports read from one file. If it holds several runs, the newest is last."""
         for report in reports:
             if not report.results and not report.error:
                 self.summary.note(f"{source.name} holds no tests.")

@@ -1,4 +1,4 @@
-"""Another flaketui database goes in as the reports it was made of, so order leaves no trace."""
+"""Imports another flaketui database by importing its reports, so merge order does not matter."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -26,11 +26,12 @@ _ReportsByRun = list[tuple[int, PendingReport]]
 
 
 class BuildFilter(NamedTuple):
-    """Only one build's reports, with the files that they keep."""
+    """Limits a merge to one build's reports and their kept files."""
 
     build: str
     branch: str | None = None
-    """Overrules the reports. A fork's job can write anything, and may not speak for the trunk."""
+    """Overrides the reports' branch. A fork's job can write anything, and must not claim the
+    trunk."""
 
     def holds(self, run_id: str | None) -> bool:
         return build_of(run_id or "") == self.build
@@ -74,7 +75,7 @@ def merge(
             with writer.transaction():
                 written = write_reports(writer, [report for _, report in batch])
                 _copy_labels(writer, batch, written, labelled)
-            # A report whose results are all with a richer twin is no news to the user.
+            # Do not mention a report whose results were all stored under a richer twin.
             worth_reporting = [
                 (decision, key)
                 for decision, key in written.decisions
@@ -155,7 +156,7 @@ def _copy_labels(
     written: WriteOutcome,
     labelled: Mapping[int, Mapping[Test, Conclusion]],
 ) -> None:
-    """A label goes to the run that now holds the report with its test's failure."""
+    """Copies each triage label to the run that now holds the labelled failure."""
     keys = {decision.report.identity: key for decision, key in written.decisions}
     for run, report in batch:
         wanted = {test.test_id: each for test, each in labelled.get(run, {}).items()}
@@ -168,7 +169,8 @@ def _copy_labels(
 
 @contextmanager
 def _errors_as_refusals(database: ContainerFile) -> Iterator[None]:
-    """A fault in the other database refuses that one. A fault in ours stops the import."""
+    """Turns an error in the other database into a refusal of that file. An error in our own
+    database still stops the import."""
     try:
         yield
     except StoreError as error:

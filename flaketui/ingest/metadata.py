@@ -35,19 +35,21 @@ from flaketui.workspace.git import Commit, Repository, root_of
 
 RECENT = 3 * HOUR
 JUST_NOW = 5 * MINUTE
-# Clocks differ a little, and a report is written a while after its last test.
+# Clocks differ a little, and a report is written some time after its last test ends.
 _CLOCK_TOLERANCE = 10 * MINUTE
 _IN_LOCAL_TIME = ("junit", "nunit")
 
 
 @dataclass
 class ImportContext:
+    """The time, the CI build and the git checkout in which an import runs."""
+
     now: int
     folder: Path
     variables: Mapping[str, str]
 
     def __getstate__(self) -> dict[str, object]:
-        """`os.environ` itself cannot be sent to another process."""
+        """Copies the variables, because `os.environ` cannot be pickled for another process."""
         return vars(self) | {"variables": dict(self.variables)}
 
     @cached_property
@@ -56,11 +58,12 @@ class ImportContext:
 
     @cached_property
     def doubtful_commit(self) -> str | None:
-        """Git and the report repeat what CI checked out, so their word for it counts no more."""
+        """A commit that CI checked out although the job is about other code. Git and the report
+        only repeat it, so it is ignored there too."""
         return doubtful_commit(self.variables, self._event)
 
     def stated_by(self, report: Report) -> RunMetadata:
-        """What the report says of its run, less what CI shows to be wrong."""
+        """The report's own metadata, without the parts that CI shows to be wrong."""
         stated, recorded = report.metadata, report.variables or {}
         if then := ci_metadata(recorded):
             if self.ci and self.ci.run_id == then.run_id and self.ci.url == then.url:
@@ -79,6 +82,7 @@ class ImportContext:
         return stated
 
     def metadata_for(self, source: ReportFile, report: Report) -> RunMetadata:
+        """What CI, git and this machine add. Empty unless the report is from a run just made."""
         if not self.is_recent(source.written_at) or not self._is_this_build(report.metadata):
             return RunMetadata()
         if report.metadata.started_at is None:
@@ -87,8 +91,8 @@ class ImportContext:
         if started_at is None:
             return RunMetadata()
         ended_at = started_at + (report.duration_ms or 0)
-        # A download is written long after it ended, and names another machine. So does a
-        # container on this machine, but that one has only just ended.
+        # A downloaded report is written long after its run ended, and names another machine. A
+        # report from a local container names another machine too, but has only just ended.
         here = source.written_at - ended_at <= _CLOCK_TOLERANCE and (
             self.now - ended_at <= JUST_NOW or not self._names_another_machine(report)
         )
@@ -102,7 +106,8 @@ class ImportContext:
         return -_CLOCK_TOLERANCE <= self.now - moment <= RECENT
 
     def _for_undated(self, source: ReportFile, report: Report) -> RunMetadata:
-        """A copied file is new too, so it takes more to believe that this one was made here."""
+        """Like `metadata_for`, for a report with no start time. A copied file also has a recent
+        modification time, so more evidence is needed that the run was made here."""
         path, repository = source.path, self._repository
         inside = path and repository and path.resolve().is_relative_to(repository.root)
         if source.repeated or (path and inside and path.resolve() in self._tracked):
@@ -115,7 +120,8 @@ class ImportContext:
         return RunMetadata()
 
     def _recent_start_time(self, report: Report) -> int | None:
-        """The start of a recent report. Many runners write local time and name no zone."""
+        """The report's start time if it is recent, else None. Many runners write local time with no
+        zone, so both readings are tried."""
         stated = report.metadata.started_at or 0
         offsets = {0, time.localtime(self.now / SECOND).tm_gmtoff * SECOND}
         for offset in offsets if report.format in _IN_LOCAL_TIME else {0}:
@@ -178,7 +184,7 @@ class ImportContext:
             return RunMetadata()
         return RunMetadata(
             commit=self._head.id,
-            # A CI job that edits its checkout does so the same way each time.
+            # A CI job edits its checkout the same way each time, so that does not count as dirty.
             dirty=None if self.ci else self._repository.is_dirty(),
             branch=branch_name(self._repository.branch()),
             subject=self._head.subject,
@@ -201,7 +207,7 @@ class ImportContext:
 
 
 def _without(metadata: RunMetadata, commit: str | None) -> RunMetadata:
-    """Less the commit and all that describes it, if it has that one."""
+    """Removes the commit and its details from the metadata, if it is the given commit."""
     if not (commit and metadata.commit and same_commit(metadata.commit, commit)):
         return metadata
     return replace(metadata, commit=None, branch=None, dirty=None, subject=None, author=None)
@@ -209,11 +215,14 @@ def _without(metadata: RunMetadata, commit: str | None) -> RunMetadata:
 
 @dataclass
 class MetadataResolver:
+    """Merges the flags, a report's own metadata and the context into the record to store."""
+
     flags: RunMetadata
     context: ImportContext
 
     def adds_nothing(self, source: ReportFile, stored: list[ReportRecord]) -> bool:
-        """Given the records of the same bytes: nothing in the report could change the answer."""
+        """Whether importing the file again would change nothing. `stored` are the records with the
+        same content hash."""
         recent = self.context.is_recent(source.written_at)
         return any(
             not (recent and self._ran_again(source, record))
@@ -222,7 +231,8 @@ class MetadataResolver:
         )
 
     def is_left_over(self, source: ReportFile, stored: list[ReportRecord]) -> bool:
-        """The file is stored as another run than the flags name, and was not written anew."""
+        """Whether the file is left from an earlier run: it is stored under another run than the
+        flags name, and has not been rewritten since."""
         return bool(stored) and all(
             claims_differ(self.flags, record) and not _written_anew(source, record)
             for record in stored
@@ -279,14 +289,15 @@ class MetadataResolver:
         return PendingReport(source.name, record, report.results, claims, report.in_order)
 
     def _origin(self, source: ReportFile, report: Report) -> str:
-        """An adapter's log lies in a temporary folder, and names the one that the tests ran in."""
+        """An adapter's log is in a temporary folder, so use the folder that the tests ran in."""
         if report.format not in ADAPTER_LOGS or not report.folder:
             return source.origin
         here = self.context.folder.resolve()
         return origin_hash(root_of(here) or here, Path(report.folder))
 
     def _flags_for_earlier_runs(self, stored: list[ReportRecord]) -> RunMetadata:
-        """What holds for a folder's whole history: its environment, and a branch given alone."""
+        """The flags that also apply to older runs in a folder: the environment, and the branch
+        unless other flags name one run."""
         if stored:
             return RunMetadata()
         branch = None if names_one_run(self.flags) else self.flags.branch
@@ -312,12 +323,15 @@ def names_one_run(flags: RunMetadata) -> bool:
 
 
 def _written_anew(source: ReportFile, earlier: ReportRecord) -> bool:
-    """Only an undated report can come out the same twice."""
+    """Whether a new run rewrote the file. Only an undated report can have the same bytes twice."""
     return earlier.fingerprint is None and source.written_at > earlier.ends
 
 
 def _fingerprint(report: Report) -> str:
-    """Fingerprints are stored, so a change to what goes into one needs a new prefix."""
+    """A hash of the report's results and times, to recognise a copy whose bytes differ.
+
+    Fingerprints are stored, so a change to what goes into one needs a new prefix.
+    """
     results, stated = report.results, report.metadata
     environments = dict.fromkeys(each for each, _ in groupby(results, attrgetter("environment")))
     details = filter(None, map(attrgetter("detail"), results))
@@ -338,10 +352,13 @@ def _hash(text: str) -> str:
 
 
 class NewestRun:
-    """Show it the reports of one import, newest first."""
+    """Tells which of an import's reports belong to its newest run.
+
+    Call `holds` with each report in turn, newest first.
+    """
 
     def __init__(self, has_run_id: bool) -> None:
-        # With an id the reports are one run's jobs, which may wait long in a queue.
+        # With a run id, the reports are jobs of one run, which may wait a long time in a queue.
         self._pause = RECENT if has_run_id else CLOSE_IN_TIME
         self._begins: int | None = None
         self._tests: dict[str, set[tuple[str, Environment]]] = defaultdict(set)

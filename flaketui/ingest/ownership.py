@@ -53,7 +53,7 @@ class RepositoryIdentity:
 
     @classmethod
     def of(cls, database: Path, variables: Mapping[str, str]) -> "RepositoryIdentity":
-        """The current one, unless the database lies in another."""
+        """The current folder's repository, unless the database is inside another one."""
         here, there = Path.cwd().resolve(), root_of(database.resolve().parent)
         return cls(there if there and not here.is_relative_to(there) else root_of(here), variables)
 
@@ -79,7 +79,7 @@ class RepositoryIdentity:
 
     @cached_property
     def _repositories(self) -> list[Repository]:
-        """Its own and, if it was cloned from a folder on this machine, that one."""
+        """This repository and, if it was cloned from a local folder, that one too."""
         if not self.root:
             return []
         own = Repository(self.root)
@@ -129,7 +129,8 @@ class Ownership:
             return True
         if not self._recorded and not self._files:
             return True
-        # A shallow clone of a fork or of a renamed repository has only its commits to show.
+        # A shallow clone of a fork or of a renamed repository can be recognised only by its
+        # commits.
         return bool(checkout.root and Repository(checkout.root).knows_any(self._sample[0]))
 
     @property
@@ -138,8 +139,8 @@ class Ownership:
             return False
         if self._recorded:
             return True
-        # An earlier release recorded no owner. Its own team must not be locked out, so refusing
-        # takes a whole clone that has none of the commits, and tests that mostly differ too.
+        # Earlier releases recorded no owner. To avoid locking out the remote's own team, refuse
+        # only if a full clone has none of the remote's commits and most tests differ too.
         commits, tests = self._sample
         own = {test.test_id for test in queries.all_tests(self._store).values()}
         is_same_suite = not own or 2 * len(own & tests) > min(len(own), len(tests))
@@ -173,5 +174,6 @@ class Ownership:
 
 
 def _file_name(kind: str, value: str) -> str:
-    """It holds a hash of the value, so that a listing is enough to find a match."""
+    """The name includes a hash of the value, so that listing the folder is enough to find a
+    match."""
     return f"{_FOLDER}/{kind}-{hashlib.sha256(value.encode()).hexdigest()[:32]}.txt"

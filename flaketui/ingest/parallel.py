@@ -1,7 +1,7 @@
-"""Shares a large import between two processes.
+"""Splits a large import between two processes.
 
-Importers may run at once and in any order, so each half is an ordinary import, and nothing but
-its tally has to come back.
+Importers may run concurrently and in any order, so each half is an ordinary import, and only its
+summary has to come back.
 """
 
 import os
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def split_in_half(sources: list[ReportFile]) -> tuple[list[ReportFile], list[ReportFile]]:
-    """The earlier and the later half by size. The later is empty where sharing would not pay."""
+    """The earlier and the later half by size. The later is empty if splitting would not help."""
     sizes = [each.size for each in sources]
     if (os.cpu_count() or 1) < 2 or sum(sizes) < LEAST_BYTES or max(sizes) > LARGEST_FILE:
         return sources, []
@@ -31,8 +31,8 @@ def split_in_half(sources: list[ReportFile]) -> tuple[list[ReportFile], list[Rep
 
 @contextmanager
 def run_in_subprocess(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
-    """Gives what waits for the answer. It is a new Python, since SQLite forbids carrying an open
-    database across a fork."""
+    """Starts `work` in another process, and yields a function that blocks until its result is
+    ready. The process is spawned, since SQLite forbids carrying an open database across a fork."""
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 

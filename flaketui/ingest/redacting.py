@@ -1,4 +1,4 @@
-"""Hides known secret values in everything of a report that is stored."""
+"""Hides known secret values in every part of a report that is stored."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -29,7 +29,8 @@ def learn_from_files(files: Iterable[Path], secrets: Secrets) -> None:
 
 
 def redacted(report: PendingReport, secrets: Secrets) -> PendingReport:
-    """Ids, commits and environments stay: with a gap in each, different ones would look alike."""
+    """A copy with the secrets hidden. Ids, commits and environments are left alone, because
+    different ones could become equal once redacted."""
     record = report.record
     secrets.learn(value for name, value in record.parameters if _is_secret(name, value))
     hide = cache(secrets.hide)

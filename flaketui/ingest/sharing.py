@@ -1,4 +1,4 @@
-"""A team's history in object storage: each side sends or fetches only what the other lacks."""
+"""Pushes and pulls a team's history in object storage, transferring only what is missing."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -45,7 +45,7 @@ class _Upload(NamedTuple):
 
 
 def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> PushSummary:
-    """A file for each run that has reports which no file of the remote is known to hold."""
+    """Uploads one file for each run that has reports which the remote is not known to hold."""
     remote_sizes = {each.name: each.size for each in bucket.files()}
     known = transfers.versions_by_file(store)
     sent = {version for name in remote_sizes.keys() & known.keys() for version in known[name]}
@@ -87,7 +87,7 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
 
     files = results = 0
     for upload, was_sent in _map_concurrently(send, unsent()):
-        # Only after the upload, so that a push that is killed in between sends it again.
+        # Record it only after the upload, so that an interrupted push sends the file again.
         transfers.record_shared(store, upload.name, upload.versions)
         if was_sent:
             files += 1
@@ -96,7 +96,8 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
 
 
 def missing(store: Store, listed: list[RemoteFile], restore: bool = False) -> list[RemoteFile]:
-    """Those never transferred and, with `restore`, those whose runs may have been pruned since."""
+    """The files to fetch: those never transferred and, with `restore`, those whose runs may have
+    been pruned since."""
     known = transfers.shared_files(store)
     return [
         each
@@ -178,7 +179,8 @@ def _evidence(results: list[Result]) -> int:
 def _map_concurrently(
     work: Callable[[Item], Answer], items: Iterable[Item]
 ) -> Iterator[tuple[Item, Answer]]:
-    """In order. Unlike `Executor.map`, it reads only a few items ahead, which bounds memory."""
+    """Runs `work` on threads, and yields the results in order. Unlike `Executor.map`, it reads only
+    a few items ahead, which bounds memory."""
     with ThreadPoolExecutor(_MAX_TRANSFERS) as pool:
         in_flight: deque[tuple[Item, Future[Answer]]] = deque()
         for item in items:

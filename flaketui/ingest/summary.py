@@ -18,6 +18,8 @@ _NO_COMMIT = (
 
 
 class ReportDecision(NamedTuple):
+    """What became of one report, and why."""
+
     path: str
     duplicate: bool
     results: int
@@ -34,11 +36,11 @@ class ImportSummary:
     passed_over: int = 0
     refused: list[Refusal] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
-    """Each once, in order."""
+    """Messages for the user. A dict serves as an ordered set."""
     retry_advice: dict[str, str | None] = field(default_factory=dict)
     """By a report's content hash."""
     runs: set[int] = field(default_factory=set)
-    """Those that gained results, once the import has ended."""
+    """The keys of the runs that gained results. Set by `resolve_runs`."""
 
     @property
     def duplicates(self) -> int:

@@ -24,13 +24,13 @@ MOST_FILE_BYTES = 64 * 2**20
 
 class WriteOutcome(NamedTuple):
     decisions: list[tuple[Decision, int]]
-    """Each with the key of a report of its run. A run's own key may change later."""
+    """Each decision, with the key of a report in its run. The run's own key may still change."""
     namesakes: list[Namesakes]
     results_loaded: int
 
 
 def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> WriteOutcome:
-    """Call it inside the writer's transaction."""
+    """Assigns the reports to runs, and writes each run that changes. Needs an open transaction."""
     stored: _StoredRuns = {}
     plan = _plan(writer, reports, stored)
     changed = {run: lay_out(run) for run in plan.runs if _has_changed(run, stored)}
@@ -81,7 +81,8 @@ def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> WriteOu
 
 
 def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRuns) -> ImportPlan:
-    """A run that changes can change its neighbours, so they are loaded until none is left."""
+    """Decides the runs, loading nearby stored runs into `stored`. A run that changes can affect its
+    neighbours, so this repeats until no more need loading."""
     near = _runs_near(writer.reports, [each.record for each in reports])
     while True:
         for run in sorted(near):
@@ -146,7 +147,7 @@ def _stored_runs(run: PlannedRun) -> set[int]:
 
 
 def _keeps_a_stored_run(run: PlannedRun, stored: _StoredRuns) -> bool:
-    """It has all the reports of one stored run, as they are, and no other run's."""
+    """Whether the run has all the reports of one stored run, unchanged, and none of another."""
     kept, keys = [each for each in run.reports if each.stored], _stored_runs(run)
     return (
         len(keys) == 1
@@ -190,8 +191,8 @@ class WriteBatch:
         self._extra_writes.append(extra_write)
         self._file_bytes += file_bytes
         due = self._results >= MOST_RESULTS or monotonic() - self._started > MOST_SECONDS
-        # A batch outgrows the stored results that the last one had to load, or a run of many
-        # files would be loaded again and again.
+        # Wait until the batch is as large as the stored results that the last one loaded. Otherwise
+        # a run of many files would be reloaded for every batch.
         if (due and self._results >= self._results_loaded) or self._file_bytes > MOST_FILE_BYTES:
             self.write()
 

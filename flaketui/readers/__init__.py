@@ -40,20 +40,21 @@ _FIRST_TIME = re.compile(
 )
 
 Read = Callable[[Sequence[Path], bool], Iterable[Report]]
-"""Takes the files, and whether to keep what failed attempts printed."""
+"""Takes the files, and whether to keep the output of failed attempts."""
 
 
 class Format(NamedTuple):
     name: str
     """Stored with each report, so it never changes."""
     richness: int
-    """Of two reports of one execution, the richer is kept."""
+    """How much detail the format has. Of two reports of one execution, the richer is kept."""
     recognises: Callable[[str], bool] = lambda _: False
     read: Read = lambda _, keep_output: ()
     first_test: Callable[[str], str | None] = lambda _: None
-    """Names the report's first test. x"""
+    """Names the first test, given the file's start. Two files with the same one are different
+    runs."""
     multi_file: bool = False
-    """All such files in a folder are read together."""
+    """One report is many files, so all such files in a folder are read together."""
     dated: bool = True
     grows: bool = False
     """It may be imported while its run goes on, and again with more results."""
@@ -61,7 +62,7 @@ class Format(NamedTuple):
     """It times tests by itself, so its durations match no other format's."""
 
     def __reduce__(self) -> tuple[Callable[[str], "Format"], tuple[str]]:
-        """Another process finds it by name, since its functions cannot be pickled."""
+        """Pickles it by name, since its functions cannot be pickled."""
         return _format_named, (self.name,)
 
 

@@ -1,5 +1,5 @@
-"""The log that flaketui's adapters write, but for Playwright's: a header, then a line of JSON as
-each test starts or ends."""
+"""The log that every adapter except Playwright's writes: a header, then a line of JSON as each test
+starts or ends."""
 
 from collections import Counter
 from dataclasses import replace
@@ -39,7 +39,7 @@ class _AdapterLine(Shape):
     key: str | None = None
     """A later line with the same key takes this one's place."""
     replaces: str | None = None
-    """The key of a line that no longer holds."""
+    """The key of an earlier line to discard."""
     classname: str = ""
     name: str | None = None
     source: str | None = None
@@ -61,7 +61,7 @@ class _AdapterLine(Shape):
     output: str | None = None
     runner_error: str | None = None
     end: bool = False
-    """The runner ended in good order, so a test that is still running did not bring it down."""
+    """The runner ended normally, so a test that is still marked as running did not crash it."""
 
 
 def from_pytest(head: str) -> bool:

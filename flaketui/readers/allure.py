@@ -1,4 +1,4 @@
-"""An Allure results folder: a file an attempt, often from several runs."""
+"""An Allure results folder: one file for each attempt, often from several runs."""
 
 import hashlib
 import json
@@ -41,7 +41,7 @@ from flaketui.text import TITLE_SEPARATOR
 from flaketui.times import MINUTE
 
 RESULT_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}-result\.json$", re.IGNORECASE)
-# Nothing empties the folder between runs, so a pause has to tell them apart.
+# Nothing empties the folder between runs, so runs are told apart by the pauses between them.
 NEW_RUN_PAUSE, NEW_RUN_PAUSE_IF_REPEATED = 20 * MINUTE, MINUTE
 _KIND = "an Allure result"
 _STATUSES: dict[str, Status] = {
@@ -133,7 +133,7 @@ def read(files: Sequence[Path], keep_output: bool) -> Iterator[Report]:
                 entry = _entry(read_json(stream, _Result, _KIND), file, keep_output)
         except ReportError as error:
             raise ReportError(f"{file.name}: {error}") from None
-        # Only a copy of a file says all of this again.
+        # Two entries agree on all of this only if one file is a copy of the other.
         entries[entry.uuid, entry.name, entry.start, entry.attempt.status] = entry
     for run in _runs(sorted(entries.values(), key=lambda entry: entry[:2])):
         start = next((entry.start for entry in run if entry.start), None)
@@ -183,9 +183,11 @@ def _results(run: list[_ParsedAttempt]) -> list[Result]:
 
 
 def _may_retry(earlier: _ParsedAttempt, later: _ParsedAttempt) -> bool:
-    """A retry follows an attempt that did not pass, on the same machine, once that has ended.
+    """Whether `later` may be a retry: it starts on the same machine after an attempt that did not
+    pass has ended.
 
-    Allure takes any file of the same history for one. We do too, where no outcome hangs on it.
+    Allure treats any file with the same history id as a retry. So do we if both have the same
+    status, since the outcome is then the same either way.
     """
     if earlier.attempt.status == later.attempt.status:
         return True
@@ -281,7 +283,7 @@ def _entry(result: _Result, path: Path, keep_output: bool) -> _ParsedAttempt:
 
 
 def _identity(result: _Result, labels: dict[str, str]) -> tuple[str, str]:
-    """As the same runner's other formats would give it."""
+    """The test's file and title, as the same runner's other formats give them."""
     name, full_name = str(result.name or result.full_name), str(result.full_name or "")
     if labels.get("framework") == "playwright":
         path = [each.strip() for each in labels.get("titlePath", "").split(" > ") if each.strip()]
@@ -312,7 +314,7 @@ def _attachments(step: _Step) -> Iterator[Attachment]:
 
 
 def _output(result: _Result, folder: Path) -> str | None:
-    """Adapters attach it, as files beside the result."""
+    """The test's output, which Allure's adapters attach as files beside the result."""
     output = ""
     for each in _attachments(result):
         path = folder / Path(each.path or "").name[:100]

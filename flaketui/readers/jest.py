@@ -27,7 +27,7 @@ _STATUSES: dict[str, Status] = {
     "todo": "skipped", "disabled": "skipped", "focused": "skipped",
 }  # fmt: skip
 _FRAME = re.compile(r"^\s+at .*", re.MULTILINE)
-# Where checkouts are kept: a src in these is not the project's own.
+# Folders that hold checkouts. The `src` in these is not the project's own.
 _ABOVE_CHECKOUTS = re.compile(r"(?:\w:)?/(?:(?:home|Users)/[^/]+|usr|root|go)/src(?=/)")
 _TOP_FOLDERS = (
     re.compile(r".*/(?=(?:src|tests?|specs?|e2e|lib)/)"),

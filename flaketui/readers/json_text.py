@@ -1,6 +1,6 @@
-"""The boundary of the JSON readers: bytes become typed records here, or the file is refused.
+"""Decodes JSON reports into typed records, or refuses the file.
 
-Past this point the shape is certain, so any other exception is a bug of ours.
+The structure is validated here, so any later exception in a reader is a bug in flaketui.
 """
 
 import io
@@ -18,7 +18,7 @@ MAX_JSON_BYTES = 2**30
 
 T = TypeVar("T")
 Scalar = str | int | float | bool | None
-"""For a field that writers do not agree on."""
+"""For a field whose type differs between the tools that write it."""
 
 _ESCAPE = re.compile(
     rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
@@ -97,7 +97,8 @@ def misshapen(kind: str, fault: str) -> ReportError:
 
 
 def text_at(value: object, *keys: str) -> str | None:
-    """From a part of a report that is its user's to fill, and so may be anything."""
+    """The string at this path of keys, or None. For user-defined parts of a report, which can hold
+    anything."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, str) else None

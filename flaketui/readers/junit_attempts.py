@@ -19,7 +19,7 @@ _FAILED = {
     "failed", "fail", "failure", "error", "errored", "broken", "timeout", "timedout", "panicked",
     "crashed", "aborted", "hook_error",
 }  # fmt: skip
-# A bare <skipped/> beside a failure allows nothing: the skip has to give one of these reasons.
+# A <skipped/> beside a failure excuses it only if the skip gives one of these reasons.
 _ALLOWED_TO_FAIL = re.compile(
     r"\b(?:todo|xfail|(?:may|should)_?fail|expected[ _]fail|known issue)", re.IGNORECASE
 )
@@ -57,7 +57,7 @@ def _attempts(case: CaseElement, suite: Suite, runner: str | None) -> list[Attem
     if earlier and not later:
         # nextest adds a <failure> when told to fail flaky tests; the last attempt still passed.
         return [*earlier, Attempt("passed", time, attachments=attachments)]
-    # Beside pytest's xfail, a failure is that of a fixture, and is not allowed.
+    # With pytest, a failure beside an xfail comes from a fixture, and is not excused.
     allowed = runner != "pytest" and any(map(_allows_failure, skips))
     if (failures and allowed) or _is_true(case, "expected-failure"):
         return [Attempt("skipped", time, message_of(failures), "xfail")]
@@ -104,18 +104,19 @@ def _allows_failure(skip: StatusElement) -> bool:
 
 
 def _passed_on_retry(case: CaseElement, suite: Suite, runner: str | None, failed: bool) -> bool:
-    """Flank's and TestCafe's marks. Flank keeps the failures of the earlier attempts."""
+    """Whether Flank or TestCafe marked it as flaky. Flank keeps the earlier attempts' failures."""
     if runner == "testcafe":
         return UNSTABLE in case.attributes.get("name", "") and not failed
     if not _is_true(case, "flaky"):
         return False
-    # To other runners the mark may be a mere label, and then the suite counts the failure.
+    # Other runners may use `flaky` as a plain label, and then the suite counts the failure.
     counts = {suite.attributes.get(name, "0") for name in ("failures", "errors")}
     return not failed or "flakes" in suite.attributes or counts == {"0"}
 
 
 def _could_not_run(case: CaseElement, reason: str | None) -> bool:
-    """CTest fails a test that it cannot start, yet writes it as a skip. A real one says SKIP_."""
+    """CTest fails a test that it cannot start, but writes it as skipped. The reason for a real skip
+    starts with SKIP_ or Disabled."""
     attributes = case.attributes
     named_like_class = attributes.get("name") == attributes.get("classname")
     by_ctest = attributes.get("status") == "notrun" and named_like_class
@@ -152,7 +153,7 @@ def _text(note: StatusElement) -> str:
 
 
 def _playwright_messages(note: StatusElement) -> list[str | None]:
-    """One message an attempt, in the words that the JSON report would use."""
+    """One message for each attempt, worded as in Playwright's JSON report."""
     body, headers = _PLAYWRIGHT_HEADER.subn("", restore(note.text))
     if not headers:
         return []

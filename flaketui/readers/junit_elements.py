@@ -1,4 +1,4 @@
-"""The elements of a JUnit file, streamed into suites and cases with no meaning attached yet."""
+"""Streams a JUnit file into suites and cases, without interpreting them."""
 
 import re
 from dataclasses import dataclass, field
@@ -45,7 +45,7 @@ class Suite:
     parent: "Suite | None"
     cases: list[Attributes] = field(default_factory=list)
     details: dict[int, CaseElement] = field(default_factory=dict)
-    """By position, for the few cases that have children."""
+    """The few cases that have child elements, by their index in `cases`."""
     properties: Attributes = field(default_factory=dict)
     notes: list[StatusElement] = field(default_factory=list)
     """Failures that stand outside any case."""
@@ -144,7 +144,7 @@ class _Walker:
             self._print("\n")
 
     def _give_output(self) -> None:
-        """To a case that says how it ended. That of a plain pass is dropped."""
+        """Gives the captured output to the case, unless it is a plain pass."""
         if self._suite and (case := self._suite.details.get(len(self._cases) - 1)):
             case.output = self._printed
         self._printed = ""

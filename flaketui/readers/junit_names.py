@@ -20,7 +20,7 @@ _ROOT_NAMES = {
     "rspec": "rspec",
     "cucumber": "cucumber",
 }
-# Gradle does not sign its reports, but always writes these, in this order.
+# Gradle does not name itself in its reports, but always writes these attributes in this order.
 _GRADLE_ATTRIBUTES = (
     "name", "tests", "skipped", "failures", "errors", "timestamp", "hostname", "time"
 )  # fmt: skip

@@ -19,7 +19,7 @@ _SHARED_BY_DESIGN = re.compile(r"\[\d+\]|repetition \d+ of \d+$|testLaunch\b")
 
 
 def with_retries_joined(suite: Suite, results: list[Result]) -> list[Result]:
-    """Each joined result stands where its first attempt stood."""
+    """Joins each test's retries into one result, at the position of its first attempt."""
     indexes: dict[str, list[int]] = defaultdict(list)
     for at, result in enumerate(results):
         indexes[result.test.test_id].append(at)
@@ -42,7 +42,8 @@ def with_retries_joined(suite: Suite, results: list[Result]) -> list[Result]:
 
 
 def _shows_shared_names(entries: list[Result]) -> bool:
-    """No runner retries a test that passed, or writes retries in two ways at once."""
+    """Whether the entries must be different tests with one name: no runner retries a test that
+    passed, or writes retries in two ways at once."""
     if entries[0].test.runner == "go":
         # Go's names are unique, so this is -count. gotestsum repeats a parent for each subtest.
         return "/" not in entries[0].test.title and all(e.outcome == "passed" for e in entries)

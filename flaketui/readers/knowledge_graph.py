@@ -1,4 +1,4 @@
-"""The rows of flakiness-knowledge-graph-mcp's database: an attempt each, and no runs."""
+"""Reads flakiness-knowledge-graph-mcp's database, which has a row for each attempt and no runs."""
 
 import hashlib
 import json

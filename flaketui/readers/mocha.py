@@ -26,7 +26,7 @@ class _MochaTest(Shape):
 
     @property
     def key(self) -> tuple[object, ...]:
-        """Finds it in the other lists, where tests may share a title."""
+        """Identifies the test in the report's other lists, where titles need not be unique."""
         return self.file, self.full_title, self.duration, self.current_retry, bool(self.err)
 
 

@@ -1,4 +1,4 @@
-"""Gives each result of a report a name of its own that is the same in every run."""
+"""Gives each result of a report a unique name that is the same in every run."""
 
 from collections import Counter
 
@@ -12,7 +12,8 @@ _REPEATS_TESTS = {"playwright", "go"}
 
 
 def distinct(results: list[Result]) -> list[Result]:
-    """The last step of every reader, once retries are joined. It keeps the order."""
+    """Numbers repeated names, and masks the parts of names that vary between runs. It keeps the
+    order. Every reader calls it last, after joining retries."""
     if namesakes := _has_namesakes(results):
         results = _with_repeats(results)
     tests = [each.test for each in results]
@@ -69,7 +70,7 @@ def _numbered(results: list[Result]) -> list[Result]:
     # By title, because redaction can leave two ids with one title.
     numbers: Counter[tuple[str, str, Environment, int]] = Counter()
     numbered = list(results)
-    # Files of one name finish in any order, and their tests must keep their numbers.
+    # Files with the same name finish in any order, so sort by path to keep the numbers stable.
     for at in sorted(range(len(results)), key=lambda at: results[at].test.path or ""):
         test, environment, repeat = results[at].test, results[at].environment, results[at].repeat
         if (test.test_id, environment, repeat) not in seen:

@@ -1,4 +1,4 @@
-"""Runners' own reports that we do not read, each with the way to get one that we do."""
+"""Recognises unsupported report formats, and says how to get a supported one."""
 
 import re
 
@@ -37,7 +37,8 @@ _ALSO_NEEDS = {
     "Site": "<Testing",
 }
 
-# How the text starts, the keys that it must hold, what it is, and the way out.
+# Each entry has how the text starts, the keys that it must have, the format's name, and what to do
+# instead.
 _BY_CONTENT = (
     (r"\{", "Action Package", "the output of `go test -json`", "`gotestsum --junitfile FILE`"),
     (r"\{", "Action ImportPath", "the output of `go test -json`", "`gotestsum --junitfile FILE`"),

@@ -70,7 +70,8 @@ class PlaywrightRun:
         return _test(file, title, self._test_folder, defined_in, line, tuple(tags) if tags else ())
 
     def project(self, name: str | None, project_id: str | None) -> str | None:
-        """Projects may share a name or have none, and their results are no repeats."""
+        """A unique name for the project. Projects may share a name or have none, and their results
+        must not be taken for repeats."""
         if project_id is None:
             return name
         known = self._project_ids[name]

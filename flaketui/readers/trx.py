@@ -63,7 +63,8 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
 
 
 def _rows(entry: Element) -> Iterator[Element]:
-    """A data-driven test stands for its rows, unless it failed where none of them did."""
+    """The rows of a data-driven test, in place of the test itself unless it failed and no row
+    did."""
     rows = [row for inner in entry.iterfind("InnerResults/*") for row in _rows(inner)]
     yield from rows
     if not rows or (_status(entry) == "failed" and "failed" not in map(_status, rows)):

@@ -1,4 +1,4 @@
-"""Times and durations as reports write them. What cannot be read is unknown, never zero."""
+"""Parses the times, durations and other values in reports. An unreadable one is None, never 0."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _LATEST = parse_time("9999-01-01")
 
 
 def report_time(text: str | None) -> tuple[int | None, str | None]:
-    """The time, or else why it cannot be read."""
+    """Returns the time and None, or None and the reason that it cannot be read."""
     if not text or text.isspace():
         return None, None
     try:
@@ -38,7 +38,7 @@ def report_time(text: str | None) -> tuple[int | None, str | None]:
 
 
 def moment(value: object) -> int | None:
-    """A test's own time. It is read once a test, so the usual spellings come first."""
+    """Parses a test's timestamp. It runs for every test, so the common formats are tried first."""
     time: float
     if type(value) is int or type(value) is float:
         time = value if value > _EARLIEST else value * 1000
@@ -55,7 +55,7 @@ def moment(value: object) -> int | None:
 
 
 def with_positions(results: list[Result]) -> list[Result]:
-    """Numbers the results that have a start by it. Those that start together keep their order."""
+    """Sets each result's position from its start time. Ties keep their order."""
     starts = [
         (slot.started_at, at, slot.worker)
         for at, result in enumerate(results)
@@ -116,7 +116,7 @@ def browser_named(text: str | None) -> tuple[str | None, str | None]:
 
 @lru_cache(maxsize=256)
 def system_of(text: str | None) -> tuple[str | None, Pairs]:
-    """The `os` and the system's own name. A report's word for no known system stays unknown."""
+    """The `os` value and the system's full name. An unrecognised system stays unknown."""
     return system_named(clean_name(text)) if text and system_in(text) else (None, ())
 
 

@@ -1,4 +1,4 @@
-"""Feeds XML to expat in pieces, past the illegal characters that real reports hold."""
+"""Feeds XML to expat in chunks, tolerating the illegal characters that real reports contain."""
 
 import codecs
 import io
@@ -13,7 +13,8 @@ MAX_DEPTH = 200
 MAX_TAG_BYTES = 32 * 2**20
 _CHUNK = 2**20
 
-# Noncharacters are legal XML and occur in no real text, so they carry these two through expat.
+# Unicode noncharacters are legal in XML and absent from real text, so they substitute for
+# undecodable bytes, ESC and BEL during parsing.
 UNDECODABLE = "\ufdd0"
 _ESCAPE = "\ufdd1"
 _STAND_INS = {0x1B: _ESCAPE, 0x07: "\ufdd2"}
@@ -43,7 +44,7 @@ def root_element(head: str) -> str | None:
 
 
 def restore(text: str) -> str:
-    """Parsed text as the file had it, so that whole escape sequences can be stripped."""
+    """Puts back the substituted characters, so that whole escape sequences can be stripped."""
     return text if text.isascii() else text.translate(_RESTORED)
 
 
@@ -73,7 +74,7 @@ def feed(parser: expat.XMLParserType, stream: BinaryIO) -> None:
     fed = 0
     try:
         chunk = text.read(_CHUNK).lstrip()
-        # The text is decoded by now, so the declaration has no more to say.
+        # Drop the declaration: the text is already decoded, so its encoding no longer applies.
         if declaration := re.match(r"<\?xml\s[^>]*>", chunk):
             chunk = f" {chunk[declaration.end() :]}"
         while True:

@@ -1,7 +1,7 @@
-"""Report text made safe to store: printable, of a bounded length, and with no secrets.
+"""Makes report text safe to store: printable, of bounded length, and free of secrets.
 
-Rules find a secret by its name, its shape or its place. While a `Secrets` is `watching`, its values
-are hidden too, and it learns each value that the rules find.
+Rules find a secret by its name, its format or the text around it. Inside `Secrets.watching()`,
+known secret values are hidden too, and each value that a rule finds is added to them.
 """
 
 import json
@@ -28,21 +28,21 @@ __all__ = [
 
 MAX_MESSAGE = 64_000
 MAX_NAME = 2_000
-# Names come by the million, and no rule applies to one without a separator or a digit.
+# A quick check for the millions of names: no rule applies without a separator or a digit.
 _MAY_HOLD_A_SECRET = re.compile(r"""[=:\["'\d]""")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 
 
 def clean_name(text: str) -> str:
-    """A title, branch or path. "Cookie: banner hides" is a fine title, so only what looks
-    like a secret goes."""
+    """Cleans a title, branch or path. It hides only values that look like secrets, since "Cookie:
+    banner hides" is an ordinary title."""
     text = one_line(text)[: 2 * MAX_NAME]
     suspect = "--" in text or _MAY_HOLD_A_SECRET.search(text)
     return (_redact(text, is_name=True) if suspect else text)[:MAX_NAME]
 
 
 def clean_message(text: str) -> str:
-    """An error, output or a link. A very long one keeps its start and its end."""
+    """Cleans an error, captured output or a link. A very long text keeps its start and its end."""
     text = (_recently_printable if len(text) < _REMEMBERED_LENGTH else _printable)(text)
     # Known values go first: a rule might take part of one, and the rest would no longer match.
     if secrets := watcher.get():
@@ -59,8 +59,8 @@ def _printable(text: str) -> str:
     return printable(ESCAPES.sub("", text))
 
 
-# A broken test gives the same error and lists the same files night after night. Only the steps
-# that depend on the text alone are remembered, and not those that use a report's secrets.
+# A broken test repeats the same error and file names in every run, so cleaning is cached. Only the
+# steps that depend on the text alone are cached, not those that use a report's secrets.
 _REMEMBERED_LENGTH = 16_000
 _recently_printable = lru_cache(maxsize=2**11)(_printable)
 _recently_found = lru_cache(maxsize=2**13)(find)

@@ -1,4 +1,5 @@
-"""A value given to a secret's name, in any language: password=X, "token": "X", --secret X."""
+"""Finds values assigned to a secret's name, in any language: password=X, "token": "X", --secret
+X."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -46,7 +47,7 @@ _COOKIE_SETTINGS = ("path", "domain", "expires", "max-age", "samesite")
 
 
 def name_at(text: str, at: int) -> tuple[int, int]:
-    """The whole name around a clue."""
+    """The start and end of the identifier that contains the keyword at this offset."""
     before = _NAME_START.match(text[max(at - 60, 0) : at][::-1])
     after = _NAME_END.match(text, at)
     assert before and after  # Both patterns match the empty string.
@@ -66,13 +67,13 @@ def assigned(text: str, clues: Iterable[int], is_name: bool) -> Iterator[Span]:
             before = text[max(start - 24, 0) : start]
             for span in _value(text, name, kind, link, before):
                 value, done = text[span.start : span.end], span.end
-                # In a title, "password=short" names a case, and gives nothing away.
+                # In a title, "password=short" names a test case and is not a secret.
                 if not is_name or (len(value) > 5 and not is_common(value)):
                     yield span
 
 
 def _value(text: str, name: str, kind: Kind, link: re.Match[str], before: str) -> Iterator[Span]:
-    # A window keeps the work bounded where a long value is looked at and then left alone.
+    # Match at most 300 characters, to bound the time spent on long values that are not secrets.
     match = _VALUE.match(text, link.end(), link.end() + 300)
     is_bare = match is None or match["bare"] is not None
     if kind == "header" and link["sign"] and is_bare:
@@ -115,7 +116,7 @@ def _value(text: str, name: str, kind: Kind, link: re.Match[str], before: str) -
 
 
 def _trimmed(value: str) -> str:
-    """Without the punctuation of the text around it."""
+    """Strips trailing punctuation that belongs to the surrounding text."""
     return value.rstrip(")]}.:") or value
 
 
@@ -126,7 +127,7 @@ def _is_bare_secret(text: str, kind: Kind, link: re.Match[str], match: re.Match[
         return False
     if link["words"] or (link["sign"] == "=" and not link["gap"]):
         return is_secret(kind, value) and not (value.isdecimal() and len(value) < 4)
-    # After "password: " comes prose, and after "token = " comes code, as often as a secret.
+    # What follows "password: " is often prose, and what follows "token = " is often code.
     ends_line = text[match.end() : match.end() + 1] in ("", "\n")
     stands_alone = ends_line and len(value) > 3 and (kind == "password" or len(value) > 15)
     return is_secret(kind, value) and (
@@ -135,7 +136,8 @@ def _is_bare_secret(text: str, kind: Kind, link: re.Match[str], match: re.Match[
 
 
 def _header(text: str, name: str, at: int) -> Iterator[Span]:
-    """Only a cookie's value or a credential goes: "cookie: connection refused" is an error."""
+    """Finds only cookie values and credentials, since "cookie: connection refused" is an error
+    message."""
     if "cookie" in name.lower():
         while cookie := _COOKIE.match(text, at):
             at = cookie.end()

@@ -1,4 +1,5 @@
-"""Secrets known by where a runner prints them: headers, typed text and compared values."""
+"""Finds secrets by the context that a runner prints them in: headers, typed text and compared
+values."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ _DUMPED_HEADERS = re.compile(
     rf"|→ {_METHOD} \S++|← \d{{3}}[^\n]*+)"
     r"((?:\n(?:E )?[ \t]*+(?:[<>] )?(?!Expected|Received|Actual|\w*Error)[\w-]++: [^\n]*+)++)"
 )
-# Code that a frame cut short ends with the frame.
+# A code frame may cut a call short. The match then ends where the frame does.
 _GOES_ON = r"\n(?!\n|[ \t]*+at )"
 _HEADER_OBJECT = re.compile(
     r"""eaders["']?(?: ?[:=] ?|\()(?:Object |new Headers\()?\{"""
@@ -75,7 +76,8 @@ _DIFF_LINE = re.compile(r"\n(?:E| ) ++[+-] (\S[^\n]*+)")
 
 
 def logged_headers(text: str) -> Iterator[Span]:
-    """Any header may be a credential, and their dates would split one error into many."""
+    """Finds every header's value: any may be a credential, and dates would split one error group
+    into many."""
     for pattern in (_LOGGED_HEADERS, _DUMPED_HEADERS):
         for match in pattern.finditer(text):
             yield Span(*match.span(1), sure=False, replacement="")

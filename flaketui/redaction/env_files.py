@@ -1,6 +1,6 @@
-"""The secrets of a project: those among its job's variables, and those in its .env files.
+"""Collects a project's secrets from the environment variables and its .env files.
 
-Tests load these files themselves, so their values are in no variable of the importing job.
+Tests load these files themselves, so their values are not in the importing job's environment.
 """
 
 import io
@@ -71,7 +71,7 @@ def _has_random_part(value: str) -> bool:
 
 
 def _unnamed_tokens(name: str, value: str) -> Iterator[str]:
-    """What looks random whatever its name: STRIPE=X, or the X of RPC_URL=https://host/v2/X."""
+    """Random-looking values under any name: STRIPE=X, or the X in RPC_URL=https://host/v2/X."""
     if _PUBLIC_NAME.search(name) or is_identifier_name(name):
         return
     url = _URL.fullmatch(value)
@@ -85,6 +85,6 @@ def _unnamed_tokens(name: str, value: str) -> Iterator[str]:
 
 
 def _is_address(value: str) -> bool:
-    """A host, a path, a time, or a list of them."""
+    """Whether it is a host, a path, a time, or a list of them."""
     has_suffix = re.search(r"\.[a-z]{2,10}(?::\d+)?$", value)
     return bool(has_suffix or _WORDS.fullmatch(value) or re.match(r"[~.]*/|\d{4}-\d\d-", value))

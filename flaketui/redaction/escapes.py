@@ -1,4 +1,5 @@
-"""Text inside an address or a web page, where the punctuation that the rules go by is escaped."""
+"""Finds secrets in URL-encoded and HTML-escaped text, where the rules cannot see the
+punctuation."""
 
 import html
 import re
@@ -13,7 +14,7 @@ _PUNCTUATION = re.compile(r"%(?:2[267CF]|3[ADF]|40|7[BD])|&(?:quot|apos|#0?3[49]
 
 
 def behind_escapes(text: str, find: Callable[[str], list[Span]]) -> Iterator[Span]:
-    """What `find` sees once the punctuation is restored, at its place in the text as it is."""
+    """Runs `find` on the unescaped text, and maps its spans back to the original."""
     offsets: list[int] = []
     saved = [0]
 

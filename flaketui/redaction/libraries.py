@@ -63,7 +63,7 @@ _BAD_HEADER = re.compile(
     r"|Unexpected char \w++ at \d++ in [\w-]++ value: (?P<bare>[^\n]++)"
     r"|Error: (?P<leading>(?:\w{1,9}+ (?!is not))?\S++)\s{1,9}+is not a legal HTTP header value"
 )
-# A header is mostly refused for a line break that was read from a file along with the secret.
+# The usual reason for an invalid header is a line break read from a file along with the secret.
 _PADDING = r"(?:\s|\\{1,4}[nrt]){0,8}"
 _CREDENTIAL = re.compile(
     rf"(?s){_PADDING}+(?:(?i:bearer|basic|token|api-?key)\b ?)?+(.*?){_PADDING}"
@@ -115,7 +115,8 @@ def pydantic_inputs(text: str) -> Iterator[Span]:
         elif kind == "password" and match["value"].isdecimal():
             yield Span(start, end)
         elif "..." in match["value"]:
-            # A long input loses its middle, and with it the name or shape that rules go by.
+            # pydantic cuts the middle from a long input, and with it what the other rules would
+            # match.
             for part in _FRAGMENT.finditer(text, start, end):
                 if _may_be_secret(part[0]) and not is_identifier_name(field):
                     yield Span(*part.span(), sure=False)
@@ -179,7 +180,8 @@ def failing_rows(text: str) -> Iterator[Span]:
 
 
 def refused_headers(text: str) -> Iterator[Span]:
-    """The error seldom names the header, so any value goes unless it is plainly no credential."""
+    """The error seldom names the header, so any value is hidden unless it is clearly not a
+    credential."""
     for match in _BAD_HEADER.finditer(text):
         credential = _CREDENTIAL.fullmatch(text, *match.span(match.lastgroup or 0))
         value = credential[1] if credential else ""

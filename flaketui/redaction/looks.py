@@ -1,4 +1,4 @@
-"""Whether a name is a secret's, and whether a value looks like one."""
+"""Heuristics: whether a name usually holds a secret, and whether a value looks like one."""
 
 import re
 from functools import lru_cache
@@ -20,7 +20,8 @@ _KEY_OWNERS = _words(
     "api access private secret account subscription deploy signing encryption license licence "
     "master ssh client app auth service admin consumer record"
 )
-# One of these says that the name is about a secret, as TOKEN_URL is, or is another kind of key.
+# A name with one of these words only describes a secret, as TOKEN_URL does, or is another kind of
+# key.
 _ABOUT = _words(
     "file path dir url uri name type kind length len count id field input label error errors "
     "message hint expiry expires ttl timeout enabled required policy endpoint sock host user "
@@ -35,7 +36,7 @@ _JOINED = re.compile(
     r"|(?P<token>token|sessionid|sessid|(?:api|access|secret|private)key))$"
 )
 
-# Words that an error says about a secret, or that stand in for one.
+# Words that error messages use about a secret, or as a placeholder for one.
 _PROSE = _words(
     "a an the is are was be not no must should cannot can't too and or of to for in with your this "
     "required invalid valid incorrect correct wrong missing expired empty blank short long weak "
@@ -43,7 +44,7 @@ _PROSE = _words(
     "please enter least characters password passwords token none null nil undefined true false "
     "str string bytes optional any object redacted hidden masked filtered"
 )
-# Favourite passwords of test systems, which are also the words of their errors and paths.
+# Common passwords of test systems, which also occur as ordinary words in errors and paths.
 _COMMON = _PROSE | _words(
     "admin administrator root user username guest demo test tests testing secret pass changeme "
     "default example sample dummy fake mock local localhost dev development staging production "
@@ -91,7 +92,8 @@ def kind_of(name: str) -> Kind | None:
 
 
 def is_identifier_name(name: str) -> bool:
-    """Its value may look random, but is no secret: a build's id, or a commit."""
+    """Whether the name is for an id, such as a build's or a commit's, which looks random but is not
+    secret."""
     return bool(_IDENTIFIER.search(name))
 
 
@@ -100,12 +102,13 @@ def is_uuid(value: str) -> bool:
 
 
 def is_placeholder(value: str) -> bool:
-    """A mask, a variable, a template or a path stands where the secret would be."""
+    """Whether the value is a mask, a variable, a template or a path instead of the secret
+    itself."""
     return bool(_NO_SECRET.match(value[:300]))
 
 
 def is_prose(value: str) -> bool:
-    """As "Too short" and "Required." are, in a form's errors by field."""
+    """Whether it is a message, such as "Too short" or "Required." in a form's field errors."""
     words = value.lower().rstrip(".!").replace(",", "").split()
     if not all(word.replace("'", "").isalpha() or word.isdecimal() for word in words):
         return False
@@ -117,20 +120,22 @@ def is_prose(value: str) -> bool:
 
 
 def is_common(value: str) -> bool:
-    """It is made of everyday words, as "postgres" and "invalid_token" are."""
+    """Whether it is made of everyday words, like "postgres" or "invalid_token"."""
     if len(value) > 60 or any(map(str.isdecimal, value)):
         return False
     return all(word.lower() in _COMMON for word in _NAME_WORD.findall(value) or [value])
 
 
 def is_random(value: str, shortest: int = 16) -> bool:
-    """Names and slugs seldom change between digits, small letters and capitals."""
+    """Whether it often switches between digits, lower case and upper case, which names seldom
+    do."""
     changes = len(_CHANGE_OF_KIND.findall(value[:200]))
     return len(value) >= shortest and changes >= (6 if value.isalpha() else 4)
 
 
 def looks_secret(value: str) -> bool:
-    """It is no word, number, measure or file: it mixes letters with digits or symbols."""
+    """Whether it mixes letters with digits or symbols, and is not a word, number, quantity or file
+    name."""
     value = value[:200]
     if len(value) < 6 or " " in value or is_placeholder(value):
         return False
@@ -139,7 +144,7 @@ def looks_secret(value: str) -> bool:
 
 
 def is_secret(kind: Kind, value: str) -> bool:
-    """Whether a value that is surely given to a name of this kind is to be hidden."""
+    """Whether to hide a value that is assigned to a name of this kind."""
     if is_placeholder(value) or is_prose(value[:300]):
         return False
     if kind == "maybe":

@@ -1,4 +1,5 @@
-"""Runs the rules. One pass finds every clue, and a rule runs only on text that has its clue."""
+"""Runs the rules. One pass finds all the clues, which are keywords, and a rule runs only if the
+text has one of its clues."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -10,7 +11,7 @@ from flaketui.redaction.spans import Span
 
 Rule = Callable[[str], Iterator[Span]]
 
-# Each rule with its clues, in small letters. A "?" also stands for any character beyond ASCII.
+# Each rule with its clues, in lower case. A "?" also matches any non-ASCII character.
 _FOR_NAMES: dict[Rule, tuple[str, ...]] = {
     shapes.private_keys: ("private key",),
     shapes.scheme_tokens: ("bearer ", "bearer, ", "basic "),
@@ -82,7 +83,7 @@ def _scanner(is_name: bool) -> tuple[BytesAhoCorasick, list[str], dict[str, list
 
 def find(text: str, is_name: bool = False) -> list[Span]:
     scanner, clues, rules = _scanner(is_name)
-    # Every other character becomes "?", so that a position is the same in both.
+    # Non-ASCII characters become "?", so that byte offsets equal string offsets.
     found = scanner.find_matches_as_indexes(text.encode("ascii", "replace").lower(), True)
     if not found:
         return []

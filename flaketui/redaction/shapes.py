@@ -1,4 +1,4 @@
-"""Secrets with a shape of their own: services' tokens, addresses and command lines."""
+"""Finds secrets that have a recognisable format: service tokens, URLs and command lines."""
 
 import base64
 import re
@@ -67,7 +67,7 @@ _WEBHOOK_PATH = re.compile(
     re.VERBOSE,
 )
 _TELEGRAM_TOKEN = re.compile(r"(?:/bot\d{5,16}+:|(?<!\d)\d{5,16}+:(?=AA))([\w-]{30,}+)")
-# Between a command's arguments stands a space, or the punctuation of a list of strings.
+# Arguments are separated by a space, or by the punctuation of a list of strings.
 _NEXT = r"""(?:["'],\s{0,20}+|[ ])["']?"""
 _COMMANDS = re.compile(
     rf"""\b(?:curl\b[^\n]{{0,300}}?(?:-u|--user)(?:{_NEXT}|=)?[^\s:]{{1,100}}+:
@@ -190,7 +190,8 @@ def sign_ins(text: str) -> Iterator[Span]:
 
 
 def query_values(text: str) -> Iterator[Span]:
-    """code=404 and code=US are no secrets, and links to builds are full of ids."""
+    """Finds secrets in a URL's query. code=404 and code=US are not secrets, nor are the ids in
+    links to builds."""
     for match in _QUERY_VALUE.finditer(text):
         name, value = match.groups()
         if _SECRET_PARAMETER.search(name):

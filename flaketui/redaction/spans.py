@@ -14,12 +14,13 @@ class Span(NamedTuple):
     start: int
     end: int
     sure: bool = True
-    """It is a secret wherever else it appears, unlike a city that a test typed into a form."""
+    """Hide the value wherever else it appears too. False for text that may be harmless, such as a
+    city typed into a form."""
     replacement: str = REDACTED
 
 
 def inside(match: re.Match[str], group: int | str = 0, sure: bool = True) -> Span:
-    """The group, without any quotation marks around it."""
+    """The span of a match's group, without any quotation marks around it."""
     (start, end), text = match.span(group), match[group]
     if text[0] in "\"'`":
         start, end = start + 1, end - (len(text) > 1 and text[-1] == text[0])
@@ -31,7 +32,7 @@ def literals(text: str, start: int, end: int, sure: bool) -> Iterator[Span]:
 
 
 def hide(text: str, spans: Iterable[Span]) -> str:
-    """Spans that overlap become one."""
+    """Replaces each span with the redaction mark, merging those that overlap."""
     pieces: list[str] = []
     done = 0
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):

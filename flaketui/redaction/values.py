@@ -20,7 +20,8 @@ from flaketui.redaction.spans import REDACTED, Span, hide
 from flaketui.text import printable
 
 SHORTEST, _LONGEST = 6, 4096
-# Runners shorten a long value to its ends, as in 'Zq7xK2mP...4Rt8'. This much of an end counts.
+# Runners shorten a long value to its two ends, as in 'Zq7xK2mP...4Rt8'. An end is hidden if its
+# length is in this range.
 _SHORTEST_END, _LONGEST_END = 5, 130
 _ELLIPSIS = re.compile(r"\.{3,}+|…++")
 
@@ -28,7 +29,7 @@ watcher: ContextVar["Secrets | None"] = ContextVar("watcher", default=None)
 
 
 def spellings(secret: str) -> set[str]:
-    """As an address, a page, JSON or Python's repr would write it."""
+    """The secret as it would be written in a URL, HTML, JSON or Python's repr."""
     if secret.isalnum() and secret.isascii():
         return {secret}
     return {
@@ -47,7 +48,8 @@ class _Finder:
     """Finds any of many values in one pass."""
 
     def __init__(self, values: Mapping[str, bool]) -> None:
-        """Each value says whether it is hidden anywhere, or only where it is a whole value."""
+        """`values` maps each one to True to hide it anywhere, or False to hide it only as a whole
+        value."""
         self._values = {
             each: anywhere for value, anywhere in values.items() for each in spellings(value)
         }
@@ -61,7 +63,7 @@ class _Finder:
 
     @cached_property
     def _ends(self) -> tuple[set[str], set[str]]:
-        """Each start and each end that a shortened value may keep."""
+        """The prefixes and suffixes that a shortened value may keep."""
         sizes = range(_SHORTEST_END, _LONGEST_END + 1)
         return (
             {value[:size] for value in self._long for size in sizes},
@@ -106,7 +108,7 @@ class _Finder:
 
 
 class Secrets:
-    """The secret values of a job's variables, and those learnt from the report in hand."""
+    """The secret values in a job's variables, and those found in the report being read."""
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._given: dict[str, bool] = {}
@@ -133,7 +135,8 @@ class Secrets:
 
     @contextmanager
     def watching(self) -> Iterator[Self]:
-        """Learns from all the text that is cleaned meanwhile, having forgotten the last report."""
+        """Forgets the last report's secrets, and learns those in any text cleaned inside this
+        block."""
         self._learnt, self._finder = {}, self._given_finder
         token = watcher.set(self)
         try:
@@ -148,9 +151,11 @@ class Secrets:
             self._finder = None
 
     def learn_from(self, raw: str) -> None:
-        """From a file's own text, which has parts that no reader keeps, such as its properties.
+        """Learns secrets from a file's raw text, including parts that no reader keeps, such as its
+        properties.
 
-        Its escapes are not undone, so only what looks like a secret is trusted."""
+        The text is still escaped, so only values that look like secrets are trusted.
+        """
         found = (html.unescape(raw[span.start : span.end]) for span in find(raw) if span.sure)
         self.learn(filter(looks_secret, found))
 
@@ -184,8 +189,8 @@ def _url_fragments(password: str) -> set[str]:
 
 
 def _worth_hiding(values: Iterable[str], given: bool) -> dict[str, bool]:
-    """Each with whether to hide it anywhere. A word that may be there anyway is hidden only where
-    it stands as a whole value, and a short or common one not at all."""
+    """Maps each value to whether to hide it anywhere. A word that could occur by chance is hidden
+    only as a whole value, and a short or common one is left out."""
     found = {}
     for whole in map(printable, values):
         cut = whole[:_LONGEST]

@@ -16,7 +16,8 @@ _TRIES = 5
 
 
 class Api:
-    """GitHub and GitLab take a token, link their pages and ask for a pause in the same ways."""
+    """The shared client. GitHub and GitLab handle tokens, paging and rate limits in the same
+    way."""
 
     service: ClassVar[str]
     headers: ClassVar[Mapping[str, str]] = {}
@@ -68,7 +69,7 @@ class Api:
                 )
 
     def items(self, path: str, key: str | None = None, **parameters: object) -> list[Any]:
-        """Of every page. `key` names the list, where a page is an object."""
+        """The items of all pages. If a page is an object, `key` names its list."""
         pages = self.pages(path, **parameters)
         return [each for page in pages for each in (page[key] if key else page)]
 
@@ -83,7 +84,7 @@ class Api:
 
     @contextmanager
     def as_documented(self) -> Iterator[None]:
-        """Put it around code that takes an answer apart."""
+        """Turns an error while reading a response's fields into a `ServiceError`."""
         try:
             yield
         except (KeyError, TypeError, AttributeError, ValueError):
@@ -127,14 +128,14 @@ class Api:
         if wait and status < 500:
             minutes = f"{wait / 60 + 1:.0f}"
             step = f"its rate limit is used up, so repeat the command in {minutes} minutes"
-        # Never the whole address: a download's is signed.
+        # Show only the path, since a download's URL includes a signature.
         asked = (response.history[0] if response.history else response).request.url.path
         message = f"{self.service} answered {status} for {asked}: {step}"
         return ServiceError(one_line(message), status)
 
 
 def host_of(url: str) -> str:
-    """With its port, if it has one."""
+    """The URL's host, with its port if it has one."""
     try:
         return httpx.URL(url).netloc.decode()
     except (httpx.InvalidURL, UnicodeError):
@@ -142,7 +143,8 @@ def host_of(url: str) -> str:
 
 
 def _wait_for(response: httpx.Response, tries: int, repeatable: bool) -> float | None:
-    """As GitHub's docs ask: retry-after, else the reset time, else a minute and growing."""
+    """Seconds to wait before retrying, as GitHub's docs ask: retry-after, else the reset time, else
+    a minute that grows with each try."""
     headers, status = response.headers, response.status_code
     if status in (403, 429):
         if headers.get("retry-after", "").isdecimal():

@@ -5,7 +5,8 @@ from flaketui.redaction import clean_name
 
 
 def fork_branch(fork: str | None, branch: str | None) -> str | None:
-    """As in octocat:main. No branch of our own can have a colon in its name."""
+    """Names a fork's branch, as in octocat:main. Git forbids colons, so it cannot clash with
+    ours."""
     name = branch_name(branch)
     return name and f"{clean_name(fork or 'fork').partition('/')[0]}:{name}"
 

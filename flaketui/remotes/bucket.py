@@ -24,7 +24,7 @@ _VARIABLES = {
     "gs": "GOOGLE_APPLICATION_CREDENTIALS",
     "az": "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY",
 }
-# The library's own patience is three minutes, which a CI job would spend on every run.
+# By default the library retries for three minutes, which a CI job would spend on every run.
 _RETRIES = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
 
 
@@ -79,7 +79,8 @@ class Bucket:
             self._store = LocalStore(folder)
 
     def files(self, since: int | None = None, until: int | None = None) -> list[RemoteFile]:
-        """Oldest day first, by whole days. Whatever else lies there is left alone."""
+        """Lists the history's files, oldest day first, filtered by whole days. Other files are
+        ignored."""
         offset = None if since is None else _day_folder(since)
         with self._explained():
             listed = self._store.list(_FOLDER, offset=offset, chunk_size=1000).collect()
@@ -93,7 +94,7 @@ class Bucket:
             return sorted(each["path"] for each in self._store.list(folder).collect())
 
     def get(self, name: str) -> bytes | None:
-        """None if it has gone since the listing."""
+        """The file's content, or None if it was deleted after the listing."""
         with self._explained():
             try:
                 return bytes(self._store.get(name).bytes())
@@ -111,7 +112,8 @@ class Bucket:
             yield
         except (BaseError, OSError, ValueError) as error:
             said = str(error).partition("\n\nDebug source")[0]
-            # The server's own words come last, in XML, after the library's account of the request.
+            # The server's message comes last, in XML, after the library's description of the
+            # request.
             answer = re.findall(r"<(?:Code|Message)>([^<]*)", said)
             reason = one_line(clean_message(": ".join(answer) or said))[-300:].rstrip(".")
             check = _VARIABLES.get(self._scheme, "its permissions")
@@ -123,7 +125,7 @@ def _object_store(url: str, scheme: str, variables: Mapping[str, str]) -> Object
     options: dict[str, Any] = {"retry_config": _RETRIES}
     names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT") if scheme == "s3" else ()
     if endpoint := next(filter(None, map(variables.get, names)), None):
-        # Naming an http:// endpoint is consent to it, as it is with AWS's own tools.
+        # Setting an http:// endpoint allows plain HTTP, as it does in AWS's own tools.
         options["client_options"] = {"allow_http": endpoint.startswith("http://")}
         options["endpoint"] = endpoint
     store: ObjectStore = from_url(url, **options)

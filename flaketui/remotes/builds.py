@@ -17,9 +17,9 @@ class Build:
     completed: bool
     created_at: int
     metadata: RunMetadata
-    """Of its latest attempt."""
+    """The metadata of its latest attempt."""
     doubtful_commit: str | None = None
-    """The commit that the service names, where the build was about other code."""
+    """The commit that the service reports, if the build actually tested other code."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +36,14 @@ class Artifact:
 
 class Service(Protocol):
     name: str
-    """Tells this repository's builds from any other's."""
+    """Identifies the service and the repository."""
     why_gone: str
-    """How an earlier attempt's results get lost here, and what keeps them."""
+    """A message that explains how this service loses an earlier attempt's results, and how to keep
+    them."""
     notes: list[str]
 
     def artifacts(self, build: Build, patterns: tuple[str, ...]) -> list[Artifact]:
-        """Those whose name fits one of the glob patterns."""
+        """The build's artifacts whose name matches one of the glob patterns."""
 
     def download(self, artifact: Artifact, folder: Path) -> None: ...
 

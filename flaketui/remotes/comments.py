@@ -1,4 +1,4 @@
-"""One comment a pull request and workflow, kept up to date."""
+"""Keeps one comment up to date for each pull request and workflow."""
 
 import re
 from collections.abc import Callable

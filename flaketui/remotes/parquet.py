@@ -78,7 +78,8 @@ class _FileMetadata(msgspec.Struct):
 
 
 def shared_form(record: ReportRecord) -> ReportRecord:
-    """Without what would make two machines' files of one report differ."""
+    """The record without the fields that differ between machines, so that one report always gives
+    the same file."""
     stated = record.metadata
     # SQLite gives these back as numbers.
     dirty, merged = (None if each is None else bool(each) for each in (stated.dirty, stated.merged))
@@ -181,7 +182,7 @@ def _column(table: Table, name: str) -> list[Any]:
 
 
 class KnownTests:
-    """Most runs list the same tests as the one before, and need not have them made again."""
+    """Caches the last file's tests, since most runs list the same ones."""
 
     def __init__(self) -> None:
         self._columns: list[ChunkedArray] = []
@@ -219,7 +220,7 @@ def _results(table: Table, known_tests: KnownTests) -> list[Result]:
 
 
 def _detail_json(attempts: Sequence[Attempt]) -> str:
-    """Where a file lay on this machine, and any kept copy of it, stay here."""
+    """The attempts as JSON, without local paths or references to kept files."""
     return msgspec.json.encode(
         [
             _AttemptJson(

@@ -77,7 +77,8 @@ def _digest(trace: Trace, scrub: Callable[[str], str]) -> Digest:
 
 
 def _failing(trace: Trace) -> tuple[Action | None, Action | None]:
-    """The runner's step and the browser's action. An error that the test caught is neither."""
+    """The runner's step and the browser's action that failed, ignoring errors that the test
+    caught."""
 
     def first_line(text: str | None) -> str:
         return re.sub(r"^\w*Error: ", "", (text or "").partition("\n")[0])
@@ -108,7 +109,7 @@ def _readable(step: Action | None, error: str) -> str | None:
 
 
 def _describe(failing: Action, action: Action | None, selector: str | None) -> str:
-    """Never a step's title, which may hold what was typed."""
+    """Names the failing call. It never uses the step's title, which may include typed text."""
     match = _API_NAME.search((failing.error or "").partition("\n")[0])
     name = (match[1] or f"expect.{match[2]}") if match else (action or failing).name
     return f"{name} {selector or (action or failing).params.get('url') or ''}".strip()

@@ -10,7 +10,7 @@ from flaketui.traces.events import Action, Json, Trace
 MAX_NODES = 200_000
 _MAX_DEPTH = 200
 _UNSEEN = {"head", "script", "style", "svg", "template", "noscript"}
-# Never a value: what was typed stays out.
+# `value` is left out, so that typed text is never shown.
 _SHOWN_ATTRIBUTES = (
     "id", "class", "role", "type", "name", "for", "aria-label", "placeholder", "alt", "title",
     "disabled", "hidden", "aria-hidden", "aria-busy", "open",
@@ -116,7 +116,7 @@ class _FrameSnapshot(NamedTuple):
 
 
 def page_at(trace: Trace, action: Action | None, moment: float) -> Page | None:
-    """As the failing action last saw it, else as it last was before `moment`."""
+    """The page as the failing action last saw it, or else its last snapshot before `moment`."""
     mains = [
         _FrameSnapshot(snapshot.get("timestamp", 0), frame, index, snapshot)
         for frame, snapshots in trace.snapshots.items()
@@ -186,7 +186,7 @@ class _Builder:
             self.add(holder, frame, taken[-1], snapshots[taken[-1]]["html"], depth + 1)
 
     def _nodes_of(self, frame: str, index: int) -> list[Any]:
-        """Children before their parent, and no references."""
+        """The snapshot's nodes in post-order, leaving out references to earlier snapshots."""
         if (frame, index) not in self._numbered:
             numbered: list[Any] = []
 

@@ -50,9 +50,9 @@ class Action:
 @dataclass
 class Trace:
     steps: list[Action] = field(default_factory=list)
-    """The test runner's."""
+    """The test runner's steps."""
     actions: list[Action] = field(default_factory=list)
-    """The browser's."""
+    """The browser's actions."""
     errors: list[str] = field(default_factory=list)
     snapshots: dict[str, list[Json]] = field(default_factory=lambda: defaultdict(list))
     """By frame, in order."""
@@ -60,7 +60,7 @@ class Trace:
     requests: list[Json] = field(default_factory=list)
     options: list[Json] = field(default_factory=list)
     popups: dict[str, float] = field(default_factory=dict)
-    """When each page that another page opened appeared."""
+    """The time at which each popup opened."""
     asked: bool = False
     """The page opened a confirm or prompt dialog."""
     body_end: float = math.inf

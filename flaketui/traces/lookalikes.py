@@ -1,4 +1,4 @@
-"""When a locator finds nothing: is something like it on the page?"""
+"""Searches the page for an element similar to the one that a locator failed to find."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -54,7 +54,7 @@ def search(page: Page, selector: str, action: Action | None, earlier: list[Actio
             return SearchResult(scope[0], "hidden", ALIKE, names.of(scope[0]))
         return SearchResult(scope[0] if scope else None)
 
-    # What the test has already used is something else, however alike it looks.
+    # An element that the test has already used is not the target, however similar it looks.
     used = {each for one in earlier if one.selector for each in _targets(names, pool, one.selector)}
     scorer = _CandidateScorer(page, names, chain, missing, action, used)
     best = max(scorer.candidates(scope), key=lambda each: each[1], default=None)
@@ -70,7 +70,8 @@ def search(page: Page, selector: str, action: Action | None, earlier: list[Actio
 def _follow(
     names: AccessibleNames, pool: list[Element], chain: list[SelectorStep]
 ) -> tuple[list[Element], int | None]:
-    """The last matches along the chain, and the link at which it breaks."""
+    """Follows the selector chain. Returns the last matches, and the index of the step that matched
+    nothing, or None."""
     scope: list[Element] = []
     for index, wanted in enumerate(chain):
         inside = set(scope)
@@ -113,7 +114,8 @@ class _CandidateScorer:
         for element in visible:
             within = not inside or element in inside or not inside.isdisjoint(element.ancestors())
             if self.names.matches(element, wanted):
-                # A row that lacks its button is no move: the other rows have one each.
+                # If a row lacks its button, the button has not moved: the other rows have their
+                # own.
                 unique = (
                     wanted.value
                     and wanted.kind not in ("text", "tag")
@@ -181,7 +183,8 @@ class _CandidateScorer:
                 yield "role", 0.9, element
 
     def _by_identifier(self, element: Element) -> float:
-        """Sharing a word is weak, as siblings do too. Showing what was expected makes it strong."""
+        """Scores an element by its id, class or test id. A shared word is weak evidence, since
+        siblings share words too. It is strong if the element also shows what was expected."""
         mine = _words(self.wanted.value)
         values = [
             (name, _overlap(mine, _words(word)))
@@ -190,7 +193,7 @@ class _CandidateScorer:
             or name.startswith(("data-test", "data-qa", "data-cy"))
             for word in value.split()
         ]
-        # In another attribute only the same words count: #products is no .product-card.
+        # In another attribute all the words must match: #products is not .product-card.
         best = max(
             (alike for name, alike in values if name == self.wanted.key or alike == 1), default=0
         )
@@ -234,7 +237,8 @@ def _overlap(one: set[str], other: set[str]) -> float:
 
 
 def _opposed(one: str, other: str) -> bool:
-    """Sign in and Sign out, or Saved and Not saved: another state, not another wording."""
+    """Whether they name opposite states, like "Sign in" and "Sign out", or "Saved" and "Not
+    saved"."""
     mine, theirs = _words(one), _words(other)
     apart = mine ^ theirs
     return (
@@ -245,7 +249,7 @@ def _opposed(one: str, other: str) -> bool:
 
 
 def alike(one: str, other: str) -> float:
-    """For names that people read. Other figures are other data, not a new wording."""
+    """The similarity of two visible names. Different numbers mean different data, and score 0."""
     if not one or not other or len(other) > 4 * len(one) + 20 or _opposed(one, other):
         return 0
     if re.findall(r"\d+", one) != re.findall(r"\d+", other) and re.search(r"\d", one):

@@ -1,4 +1,4 @@
-"""The page's errors and failed requests, each placed against what the test was doing."""
+"""The page's errors and failed requests, and when each happened relative to the failing action."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _INTERACTIONS = {
 _NAVIGATIONS = {"goto", "reload", "goBack", "goForward"}
 _PHASES = ("action", "load", "earlier")
 _DECORATION = ("image", "font", "media", "ping", "manifest")
-# A request younger than this at the failure is not hanging.
+# A request that started less than this before the failure does not count as hanging.
 _HANGING_MS = 400
 _KINDS = {"empty": "fetch", "xhr": "fetch", "style": "stylesheet", "iframe": "document"}
 
@@ -63,7 +63,8 @@ class PageActivity:
                 )
             else:
                 text, source = event.get("text", ""), event.get("location", {}).get("url", "")
-            # The browser's note of a failed request says less than the request does.
+            # Skip the console message for a failed request, since the request itself has more
+            # detail.
             if time <= self._ended and not text.startswith("Failed to load resource"):
                 address = re.search(
                     r"https?://[^\s/]+", source.partition("\n")[2] if uncaught else source
@@ -138,7 +139,8 @@ def _time(entry: Json) -> float:
 
 
 def _origin(url: str) -> str:
-    """api.shop.example is shop.example's own. On one machine, another port is another service."""
+    """The site that a URL belongs to. api.shop.example is part of shop.example, but on a local host
+    each port is a separate service."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     if "." not in host or host.replace(".", "").isdigit():
@@ -148,7 +150,7 @@ def _origin(url: str) -> str:
 
 
 def _kind(entry: Json) -> str:
-    """Older traces do not say, but the request's headers do."""
+    """The request's resource type. Older traces omit it, so it is inferred from the headers."""
     headers = {
         each["name"].lower(): each["value"] for each in entry["request"].get("headers") or ()
     }

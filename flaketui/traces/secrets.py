@@ -1,4 +1,5 @@
-"""A trace holds passwords, cookies and tokens in clear. Learn them, so that no echo survives."""
+"""Collects the passwords, cookies and tokens in a trace, so that they can be hidden wherever they
+recur."""
 
 import math
 import re
@@ -19,14 +20,14 @@ _FORM_FIELD = re.compile(r"""["']?([\w-]{1,40})["']?\s*[:=]\s*(?:"((?:\\.|[^"\\]
 _TYPING = re.compile(
     r"""(\b(?:fill|type|pressSequentially|insertText)\()"(?:\\.|[^"\\\n])*"(?=\))"""
 )
-# Shorter cookie and header values, such as "dark" or "true", are everywhere and secret nowhere.
+# Shorter cookie and header values, such as "dark" or "true", are common words and not secrets.
 _SHORTEST_TOKEN = 8
 # Any error's text or code frame may hold these.
 _RUNNER_WORDS = {
     "password", "pass", "test", "tests", "error", "page", "locator", "timeout", "expect", "button",
     "text", "name", "value", "true", "false", "null",
 }  # fmt: skip
-# Favourite passwords that are also an application's words, often only after signing in.
+# Common test passwords that are also words in an application, often only after signing in.
 _STOCK_WORDS = {
     "admin", "administrator", "user", "guest", "demo", "secret", "welcome", "login", "root",
     "default", "hello", "manager", "customer", "editor", "member", "owner", "support", "testing",
@@ -56,7 +57,8 @@ def scrubber(trace: Trace) -> Callable[[str], str]:
 
 
 def _is_ordinary(secret: str, trace: Trace) -> bool:
-    """A word that would be there anyway. Gaps in its place would spoil evidence, and spell it."""
+    """Whether the secret is also an ordinary word here. Hiding it everywhere would damage the
+    evidence, and the gaps would reveal it."""
     if not secret.isalpha() or secret[1:] != secret[1:].lower():
         return False
     if secret.lower() in _RUNNER_WORDS:
@@ -68,7 +70,7 @@ def _is_ordinary(secret: str, trace: Trace) -> bool:
 
 
 def _vocabulary(trace: Trace, until: float) -> Iterator[str]:
-    """What the test and the pages said up to a moment, apart from values and scripts."""
+    """The text of the test and its pages up to a moment, excluding field values and scripts."""
     yield from (each.selector or "" for each in trace.actions if each.start <= until)
     for snapshots in trace.snapshots.values():
         for snapshot in snapshots:
@@ -120,7 +122,7 @@ def _expected_values(action: Action) -> list[str]:
 
 
 def _password_fields(trace: Trace) -> Iterator[tuple[str | None, dict[str, str]]]:
-    """Each with the call at which it was seen."""
+    """The attributes of each password field, with the id of the call at which it was seen."""
     for snapshots in trace.snapshots.values():
         for snapshot in snapshots:
             for node, attributes in _elements(snapshot["html"]):

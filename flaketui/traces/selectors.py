@@ -1,4 +1,5 @@
-"""A Playwright selector as a chain of things wanted, matched roughly against a rebuilt page."""
+"""Parses a Playwright selector into a chain of steps, and matches them approximately against a
+rebuilt page."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ class SelectorStep(NamedTuple):
     value: str
     exact: bool = False
     narrows: bool = False
-    """It describes the element before it in the chain, not one inside that."""
+    """The step filters the previous step's element, instead of selecting one inside it."""
 
 
 def chain_of(selector: str) -> list[SelectorStep]:
@@ -110,7 +111,7 @@ def is_field(element: Element) -> bool:
 
 
 class AccessibleNames:
-    """Accessible names, near enough."""
+    """Approximates the accessible names of a page's elements."""
 
     def __init__(self, page: Page) -> None:
         self._by_id = {

@@ -28,7 +28,8 @@ def pairs(actual: Path, baseline: Path) -> list[Pair]:
         raise UsageError(f"{actual} is the baseline itself: give the new screenshots")
     expected = _images(baseline, without=actual)
     if actual.is_file():
-        # The longest end of its path that has a folder in the baseline: cart/a.png is not a.png.
+        # Name it by the longest suffix of its path whose folder is in the baseline, so that
+        # cart/a.png is not compared with a.png.
         parts = actual.resolve().parent.parts[1:]
         folders = (Path(*parts[start:]) for start in range(len(parts)))
         folder = next((each for each in folders if (baseline / each).is_dir()), Path())
@@ -52,7 +53,8 @@ def _real(path: Path) -> Path:
 
 
 def _images(folder: Path, without: Path) -> dict[str, Path]:
-    """One folder may lie inside the other, and is then passed over. A link into it is not."""
+    """The images in a folder, by relative path. It skips `without` if that is nested inside, but
+    follows links into it."""
     images = {}
     for walked, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         parent = Path(walked)
@@ -69,13 +71,14 @@ def _images(folder: Path, without: Path) -> dict[str, Path]:
 
 
 def _refuse(error: OSError) -> None:
-    """Passed over, a folder's images would look deleted."""
+    """Stops at an unreadable folder, since skipping it would make its images look deleted."""
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         raise FlaketuiError(f"{error.filename}: {error.strerror}: fix that and try again")
 
 
 def is_shared(pair: Pair, baseline: Path) -> bool:
-    """It lies in a linked folder outside the baseline, which other baselines may rely on."""
+    """Whether the image is in a linked folder outside the baseline, which other baselines may
+    use."""
     return not _real((baseline / pair.name).parent).is_relative_to(_real(baseline))
 
 
@@ -107,7 +110,8 @@ def promote(pair: Pair, baseline: Path) -> None:
         image = pair.actual.read_bytes()
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.is_symlink():
-            # The image that it points to is another name's, and was not approved.
+            # Replace the link, not its target: that image belongs to another name, and was not
+            # approved.
             target.unlink()
         replace_file(target, [image])
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Screenshots against their baseline."""
+"""Compares screenshots with their baseline."""
 
 from dataclasses import dataclass
 from pathlib import Path

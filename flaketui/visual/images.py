@@ -1,4 +1,4 @@
-"""Image files in and out."""
+"""Decodes and encodes images."""
 
 import io
 import warnings

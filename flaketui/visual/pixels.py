@@ -27,7 +27,8 @@ _LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.0
 
 
 def changed_pixels(expected: Pixels, actual: Pixels, tolerance: float) -> Mask:
-    """Of two images of one size. `tolerance` runs from 0, any difference, to 1, black for white."""
+    """Compares two images of the same size. `tolerance` runs from 0, which reports any difference,
+    to 1, the distance from black to white."""
     height, width = expected.shape
     # A border gives every pixel eight neighbours. It repeats the edge, so it adds no slope.
     pair = [np.pad(image, 1, mode="edge").ravel() for image in (expected, actual)]
@@ -61,7 +62,8 @@ def _oklab(rgb: NDArray[np.uint8]) -> NDArray[Any]:
 
 
 def _distance(one: Pixels, other: Pixels) -> NDArray[Any]:
-    """Over white and over black, so that a change of opacity alone shows on one of them."""
+    """The colour distance, blended over both white and black so that a change in opacity alone
+    shows."""
     # A page has few colours, so each pair of them is worked out once.
     pairs, back = np.unique(np.stack([one, other], 1).view(np.uint64), return_inverse=True)
     colours = pairs.view(np.uint32).reshape(-1, 2)
@@ -74,7 +76,7 @@ def _distance(one: Pixels, other: Pixels) -> NDArray[Any]:
 
 
 def _in_a_flat_area(image: Pixels, offsets: Offsets, around: Offsets, inside: Mask) -> Mask:
-    """Three neighbours have its very colour. The image's edge counts as one."""
+    """Whether three neighbours have exactly the pixel's colour. The image's edge counts as one."""
     near = offsets[:, None] + around
     equal = ((image[near] == image[offsets, None]) & inside[near]).sum(axis=1)
     return np.asarray(equal + ~inside[near].all(axis=1) > 2)
@@ -83,7 +85,8 @@ def _in_a_flat_area(image: Pixels, offsets: Offsets, around: Offsets, inside: Ma
 def _is_antialiased(
     image: Pixels, other: Pixels, offsets: Offsets, around: Offsets, inside: Mask
 ) -> Mask:
-    """On a slope from a darker to a lighter neighbour, one of which is flat in both images."""
+    """Whether the pixel lies between a darker and a lighter neighbour, one of which is in a flat
+    area in both images."""
     antialiased = np.zeros(len(offsets), bool)
     rows = np.flatnonzero(~_in_a_flat_area(image, offsets, around, inside))
     near = offsets[rows, None] + around

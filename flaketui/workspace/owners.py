@@ -16,8 +16,8 @@ class _Section:
 
 
 class _Rules:
-    """A rule is tried only on paths that have the rarest of its plain parts, since a large
-    repository has thousands of both."""
+    """One section's rules, indexed by the rarest literal part of each pattern. A large repository
+    has thousands of rules and paths, too many to try every pair."""
 
     def __init__(self, lines: list[str]) -> None:
         from codeowners import CodeOwners
@@ -41,7 +41,7 @@ class _Rules:
 
 
 def _plain_parts(rule: str) -> list[str]:
-    """The folders and the name that a path must have, whole, to match."""
+    """The pattern's path components that have no wildcard."""
     pattern = rule.split()[0]
     parts = [] if re.search(r"[\[\\]", pattern) else pattern.split("/")
     return [each for each in parts if each and not re.search(r"[*?]", each)]
@@ -96,7 +96,7 @@ class Owners:
 
 
 def _is_valid(rule: str) -> bool:
-    """Both services pass over a line that they cannot read."""
+    """Whether the pattern is valid. GitHub and GitLab both ignore a line that is not."""
     from codeowners import CodeOwners
 
     try:

@@ -42,7 +42,7 @@ class Project:
 
     @cached_property
     def default_branch(self) -> str | None:
-        """The one that the remote names, as `git clone` recorded it."""
+        """The remote's default branch, as `git clone` recorded it."""
         return self._repository.default_branch() if self._repository else None
 
     def text_at(self, name: str, time: int) -> str | None:
@@ -123,7 +123,7 @@ class Project:
         return self._commits.get((good, bad), [])
 
     def _ending_with(self, guess: str) -> str | None:
-        """The one file that shares the longest tail with the guess."""
+        """The file whose path shares the longest suffix with the guess, if there is exactly one."""
         parts = guess.split("/")
         candidates = self._files.get(parts[-1], [])
         for start in range(len(parts)):
@@ -194,7 +194,8 @@ def _files_named_by(test: Test) -> list[str]:
 
 
 def _last_word(test: Test) -> str:
-    """Some runners join titles with a space, and then only this much is sure to be in the file."""
+    """The title's last word. Some runners join titles with a space, so only this much is sure to be
+    in the source file."""
     return name_of(test)[0].rpartition(" ")[2].partition("/")[0]
 
 

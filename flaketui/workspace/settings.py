@@ -57,7 +57,8 @@ class Settings:
 
 
 def add_rename(root: Path, rename: Rename, old_name: str, new_name: str) -> None:
-    """In place of whatever the file said of the two tests. Comments in it survive."""
+    """Adds the rename to flaketui.toml, replacing any entry for the same two tests. Comments are
+    kept."""
     import tomlkit
 
     Settings.read(root)  # a file that cannot be read is refused, not written over

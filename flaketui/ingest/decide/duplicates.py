@@ -1,4 +1,4 @@
-"""A report that is there already counts once, and adds what was unknown of it."""
+"""Finds duplicate reports. A duplicate counts once, but may add metadata or evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from flaketui.ingest.decide.twins import with_evidence_of
 from flaketui.model import ReportRecord, RunMetadata, agree
 
 FINGERPRINT_PREFIX = "2-"
-"""Marks how fingerprints are made. Two that were made in different ways cannot be compared."""
+"""The version of the fingerprint algorithm. Different versions cannot be compared."""
 
 Duplicate = tuple[PendingReport, PendingReport, str]
 """A report, the one that it repeats, and the reason."""
@@ -50,6 +50,7 @@ def without_duplicates(
 
 
 def claims_differ(claims: RunMetadata, record: ReportRecord) -> bool:
+    """Whether the claimed metadata makes this another run than the record's."""
     stated = record.metadata
     return claims.contradicts(stated) or not agree(claims.started_at, stated.started_at)
 
@@ -61,7 +62,7 @@ def _outline(report: PendingReport) -> Counter[tuple[str, str, int | None]]:
 
 
 def _completed(original: PendingReport, again: PendingReport) -> PendingReport:
-    """Importing again with --commit, with --os or with the traces adds them."""
+    """The original with what the duplicate adds, such as --commit, --os or traces."""
     record, claims = original.record, again.claims
     if not original.dated and claims.started_at:
         length = record.ends - record.begins

@@ -18,7 +18,7 @@ CLOSE_IN_TIME = 20 * MINUTE
 RUNS_TRIED = 12
 """A report with no id is tried against this many of the runs before it, which bounds the work."""
 MOST_ATTEMPTS = 50
-"""The same for the runs of one build. Only a burn-in loop has more."""
+"""The same limit for the runs of one build. Only a burn-in loop has more."""
 
 
 class Namesakes(NamedTuple):
@@ -31,7 +31,7 @@ class Namesakes(NamedTuple):
 
 @dataclass(eq=False)
 class _TwinGroup:
-    """A report with its poorer twins."""
+    """A report and its twins, the richest first. They always go into one run."""
 
     reports: list[PendingReport]
 
@@ -46,9 +46,11 @@ class _TwinGroup:
 
 @dataclass(eq=False)
 class PlannedRun:
+    """The reports that will be stored as one run."""
+
     metadata: RunMetadata
     reports: list[PendingReport] = field(default_factory=list)
-    """A rerun comes after what it follows."""
+    """A rerun comes after the report whose failures it ran again."""
     reasons: dict[object, str] = field(default_factory=dict)
     """Why each report, by its identity, is in this run."""
     reruns: dict[object, list[PendingReport]] = field(default_factory=dict)
@@ -64,9 +66,10 @@ class PlannedRun:
         return ReportIndex(self.reports)
 
     def rerun_by(self, report: PendingReport, last: list[PendingReport]) -> bool:
+        """Whether `report` reruns the failures of `last`, the latest reports with its tests."""
         if all(overlap.is_bazel_retry(each, report) for each in last):
             return True
-        # With no id, nothing says that the code stayed the same in between.
+        # Without a run or build id, the code may have changed between the two reports.
         named = self.metadata.run_id or self.metadata.build
         of_reruns = all(each.identity in self.reruns for each in last)
         return bool(named) and overlap.is_rerun(report, last, of_reruns)
@@ -92,7 +95,8 @@ class PlannedRun:
         self.reasons.update((each.identity, reason) for each in part.reports)
 
     def objection(self, part: _TwinGroup) -> str | None:
-        """Why a report with no run id cannot be a part of this run, going by its tests."""
+        """Why a report with no run id cannot join this run, judging by its tests, or None if it
+        can."""
         report, stated = part.main, part.metadata
         sharing = self._index.sharing(report)
         if sharing and self.rerun_by(report, self._index.last(report)):
@@ -106,7 +110,7 @@ class PlannedRun:
         def is_repeated_by_report(other: PendingReport, shared: int) -> bool:
             if other.record.ends < earliest:
                 return True
-            # Shards that share a set-up test come by the thousand, and are told apart first.
+            # Check this first: it is cheap, and thousands of shards may share one set-up test.
             different = overlap.are_different_suites(other.tests, report.tests, shared)
             if different and other not in load_failures:
                 return False
@@ -132,12 +136,13 @@ def into_runs(groups: list[list[PendingReport]]) -> list[PlannedRun]:
 
 
 def _grouping_order(part: _TwinGroup) -> tuple[object, ...]:
-    """Runs with an id exist before a report that knows only its build looks for one."""
+    """Reports with a run id go first, so that those with only a build id can join their runs."""
     return not part.metadata.run_id, part.main.order
 
 
 def _same_code(one: RunMetadata, other: RunMetadata) -> bool:
-    """A pull request's head stands for whichever merge commit its build made."""
+    """Whether they tested the same code. A pull request's head commit matches any merge commit that
+    its build made."""
     return same_commit(one.commit, other.commit) or bool(one.merged) != bool(other.merged)
 
 
@@ -160,12 +165,13 @@ class _Grouper:
                 self._runs_with(part, "build", stated.build).append(run)
 
     def by_build(self, part: _TwinGroup) -> None:
-        """A build's id does not say whether a job ran again, but its tests and times do."""
+        """A build id does not show whether a job was run again, so compare tests and times."""
         stated, begins = part.metadata, part.main.record.begins
         runs = self._runs_with(part, "build", stated.build)
 
         def preference(run: PlannedRun) -> tuple[bool, int]:
-            # Of runs with no id, a job's first try belongs to the first.
+            # Prefer the run with an id that is nearest in time. Among runs with no id, a job's
+            # first attempt belongs to the first.
             if not run.metadata.run_id:
                 return True, 0
             return False, abs(run.reports[0].record.begins - begins)
@@ -179,7 +185,7 @@ class _Grouper:
 
     def by_time(self, part: _TwinGroup) -> None:
         report, stated = part.main, part.metadata
-        # An undated file has only its own time, which a checkout or a download sets.
+        # An undated report has only its modification time, which a checkout or a download sets.
         lists = [self._runs_with(part, "place", report.record.place)]
         if stated.commit or report.dated:
             lists.append(self._runs_with(part, "commit", (stated.commit or "")[:7]))

@@ -1,4 +1,4 @@
-"""Gives each result of a run its execution, so that none is ever written over another."""
+"""Assigns each result of a run to an execution, so that no result overwrites another."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,11 @@ from flaketui.model import MARKS, WORST_FIRST, Result, outcome_of
 
 
 class Placement(NamedTuple):
-    """Some of a report's results. A rerun's share the copy of the result that they follow."""
+    """The results of a report that go into one execution.
+
+    Results for the same test and setting get different `copy` numbers, except that a rerun shares
+    the number of the result that it retries.
+    """
 
     report: PendingReport
     setting: Setting
@@ -32,7 +36,7 @@ class _ResultRef(NamedTuple):
 
 
 def lay_out(run: PlannedRun) -> list[Placement]:
-    """Report by report within each setting."""
+    """The run's placements, grouped by setting and then by report."""
     by_setting: dict[Setting, list[PendingReport]] = defaultdict(list)
     for report in run.reports:
         for setting in report.indexes:
@@ -74,7 +78,7 @@ def _lay_out_setting(
                 chains[test].append([this])
     contested = set()
     for namesakes in chains.values():
-        # The worst goes first, so that the first copy is red whichever job was.
+        # Sort the worst outcome first, so that copy 0 has the failure if any job failed.
         for copy, chain in enumerate(sorted(namesakes, key=_severity)):
             for report, index in chain:
                 placed[report][copy].append(index)
@@ -89,7 +93,8 @@ def _lay_out_setting(
 def _continues(run: PlannedRun, earlier: _ResultRef, later: _ResultRef) -> bool:
     if earlier.report not in run.reruns.get(later.report.identity, ()):
         return False
-    # Bazel runs passing tests again too, and one that fails only then has made the build red.
+    # Bazel reruns passing tests too. One that fails only in the rerun fails the build, so it is not
+    # a retry of its earlier pass.
     return earlier.result.outcome == "failed" or (
         is_bazel_retry(earlier.report, later.report) and later.result.outcome != "failed"
     )

@@ -14,7 +14,7 @@ from flaketui.times import SECOND
 
 RERUN_WORDS = r"re-?run|retry|retries|last[-_]?failed"
 _BAZEL_ATTEMPT = re.compile(r"attempt_(\d+)\.xml")
-# These rerun whole files, serial groups or set-up projects, so passing tests come along.
+# These runners rerun whole files, serial groups or set-up projects, passing tests included.
 _RERUNS_GROUPS = {"playwright", "jest"}
 
 
@@ -35,16 +35,17 @@ def is_job_retry(earlier: PendingReport, later: PendingReport) -> bool:
 
 
 def is_rerun(later: PendingReport, earlier: Collection[PendingReport], of_reruns: bool) -> bool:
-    """Whether it runs just what failed in the earlier ones, as --last-failed does.
+    """Whether `later` runs only what failed in the earlier reports, as --last-failed does.
 
-    `earlier` are the last reports to hold each of its tests, and `of_reruns` says that they were
+    `earlier` are the latest reports to hold each of its tests, and `of_reruns` says that they were
     reruns themselves.
     """
     names = later.by_name.keys()
     failed = set().union(*(each.failed for each in earlier))
     held = set().union(*(each.by_name.keys() & names for each in earlier))
     passing_tests = len(names) - len(failed)
-    # A job with just the same tests may be another system's, so it has to say that it is a rerun.
+    # A report with exactly the same tests may be a job on another system, so it counts as a rerun
+    # only if its file name says so.
     smaller = len(names) < sum(len(each.by_name) for each in earlier)
     named_so = re.search(RERUN_WORDS, later.record.source, re.IGNORECASE)
     return (
@@ -86,7 +87,8 @@ def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool
 
 
 def failed_to_load_other(one: PendingReport, other: PendingReport) -> bool:
-    """One could not load what the other ran, so they are one suite though they share no test."""
+    """Whether one report failed to load the tests that the other ran. They are then one suite,
+    although they share no test."""
     return any(
         stopped.unloaded
         and not stopped.unloaded.isdisjoint(ran.packages)
@@ -101,7 +103,7 @@ def are_different_suites(tests: int, others: int, shared: int) -> bool:
 
 
 def _concurrent(one: PendingReport, other: PendingReport) -> bool:
-    """Started apart, and were running at the same time."""
+    """Whether they started at different times and their running times overlap."""
     mine, theirs = one.record, other.record
     shared = min(mine.ends, theirs.ends) - max(mine.begins, theirs.begins)
     return one.dated and other.dated and mine.begins != theirs.begins and shared > SECOND

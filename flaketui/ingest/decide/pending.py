@@ -1,4 +1,4 @@
-"""A report that is waiting for its run."""
+"""A parsed report that has not been assigned to a run yet."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,13 +26,14 @@ class StoredKeys(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class PendingReport:
     name: str
-    """As the user knows it."""
+    """The name shown in messages."""
     record: ReportRecord
     results: list[Result]
     claims: RunMetadata
-    """The metadata that makes it another run than an identical report with other metadata."""
+    """The metadata that identifies its run. Identical reports with conflicting claims are different
+    runs, not duplicates."""
     in_order: bool = False
-    """A result's index is its position."""
+    """The results are listed in the order in which they ran."""
     stored: StoredKeys | None = None
     changed: bool = False
     """It differs from what is stored."""
@@ -55,13 +56,15 @@ class PendingReport:
         return record.begins, -len(self.results), record.content_hash, repr(record.metadata)
 
     def updated(self, record: ReportRecord, results: list[Result] | None = None) -> Self:
-        """`results` must carry their own slots, as those of `slotted` do."""
+        """A copy with this record and these results, which must have their own slots, as those of
+        `slotted` do."""
         if results is None or results == self.slotted:
             return self if record == self.record else replace(self, record=record, changed=True)
         return replace(self, record=record, results=results, in_order=False, changed=True)
 
     @cached_property
     def slotted(self) -> list[Result]:
+        """The results, each with its position in its slot if the report's order is known."""
         if not self.in_order:
             return self.results
         return [
@@ -117,7 +120,7 @@ class PendingReport:
 
     @cached_property
     def unloaded(self) -> set[str]:
-        """What may have failed to load, if that stopped the runner before any test passed."""
+        """The files and modules that may have failed to load, if no test in the report passed."""
         if any(result.outcome in ("passed", "flaky") for result in self.results):
             return set()
         return {name for each in self.failed for name in names_of_unloaded(self.by_name[each].test)}

@@ -1,4 +1,4 @@
-"""Which of a run's reports hold each test, so that a new report meets only those it overlaps."""
+"""Indexes a run's reports by test, so that a new report is compared only with those it overlaps."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -10,14 +10,15 @@ from flaketui.ingest.decide.pending import PendingReport, Setting
 
 @dataclass(eq=False, slots=True)
 class _Link:
-    """Tests that the same reports hold share one chain of these, latest first."""
+    """A linked list of the reports that hold a test, latest first. Tests that are in the same
+    reports share one list."""
 
     report: PendingReport
     earlier: "_Link | None"
 
 
 class ReportIndex:
-    """It follows a run's list of reports, and indexes those only once it is asked."""
+    """Indexes a growing list of reports lazily, when it is queried."""
 
     def __init__(self, reports: list[PendingReport]) -> None:
         self._reports = reports
@@ -27,11 +28,11 @@ class ReportIndex:
         self._tests_indexed = self._unloaded_indexed = self._packages_indexed = 0
 
     def last(self, report: PendingReport) -> list[PendingReport]:
-        """The last to hold each of its tests, oldest first."""
+        """The latest report to hold each of this report's tests, oldest first."""
         return sorted({link.report for link in self._links(report)}, key=lambda each: each.order)
 
     def sharing(self, report: PendingReport) -> dict[PendingReport, int]:
-        """All that hold any of its tests, each with how many."""
+        """The reports that share tests with this one, each with the number shared."""
         shared: dict[PendingReport, int] = {}
         link: _Link | None
         for link, tests in self._links(report).items():
@@ -41,7 +42,7 @@ class ReportIndex:
         return shared
 
     def load_failure_matches(self, report: PendingReport) -> set[PendingReport]:
-        """Those that could not load what it ran, or ran what it could not load."""
+        """The reports that failed to load what this one ran, or ran what it failed to load."""
         for each in self._reports[self._unloaded_indexed :]:
             for name in each.unloaded:
                 self._by_unloaded[name].append(each)
@@ -57,7 +58,8 @@ class ReportIndex:
         return {each for each in chain(*found) if overlap.failed_to_load_other(each, report)}
 
     def _links(self, report: PendingReport) -> dict[_Link, int]:
-        """Each with the number of the report's tests that have it."""
+        """The lists for this report's tests, each with the number of its tests that use that
+        list."""
         if len(self._reports) < 2:  # as in most runs, which then need no index
             shared = {_Link(each, None): report.tests_shared_with(each) for each in self._reports}
             return {link: tests for link, tests in shared.items() if tests}

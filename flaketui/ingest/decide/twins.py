@@ -1,4 +1,7 @@
-"""Twins are reports of one execution in different formats. The richer keeps the results."""
+"""Joins twins: reports of one test execution in different formats, such as JUnit and JSON.
+
+The richer format keeps the results, and takes any metadata and evidence that only the other has.
+"""
 
 import re
 from collections import defaultdict
@@ -64,7 +67,8 @@ class _Joiner:
             words = {_loose_name(result) for result in report.results}
             candidates = dict.fromkeys(each for word in words for each in reports_by_name[word])
             scored = [(self._similarity(self._reports[each], report), each) for each in candidates]
-            # Several twins are shards. Two that hold one test are two executions: the closer wins.
+            # A report may have several twins, one for each shard. If two of them hold the same test
+            # they are different executions, and the closer match wins.
             for score, identity in sorted(
                 scored, key=lambda each: (-each[0], self._reports[each[1]].order)
             ):
@@ -90,7 +94,7 @@ class _Joiner:
         return [(names[name], index) for name, index in found.items()]
 
     def _similarity(self, richer: PendingReport, poorer: PendingReport) -> float:
-        """Above 0 for two accounts of one execution."""
+        """0 unless they report the same execution. A higher score is a closer match."""
         mine, theirs = richer.record, poorer.record
         same_format = mine.format == theirs.format
         if (
@@ -122,8 +126,9 @@ class _Joiner:
     def _take_shared_results(
         self, poorer: PendingReport, richer: PendingReport
     ) -> PendingReport | None:
-        """Takes the shared results from the poorer, and returns them under the richer's names."""
-        # Being twins is a guess, so a failure that only the poorer reports stays.
+        """Removes the shared results from the poorer report, and returns them with the richer
+        report's test names."""
+        # The match is a guess, so keep any failure that only the poorer report has.
         shared = {
             index: result
             for result, index in self._pairs(richer, poorer)
@@ -153,7 +158,7 @@ class _Joiner:
 
         def richest(report: PendingReport) -> PendingReport:
             seen = {report.identity}
-            # The same bytes may be stored once for each run that they were said to be.
+            # A file may be stored several times, once for each run id that it was imported with.
             while twins := [
                 each
                 for each in by_hash.get(report.record.twin_of or "", ())
@@ -177,18 +182,19 @@ def _same_first_attempt(one: Result, other: Result) -> bool:
 
 
 def _began_together(one: ReportRecord, other: ReportRecord) -> bool:
-    """Two copies of a reporter in one run read the clock a moment apart."""
+    """Whether they started together, allowing for two reporters reading the clock a moment
+    apart."""
     first, second = sorted((one, other), key=lambda each: each.begins)
     return second.begins - first.begins <= min(SAME_MOMENT, (first.ends - first.begins) // 2)
 
 
 def _stated(report: PendingReport) -> RunMetadata:
-    """Without the run id and the OS that only the importing job gave it."""
+    """The metadata, without a run id or OS that came only from the importing job."""
     return replace(report.metadata, run_id=report.claims.run_id, os=report.claims.os)
 
 
 def _name(report: PendingReport, result: Result) -> _Name:
-    """What every format can say of a result: not its browser, and not its OS."""
+    """A key that matches a result across formats. Not all of them give the browser or the OS."""
     project = report.metadata.project and report.metadata.applied_to(result.environment).project
     return result.test.test_id, project or result.environment.project, result.repeat
 
@@ -219,7 +225,7 @@ def _with_test_names_of(model: PendingReport, report: PendingReport) -> list[Res
 
 
 def _enriched(richer: PendingReport, twins: list[PendingReport]) -> PendingReport:
-    """With what only its twins knew: the OS, the commit, a worker, the traces."""
+    """The richer report, with what only its twins have: the OS, the commit, workers and traces."""
     metadata = richer.metadata
     for each in dict.fromkeys(twin.metadata for twin in twins):
         metadata = metadata.over(each)
@@ -273,7 +279,7 @@ def _detail_with_evidence(result: Result, twin: Result) -> tuple[Attempt, ...]:
 
 def _attempt_with_evidence(mine: Attempt, other: Attempt) -> Attempt:
     if other.digest and not mine.digest:
-        # Its message has been cleared of the passwords that the trace shows.
+        # Take the other's message too, since the passwords in the trace were redacted from it.
         mine = mine._replace(
             digest=other.digest, attachments=other.attachments, message=other.message
         )

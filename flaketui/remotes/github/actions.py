@@ -35,7 +35,7 @@ class Actions:
         self._of_forks: set[int] = set()
 
     def builds(self, since: int | None, workflow: str | None, branch: str | None) -> list[Build]:
-        """The latest to start comes first. A workflow is its file's name, its id or its name."""
+        """The runs, latest first. `workflow` is a file name, an id or a name."""
         with self._github.as_documented():
             paths = [f"{self._path}/workflows/{each}/runs" for each in self._workflows(workflow)]
             listed = [each for path in paths for each in self._listed(path, since, branch)]
@@ -114,7 +114,7 @@ class Actions:
 
 
 def _repositories(run: dict[str, Any]) -> tuple[str | None, str | None]:
-    """The one that its code came from, and the one that it ran in."""
+    """The repository that the run's code came from, and the one that it ran in."""
     source, ours = (run.get(name) or {} for name in ("head_repository", "repository"))
     return source.get("full_name"), ours.get("full_name")
 

@@ -40,7 +40,7 @@ def api_url(variables: Mapping[str, str], host: str | None = None) -> str:
 
 
 def _host_of(url: str) -> str:
-    """As `gh` names it."""
+    """The host's name as `gh` uses it."""
     host = host_of(url)
     return host.removeprefix("api.") if _is_cloud(host) else host
 
@@ -79,7 +79,7 @@ def find_token(variables: Mapping[str, str], url: str) -> str:
 
 
 def _login_token(variables: Mapping[str, str], host: str) -> str | None:
-    # Given the variables, gh would answer with a token that was just passed over.
+    # Hide the token variables, or gh would return a token that was just rejected for this host.
     tokens = _CLOUD_TOKENS + _SERVER_TOKENS
     try:
         return subprocess.run(

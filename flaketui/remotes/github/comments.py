@@ -13,7 +13,7 @@ from flaketui.remotes.github.events import Event
 
 
 def pull_request_number(variables: Mapping[str, str], branch: str | None) -> int | None:
-    """As the event, the ref or the run's branch gives it."""
+    """The pull request's number, from the event, the ref or the run's branch."""
     number = Event.read(variables.get("GITHUB_EVENT_PATH")).number
     for text in (f"pull/{number}", variables.get("GITHUB_REF"), branch):
         if match := re.fullmatch(r"(?:refs/)?pull/(\d+)(?:/merge|/head)?", text or ""):
@@ -39,7 +39,7 @@ def pull_request_at(github: GitHub, repository: str, branch: str, commit: str) -
 def thread(github: GitHub, repository: str, number: int) -> Thread:
     @cache
     def own_login() -> str | None:
-        """A workflow's token is nobody, and is refused this."""
+        """The token's user. None for a workflow's token, which has no user and may not ask."""
         with suppress(ServiceError, KeyError, TypeError):
             return str(github.json("GET", "/user")["login"])
         return None

@@ -26,7 +26,7 @@ class Event(NamedTuple):
     branch: str | None = None
     commit: str | None = None
     number: str | None = None
-    """Of the pull request."""
+    """The pull request's number."""
     default_branch: str | None = None
     followed: Followed | None = None
 
@@ -71,5 +71,6 @@ def branch_in(source: str | None, ours: str | None, branch: str | None) -> str |
 
 
 def workflow_file(path: str | None) -> str | None:
-    """The one name that both a job's variables and the API give. The API's `name` may vary."""
+    """The workflow's file name, which both a job's variables and the API give. The API's `name` may
+    vary."""
     return clean_name((path or "").partition("@")[0].rpartition("/")[2]) or None

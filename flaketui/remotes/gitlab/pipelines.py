@@ -31,7 +31,7 @@ class Pipelines:
         self._branches: dict[str, str | None] = {}
 
     def builds(self, since: int | None, branch: str | None) -> list[Build]:
-        """The latest to have changed comes first."""
+        """The pipelines, most recently updated first."""
         query = {"updated_after": iso(since or 0), **({"ref": branch} if branch else {})}
         path = f"{self._path}/pipelines"
         with self._gitlab.as_documented():
