@@ -3,6 +3,7 @@ import io
 import pytest
 
 from flaketui.readers import junit as junit_reader
+from flaketui.readers.values import duration, durations_in_seconds
 from tests.reports import START, case, junit, write
 
 
@@ -260,3 +261,25 @@ def test_an_escape_split_across_chunks_is_still_stripped(cli):
         text = f'<testsuite>{padding}<testcase name="t{shift}"><failure message="aaaaaaaaa&#27;[1mred"/></testcase></testsuite>'
         cli.add(write("report.xml", text))
     assert {row["attempts"][0]["message"] for row in cli.rows("results")} == {"aaaaaaaaared"}
+
+
+@pytest.mark.parametrize(
+    "odd", ["0.0005", None, "", "nan", "inf", "-1", "1e99", "1,830.5", "2147483.648"]
+)
+def test_a_column_of_durations_is_read_as_each_would_be_alone(odd):
+    for texts in ([odd, "1.5"], ["1.5", odd], [odd]):
+        assert durations_in_seconds(texts) == [duration(each, 1000) for each in texts]
+
+
+def test_a_suite_that_changes_between_reports_does_not_keep_its_old_tests():
+    def read(*cases):
+        xml = "".join(f"<testcase {each}/>" for each in cases)
+        stream = io.BytesIO(f'<testsuite name="shop">{xml}</testsuite>'.encode())
+        tests = (each.test for each in junit_reader.read(stream, False).results)
+        return [(each.file, each.title, each.line) for each in tests]
+
+    assert read('name="a"', 'name="b"') == [("shop", "a", None), ("shop", "b", None)]
+    assert read('name="b"', 'name="a"') == [("shop", "b", None), ("shop", "a", None)]
+    assert read('name="b" line="3"', 'name="a"') == [("shop", "b", 3), ("shop", "a", None)]
+    assert read('name="b" classname="Cart"') == [("Cart", "b", None)]
+    assert read('name="b" file="cart.py"') == [("cart.py", "b", None)]
