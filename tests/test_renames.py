@@ -189,7 +189,7 @@ def test_a_wrong_guess_can_be_undone(cli):
 
 @pytest.mark.parametrize(
     ("text", "fault"),
-    [('remote = "s3://x"', "'remote' is not a setting"), ("keep = ['videos']", "not 'videos'"), ("[[rename]]\nold = 1", "old and a new"), ("keep = [", "mend it")],
+    [('remote = "s3://x"', "'remote' is not a setting"), ("keep = ['videos']", "not 'videos'"), ("[[rename]]\nold = 1", "old and a new"), ("keep = [", "correct the file")],
 )  # fmt: skip
 def test_bad_settings_are_refused_by_name(cli, text, fault):
     write("flaketui.toml", text)
