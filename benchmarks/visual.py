@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flaketui.visual.baseline import Pair
-from flaketui.visual.comparing import Comparison
+from flaketui.visual.comparing import ImageComparer
 
 HERE = Path(__file__).parent
 
@@ -32,7 +32,7 @@ def measure(folder: Path) -> list[Row]:
 
 def _row(folder: Path, name: str, theirs: int, their_seconds: float) -> Row:
     pair = Pair(name, folder / "baseline.png", folder / f"{name}.png")
-    comparison = Comparison("", 0, tolerance=0.1, allowed_share=0)
+    comparison = ImageComparer("", 0, tolerance=0.1, allowed_share=0)
     seconds = min(
         timeit.repeat(lambda: comparison.of(pair), timer=time.process_time, number=1, repeat=3)
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flaketui.errors import NativeReportError, ReportError
-from flaketui.readers import glance, json_text
+from flaketui.readers import detect_format, json_text
 from tests.reports import FIXTURES, ONE_RUN, playwright, write
 
 JAVASCRIPT = FIXTURES / "javascript"
@@ -26,7 +26,7 @@ _MARKS = {"passed": ".", "failed": "x", "skipped": "-"}
 
 def read(path, keep_output=False):
     path = Path(path)
-    [report] = glance(path.name, path.read_bytes()).format.read([path], keep_output)
+    [report] = detect_format(path.name, path.read_bytes()).format.read([path], keep_output)
     return report
 
 
@@ -146,7 +146,7 @@ def test_nunit_names_invalid_tests_and_a_failed_teardown():
 )
 def test_a_native_report_is_refused_with_the_flag_that_helps(text, advice):
     with pytest.raises(NativeReportError, match=advice):
-        glance("report", text.encode())
+        detect_format("report", text.encode())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from flaketui.errors import ReportError
 from flaketui.model import outcome_of
-from flaketui.readers import glance, knowledge_graph
+from flaketui.readers import detect_format, knowledge_graph
 from tests.reports import FIXTURES, START, playwright, write
 from tests.test_sources import zipped
 
@@ -169,7 +169,7 @@ def _survives_damage(cli, source, mutate):
         path.write_bytes(data if seed % 10 else data[: random.randrange(len(data))])
         try:
             reports = list(
-                glance(source.name, path.read_bytes()).format.read([path], seed % 2 == 0)
+                detect_format(source.name, path.read_bytes()).format.read([path], seed % 2 == 0)
             )
         except ReportError as error:
             assert ": " in str(error)
