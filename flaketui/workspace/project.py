@@ -74,10 +74,10 @@ class Project:
     def real_sources_of(self, test: Test) -> set[Path]:
         # A Go test is stored under its package, so its file depends on its function.
         function = test.title.partition("/")[0] if test.runner == "go" else None
-        home = test.file, test.path, test.runner, function
-        if home not in self._sources:
-            self._sources[home] = {(self.root / each).resolve() for each in self.sources_of(test)}
-        return self._sources[home]
+        key = test.file, test.path, test.runner, function
+        if key not in self._sources:
+            self._sources[key] = {(self.root / each).resolve() for each in self.sources_of(test)}
+        return self._sources[key]
 
     def move_of(self, patterns: list[str], test: Test | None) -> tuple[str, str] | None:
         """Where a test, or with None its whole file, was and now is, if git shows that it moved.
