@@ -15,8 +15,7 @@ from typing import Any
 from flaketui.history import cache
 from flaketui.history.history import History
 from flaketui.history.selection import Selection
-from flaketui.ingest.importer import import_paths
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest import ImportOptions, import_paths
 from flaketui.model import RunMetadata
 from flaketui.store.database import Store
 from flaketui.times import DAY, HOUR, MINUTE, iso, parse_time
@@ -238,17 +237,13 @@ def build(database: Path) -> None:
     rng = random.Random(SEED)
     database.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder, Store.open(database, create=True) as store:
-        later = Surroundings(START + DAYS * DAY + 12 * HOUR, Path(folder), {})
+        later = START + DAYS * DAY + 12 * HOUR
         for run in runs(rng):
             for system in run.systems:
                 path = Path(folder, f"synthetic-{run.number}-{system}.json")
                 path.write_text(json.dumps(report(run, system, rng)))
-                import_paths(
-                    lambda: store,
-                    [str(path)],
-                    RunMetadata(run_id=str(run.number), os=system),
-                    later,
-                )
+                flags = RunMetadata(run_id=str(run.number), os=system)
+                import_paths(store, [str(path)], ImportOptions(flags, later, Path(folder)))
         # Commands never write to a database that git tracks, so its cache is filled here.
         selection = Selection.read(History(store, Project(database.parent)), "30d", "")
         cache.save(selection.history, cache.prepare_update(selection))

@@ -25,14 +25,14 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\ufe0f]")
 
 
 @dataclass(frozen=True)
-class Term:
+class SensitiveTerm:
     line: int
     name: str
     words: tuple[str, ...]
-    """A pattern for each."""
+    """A regular expression for each word."""
     replacement: str | None
     whole: bool
-    """It counts only as a word of its own."""
+    """It matches only as a whole word."""
 
     @property
     def pattern(self) -> str:
@@ -41,7 +41,7 @@ class Term:
 
 
 class Terms:
-    def __init__(self, terms: list[Term]) -> None:
+    def __init__(self, terms: list[SensitiveTerm]) -> None:
         self._terms = sorted(terms, key=lambda term: -len(term.name))
         self.any = re.compile("|".join(term.pattern for term in self._terms), re.IGNORECASE)
         self._by_word = [
@@ -51,9 +51,10 @@ class Terms:
         free = (name for name in _aliases() if not self.any.search(name))
         self._aliases = {term.line: next(free) for term in terms}
         self.secret = terms[0].name
-        """Something that only the file's holder knows, and that adding a line does not change."""
+        """A salt for hashes. Only the file's owner knows it, and appending a line does not change
+        it."""
         self.unused = {term.line for term in terms}
-        """The lines whose term has not been met."""
+        """The lines whose term has not been found yet."""
 
     @classmethod
     def read(cls, path: Path) -> "Terms":
@@ -62,7 +63,7 @@ class Terms:
         except OSError as error:
             raise FlaketuiError(f"{path}: {error.strerror}: check --terms") from None
         except UnicodeError:
-            raise FlaketuiError(f"{path} is not UTF-8: save it as that") from None
+            raise FlaketuiError(f"{path} is not UTF-8: save it as UTF-8") from None
         listed = [
             _term(f"{path}, line {number}", number, text)
             for number, line in enumerate(lines, 1)
@@ -75,20 +76,21 @@ class Terms:
         for term, name in zip(listed, given, strict=True):
             if name and (terms.any.search(name) or given.count(name) > 1):
                 raise FlaketuiError(
-                    f"{path}, line {term.line}: the replacement holds a term, or is another "
-                    "line's too: choose another"
+                    f"{path}, line {term.line}: the replacement contains a term, or another "
+                    "line uses it: choose a different one"
                 )
         return terms
 
     def replace(self, text: str) -> str:
         return self.any.sub(lambda match: self._replacement(match[0]), text)
 
-    def term_of(self, spelled: str) -> tuple[Term, re.Match[str]]:
+    def term_of(self, spelled: str) -> tuple[SensitiveTerm, re.Match[str]]:
         matches = (each.fullmatch(spelled) for each in self._by_word)
         return next((term, m) for term, m in zip(self._terms, matches, strict=True) if m)
 
     def _replacement(self, spelled: str) -> str:
-        """With the original's case and separators, so that spellings which differed still do."""
+        """The replacement in the original's case and separators, so that different spellings stay
+        different."""
         term, match = self.term_of(spelled)
         self.unused.discard(term.line)
         if given := term.replacement:
@@ -107,7 +109,7 @@ class Terms:
 
 
 def _aliases() -> Iterator[str]:
-    """Letters alone, because error groups mask digits."""
+    """Generates replacements from letters only, because error grouping masks digits."""
     for length in (2, 4):
         for stem in ("anon", "masko"):
             yield from (stem + "".join(each) for each in product(ascii_lowercase, repeat=length))
@@ -120,7 +122,7 @@ def _cased(alias: str, original: str) -> str:
     )
 
 
-def _term(place: str, line: int, text: str) -> Term:
+def _term(location: str, line: int, text: str) -> SensitiveTerm:
     whole = text.lower().startswith(_WHOLE_WORD)
     text = unicodedata.normalize("NFC", text[len(_WHOLE_WORD) :] if whole else text)
     name, *rest = re.split(r"\s*(?:=>?|->|→)\s*", text.strip(), maxsplit=1)
@@ -128,7 +130,7 @@ def _term(place: str, line: int, text: str) -> Term:
     # Read as one term, a list or a table would match nothing, and every name in it would leak.
     if re.search(r'[,;:|\t"(){}\[\]\0，、]| [-–—/] ', name):
         raise FlaketuiError(
-            f"{place}: write one term on a line, as TERM or TERM = REPLACEMENT, with no comma, "
+            f"{location}: write one term on a line, as TERM or TERM = REPLACEMENT, with no comma, "
             "colon, bracket, quote or tab; punctuation between its words is matched anyway"
         )
     spaced = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in name)
@@ -136,11 +138,16 @@ def _term(place: str, line: int, text: str) -> Term:
     # As parts of words, AT&T and H&M would be everywhere.
     whole |= len(words) > 1 and all(len(word.encode()) < MIN_LETTERS for word in words)
     if len("".join(words).encode()) < MIN_LETTERS - whole:
-        raise FlaketuiError(f"{place}: so short a term is in every word: write `word: {name}`")
+        raise FlaketuiError(
+            f"{location}: the term is so short that it would match inside other words: "
+            f"write `word: {name}`"
+        )
     patterns = tuple(
         ("-?" if len(word) >= _HYPHENATED_FROM else "").join(map(_letter, word)) for word in words
     )
-    return Term(line, "".join(words).lower(), patterns, rest[0] or None if rest else None, whole)
+    return SensitiveTerm(
+        line, "".join(words).lower(), patterns, rest[0] or None if rest else None, whole
+    )
 
 
 def _bare(letter: str) -> str:
@@ -148,7 +155,8 @@ def _bare(letter: str) -> str:
 
 
 def _letter(letter: str) -> str:
-    """With or without accents, and as Python, JSON, HTML and URLs escape it."""
+    """A pattern for the letter, with or without accents, and as Python, JSON, HTML and URLs escape
+    it."""
     if letter.isascii():
         accented = "".join(
             each for each in map(chr, range(0xE0, 0x180)) if _bare(each) == letter.lower()

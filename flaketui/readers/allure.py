@@ -1,4 +1,4 @@
-"""An Allure results folder: a file an attempt, often from several runs."""
+"""An Allure results folder: one file for each attempt, often from several runs."""
 
 import hashlib
 import json
@@ -41,8 +41,8 @@ from flaketui.text import TITLE_SEPARATOR
 from flaketui.times import MINUTE
 
 RESULT_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}-result\.json$", re.IGNORECASE)
-# Nothing empties the folder between runs, so a pause has to tell them apart.
-ALWAYS_APART, APART_IF_REPEATED = 20 * MINUTE, MINUTE
+# Nothing empties the folder between runs, so runs are told apart by the pauses between them.
+NEW_RUN_PAUSE, NEW_RUN_PAUSE_IF_REPEATED = 20 * MINUTE, MINUTE
 _KIND = "an Allure result"
 _STATUSES: dict[str, Status] = {
     "passed": "passed",
@@ -91,7 +91,7 @@ class _Result(_Step):
     parameters: list[_Pair] | None = None
 
 
-class _Entry(NamedTuple):
+class _ParsedAttempt(NamedTuple):
     start: int
     uuid: str
     history: str
@@ -133,7 +133,7 @@ def read(files: Sequence[Path], keep_output: bool) -> Iterator[Report]:
                 entry = _entry(read_json(stream, _Result, _KIND), file, keep_output)
         except ReportError as error:
             raise ReportError(f"{file.name}: {error}") from None
-        # Only a copy of a file says all of this again.
+        # Two entries agree on all of this only if one file is a copy of the other.
         entries[entry.uuid, entry.name, entry.start, entry.attempt.status] = entry
     for run in _runs(sorted(entries.values(), key=lambda entry: entry[:2])):
         start = next((entry.start for entry in run if entry.start), None)
@@ -152,8 +152,8 @@ def read(files: Sequence[Path], keep_output: bool) -> Iterator[Report]:
         )
 
 
-def _results(run: list[_Entry]) -> list[Result]:
-    by_name: dict[tuple[str, str, Environment], list[list[_Entry]]] = defaultdict(list)
+def _results(run: list[_ParsedAttempt]) -> list[Result]:
+    by_name: dict[tuple[str, str, Environment], list[list[_ParsedAttempt]]] = defaultdict(list)
     for entry in run:
         executions = by_name[entry.name]
         if not executions or not _may_retry(executions[-1][-1], entry):
@@ -182,10 +182,12 @@ def _results(run: list[_Entry]) -> list[Result]:
     return results
 
 
-def _may_retry(earlier: _Entry, later: _Entry) -> bool:
-    """A retry follows an attempt that did not pass, on the same machine, once that has ended.
+def _may_retry(earlier: _ParsedAttempt, later: _ParsedAttempt) -> bool:
+    """Whether `later` may be a retry: it starts on the same machine after an attempt that did not
+    pass has ended.
 
-    Allure takes any file of the same history for one. We do too, where no outcome hangs on it.
+    Allure treats any file with the same history id as a retry. So do we if both have the same
+    status, since the outcome is then the same either way.
     """
     if earlier.attempt.status == later.attempt.status:
         return True
@@ -194,29 +196,29 @@ def _may_retry(earlier: _Entry, later: _Entry) -> bool:
     return earlier.attempt.status != "passed" and earlier.host == later.host and after
 
 
-def _runs(entries: list[_Entry]) -> list[list[_Entry]]:
-    stretches: list[tuple[int, list[_Entry]]] = []
+def _runs(entries: list[_ParsedAttempt]) -> list[list[_ParsedAttempt]]:
+    stretches: list[tuple[int, list[_ParsedAttempt]]] = []
     busy_until = 0
     for entry in entries:
-        if not stretches or (busy_until and entry.start - busy_until > APART_IF_REPEATED):
+        if not stretches or (busy_until and entry.start - busy_until > NEW_RUN_PAUSE_IF_REPEATED):
             stretches.append((entry.start - busy_until, []))
         stretches[-1][1].append(entry)
         busy_until = max(busy_until, entry.stop if entry.start else 0)
-    runs: list[list[_Entry]] = []
+    runs: list[list[_ParsedAttempt]] = []
     for pause, stretch in stretches:
         passed = (
             {entry.name for entry in runs[-1] if entry.attempt.status == "passed"}
             if runs
             else set()
         )
-        if runs and pause <= ALWAYS_APART and passed.isdisjoint(entry.name for entry in stretch):
+        if runs and pause <= NEW_RUN_PAUSE and passed.isdisjoint(entry.name for entry in stretch):
             runs[-1] += stretch
         else:
             runs.append(stretch)
     return runs
 
 
-def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
+def _entry(result: _Result, path: Path, keep_output: bool) -> _ParsedAttempt:
     if not (result.name or result.full_name):
         raise misshapen(_KIND, "it has no name")
     labels = {str(each.name): str(each.value or "") for each in result.labels or ()}
@@ -225,20 +227,22 @@ def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
         for each in result.parameters or ()
         if not each.excluded
     }
-    places = {
+    settings = {
         name.lower(): parameters.pop(name).strip("'\"")
         for name in list(parameters)
         if name.lower() in ("project", "browser", "browsername", "os")
     }
     runner = labels.get("framework", "").lower() or None
     repeat = parameters.pop("Repetition", "")
-    if "project" in places and runner != "playwright":
-        parameters["project"] = places.pop("project")
-    named = clean_name(places.get("browser") or places.get("browsername") or "") or None
+    if "project" in settings and runner != "playwright":
+        parameters["project"] = settings.pop("project")
+    named = clean_name(settings.get("browser") or settings.get("browsername") or "") or None
     # A browser's version changes with each upgrade, and the project must not.
-    project = clean_name(places.get("project") or "") or (named and BROWSER_VERSION.sub("", named))
+    project = clean_name(settings.get("project") or "") or (
+        named and BROWSER_VERSION.sub("", named)
+    )
     engine = browser_named(named)[1] or browser_in(project)
-    environment = Environment(project, engine, *system_of(places.get("os")))
+    environment = Environment(project, engine, *system_of(settings.get("os")))
 
     file, title = _identity(result, labels)
     # pytest has the parameters in the name already.
@@ -266,7 +270,7 @@ def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
         output=_output(result, path.parent) if failed and keep_output else None,
     )
     history = f"{result.full_name} {result.history_id} {repeat}"
-    return _Entry(
+    return _ParsedAttempt(
         start or 0,
         str(result.uuid or path.name),
         history,
@@ -279,7 +283,7 @@ def _entry(result: _Result, path: Path, keep_output: bool) -> _Entry:
 
 
 def _identity(result: _Result, labels: dict[str, str]) -> tuple[str, str]:
-    """As the same runner's other formats would give it."""
+    """The test's file and title, as the same runner's other formats give them."""
     name, full_name = str(result.name or result.full_name), str(result.full_name or "")
     if labels.get("framework") == "playwright":
         path = [each.strip() for each in labels.get("titlePath", "").split(" > ") if each.strip()]
@@ -289,14 +293,14 @@ def _identity(result: _Result, labels: dict[str, str]) -> tuple[str, str]:
     if mocha := re.fullmatch(r"(?:[^:]+:)?(\S+\.[cm]?[jt]sx?): (.+)", full_name):
         return mocha[1], mocha[2].replace(" > ", TITLE_SEPARATOR)
     if "#" in full_name:
-        home = re.sub(r"^[^:]{2,}:(?!:)(?=.*\.[cm]?[jt]sx?$)", "", full_name.partition("#")[0])
+        test_file = re.sub(r"^[^:]{2,}:(?!:)(?=.*\.[cm]?[jt]sx?$)", "", full_name.partition("#")[0])
         describes = (
             [labels.get(level, "") for level in ("parentSuite", "suite", "subSuite")]
-            if SOURCE_FILE.search(home)
+            if SOURCE_FILE.search(test_file)
             else []
         )
-        return home, TITLE_SEPARATOR.join(
-            [*(each for each in describes if each and each != home), name]
+        return test_file, TITLE_SEPARATOR.join(
+            [*(each for each in describes if each and each != test_file), name]
         )
     return labels.get("testClass") or labels.get("suite") or labels.get("package") or "", name
 
@@ -310,7 +314,7 @@ def _attachments(step: _Step) -> Iterator[Attachment]:
 
 
 def _output(result: _Result, folder: Path) -> str | None:
-    """Adapters attach it, as files beside the result."""
+    """The test's output, which Allure's adapters attach as files beside the result."""
     output = ""
     for each in _attachments(result):
         path = folder / Path(each.path or "").name[:100]

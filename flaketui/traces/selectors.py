@@ -1,4 +1,5 @@
-"""A Playwright selector as a chain of things wanted, matched roughly against a rebuilt page."""
+"""Parses a Playwright selector into a chain of steps, and matches them approximately against a
+rebuilt page."""
 
 import re
 from collections.abc import Iterator
@@ -31,38 +32,38 @@ _INPUT_ROLES = {
 }  # fmt: skip
 
 
-class Wanted(NamedTuple):
+class SelectorStep(NamedTuple):
     kind: Kind
     key: str
     """The role, or the attribute's name."""
     value: str
     exact: bool = False
     narrows: bool = False
-    """It describes the element before it in the chain, not one inside that."""
+    """The step filters the previous step's element, instead of selecting one inside it."""
 
 
-def chain_of(selector: str) -> list[Wanted]:
+def chain_of(selector: str) -> list[SelectorStep]:
     parts = (part.strip().removeprefix(">> ") for part in _PART.findall(selector))
     return [wanted for part in parts for wanted in _parse(part)]
 
 
-def _parse(part: str) -> Iterator[Wanted]:
+def _parse(part: str) -> Iterator[SelectorStep]:
     engine, _, body = part.removeprefix("internal:").partition("=")
     if engine == "role":
         name = re.search(rf"\[name={_VALUE}", body)
-        yield Wanted("role", body.partition("[")[0], *_value(name))
+        yield SelectorStep("role", body.partition("[")[0], *_value(name))
     elif engine in ("label", "text", "has-text"):
         value, exact = _value(re.match(_VALUE, body)) if body[:1] in "\"'/" else (body, False)
-        yield Wanted(
+        yield SelectorStep(
             "label" if engine == "label" else "text", "", value, exact, engine == "has-text"
         )
     elif engine in ("testid", "attr"):
-        yield Wanted(
+        yield SelectorStep(
             "attribute", body[1:].partition("=")[0], *_value(re.search(f"={_VALUE}", body))
         )
     elif engine == "xpath" or part.startswith(("//", "(//")):
         for name, value, text in _XPATH_PIECE.findall(part):
-            yield Wanted("text", "", text) if text else _attribute(name, value)
+            yield SelectorStep("text", "", text) if text else _attribute(name, value)
     elif not part.startswith("internal:") and engine not in ("nth", "visible"):
         yield from _css(part.removeprefix("css="))
 
@@ -75,24 +76,27 @@ def _value(match: re.Match[str] | None) -> tuple[str, bool]:
     return re.sub(r"\\(.)", r"\1", match[1] or match[3] or ""), bool(match[2])
 
 
-def _attribute(name: str, value: str) -> Wanted:
+def _attribute(name: str, value: str) -> SelectorStep:
     return (
-        Wanted("class", "class", value)
+        SelectorStep("class", "class", value)
         if name == "class"
-        else Wanted("attribute", name, value, True)
+        else SelectorStep("attribute", name, value, True)
     )
 
 
-def _css(css: str) -> Iterator[Wanted]:
+def _css(css: str) -> Iterator[SelectorStep]:
     narrows = False
     for name, *values, prefix, word, text, gap in _CSS_PIECE.findall(css):
         if name:
             yield _attribute(name, "".join(values))._replace(narrows=narrows)
         elif word:
-            kinds: dict[str, Wanted] = {"#": _attribute("id", word), ".": _attribute("class", word)}
-            yield kinds.get(prefix, Wanted("tag", "", word.lower()))._replace(narrows=narrows)
+            kinds: dict[str, SelectorStep] = {
+                "#": _attribute("id", word),
+                ".": _attribute("class", word),
+            }
+            yield kinds.get(prefix, SelectorStep("tag", "", word.lower()))._replace(narrows=narrows)
         elif text:
-            yield Wanted("text", "", text, narrows=narrows)
+            yield SelectorStep("text", "", text, narrows=narrows)
         narrows = not gap
 
 
@@ -106,8 +110,8 @@ def is_field(element: Element) -> bool:
     return element.tag in ("input", "select", "textarea") and role_of(element) != "button"
 
 
-class Names:
-    """Accessible names, near enough."""
+class AccessibleNames:
+    """Approximates the accessible names of a page's elements."""
 
     def __init__(self, page: Page) -> None:
         self._by_id = {
@@ -137,7 +141,7 @@ class Names:
         caption = get("value") if element.tag == "input" else element.text
         return name or caption or get("alt") or get("title") or ""
 
-    def matches(self, element: Element, wanted: Wanted) -> bool:
+    def matches(self, element: Element, wanted: SelectorStep) -> bool:
         if wanted.kind == "tag":
             return element.tag == wanted.value
         if wanted.kind == "class":
@@ -160,7 +164,7 @@ class Names:
         return labelled and name != element.attributes.get("placeholder") and _holds(name, wanted)
 
 
-def _holds(text: str, wanted: Wanted) -> bool:
+def _holds(text: str, wanted: SelectorStep) -> bool:
     return (
         text.strip() == wanted.value if wanted.exact else wanted.value.casefold() in text.casefold()
     )

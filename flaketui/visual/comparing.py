@@ -1,4 +1,4 @@
-"""Screenshots against their baseline."""
+"""Compares screenshots with their baseline."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from flaketui.visual.pixels import changed_pixels
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ImageComparer:
     source: str
     at: int
     tolerance: float

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-_PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
+_LOCATIONS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\d+\])?(?:\s+(.*))?")
 
 
@@ -16,8 +16,8 @@ class _Section:
 
 
 class _Rules:
-    """A rule is tried only on paths that have the rarest of its plain parts, since a large
-    repository has thousands of both."""
+    """One section's rules, indexed by the rarest literal part of each pattern. A large repository
+    has thousands of rules and paths, too many to try every pair."""
 
     def __init__(self, lines: list[str]) -> None:
         from codeowners import CodeOwners
@@ -41,7 +41,7 @@ class _Rules:
 
 
 def _plain_parts(rule: str) -> list[str]:
-    """The folders and the name that a path must have, whole, to match."""
+    """The pattern's path components that have no wildcard."""
     pattern = rule.split()[0]
     parts = [] if re.search(r"[\[\\]", pattern) else pattern.split("/")
     return [each for each in parts if each and not re.search(r"[*?]", each)]
@@ -62,7 +62,8 @@ class Owners:
                 if on_gitlab and not rule.startswith("/"):
                     rule = f"**/{rule}"  # GitLab matches docs/a.md at any depth.
                 if line.startswith("!"):
-                    sections[name].exclusions += [f"{rule} @excluded"] * on_gitlab
+                    if on_gitlab:
+                        sections[name].exclusions.append(f"{rule} @excluded")
                 else:
                     sections[name].rules.append(
                         rule if re.search(r"\s\S*@", rule) else f"{rule} {defaults}"
@@ -73,8 +74,8 @@ class Owners:
 
     @classmethod
     def find(cls, root: Path, last_resort: Path, remote_url: str) -> "Owners | None":
-        places = [*(root / name for name in _PLACES), last_resort / "CODEOWNERS"]
-        path = next(filter(Path.is_file, places), None)
+        candidates = [*(root / name for name in _LOCATIONS), last_resort / "CODEOWNERS"]
+        path = next(filter(Path.is_file, candidates), None)
         if path is None:
             return None
         on_gitlab = path.parent.name != ".github" and (
@@ -95,7 +96,7 @@ class Owners:
 
 
 def _is_valid(rule: str) -> bool:
-    """Both services pass over a line that they cannot read."""
+    """Whether the pattern is valid. GitHub and GitLab both ignore a line that is not."""
     from codeowners import CodeOwners
 
     try:

@@ -43,7 +43,7 @@ class Project:
 
     @cached_property
     def default_branch(self) -> str | None:
-        """The one that the remote names, as `git clone` recorded it."""
+        """The remote's default branch, as `git clone` recorded it."""
         return self._repository.default_branch() if self._repository else None
 
     def text_at(self, name: str, time: int) -> str | None:
@@ -74,10 +74,10 @@ class Project:
     def real_sources_of(self, test: Test) -> set[Path]:
         # A Go test is stored under its package, so its file depends on its function.
         function = test.title.partition("/")[0] if test.runner == "go" else None
-        home = test.file, test.path, test.runner, function
-        if home not in self._sources:
-            self._sources[home] = {(self.root / each).resolve() for each in self.sources_of(test)}
-        return self._sources[home]
+        key = test.file, test.path, test.runner, function
+        if key not in self._sources:
+            self._sources[key] = {(self.root / each).resolve() for each in self.sources_of(test)}
+        return self._sources[key]
 
     def move_of(self, patterns: list[str], test: Test | None) -> tuple[str, str] | None:
         """Where a test, or with None its whole file, was and now is, if git shows that it moved.
@@ -117,10 +117,10 @@ class Project:
     def owners_of(self, test: Test) -> tuple[str, ...]:
         if not self._rules:
             return ()
-        home = test.file, test.path
-        if home not in self._owners:
-            self._owners[home] = self._rules.of(self.path_of(test))
-        return self._owners[home]
+        key = test.file, test.path
+        if key not in self._owners:
+            self._owners[key] = self._rules.of(self.path_of(test))
+        return self._owners[key]
 
     def commits_between(self, good: str, bad: str) -> list[Commit]:
         if self._repository and (good, bad) not in self._commits:
@@ -128,7 +128,7 @@ class Project:
         return self._commits.get((good, bad), [])
 
     def _ending_with(self, guess: str) -> str | None:
-        """The one file that shares the longest tail with the guess."""
+        """The file whose path shares the longest suffix with the guess, if there is exactly one."""
         parts = guess.split("/")
         candidates = self._files.get(parts[-1], [])
         for start in range(len(parts)):
@@ -203,7 +203,8 @@ def _files_named_by(test: Test) -> list[str]:
 
 
 def _last_word(test: Test) -> str:
-    """Some runners join titles with a space, and then only this much is sure to be in the file."""
+    """The title's last word. Some runners join titles with a space, so only this much is sure to be
+    in the source file."""
     return name_of(test)[0].rpartition(" ")[2].partition("/")[0]
 
 

@@ -26,16 +26,16 @@ class Decision(NamedTuple):
     duplicate: bool
 
 
-class Plan(NamedTuple):
+class ImportPlan(NamedTuple):
     runs: list[PlannedRun]
     decisions: list[Decision]
 
 
-def decide(reports: Iterable[PendingReport]) -> Plan:
+def decide(reports: Iterable[PendingReport]) -> ImportPlan:
     distinct, duplicates = without_duplicates(reports)
     groups, twins = join_twins(distinct)
     runs = into_runs(groups)
-    homes = {report.identity: run for run in runs for report in run.reports}
+    run_of = {report.identity: run for run in runs for report in run.reports}
     decisions = []
     for run in runs:
         for report in run.reports:
@@ -45,5 +45,5 @@ def decide(reports: Iterable[PendingReport]) -> Plan:
                 reason = reason or run.reasons[report.identity]
                 decisions.append(Decision(report, run, reason, results, nothing_new))
     for report, original, reason in duplicates:
-        decisions.append(Decision(report, homes[original.identity], reason, 0, True))
-    return Plan(runs, decisions)
+        decisions.append(Decision(report, run_of[original.identity], reason, 0, True))
+    return ImportPlan(runs, decisions)

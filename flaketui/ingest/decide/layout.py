@@ -1,4 +1,4 @@
-"""Gives each result of a run its execution, so that none is ever written over another."""
+"""Assigns each result of a run to an execution, so that no result overwrites another."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,11 @@ from flaketui.model import MARKS, WORST_FIRST, Result, outcome_of
 
 
 class Placement(NamedTuple):
-    """Some of a report's results. A rerun's share the copy of the result that they follow."""
+    """The results of a report that go into one execution.
+
+    Results for the same test and setting get different `copy` numbers, except that a rerun shares
+    the number of the result that it retries.
+    """
 
     report: PendingReport
     setting: Setting
@@ -21,7 +25,7 @@ class Placement(NamedTuple):
     """Another result of the run has the name of one of these."""
 
 
-class _Try(NamedTuple):
+class _ResultRef(NamedTuple):
     report: PendingReport
     at: int
     """Its index among the report's results."""
@@ -32,25 +36,31 @@ class _Try(NamedTuple):
 
 
 def lay_out(run: PlannedRun) -> list[Placement]:
-    """Report by report within each setting."""
+    """The run's placements, grouped by setting and then by report."""
     by_setting: dict[Setting, list[PendingReport]] = defaultdict(list)
     for report in run.reports:
         for setting in report.indexes:
             by_setting[setting].append(report)
     return [
-        each for setting, reports in by_setting.items() for each in _place(run, setting, reports)
+        each
+        for setting, reports in by_setting.items()
+        for each in _lay_out_setting(run, setting, reports)
     ]
 
 
-def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> list[Placement]:
+def _lay_out_setting(
+    run: PlannedRun, setting: Setting, reports: list[PendingReport]
+) -> list[Placement]:
     first, *others = (each.test_ids[setting] for each in reports)
     distinct = first.union(*others) if others else first
     if len(distinct) == sum(len(each.indexes[setting]) for each in reports):
         return [Placement(each, setting, 0, each.indexes[setting], False) for each in reports]
 
-    ids = [[each.results[index][0][0] for index in each.indexes[setting]] for each in reports]
+    ids = [
+        [each.results[index].test.test_id for index in each.indexes[setting]] for each in reports
+    ]
     times = Counter(test for each in ids for test in each)
-    chains: dict[str, list[list[_Try]]] = defaultdict(list)
+    chains: dict[str, list[list[_ResultRef]]] = defaultdict(list)
     placed: dict[PendingReport, dict[int, list[int]]] = {
         each: defaultdict(list) for each in reports
     }
@@ -59,7 +69,7 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
             if times[test] == 1:
                 placed[report][0].append(index)
                 continue
-            this = _Try(report, index)
+            this = _ResultRef(report, index)
             earlier = chains[test] if report.identity in run.reruns else ()
             chain = next((each for each in earlier if _continues(run, each[-1], this)), None)
             if chain:
@@ -68,7 +78,7 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
                 chains[test].append([this])
     contested = set()
     for namesakes in chains.values():
-        # The worst goes first, so that the first copy is red whichever job was.
+        # Sort the worst outcome first, so that copy 0 has the failure if any job failed.
         for copy, chain in enumerate(sorted(namesakes, key=_severity)):
             for report, index in chain:
                 placed[report][copy].append(index)
@@ -80,15 +90,16 @@ def _place(run: PlannedRun, setting: Setting, reports: list[PendingReport]) -> l
     ]
 
 
-def _continues(run: PlannedRun, earlier: _Try, later: _Try) -> bool:
+def _continues(run: PlannedRun, earlier: _ResultRef, later: _ResultRef) -> bool:
     if earlier.report not in run.reruns.get(later.report.identity, ()):
         return False
-    # Bazel runs passing tests again too, and one that fails only then has made the build red.
+    # Bazel reruns passing tests too. One that fails only in the rerun fails the build, so it is not
+    # a retry of its earlier pass.
     return earlier.result.outcome == "failed" or (
         is_bazel_retry(earlier.report, later.report) and later.result.outcome != "failed"
     )
 
 
-def _severity(chain: list[_Try]) -> int:
+def _severity(chain: list[_ResultRef]) -> int:
     statuses = (attempt.status for each in chain for attempt in each.result.attempts)
     return WORST_FIRST.index(MARKS[outcome_of(statuses)])

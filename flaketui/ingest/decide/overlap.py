@@ -14,7 +14,7 @@ from flaketui.times import SECOND
 
 RERUN_WORDS = r"re-?run|retry|retries|last[-_]?failed"
 _BAZEL_ATTEMPT = re.compile(r"attempt_(\d+)\.xml")
-# These rerun whole files, serial groups or set-up projects, so passing tests come along.
+# These runners rerun whole files, serial groups or set-up projects, passing tests included.
 _RERUNS_GROUPS = {"playwright", "jest"}
 
 
@@ -35,21 +35,22 @@ def is_job_retry(earlier: PendingReport, later: PendingReport) -> bool:
 
 
 def is_rerun(later: PendingReport, earlier: Collection[PendingReport], of_reruns: bool) -> bool:
-    """Whether it runs just what failed in the earlier ones, as --last-failed does.
+    """Whether `later` runs only what failed in the earlier reports, as --last-failed does.
 
-    `earlier` are the last reports to hold each of its tests, and `of_reruns` says that they were
+    `earlier` are the latest reports to hold each of its tests, and `of_reruns` says that they were
     reruns themselves.
     """
     names = later.by_name.keys()
     failed = set().union(*(each.failed for each in earlier))
     held = set().union(*(each.by_name.keys() & names for each in earlier))
-    come_along = len(names) - len(failed)
-    # A job with just the same tests may be another system's, so it has to say that it is a rerun.
+    passing_tests = len(names) - len(failed)
+    # A report with exactly the same tests may be a job on another system, so it counts as a rerun
+    # only if its file name says so.
     smaller = len(names) < sum(len(each.by_name) for each in earlier)
     named_so = re.search(RERUN_WORDS, later.record.source, re.IGNORECASE)
     return (
         failed <= names == held
-        and come_along <= (len(failed) if later.results[0].test.runner in _RERUNS_GROUPS else 0)
+        and passing_tests <= (len(failed) if later.results[0].test.runner in _RERUNS_GROUPS else 0)
         and bool(smaller or named_so or of_reruns)
         and all(
             each.failed
@@ -74,7 +75,9 @@ def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool
     if len(jobs) == 2 and all(job and not job.startswith(HOST_JOB) for job in jobs):
         return "they come from different jobs"
     shared = one.tests_shared_with(other)
-    if are_different_suites(one.tests, other.tests, shared) and not stands_in(one, other):
+    if are_different_suites(one.tests, other.tests, shared) and not failed_to_load_other(
+        one, other
+    ):
         return "each has tests that the other lacks"
     if same_code and _concurrent(one, other):
         return "they ran at the same time"
@@ -83,8 +86,9 @@ def why_different_jobs(one: PendingReport, other: PendingReport, same_code: bool
     return None
 
 
-def stands_in(one: PendingReport, other: PendingReport) -> bool:
-    """One could not load what the other ran, so they are one suite though they share no test."""
+def failed_to_load_other(one: PendingReport, other: PendingReport) -> bool:
+    """Whether one report failed to load the tests that the other ran. They are then one suite,
+    although they share no test."""
     return any(
         stopped.unloaded
         and not stopped.unloaded.isdisjoint(ran.packages)
@@ -99,7 +103,7 @@ def are_different_suites(tests: int, others: int, shared: int) -> bool:
 
 
 def _concurrent(one: PendingReport, other: PendingReport) -> bool:
-    """Started apart, and were running at the same time."""
+    """Whether they started at different times and their running times overlap."""
     mine, theirs = one.record, other.record
     shared = min(mine.ends, theirs.ends) - max(mine.begins, theirs.begins)
     return one.dated and other.dated and mine.begins != theirs.begins and shared > SECOND

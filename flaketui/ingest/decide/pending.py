@@ -1,11 +1,11 @@
-"""A report that is waiting for its run."""
+"""A parsed report that has not been assigned to a run yet."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from flaketui.identity.stand_ins import names_of_unloaded, packages_of
@@ -16,7 +16,7 @@ Setting = tuple[Environment, int]
 ResultName = tuple[Setting, str]
 
 
-class Location(NamedTuple):
+class StoredKeys(NamedTuple):
     """Where the database has a report."""
 
     key: int
@@ -26,14 +26,15 @@ class Location(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class PendingReport:
     name: str
-    """As the user knows it."""
+    """The name shown in messages."""
     record: ReportRecord
     results: list[Result]
     claims: RunMetadata
-    """The metadata that makes it another run than an identical report with other metadata."""
+    """The metadata that identifies its run. Identical reports with conflicting claims are different
+    runs, not duplicates."""
     in_order: bool = False
-    """A result's index is its position."""
-    stored: Location | None = None
+    """The results are listed in the order in which they ran."""
+    stored: StoredKeys | None = None
     changed: bool = False
     """It differs from what is stored."""
     identity: object = field(default_factory=object)
@@ -55,13 +56,15 @@ class PendingReport:
         return record.begins, -len(self.results), record.content_hash, repr(record.metadata)
 
     def updated(self, record: ReportRecord, results: list[Result] | None = None) -> Self:
-        """`results` must carry their own slots, as those of `slotted` do."""
+        """A copy with this record and these results, which must have their own slots, as those of
+        `slotted` do."""
         if results is None or results == self.slotted:
             return self if record == self.record else replace(self, record=record, changed=True)
         return replace(self, record=record, results=results, in_order=False, changed=True)
 
     @cached_property
     def slotted(self) -> list[Result]:
+        """The results, each with its position in its slot if the report's order is known."""
         if not self.in_order:
             return self.results
         return [
@@ -74,10 +77,11 @@ class PendingReport:
         """Where each setting's results are in the list."""
         found: dict[Setting, list[int]] = defaultdict(list)
         applied = cache(self.metadata.applied_to)
-        repeats = any(map(itemgetter(5), self.results))
+        repeats = any(map(attrgetter("repeat"), self.results))
         start = 0
         # Comparing a pair for each result would take twice as long, and few reports repeat.
-        for _, stretch in groupby(self.results, itemgetter(1, 5) if repeats else itemgetter(1)):
+        key = attrgetter("environment", "repeat") if repeats else attrgetter("environment")
+        for _, stretch in groupby(self.results, key):
             first, end = self.results[start], start + len(list(stretch))
             found[applied(first.environment), first.repeat] += range(start, end)
             start = end
@@ -85,7 +89,7 @@ class PendingReport:
 
     @cached_property
     def test_ids(self) -> dict[Setting, set[str]]:
-        ids = [result[0][0] for result in self.results]
+        ids = [result.test.test_id for result in self.results]
         return {
             setting: set(ids if len(indexes) == len(ids) else map(ids.__getitem__, indexes))
             for setting, indexes in self.indexes.items()
@@ -105,7 +109,7 @@ class PendingReport:
     def by_name(self) -> dict[ResultName, Result]:
         results = self.results
         return {
-            (setting, results[index][0][0]): results[index]
+            (setting, results[index].test.test_id): results[index]
             for setting, indexes in self.indexes.items()
             for index in indexes
         }
@@ -116,7 +120,7 @@ class PendingReport:
 
     @cached_property
     def unloaded(self) -> set[str]:
-        """What may have failed to load, if that stopped the runner before any test passed."""
+        """The files and modules that may have failed to load, if no test in the report passed."""
         if any(result.outcome in ("passed", "flaky") for result in self.results):
             return set()
         return {name for each in self.failed for name in names_of_unloaded(self.by_name[each].test)}

@@ -1,7 +1,7 @@
-"""Shares a large import between two processes.
+"""Splits a large import between two processes.
 
-Importers may run at once and in any order, so each half is an ordinary import, and nothing but
-its tally has to come back.
+Importers may run concurrently and in any order, so each half is an ordinary import, and only its
+summary has to come back.
 """
 
 import os
@@ -10,17 +10,17 @@ from contextlib import contextmanager
 from itertools import accumulate
 from typing import TypeVar
 
-from flaketui.ingest.sources import Source
+from flaketui.ingest.discover import ReportFile
 
 LEAST_BYTES = 48 * 2**20
 """Below this, starting a second Python costs more than it saves."""
 LARGEST_FILE = 100 * 2**20
 """Two larger files at once would double the memory that an import needs."""
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 
-def split(sources: list[Source]) -> tuple[list[Source], list[Source]]:
-    """The earlier and the later half by size. The later is empty where sharing would not pay."""
+def split_in_half(sources: list[ReportFile]) -> tuple[list[ReportFile], list[ReportFile]]:
+    """The earlier and the later half by size. The later is empty if splitting would not help."""
     sizes = [each.size for each in sources]
     if (os.cpu_count() or 1) < 2 or sum(sizes) < LEAST_BYTES or max(sizes) > LARGEST_FILE:
         return sources, []
@@ -30,9 +30,9 @@ def split(sources: list[Source]) -> tuple[list[Source], list[Source]]:
 
 
 @contextmanager
-def elsewhere(work: Callable[[], Answer]) -> Iterator[Callable[[], Answer]]:
-    """Gives what waits for the answer. It is a new Python, since SQLite forbids carrying an open
-    database across a fork."""
+def run_in_subprocess(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Starts `work` in another process, and yields a function that blocks until its result is
+    ready. The process is spawned, since SQLite forbids carrying an open database across a fork."""
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 

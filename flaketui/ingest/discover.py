@@ -1,4 +1,4 @@
-"""Finds the reports, zips and databases among the paths given, and puts reports in time order."""
+"""Finds the reports, zips and databases among the given paths, and sorts the reports by time."""
 
 import errno
 import hashlib
@@ -11,20 +11,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import lru_cache
+from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple
 
 from flaketui.archives import ZIP_MAGIC
 from flaketui.errors import NativeReportError, NotAReportError, ReportError
-from flaketui.ingest.places import origin_in, place_of
-from flaketui.readers import HEAD_BYTES, Glance, glance
+from flaketui.ingest.decide.overlap import RERUN_WORDS
+from flaketui.readers import HEAD_BYTES, DetectedFormat, detect_format
 from flaketui.store.database import SQLITE_MAGIC
 from flaketui.text import one_line
 from flaketui.workspace.git import root_of
 
 NOT_SEARCHED = {".git", ".hg", "node_modules", ".venv", "venv", "__pycache__", ".tox"}
-# A report's attachments are the test's output, whatever they look like. They are told by the
-# exact names and folders that Allure and Playwright give them.
+# Attachments are test output, and are never imported even if they look like reports. These are the
+# names and folders that Allure and Playwright give them.
 _ATTACHED = re.compile(
     r"(?:^|/)(?:[\da-f-]{32,36}-(?:attachment(?:\.\w+)?|container\.json)"
     r"|(?:data|resources)/[\da-f]{40}(?:\.\w+)?|trace(?:-\d+)?\.zip)$"
@@ -35,28 +36,41 @@ _NO_REPORT = (
     "Playwright's json reporter with an outputFile"
 )
 
+# Matches only what is clearly a run number. py311 and node18 name jobs, and so may results-2.
+_RUN_NUMBER = re.compile(
+    rf"(?<![a-z])(?:(?:{RERUN_WORDS})(?:[-_ ]?\d+)?"
+    r"|(?:run|r|attempt|try|build|night|pipeline)[-_ ]?\d+)(?![a-z])"
+    r"|^test_attempts$|^\d+$|\d{4}-?\d\d-?\d\d[t\d_:.-]*z?|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{7,}(?![a-z\d])"
+)
+
 
 class Refusal(NamedTuple):
+    """A file that could not be imported, and why."""
+
     path: str
     reason: str
 
 
 @dataclass(slots=True)
-class Source:
+class ReportFile:
+    """A report that has been found but not yet parsed. For Allure it is a folder's files."""
+
     name: str
     files: list[Path]
     size: int
     written_at: int
-    glance: Glance
+    detected: DetectedFormat
     root: Path | None
     """The folder being imported. The report may name files in it, and no others."""
     temporary: bool
     place: str = ""
+    """A hash of the folder that holds its run. See `ReportFinder._sort_and_locate`."""
     repeated: bool = False
     """Another file of this import starts with the same test, so they are several runs."""
     named: bool = True
     """The user named this very file, and not a folder that holds it."""
     origin: str = ""
+    """A hash of its folder without run numbers, so that one job has one origin in every run."""
     content_hash: str = ""
     listings: dict[str, set[str]] | None = None
     """The names in each folder that may hold its attachments, once they have been looked for."""
@@ -67,11 +81,11 @@ class Source:
 
     @property
     def path(self) -> Path | None:
-        """Where the user keeps it."""
+        """The file's path, or None for a temporary copy, such as one unpacked from a zip."""
         return None if self.temporary else self.file
 
 
-class Container(NamedTuple):
+class ContainerFile(NamedTuple):
     """A zip or a database, to be opened in its turn."""
 
     name: str
@@ -82,67 +96,70 @@ class Container(NamedTuple):
 
 
 @dataclass
-class Finder:
+class ReportFinder:
+    """Collects the reports and containers under some paths, and the files that it refused."""
+
     cleanup: ExitStack
-    sources: list[Source] = field(default_factory=list)
-    containers: list[Container] = field(default_factory=list)
+    sources: list[ReportFile] = field(default_factory=list)
+    containers: list[ContainerFile] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
     passed_over: int = 0
     notes: list[str] = field(default_factory=list)
     place: str = ""
-    """Of the import as a whole."""
-    _gathering: dict[Path, Source] = field(default_factory=dict)
+    """A hash of the folder that holds everything in this import."""
+    _multi_file_reports: dict[Path, ReportFile] = field(default_factory=dict)
 
     def find(self, paths: Sequence[str]) -> None:
         for given in dict.fromkeys(paths):
             path = Path(given)
             if given == "-":
-                self._spool("stdin", sys.stdin.buffer)
+                self._add_stream("stdin", sys.stdin.buffer)
             elif path.is_dir():
                 if not self._search(path, given, temporary=False):
                     self.refuse(given, _NO_REPORT)
             elif path.is_fifo() or path.is_char_device():
                 with path.open("rb") as stream:
-                    self._spool(given, stream)
+                    self._add_stream(given, stream)
             else:
-                self._consider(given, path, path.parent, named=True, temporary=False)
-        self._arrange()
+                self._add_file(given, path, path.parent, named=True, temporary=False)
+        self._sort_and_locate()
 
-    def consider_each(self, files: Iterable[Path]) -> None:
-        """Like the files of a folder, they need not be reports."""
+    def find_among(self, files: Iterable[Path]) -> None:
+        """Adds the files that are reports, and ignores the others."""
         for path in files:
             if not _ATTACHED.search(path.as_posix()):
-                self._consider(str(path), path, path.parent, named=False, temporary=False)
-        self._arrange()
+                self._add_file(str(path), path, path.parent, named=False, temporary=False)
+        self._sort_and_locate()
 
-    def find_unpacked(self, folder: Path, archive: Container, place: str) -> None:
+    def find_unpacked(self, folder: Path, archive: ContainerFile, place: str) -> None:
         if not self._search(folder, archive.name, temporary=True) and archive.named:
             self.refuse(archive.name, _NO_REPORT)
-        self._arrange(place)
+        self._sort_and_locate(place)
 
     def refuse(self, name: str, reason: str) -> None:
         self.refused.append(Refusal(one_line(name), one_line(reason)))
 
     def _search(self, folder: Path, name: str, temporary: bool) -> bool:
-        """Whether it held anything."""
-        others = self.passed_over
+        """Searches a folder. Returns whether it held any file that was not passed over."""
+        passed_over_before = self.passed_over
         files = 0
-        for files, path in enumerate(self._files_in(folder), 1):  # noqa: B007
+        for path in self._files_in(folder):
+            files += 1
             shown = str(Path(name, path.relative_to(folder)))
             if _ATTACHED.search(path.as_posix()):
                 self._pass_over_attachment(shown, path)
             else:
-                self._consider(shown, path, folder, named=False, temporary=temporary)
-        return files > self.passed_over - others
+                self._add_file(shown, path, folder, named=False, temporary=temporary)
+        return files > self.passed_over - passed_over_before
 
     def _pass_over_attachment(self, name: str, path: Path) -> None:
         self.passed_over += 1
         with suppress(OSError, ReportError), path.open("rb") as file:
-            if not glance(name, file.read(HEAD_BYTES)).format.gathers:
+            if not detect_format(name, file.read(HEAD_BYTES)).format.multi_file:
                 self._note(name, "it reads as a report, but is named like an attachment of one")
 
     def _files_in(self, folder: Path) -> Iterator[Path]:
-        """Links are followed, since Bazel's testlogs and many a `latest` are links."""
+        """Follows symbolic links, since Bazel's testlogs and most `latest` folders are links."""
 
         def unreadable(error: OSError) -> None:
             self.refuse(error.filename, unreadable_reason(error))
@@ -165,13 +182,13 @@ class Finder:
     def _note(self, name: str, reason: str) -> None:
         self.notes.append(one_line(f"{name} was passed over: {reason}. Name it to import it."))
 
-    def _spool(self, name: str, stream: BinaryIO) -> None:
+    def _add_stream(self, name: str, stream: BinaryIO) -> None:
         path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), "piped")
         with path.open("wb") as file:
             shutil.copyfileobj(stream, file)
-        self._consider(name, path, None, named=True, temporary=True)
+        self._add_file(name, path, None, named=True, temporary=True)
 
-    def _consider(
+    def _add_file(
         self, name: str, path: Path, root: Path | None, named: bool, temporary: bool
     ) -> None:
         try:
@@ -183,10 +200,10 @@ class Finder:
                 return
             if is_zip or head.startswith(SQLITE_MAGIC):
                 self.containers.append(
-                    Container(one_line(name), path, status.st_size, is_zip, named)
+                    ContainerFile(one_line(name), path, status.st_size, is_zip, named)
                 )
                 return
-            seen = glance(name, head)
+            detected = detect_format(name, head)
         except OSError as error:
             self.refuse(name, unreadable_reason(error))
             return
@@ -198,19 +215,19 @@ class Finder:
             else:
                 self.refuse(name, str(error))
             return
-        source = Source(
+        source = ReportFile(
             one_line(name),
             [path],
             status.st_size,
             status.st_mtime_ns // 10**6,
-            seen,
+            detected,
             root,
             temporary,
             named=named,
         )
-        if seen.format.gathers:
+        if detected.format.multi_file:
             source.name = one_line(str(Path(name).parent))
-            if (first := self._gathering.setdefault(path.parent, source)) is not source:
+            if (first := self._multi_file_reports.setdefault(path.parent, source)) is not source:
                 first.files.append(path)
                 first.size += source.size
                 first.written_at = max(first.written_at, source.written_at)
@@ -225,43 +242,49 @@ class Finder:
                 self.refuse(source.name, unreadable_reason(error))
         self.sources = [each for each in self.sources if each.content_hash]
 
-    def _arrange(self, outer_place: str = "") -> None:
-        """Undated files sit together in the widest imported folder that repeats no test.
+    def _sort_and_locate(self, outer_place: str = "") -> None:
+        """Sorts the reports by time, and sets each one's `place` and `origin`.
 
-        So the modules of a Maven build are one place, and a folder a night is a place a night.
+        Undated reports can be one run only if they have the same place: the outermost imported
+        folder in which no two files start with the same test. So the modules of a Maven build share
+        a place, while one folder for each night gives each night its own.
         """
         self._hash_sources()
-        self.sources.sort(key=lambda source: (source.glance.time or source.written_at, source.name))
+        self.sources.sort(
+            key=lambda source: (source.detected.time or source.written_at, source.name)
+        )
         folders = [source.file.absolute().parent for source in self.sources]
         everything = [*folders, *(each.file.absolute().parent for each in self.containers)]
         top = Path(os.path.commonpath(everything)) if everything else Path()
-        self.place = outer_place or place_of(top)
+        self.place = outer_place or folder_hash(top)
         chains = {
             folder: [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
             for folder in set(folders)
         }
-        openings = Counter(
-            (above, source.glance.opening)
+        first_tests = Counter(
+            (above, source.detected.first_test)
             for source, folder in zip(self.sources, folders, strict=True)
             for above in chains[folder]
-            if source.glance.opening
+            if source.detected.first_test
         )
         root = root_of(Path.cwd()) or Path.cwd()
-        repeating = {above for (above, _), files in openings.items() if files > 1}
+        repeating = {above for (above, _), files in first_tests.items() if files > 1}
         for source, folder in zip(self.sources, folders, strict=True):
             widest = [folder, *(each for each in chains[folder] if each not in repeating)][-1]
-            # A time says by itself which night a report belongs to.
+            # A dated report is assigned to a run by its time, so its folder does not matter.
             source.place = (
-                self.place if source.glance.time or source.glance.format.dated else place_of(widest)
+                self.place
+                if source.detected.time or source.detected.format.dated
+                else folder_hash(widest)
             )
             source.origin = _origin(source, root)
-            source.repeated = openings[top, source.glance.opening or ""] > 1
+            source.repeated = first_tests[top, source.detected.first_test or ""] > 1
 
 
-def _origin(source: Source, root: Path) -> str:
-    # A gathered source is named after its folder, and an unpacked one after its zip.
+def _origin(source: ReportFile, root: Path) -> str:
+    # A multi-file report is named after its folder, and an unpacked one after its zip.
     path = Path(os.path.normpath(Path.cwd() / source.name))
-    return origin_in(root, path if source.glance.format.gathers else path.parent)
+    return origin_hash(root, path if source.detected.format.multi_file else path.parent)
 
 
 def _content_hash(files: list[Path]) -> str:
@@ -281,3 +304,21 @@ def unreadable_reason(error: ReportError | OSError) -> str:
         else "check the path and its permissions"
     )
     return f"{(error.strerror or str(error)).lower()}: {step}"
+
+
+def folder_hash(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
+
+
+def origin_hash(root: Path, folder: Path) -> str:
+    """Hashes the folder's path from the repository's root, which is the same on every machine."""
+    return _hash_without_run_numbers(
+        folder.relative_to(root) if folder.is_relative_to(root) else folder
+    )
+
+
+@lru_cache(maxsize=1024)
+def _hash_without_run_numbers(folder: PurePath) -> str:
+    """Equal for `api/run-1` and `api/run-2`, and not for `api` and `web`."""
+    parts = (_RUN_NUMBER.sub("", part.lower()).replace(".zip", "") for part in folder.parts)
+    return folder_hash(Path(*(word for part in parts for word in re.findall(r"[^\W_]+", part))))

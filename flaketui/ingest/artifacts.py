@@ -8,10 +8,10 @@ from pathlib import Path
 from flaketui.analysis.builds import build_of, turn_of
 from flaketui.analysis.grid import positions
 from flaketui.errors import ServiceError
+from flaketui.ingest.discover import ReportFile
 from flaketui.ingest.importer import Importer
-from flaketui.ingest.merging import Excerpt
-from flaketui.ingest.sources import Source
-from flaketui.ingest.surroundings import Surroundings
+from flaketui.ingest.merging import BuildFilter
+from flaketui.ingest.metadata import ImportContext, MetadataResolver
 from flaketui.model import FAILED, FLAKY, PASSED, SKIPPED, Report, RunMetadata
 from flaketui.platforms import system_in
 from flaketui.remotes.builds import Artifact, Build, Service
@@ -24,17 +24,19 @@ _LOSSES_SHOWN = 10
 
 
 @dataclass
-class _FromService(Surroundings):
-    """What the service says of the build stands where CI's variables would."""
+class _ArtifactContext(ImportContext):
+    """Takes the build's metadata from the CI service's API instead of from variables and git."""
 
     metadata: RunMetadata = field(default_factory=RunMetadata)
 
-    def metadata_for(self, source: Source, report: Report) -> RunMetadata:
+    def metadata_for(self, source: ReportFile, report: Report) -> RunMetadata:
         return self.metadata
 
 
 @dataclass
-class Pull:
+class ArtifactPull:
+    """Downloads and imports the artifacts that the database has not seen."""
+
     service: Service
     importer: Importer
     patterns: tuple[str, ...]
@@ -71,7 +73,7 @@ class Pull:
                 self._run_again[str(build.id)] = {e.attempt for e in artifacts if not e.expired}
             if build.completed:
                 transfers.record_pulled(store, {self._visit_of(build): None})
-        self.importer.tally.note(*service.notes)
+        self.importer.summary.note(*service.notes)
 
     def losses(self) -> list[str]:
         """A line for each attempt whose results are neither in an artifact nor in the database."""
@@ -82,9 +84,13 @@ class Pull:
         tests: dict[str, dict[int, set[int]]] = {}
         for execution in queries.stored_executions(store, runs):
             label = execution.run.label
-            held = tests.setdefault(build_of(label), {}).setdefault(turn_of(label)[-1], set())
-            # A test that only fails may be a hook, which a report lists only then.
-            marks = (PASSED, FLAKY, SKIPPED) + (FAILED,) * (turn_of(label)[-1] == 1)
+            attempt = turn_of(label)[-1]
+            held = tests.setdefault(build_of(label), {}).setdefault(attempt, set())
+            # A failing entry may be a hook, which reports list only when it fails. So one that
+            # appears in a later attempt does not show that the first attempt lost results.
+            marks = [PASSED, FLAKY, SKIPPED]
+            if attempt == 1:
+                marks.append(FAILED)
             held.update(test for mark in marks for test in positions(execution.marks, mark))
         lines = [
             f"Run {build}: {loss}, or were never uploaded."
@@ -107,9 +113,10 @@ class Pull:
                 self.expired += 1
                 return
             self.downloaded += 1
-            metadata, importer = artifact.metadata, self.importer
-            # The report may know the commit better: for a pull request, the merge that was tested.
-            importer.flags = RunMetadata(
+            metadata = artifact.metadata
+            # The commit is not a flag, since the report may know it better: for a pull request,
+            # the report names the merge commit that was tested.
+            flags = RunMetadata(
                 metadata.run_id,
                 metadata.build,
                 branch=metadata.branch,
@@ -117,20 +124,21 @@ class Pull:
                 os=system_in(artifact.name),
                 kind="ci",
             )
-            importer.surroundings = _FromService(
-                importer.surroundings.now, Path(folder), {}, replace(metadata, job=artifact.name)
+            context = _ArtifactContext(
+                self.importer.options.now, Path(folder), {}, replace(metadata, job=artifact.name)
             )
-            importer.surroundings.doubtful_commit = build.doubtful_commit
-            importer.excerpt = (
-                Excerpt(str(build.id), metadata.branch) if artifact.from_fork else None
+            context.doubtful_commit = build.doubtful_commit
+            only = BuildFilter(str(build.id), metadata.branch) if artifact.from_fork else None
+            self.importer.import_download(
+                Path(folder), f"run {metadata.run_id}", MetadataResolver(flags, context), only
             )
-            importer.take_download(Path(folder), f"run {metadata.run_id}")
 
 
 def _losses(tests: dict[int, set[int]], first_kept: int) -> Iterator[str]:
-    """`tests` are those that the database has of each attempt."""
+    """Describes the missing results. `tests` has the stored test keys for each attempt."""
     for attempt in range(1, max(tests)):
-        # An attempt after one that is kept was not deleted. It ran other jobs than the tests.
+        # If an earlier attempt's artifact still exists, this one's was not deleted: the attempt
+        # only ran jobs that have no tests.
         if attempt not in tests and (attempt < first_kept or not any(n < attempt for n in tests)):
             yield f"the results of attempt {attempt} are gone"
     # A re-run repeats jobs, so it has no test that the first attempt lacked.
