@@ -76,7 +76,7 @@ def answers_before(
         return Grid([run for run in runs if run.ordered_at >= start], executions, whole.grid.trunk)
 
     known = since(0)
-    return assess(since(horizon), known, weigh(known, {}, tests), tests, horizon), {}
+    return assess(since(horizon), known, weigh(known, {}, {}, tests), tests, horizon), {}
 
 
 def main() -> None:

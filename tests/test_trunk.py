@@ -130,16 +130,13 @@ def test_fewer_namesakes_passing_clear_nothing(cli):
 
 
 @pytest.mark.parametrize(
-    ("message", "statuses"),
-    [("TypeError: x is undefined", {"new"}), ("connect ECONNREFUSED 10.0.0.1:80", {"outage"})],
+    "message", ["TypeError: x is undefined", "connect ECONNREFUSED 10.0.0.1:80"]
 )
-def test_a_pull_request_that_breaks_many_tests_is_no_outage_without_evidence(
-    cli, message, statuses
-):
+def test_a_pull_request_that_breaks_many_tests_is_no_outage_without_evidence(cli, message):
     suite = {f"t{test}": "....." + ".x"[test < 20] for test in range(100)}
     history(suite, branches="mmmmma", messages=lambda *_: message)
     rows = cli.json("triage", "--format", "json")["rows"]
-    assert (len(rows), {row["status"] for row in rows}) == (20, statuses)
+    assert (len(rows), {row["status"] for row in rows}) == (20, {"new"})
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def _environments(
                 results=results,
                 failures=failed,
                 flakes=flakes,
-                red_flakes=len(flakes) - flaky,
+                red_flakes=sum(flake.kind != "retry" for flake in flakes),
                 breakage=each.breakages[-1] if each.breakages and each.trunk_fit else None,
                 recovery=recovery,
                 evidence=each,
@@ -158,7 +158,7 @@ def _combine(
         failures += each.failures
         flakes += each.flakes
         if each.failures or each.flakes:
-            last = evidence.history.runs[len(evidence.row.rstrip(b". -")) - 1]
+            last = evidence.history.runs[len(evidence.history.row(key).rstrip(b". -")) - 1]
             last_trouble = max(last_trouble, last.ordered_at)
         if each.verdict == "flaky":
             flaky.append(each)

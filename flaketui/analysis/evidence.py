@@ -25,7 +25,7 @@ from flaketui.analysis.rates import (
     fit_all,
 )
 from flaketui.arrays import np
-from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Run
+from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SKIPPED, Run
 from flaketui.times import DAY, HOUR
 
 FlakeKind = Literal["retry", "same-commit", "pattern"]
@@ -43,9 +43,22 @@ FLAKY_OVERALL = 0.9
 
 _RED = re.compile(rb"[xX](?: *[xX])*")
 _BROKEN = re.compile(rb"k(?: *k)+")
+_LASTING = re.compile(rb"x(?:[ -]*x){%d,}" % (LASTING_RUNS - 1))
 _TWICE_BROKEN = b"kk"
 _SPELL = re.compile(rb"[xbB](?: *[xbB?])*")
 _EPISODE = re.compile(rb"[xbB]+")
+
+
+class Struck(NamedTuple):
+    """The executions, by key, in which a test failed as part of an incident."""
+
+    broken: frozenset[int]
+    """It broke the test, which may be shown as a breakage but is no flake."""
+    passing: frozenset[int]
+    """It was over at once or moved on to other tests, and so says nothing about this one."""
+
+
+_NOT_STRUCK = Struck(frozenset(), frozenset())
 
 
 class Breakage(NamedTuple):
@@ -63,7 +76,7 @@ class Evidence:
 
     history: EnvironmentHistory
     row: bytes
-    """The test's marks."""
+    """The test's marks, with a skip for each passing failure of an incident."""
     failed: Sequence[int]
     """The columns in which it ended failed."""
     trunk: bytes
@@ -71,6 +84,8 @@ class Evidence:
     unexplained: bytes
     """The results that no breakage explains, on any branch, as symbols of the model."""
     breakages: Sequence[Breakage]
+    in_incident: Collection[int]
+    """The other columns in which an incident struck it."""
     flakes: Mapping[int, FlakeKind]
     """By column, oldest first."""
     trunk_fit: Fit | None
@@ -104,6 +119,7 @@ class _Observed(NamedTuple):
     """For each failure whose code also passed, the column of the last such pass."""
     failed_again: Collection[int]
     """The failures whose code failed more than once and never passed."""
+    in_incident: Collection[int]
     trunk: bytes
 
 
@@ -117,7 +133,10 @@ class _Explained(NamedTuple):
 
 
 def weigh(
-    grid: Grid, retried: Mapping[int, Collection[int]], tests: Iterable[int]
+    grid: Grid,
+    retried: Mapping[int, Collection[int]],
+    in_incidents: Mapping[int, Struck],
+    tests: Iterable[int],
 ) -> dict[int, tuple[Evidence, ...]]:
     """By test, its evidence in each environment that lists it.
 
@@ -128,9 +147,10 @@ def weigh(
     observed = []
     for key in tests:
         rows, own_retried = tuple(grid.rows(key)), frozenset(retried.get(key, ()))
-        keys = same_results.setdefault((rows, own_retried), [])
+        struck = in_incidents.get(key, _NOT_STRUCK)
+        keys = same_results.setdefault((rows, own_retried, struck), [])
         if not keys:
-            observed.append([_observe(history, row, own_retried) for history, row in rows])
+            observed.append([_observe(history, row, own_retried, struck) for history, row in rows])
         keys.append(key)
     fits = fit_all(results_of(each.trunk) for test in observed for each in test)
     explained = [_explain(test, fits) for test in observed]
@@ -149,7 +169,12 @@ def results_of(symbols: bytes) -> bytes:
     return symbols.translate(None, b" ") if ABSENT in symbols else symbols
 
 
-def _observe(history: EnvironmentHistory, row: bytes, retried: Collection[int]) -> _Observed:
+def _observe(
+    history: EnvironmentHistory, row: bytes, retried: Collection[int], struck: Struck
+) -> _Observed:
+    in_incident: Collection[int] = ()
+    if struck is not _NOT_STRUCK:
+        row, in_incident = _without_incidents(history, row, struck)
     failed = positions(row, FAILED)
     if retried:
         retried = {column for column in failed if history.executions[column].key in retried}
@@ -163,7 +188,24 @@ def _observe(history: EnvironmentHistory, row: bytes, retried: Collection[int]) 
         if marks[column] == FAILED and history.order[passed] == history.order[column]:
             symbols[column] = FLAKY
     trunk = marks if symbols == marks else bytes(symbols)
-    return _Observed(history, row, failed, retried, passed_too, failed_again, trunk)
+    return _Observed(history, row, failed, retried, passed_too, failed_again, in_incident, trunk)
+
+
+def _without_incidents(
+    history: EnvironmentHistory, row: bytes, struck: Struck
+) -> tuple[bytes, set[int]]:
+    """The row, and the columns in which an incident's failure stays in it."""
+    marks, kept = bytearray(row), set()
+    # A test that fails run after run is broken, even if its error strikes others at random.
+    lasting = {column for match in _LASTING.finditer(row) for column in range(*match.span())}
+    for column in (*positions(row, FAILED), *positions(row, FLAKY)):
+        key = history.executions[column].key
+        if key in struck.broken or key in struck.passing:
+            if row[column] == FAILED and (key in struck.broken or column in lasting):
+                kept.add(column)
+            else:
+                marks[column] = SKIPPED
+    return bytes(marks), kept
 
 
 def _reruns(
@@ -275,10 +317,10 @@ def _unexplained(observed: _Observed, breakages: list[Breakage], steady: list[_O
 
     `steady` are the environments in which the test usually passes.
     """
-    history, row, failed, retried, passed_too, failed_again, trunk = observed
+    history, row, failed, retried, passed_too, failed_again, in_incident, trunk = observed
     others = [each for each in steady if each is not observed]
     trunk_only = history.all_on_trunk and not history.trunk.uses_all_branches
-    if trunk_only and not (others or breakages or retried or passed_too or failed_again):
+    if trunk_only and not any((others, breakages, retried, passed_too, failed_again, in_incident)):
         return trunk
     symbols = bytearray(trunk)
     if not history.all_on_trunk:
@@ -292,6 +334,8 @@ def _unexplained(observed: _Observed, breakages: list[Breakage], steady: list[_O
         run = history.runs[column]
         if column in broken:
             symbols[column], inherited_until = ABSENT, run.ordered_at + INHERITED_FOR
+        elif column in in_incident:
+            symbols[column] = ABSENT
         elif _is_proven_flake(observed, column):
             symbols[column] = FLAKY
         elif symbols[column] != ABSENT:
@@ -354,12 +398,15 @@ def _recurs(test: Iterable[_Explained]) -> bool:
 
 
 def _fails_only_on_branches(explained: _Explained) -> bool:
-    """It has failed on so many branches that a flake would have hit the trunk too."""
+    """It is doing its job: a flake would have hit the trunk too, or passed when run again."""
     observed, unexplained = explained.observed, explained.unexplained
     on_branches = unexplained.count(ON_BRANCH)
     if not on_branches or observed.history.trunk.uses_all_branches or observed.trunk.strip(b". "):
         return False
-    return bool((1 - ran(observed.trunk) / ran(unexplained)) ** on_branches < UNLIKELY)
+    spared = (1 - ran(observed.trunk) / ran(unexplained)) ** on_branches
+    group_of = observed.history.group_of
+    again = len(observed.failed_again) - len({group_of[each] for each in observed.failed_again})
+    return bool(spared * (on_branches / ran(unexplained)) ** again < UNLIKELY)
 
 
 def _evidence(
@@ -396,6 +443,7 @@ def _evidence(
         observed.trunk,
         unexplained,
         breakages,
+        observed.in_incident,
         dict(sorted(flakes.items())),
         trunk_fit,
         flake_fit,
@@ -435,7 +483,8 @@ def _may_be_a_flake(explained: _Explained, flakes: Collection[int], breakage: Br
 
 def _is_run_of_flakes(observed: _Observed, breakage: Breakage, flake_rate: float) -> bool:
     """The flake rate over all branches may explain a short breakage that the trunk's cannot."""
-    if len(breakage.runs) >= LASTING_RUNS:
+    in_incident = any(column in observed.in_incident for column in breakage.columns)
+    if len(breakage.runs) >= LASTING_RUNS or in_incident:
         return False
     attempts = sum(3 if observed.trunk[column] == RETRIED else 1 for column in breakage.columns)
     return flake_rate**attempts >= UNLIKELY / 4

@@ -36,20 +36,24 @@ STOPPED_ON_PURPOSE = re.compile(r"maximum allowed failures|No tests found")
 
 
 class Outage(NamedTuple):
-    tests: frozenset[int]
-    """The normally passing tests that failed. Empty if only the runner did."""
+    victims: dict[int, set[int]]
+    """By execution, the normally passing tests that failed. Empty if only the runner did."""
+
+    @property
+    def tests(self) -> set[int]:
+        return set().union(*self.victims.values())
 
 
 def find_outages(grid: Grid, errors_in: Errors) -> dict[int, Outage]:
     """By the run's key."""
     errors_in = cache(errors_in)
-    victims: dict[int, set[int]] = defaultdict(set)
+    victims: dict[int, dict[int, set[int]]] = defaultdict(dict)
     for history in grid.histories:
         for column, tests in _collapses(history, errors_in).items():
-            victims[history.runs[column].key].update(tests)
+            victims[history.runs[column].key][history.executions[column].key] = set(tests)
     for key in _runner_failures(grid):
-        victims.setdefault(key, set())
-    return {key: Outage(frozenset(tests)) for key, tests in victims.items()}
+        victims.setdefault(key, {})
+    return {key: Outage(each) for key, each in victims.items()}
 
 
 def _runner_failures(grid: Grid) -> list[int]:
@@ -194,8 +198,12 @@ def _is_the_code_at_fault(
         at = bisect_left(trunk, column)
         earlier = list(takewhile(again_in, reversed(trunk[:at])))
         spell = [*reversed(earlier), *takewhile(again_in, trunk[at:])]
-        if cut_off or len({history.order[each] for each in spell}) < 2:
+        if cut_off:
             return False
+        if len({history.order[each] for each in spell}) < 2:
+            # Until the trunk passes again, one specific error is put down to its latest commit.
+            causes = Counter(errors[test].cause for test in tests if errors[test].is_specific)
+            return column == trunk[-1] and most([True] * max(causes.values(), default=0))
         lasted = runs[spell[-1]].ordered_at - runs[spell[0]].ordered_at
         return spell[-1] == trunk[-1] or lasted > LONGEST_TIME
     nearby = range(max(column - LONGEST_RUNS, 0), min(column + LONGEST_RUNS + 1, len(runs)))
@@ -211,9 +219,5 @@ def _is_the_code_at_fault(
             alike = sum(theirs[test].headline == headline for test in collapses[other])
             if 2 * alike >= len(tests):
                 return False
-    # A change can stop its own server from starting, and then does so on every push.
-    twins = [each for each in collapses if runs[each].branch == run.branch and each != column]
-    return not cut_off or any(
-        again_in(twin) and not all(map(collapses.__contains__, range(*sorted((column, twin)))))
-        for twin in twins
-    )
+    # Refused connections are no evidence, since a change can stop its own server from starting.
+    return True

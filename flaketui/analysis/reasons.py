@@ -110,6 +110,8 @@ def _stable(assessment: Assessment) -> str:
         return f"Failed only in outages, and passed {count(results, 'other result')}"
     if not failures:
         return "Passed its only run" if results == 1 else f"Passed all {results:,} results"
+    if not _own_failures(assessment):
+        return f"Failed {_times(failures)} in {count(results, 'result')}, only in incidents"
     if where := _off_the_trunk(assessment):
         return f"Failed {_times(failures)}, only {where}, which is no sign of a flake"
     return (
@@ -124,15 +126,21 @@ def _skipped(assessment: Assessment) -> str:
     return "Seen only in outages" if assessment.outage_failures else "Seen only in runs set aside"
 
 
-def _off_the_trunk(assessment: Assessment) -> str:
-    """Where the window's failures were, if none of them was on the trunk."""
-    grid = assessment.grid
-    runs = [
+def _own_failures(assessment: Assessment) -> list[Run]:
+    """The window's runs in which it failed, apart from incidents."""
+    return [
         run
         for each in assessment.environments
         for column in each.evidence.failed
-        if (run := each.evidence.history.runs[column]).key in grid.order
+        if (run := each.evidence.history.runs[column]).key in assessment.grid.order
+        and column not in each.evidence.in_incident
     ]
+
+
+def _off_the_trunk(assessment: Assessment) -> str:
+    """Where the window's failures were, if none of them was on the trunk."""
+    grid = assessment.grid
+    runs = _own_failures(assessment)
     if any(grid.trunk.owns(run) and grid.trunk.includes(run) for run in runs):
         return ""
     branches = {run.branch for run in runs if not run.dirty and not grid.trunk.owns(run)}

@@ -45,6 +45,18 @@ _ASSERTION_WORDS = frozenset(
     received but was found got to be tobe toequal tostrictequal equal equality deep deeply object is
     not in true false none null""".split()  # noqa: SIM905
 )
+_TIMEOUT = re.compile(r"(?i)time(?:d ?| )?out|deadline.exceeded")
+_REPORTING_CALL = re.compile(
+    r'^(\w+Error: )?(?:Error: |failed on setup with "|[a-z]\w*\.[a-z_]\w*: )+'
+)
+_EXCEPTION_WORD = re.compile(r"Exception|Error")
+_CLASS_ALONE = re.compile(r"[\w.$]*(?:Exception|Error):")
+# One thread of a Java thread dump: its name, perhaps its state, and frames that are indented alike.
+_THREAD = re.compile(
+    r'(?m)^[ \t]*"[^"\n]*" [^\n]*\b(?:prio|tid|Id)=.*\n(?:[ \t]*java\.lang\.Thread\.State.*\n)?'
+    r"(?:([ \t]+)\S.*\n?(?:\1\S.*\n?)*)?"
+)
+_THREAD_IN_LINE = re.compile(r' (?:Timestamp: [^"]*)?"[^"]*" [^"]{0,40}\b(?:prio|tid|Id)=.*')
 _TIMEOUT_CLASS = re.compile(r"[\w$]*TimeoutException\b")
 _SAYS_LITTLE = re.compile(r"NullPointer|TypeError|AttributeError|KeyError|IndexError|^\w+:?$")
 _INFRASTRUCTURE = re.compile(
@@ -63,6 +75,11 @@ class Signature(NamedTuple):
     text: str
     headline: str
     """Its first line, fully masked. That is its family too, unless it is a bare assertion."""
+    cause: str | None = None
+    """Equal for errors that may have one cause, whichever call reported it. None for an error that
+    says too little, such as a plain timeout."""
+    is_specific: bool = False
+    """Its words alone name the cause. Otherwise unrelated tests may have the same `cause`."""
 
 
 def signature_of(message: str | None) -> Signature:
@@ -117,7 +134,28 @@ def _signature(message: str | None) -> Signature:
         else:
             family = "An assertion, with no source line in the report"
     text = " · ".join([headline, *(each[:120] for each in details)])
-    return Signature(family, text, masked)
+    said = without_reporting_call(headline)
+    if _is_specific(said, assertion or bool(locator)):
+        # Which property or key was missing is all that such an error has to tell.
+        says_little = _SAYS_LITTLE.search(said)
+        return Signature(family, text, masked, said if says_little else _family(said), True)
+    if assertion:
+        tells_apart = bool(locator or function or _first(_SOURCE_LINE, lines))
+    else:
+        tells_apart = bool(locator or function) or not (_TIMEOUT.search(first) or said == "Error:")
+    return Signature(family, text, masked, text if tells_apart else None)
+
+
+def without_reporting_call(headline: str) -> str:
+    """One cause may be reported by `browserType.launch` in one test and `connect` in another."""
+    return _REPORTING_CALL.sub(r"\1", headline) or headline
+
+
+def _is_specific(said: str, is_a_check: bool) -> bool:
+    if _INFRASTRUCTURE.search(said):
+        return not _ASSERTION.search(said)
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]{2,}", _EXCEPTION_WORD.sub("", said))
+    return len(words) >= 3 and not (is_a_check or _TIMEOUT.search(said) or said.isidentifier())
 
 
 @_remembered
@@ -155,7 +193,11 @@ def site_of(message: str) -> str | None:
 
 
 def _lines(message: str | None) -> list[str]:
-    lines = (message or "").split("\n", _LINES_READ)[:_LINES_READ]
+    text = message or ""
+    # A thread dump shows what other threads were doing, which differs every time.
+    if ("prio=" in text or '" Id=' in text) and (threads := list(_THREAD.finditer(text))):
+        text = f"{text[: threads[0].start()]}\n{text[threads[-1].end() :]}"
+    lines = text.split("\n", _LINES_READ)[:_LINES_READ]
     return [stripped[:_LINE_LENGTH] for line in lines if (stripped := line.strip())]
 
 
@@ -163,7 +205,12 @@ def _headline(lines: list[str]) -> str:
     if lines[0].startswith("Traceback (most recent"):
         raised = (line for line in reversed(lines) if re.match(r"[\w.]+(Error|Exception)\b", line))
         return next(raised, lines[-1])
-    line = next((line for line in lines if not _PREAMBLE.match(line)), lines[0])
+    said = (line for line in lines if not _PREAMBLE.match(line))
+    line = next(said, lines[0])
+    if _CLASS_ALONE.fullmatch(line):
+        following = next((each for each in said if each != line), "")
+        line = line if _FRAME.match(following) else f"{line} {following}".strip()
+    line = _THREAD_IN_LINE.sub("", line)
     return _GLUED_STACK.sub("", _LEADING_PLACE.sub("", line)) or line
 
 

@@ -264,10 +264,10 @@ class _Run:
         troubled = {each.test.test_id for each in results if each.outcome in ("failed", "flaky")}
         error = next(filter(None, (report.error for report in self.reports)), None)
         error = error and importer.secrets.hide(error)
-        if not (troubled or error or self.rules.rules):
-            say("\n".join(["", *brief_lines([], None)]))
-            return
         history = History(importer.store, self.project)
+        if not (troubled or error or self.rules.rules):
+            say("\n".join(["", *brief_lines(history, [], None)]))
+            return
         for label in dict.fromkeys(each.run for each in importer.finish().decisions):
             selection, run = select_run(history, "30d", "", label)
             rows = [
@@ -275,7 +275,7 @@ class _Run:
                 for e in triage(selection, run)
                 if troubled & set(selection.history.records.ids_of(e.test))
             ]
-            say("\n".join(["", *brief_lines(rows, error)]))
+            say("\n".join(["", *brief_lines(selection.history, rows, error)]))
             some_left_out = bool(self.prepared and self.prepared.left_out)
             for warning in history_warnings(selection, some_left_out):
                 say(f"flaketui: {warning}")

@@ -48,7 +48,7 @@ run_option = click.option(
     "--mr", type=click.IntRange(1), metavar="N", help="The merge request. [default: from GitLab CI]"
 )
 @click.option("--repo", metavar="OWNER/REPO", help="Its repository. [default: from CI]")
-@click.option("--all", "unfolded", is_flag=True, help="List long-broken tests too.")
+@click.option("--all", "unfolded", is_flag=True, help="List every failure by itself.")
 @options.explain
 def command(
     db: Path | None,
@@ -78,6 +78,7 @@ def command(
     """
     from flaketui.analysis.builds import runs_of_build
     from flaketui.export.triage import write
+    from flaketui.history.filters import Filter
     from flaketui.triage.failures import select_run, triage_build
 
     if sum(map(bool, (label, build, commit))) > 1:
@@ -91,6 +92,7 @@ def command(
     elif newest != run:
         say(f"Jobs of this run were run again: --run {newest.label} shows how it stands now.")
     rows = triage_build(selection, run, threshold)
+    unfolded |= any(term.key == "incident" for term in Filter.parse(filter_text).terms)
     advised = None
     if explain:
         from flaketui.advice.facts import about_failure

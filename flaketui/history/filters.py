@@ -43,7 +43,7 @@ BOUND = re.compile(r"([<>]?=?)(\d{1,12}(?:\.\d+|,\d\d?)?|\.\d+)(%|[a-z]*)")
 
 RUN_KEYS = ("branch", "commit", "run", "kind")
 ENVIRONMENT_KEYS = ("browser", "os", "project")
-TEST_KEYS = ("verdict", "class", "owner", "file", "tag", "id", *FIGURES)
+TEST_KEYS = ("verdict", "class", "owner", "file", "tag", "id", "incident", *FIGURES)
 VERDICT_WORDS = (*get_args(Verdict), *get_args(VerdictClass), "gone", "quarantined")
 UNKNOWN = "unknown"
 

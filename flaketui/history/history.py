@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from heapq import merge
 from itertools import groupby
 from operator import attrgetter
@@ -19,11 +19,17 @@ from flaketui.analysis.assess import REMEMBERED, assess
 from flaketui.analysis.changes import Change, rate_changes
 from flaketui.analysis.co_failures import CoFailures
 from flaketui.analysis.durations import Times, Timing, slowdowns, times_of, timings
-from flaketui.analysis.evidence import Evidence, weigh
+from flaketui.analysis.evidence import Evidence, Struck, weigh
 from flaketui.analysis.grid import Grid
+from flaketui.analysis.incidents import Incident, find_incidents, struck_by
 from flaketui.analysis.outages import Outage, find_outages
 from flaketui.analysis.runs import Trunk, burn_ins, trunk_name
-from flaketui.analysis.signatures import Signature, signature_of
+from flaketui.analysis.signatures import (
+    Signature,
+    headline_of,
+    signature_of,
+    without_reporting_call,
+)
 from flaketui.analysis.verdicts import Assessment
 from flaketui.history.filters import Filter
 from flaketui.history.quarantine import entries_by_test, with_stated_renames
@@ -43,7 +49,7 @@ if TYPE_CHECKING:
 _ALL_TIME, _NO_FILTER = Since.parse("all"), Filter()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _UpToEnd:
     """Everything up to a window's end. Windows that end alike and have one scope share it."""
 
@@ -55,6 +61,8 @@ class _UpToEnd:
     """In scope, without outages and experiments."""
     evidence: dict[int, tuple[Evidence, ...]] = field(default_factory=dict)
     """By test, filled in as verdicts need it."""
+    incidents: list[Incident] | None = None
+    struck: dict[int, Struck] | None = None
 
 
 @dataclass
@@ -248,6 +256,61 @@ class History:
         """By run. An outage is judged on the whole run, whatever the filter shows of it."""
         return self._up_to_end.outages
 
+    @property
+    def all_incidents(self) -> list[Incident]:
+        """Up to the window's end whatever the scope, oldest first."""
+        known = self._up_to_end
+        if known.incidents is None:
+            known.incidents = self._find_incidents(known)
+        return known.incidents
+
+    @cached_property
+    def incidents(self) -> list[Incident]:
+        """Those that struck in the window and in scope, oldest first."""
+        executions, runs = {each.key for each in self.executions}, {run.key for run in self.runs}
+        return [
+            each
+            for each in self.all_incidents
+            if any(execution.key in executions for execution in each.failures)
+            or (not each.failures and each.outages & runs)
+        ]
+
+    @property
+    def in_incidents(self) -> dict[int, Struck]:
+        """By test."""
+        known = self._up_to_end
+        if known.struck is None:
+            known.struck = struck_by(self.all_incidents)
+        return known.struck
+
+    def incident_of(self, execution: SuiteExecution, test: int) -> Incident | None:
+        found = self._incidents_in.get(execution.key, ())
+        return next((incident for incident, tests in found if test in tests), None)
+
+    @cached_property
+    def _incidents_in(self) -> dict[int, list[tuple[Incident, Collection[int]]]]:
+        by_execution = defaultdict(list)
+        for incident in self.all_incidents:
+            for execution, tests in incident.failures.items():
+                by_execution[execution.key].append((incident, tests))
+        return by_execution
+
+    def _find_incidents(self, known: _UpToEnd) -> list[Incident]:
+        grid = known.unfiltered
+        messages = queries.failed_messages(self.store, grid.executions, self.records.renames)
+        signatures = self.signatures_of(key for each in messages.values() for key in each.values())
+
+        @cache
+        def errors_in(execution: int) -> dict[int, Signature]:
+            return {test: signatures[key] for test, key in messages.get(execution, {}).items()}
+
+        def example_of(execution: SuiteExecution, test: int) -> str:
+            return without_reporting_call(headline_of(self.text(messages[execution.key][test])))
+
+        return find_incidents(
+            grid, self.tests, known.outages, lambda each: errors_in(each.key), example_of
+        )
+
     @cached_property
     def _up_to_end(self) -> _UpToEnd:
         shown, start = {run.key for run in self.window.runs}, self.window.start or 0
@@ -339,7 +402,7 @@ class History:
         """By test, for the window's tests at least."""
         known = self._up_to_end
         if missing := [key for key in self.grid.histories_of if key not in known.evidence]:
-            known.evidence.update(weigh(known.grid, self.failed_twice, missing))
+            known.evidence.update(weigh(known.grid, self.failed_twice, self.in_incidents, missing))
         return known.evidence
 
     @cached_property

@@ -129,6 +129,9 @@ class TestRow:
             hit = term.values[0] in self.searchable or term.values[0] in self._ids.split()
         elif term.key in FIGURES:
             hit = bound(term.key, term.values[0])(found)
+        elif term.key == "incident":
+            named = (each for each in self.history.all_incidents if each.id in term.values)
+            hit = any(self.key in each.tests for each in named)
         elif term.key in ("verdict", "class"):
             words = (
                 found.verdict,

@@ -13,9 +13,10 @@ from flaketui.present.leaderboard import ID, NAME, number
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING, duration, percent
 from flaketui.screens import Screen
-from flaketui.times import as_datetime
+from flaketui.times import as_datetime, day
 from flaketui.views.changes import ChangeRow
 from flaketui.views.errors import ErrorGroup
+from flaketui.views.incidents import IncidentRow
 from flaketui.views.plan import PlanRow
 from flaketui.views.runs import RunRow
 from flaketui.views.slow import SlowRow
@@ -169,4 +170,17 @@ SCREENS: list[Column[Screen]] = [
     Column("From", lambda row: row.source, 20, grow=3, keep_end=True),
     Column("Time (UTC)", lambda row: wording.moment(row.at), 12, drop=1),
     Column("Note", lambda row: row.note or "", 26, drop=2),
+]
+
+INCIDENTS: list[Column[IncidentRow]] = [
+    Column("Id", lambda row: row.incident.id, 8, drop=2),
+    Column("Began", lambda row: day(row.incident.runs[0].ordered_at), 6),
+    Column(
+        "Ended",
+        lambda row: "open" if row.incident.open else day(row.incident.runs[-1].ordered_at),
+        6,
+    ),
+    Column("Tests", lambda row: f"{len(row.incident.tests):,}", 6, align="right"),
+    Column("Where", lambda row: row.where, 10, drop=1),
+    Column("Error", lambda row: row.incident.error, 30, grow=4),
 ]

@@ -16,6 +16,7 @@ from flaketui.views import (
     changes,
     errors,
     heatmap,
+    incidents,
     plan,
     results,
     runs,
@@ -111,6 +112,10 @@ _ENTRIES = (
         DIGEST, "Digest", "This week, or this window, against the one before", digest.EVENTS,
         key="9", empty=digest.NO_EVENTS, figures=lambda selection: compare(selection).public(),
         text=digest.text, markdown=digest.markdown,
+    ),
+    ViewSpec(
+        incidents.VIEW, "Incidents", "Causes that made many tests fail, and outages",
+        columns.INCIDENTS, empty="No cause made many tests fail in this window.",
     ),
     ViewSpec(
         TRIAGE, "Triage", "The newest run's failures: new or known, and the likely cause",

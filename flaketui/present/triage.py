@@ -12,6 +12,7 @@ from flaketui.digest import Digest
 from flaketui.history.results import ResultRow
 from flaketui.model import Attachment, Attempt, Run, full_name
 from flaketui.present import wording
+from flaketui.present.failed_together import STATUS_WORDS, FailedTogether
 from flaketui.present.markdown import escape, link, table
 from flaketui.present.table import Column
 from flaketui.text import count
@@ -99,14 +100,10 @@ def headline(rows: list[TriageRow], error: str | None) -> str:
 
 def _counts(rows: list[TriageRow]) -> str:
     red = Counter(row.status for row in rows if row.row.result.outcome == "failed")
-    words = {
-        "new": "new",
-        "known-flaky": "known flaky",
-        "already-broken": "already broken",
-        "outage": "in an outage",
-    }
     parts = [
-        f"{red[status]:,} {words[status]}" for status in STATUSES if red[status] or status == "new"
+        f"{red[status]:,} {STATUS_WORDS[status]}"
+        for status in STATUSES
+        if red[status] or status == "new"
     ]
     sentence = f"{count(red.total(), 'failure')}: {', '.join(parts)}" if red else "No failures"
     if listed := sum(bool(row.quarantine) for row in rows if row.row.result.outcome == "failed"):
@@ -182,19 +179,30 @@ def trace_lines(attempt: Attempt, row: ResultRow) -> list[Text]:
 
 
 def comment(
-    run: Run, rows: list[TriageRow], error: str | None, listed: list[TriageRow], note: str
+    run: Run,
+    rows: list[TriageRow],
+    error: str | None,
+    incidents: list[FailedTogether],
+    listed: list[TriageRow],
+    note: str,
 ) -> str:
-    """It counts all `rows`, and shows as many of those `listed` as fit, and then the note."""
+    """It counts all `rows`, and shows the incidents, as many of `listed` as fit, and the note."""
     most = 200
     while (
-        len((text := _comment(run, rows, error, listed, most)).encode()) > MOST_BYTES and most > 1
+        len((text := _comment(run, rows, error, incidents, listed, most)).encode()) > MOST_BYTES
+        and most > 1
     ):
         most = most * 2 // 3
     return f"{text}\n{note}\n" if note else text
 
 
 def _comment(
-    run: Run, rows: list[TriageRow], error: str | None, listed: list[TriageRow], most: int
+    run: Run,
+    rows: list[TriageRow],
+    error: str | None,
+    incidents: list[FailedTogether],
+    listed: list[TriageRow],
+    most: int,
 ) -> str:
     facts = [
         link(f"Run {quoted(run.label)}", run.url),
@@ -207,14 +215,14 @@ def _comment(
         parts.append(f"> {'<br>'.join(escape(quoted(line, 300)) for line in lines)}\n")
     if carried := carried_over(run, rows):
         parts.append(f"{escape(carried)}\n")
+    parts += (_incident_block(each, most // 10 + 1) for each in incidents[:most])
     for status in STATUSES:
         members = [row for row in listed if row.status == status]
         if not members:
             continue
         folded: dict[tuple[str, str], list[TriageRow]] = defaultdict(list)
         for row in members:
-            shared = row.signature.headline if status == "outage" else row.signature.text
-            folded[shared, "" if status == "outage" else row.label].append(row)
+            folded[row.signature.text, row.label].append(row)
         shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
         body = table(
             [(name, "left") for name in ("Test", "Error", "Likely cause", "Owner")],
@@ -229,6 +237,33 @@ def _comment(
             else f"<details><summary>{title}</summary>\n\n{body}\n</details>\n"
         )
     return "\n".join(parts)
+
+
+def _incident_block(group: FailedTogether, most: int) -> str:
+    first = group.failures[0]
+    names = list(dict.fromkeys(wording.short_name(row.test) for row in group.failures))
+    listed = "".join(f"- {escape(quoted(name, 200))}\n" for name in names[:most])
+    if len(names) > most:
+        listed += f"- … and {len(names) - most:,} more: run `{_opening_command(group)}`\n"
+    cause = "" if first.label == NEEDS_REVIEW else f" · {first.label}"
+    return (
+        f"**{escape(quoted(group.incident.sentence, 400))}**\n\n"
+        f"<details><summary>{group.counts}{cause}</summary>\n\n{listed}\n</details>\n"
+    )
+
+
+def incident_lines(group: FailedTogether) -> list[Text]:
+    first = group.failures[0]
+    lines = [Text.assemble(_status(first), f"  {group.counts}. Tests: {_opening_command(group)}")]
+    if first.label != NEEDS_REVIEW:
+        lines.append(
+            Text.assemble((first.label, "heading"), f" {first.confidence:.2f}  {first.evidence}")
+        )
+    return lines
+
+
+def _opening_command(group: FailedTogether) -> str:
+    return f"flaketui triage --filter incident:{group.incident.incident.id}"
 
 
 def _folded_row(rows: list[TriageRow]) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from flaketui.model import (
+    FAILED,
     FLAKY,
     OUTCOMES,
     Attempt,
@@ -95,6 +96,26 @@ def failures_in(
         Failure(execution, renames.get(test, test), duration_ms, message)
         for execution, test, duration_ms, message in found
     ]
+
+
+def failed_messages(
+    store: Store, executions: Iterable[SuiteExecution], renames: Renames
+) -> dict[int, dict[int, int]]:
+    """By execution and test, the message of the last failed attempt that has one."""
+    found: dict[int, dict[int, int]] = {}
+    with store.reading() as sql:
+        for execution in executions:
+            if FAILED in execution.marks or FLAKY in execution.marks:
+                found[execution.key] = messages = dict(
+                    sql.execute(
+                        "SELECT test, message FROM attempts WHERE execution = ?"
+                        " AND status = 'failed' AND message NOT NULL ORDER BY test, number",
+                        [execution.key],
+                    )
+                )
+                for old in renames.keys() & messages.keys():
+                    messages[renames[old]] = messages.pop(old)
+    return found
 
 
 def durations_in(

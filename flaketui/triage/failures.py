@@ -1,11 +1,12 @@
 """Why is this run red? Each failure against the history before it, with its likely cause."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from flaketui.analysis.builds import build_of, runs_of_build, turn_of
 from flaketui.analysis.grid import positions
+from flaketui.analysis.incidents import Incident
 from flaketui.analysis.signatures import Signature, headline_of, signature_of
 from flaketui.digest import Digest
 from flaketui.errors import FlaketuiError
@@ -29,7 +30,9 @@ from flaketui.store import labels, queries
 from flaketui.times import as_datetime
 from flaketui.triage.build_status import BuildStatus
 from flaketui.triage.causes import FailureCase, LikelyCause, findings
-from flaketui.triage.history_before import HistoryBefore, Status
+from flaketui.triage.excuses import Status
+from flaketui.triage.history_before import HistoryBefore
+from flaketui.triage.judging import judge
 from flaketui.workspace.quarantine import Quarantined
 
 STATUSES: tuple[Status, ...] = ("new", "known-flaky", "already-broken", "outage")
@@ -51,17 +54,22 @@ class TriageRow:
     status: Status
     history: str
     """Why it has that status."""
+    change_chance: float
+    incident: Incident | None
     case: FailureCase
+    """The failures of one incident share this, and so their label."""
     threshold: float
     owners: tuple[str, ...]
     conclusion: Conclusion | None
     quarantine: Quarantined | None
     """Its entry, if that had not expired when the run began."""
 
-    @cached_property
+    @property
     def findings(self) -> list[LikelyCause]:
         """Only when asked, since most of a large suite's failures are old ones that stay folded."""
-        return findings(self.case)
+        if self.case.findings is None:
+            self.case.findings = findings(self.case)
+        return self.case.findings
 
     @property
     def test(self) -> Test:
@@ -193,10 +201,9 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
     before = HistoryBefore(history, run, failures)
     concluded = history.conclusions()
     rows = []
-    for row in failures:
+    for row, judged in zip(failures, judge(before, failures), strict=True):
         failed = [each for each in row.result.attempts if each.status == "failed"]
         attempt = max(failed, key=lambda each: (bool(each.digest), bool(each.message)))
-        status, reason = before.status(row)
         digest = Digest.loads(attempt.digest) if attempt.digest else None
         case = FailureCase(
             attempt.message or (digest and digest.error) or "",
@@ -208,7 +215,8 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
             passed_before=before.passed_without_flakes(row),
             red_for=before.red_for(row),
             passes_on=before.always_passes_on(row),
-            in_outage=status == "outage",
+            in_outage=judged.status == "outage",
+            proven_flake=judged.proven_flake,
             today=f"{as_datetime(run.started_at):%Y-%m-%d}" if run.started_at else None,
         )
         owners = history.project.owners_of(row.test)
@@ -218,9 +226,28 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
         if expired or attempt.raw_status == NOT_QUARANTINED:
             entry = None
         rows.append(
-            TriageRow(row, attempt, status, reason, case, threshold, owners, conclusion, entry)
-        )
+            TriageRow(
+                row, attempt, judged.status, judged.reason, judged.change_chance, judged.incident,
+                case, threshold, owners, conclusion, entry,
+            )
+        )  # fmt: skip
+    _share_causes(rows)
     return _worst_first(rows)
+
+
+def _share_causes(rows: list[TriageRow]) -> None:
+    """One cause gets one label: that of a typical failure, traced if possible."""
+    by_incident = defaultdict(list)
+    for row in rows:
+        if row.incident:
+            by_incident[row.incident].append(row)
+    for members in by_incident.values():
+        ways = [(headline_of(row.attempt.message), row.status) for row in members]
+        [(commonest, _)] = Counter(ways).most_common(1)
+        typical = (row for row, way in zip(members, ways, strict=True) if way == commonest)
+        case = max((row.case for row in typical), key=lambda each: each.digest is not None)
+        for row in members:
+            row.case = case
 
 
 def _worst_first(rows: Iterable[TriageRow]) -> list[TriageRow]:

@@ -5,11 +5,12 @@ from functools import cached_property
 
 from flaketui.analysis.changes import Change
 from flaketui.analysis.reasons import named_environments
+from flaketui.history.history import History
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
 from flaketui.views.tests import IDENTITY
-from flaketui.views.view import View, share
+from flaketui.views.view import Json, View, share
 from flaketui.workspace.git import Commit
 
 
@@ -36,20 +37,28 @@ class ChangeRow:
     @cached_property
     def suspects(self) -> list[Commit]:
         """Oldest first. Git adds the commits that no run tested."""
-        history, change = self.row.history, self.change
-        # From all runs, since one that the filter or the window hides still names its commit.
-        whole, trunk, good = history.unfiltered, history.grid.trunk, change.last_before
-        between = whole.runs[whole.order[good.key] + 1 : whole.order[change.first_after.key] + 1]
-        later = [run for run in between if trunk.includes(run) and not run.dirty]
-        tested = {
-            run.commit: Commit(run.commit, run.subject, run.author)
-            for run in later
-            if run.commit and not (good.commit and same_commit(run.commit, good.commit))
-        }
-        if tested and good.commit and later[-1].commit:
-            commits = history.project.commits_between(good.commit, later[-1].commit)
-            return commits or list(tested.values())
-        return list(tested.values())
+        return commits_between(self.row.history, self.change.last_before, self.change.first_after)
+
+
+def commits_between(history: History, good: Run, bad: Run) -> list[Commit]:
+    """Those after the one run's, up to the other's."""
+    # From all runs, since one that the filter or the window hides still names its commit.
+    whole, trunk = history.unfiltered, history.grid.trunk
+    between = whole.runs[whole.order[good.key] + 1 : whole.order[bad.key] + 1]
+    later = [run for run in between if trunk.includes(run) and not run.dirty]
+    tested = {
+        run.commit: Commit(run.commit, run.subject, run.author)
+        for run in later
+        if run.commit and not (good.commit and same_commit(run.commit, good.commit))
+    }
+    if tested and good.commit and later[-1].commit:
+        commits = history.project.commits_between(good.commit, later[-1].commit)
+        return commits or list(tested.values())
+    return list(tested.values())
+
+
+def suspects_json(commits: list[Commit]) -> list[Json]:
+    return [{"commit": each.id, "subject": each.subject, "author": each.author} for each in commits]
 
 
 def changes_of(row: TestRow) -> list[ChangeRow]:
@@ -75,10 +84,7 @@ VIEW: View[ChangeRow] = View(
         "rate_after": lambda row: share(*row.change.after),
         "at": lambda row: iso(row.run.started_at),
         "commits": lambda row: [commit.id for commit in row.suspects],
-        "suspects": lambda row: [
-            {"commit": commit.id, "subject": commit.subject, "author": commit.author}
-            for commit in row.suspects
-        ],
+        "suspects": lambda row: suspects_json(row.suspects),
         "probability": lambda row: round(row.change.probability, 3),
         "environments": lambda row: [each.label for each in row.change.environments if each.label],
         "results_before": lambda row: row.change.before[1],

@@ -161,6 +161,18 @@ class Repository:
             [name for code, name in entries if code == "??"],
         )
 
+    def changed_since(self, base: str, commit: str) -> set[str]:
+        """The files that a commit has changed since its history parted from the base's."""
+        # Ids come from reports, and must never be taken for options.
+        if not (
+            _COMMIT.fullmatch(commit) and (base.startswith("refs/") or _COMMIT.fullmatch(base))
+        ):
+            return set()
+        names = self._git(
+            "diff-tree", "-r", "-z", "--name-only", "--merge-base", base, commit, "--"
+        )
+        return set(names.split("\0")[:-1])
+
     def differing(self, one: str, other: str) -> set[str]:
         """The files in which two commits differ. Raises GitError if either is missing."""
         names = run_git(self.root, "diff-tree", "-r", "-z", "--name-only", one, other, "--")

@@ -122,6 +122,13 @@ class Project:
             self._owners[key] = self._rules.of(self.path_of(test))
         return self._owners[key]
 
+    def files_changed(self, commit: str, trunk: str | None, earlier: str | None) -> set[str]:
+        """Since the commit left the trunk's branch, or else since the earlier commit."""
+        bases = [f"refs/remotes/origin/{trunk}", f"refs/heads/{trunk}"] if trunk else []
+        repository = self._repository
+        found = (repository.changed_since(e, commit) for e in (*bases, earlier) if e and repository)
+        return next(filter(None, found), set())
+
     def commits_between(self, good: str, bad: str) -> list[Commit]:
         if self._repository and (good, bad) not in self._commits:
             self._commits[good, bad] = self._repository.commits_between(good, bad)

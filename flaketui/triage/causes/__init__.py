@@ -18,6 +18,12 @@ def findings(case: FailureCase) -> list[LikelyCause]:
         for module in (network, exceptions, locators, assertions)
         for finding in module.findings(case)
     ]
+    # A wrong value on code that also passes shows a race as well as a bug, so it takes more.
+    if case.proven_flake or case.retry_passed:
+        by_value = [each for each in assertions.findings(case) if each.label == "actual_bug"]
+        found = [
+            _doubted(e, " But the same code passes too.") if e in by_value else e for e in found
+        ]
     # A bug that is blamed on infrastructure gets shipped, so any sign of one asks for a review.
     doubted: dict[Label, str] = {}
     if any(each.label == "actual_bug" and each.confidence >= 0.7 for each in found):
@@ -27,10 +33,11 @@ def findings(case: FailureCase) -> list[LikelyCause]:
         doubted["flaky_infrastructure"] = f" But it has failed {case.red_for:,} runs in a row."
     if case.passes_on and not case.retry_passed:
         doubted["test_defect"] = f" But it always passes on {case.passes_on}."
-    found = [
-        LikelyCause(each.label, DOUBTFUL, f"{each.evidence.rstrip('.')}.{doubted[each.label]}")
-        if each.label in doubted and each.confidence > DOUBTFUL
-        else each
-        for each in found
-    ]
+    found = [_doubted(e, doubted[e.label]) if e.label in doubted else e for e in found]
     return sorted(found, key=lambda finding: -finding.confidence)
+
+
+def _doubted(cause: LikelyCause, why: str) -> LikelyCause:
+    if cause.confidence <= DOUBTFUL:
+        return cause
+    return LikelyCause(cause.label, DOUBTFUL, f"{cause.evidence.rstrip('.')}.{why}")

@@ -86,6 +86,10 @@ class FailureCase:
     in_outage: bool = False
     today: str | None = None
     """The run's day, as 2026-03-01."""
+    proven_flake: bool = False
+    """The same code has passed."""
+    findings: list[LikelyCause] | None = None
+    """Kept once they have been asked for."""
 
     @cached_property
     def text(self) -> str:
