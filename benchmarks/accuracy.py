@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks import backtest, real_history, simulator
+from benchmarks import backtest, pull_requests, real_history, simulator
 from benchmarks.baselines import baselines
 from flaketui.analysis.grid import only
 from flaketui.analysis.signatures import signature_of
@@ -56,7 +56,12 @@ def score_history(history: simulator.History, selection: Selection, commits: boo
     outages = {
         int(run.label) for run in selection.history.runs if run.key in selection.history.outages
     }
-    score.update({"outages": len(history.outages), "outages found": len(outages & history.outages)})
+    # On a branch, and with no evidence against its change, it is only that branch's incident.
+    on_branches = (each for each in selection.history.incidents if not each.on_trunk)
+    set_apart = outages | {int(run.label) for each in on_branches for run in each.runs}
+    score.update(
+        {"outages": len(history.outages), "outages found": len(set_apart & history.outages)}
+    )
     score["runs"] = len(history.runs)
     score["false outages"] = len(outages - history.outages)
     rows = {row.test.title: row for row in selection.tests}
@@ -171,6 +176,7 @@ def main() -> None:
             print(f"\nPuppeteer{', retries hidden' * hidden}")
             _print(score_puppeteer(history, hidden))
         backtest.report(history)
+        pull_requests.report(history)
     else:
         print("\nSet FLAKETUI_CORPUS to score the real histories too.")
 

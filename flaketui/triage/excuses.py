@@ -1,13 +1,13 @@
 """For each failure, the best explanation other than the build's change, and its chance."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from flaketui.analysis.evidence import OVERNIGHT
 from flaketui.analysis.incidents import Incident
-from flaketui.analysis.signatures import signature_of
+from flaketui.analysis.signatures import Signature, signature_of
 from flaketui.analysis.verdicts import EnvironmentVerdict
 from flaketui.history.results import ResultRow
 from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, Run, SuiteExecution
@@ -80,11 +80,7 @@ class Excuses:
             tests, since = count(len(incident.tests), "test"), day(incident.runs[0].ordered_at)
             reason = f"This error has struck {tests} on {self._before.trunk_name} since {since}."
             return Excuse("already-broken", reason, 1)
-        if (
-            row.result.outcome == "failed"
-            and not incident
-            and (passed := self._pass_on_same_code(row))
-        ):
+        if row.result.outcome == "failed" and (passed := self._pass_on_same_code(row)):
             return Excuse("known-flaky", f"The same code passed in run {passed.label}.", 1, 1, True)
         return None
 
@@ -129,8 +125,8 @@ class Excuses:
         every_retry = sum(each.status == "failed" for each in row.result.attempts) > 1
         discount = _SAVED_BY_RETRY if every_retry and row.result.outcome == "failed" else 1
         total, with_error, with_any = 1.0, 0.0, 0.5
-        for age, each in enumerate(reversed(results)):
-            total += (weight := 0.5 ** (age / HALF_LIFE))
+        for each, weight in _weighted(results):
+            total += weight
             if each.mark != PASSED:
                 weight *= discount if each.mark == FLAKY else 1
                 with_any += weight
@@ -144,9 +140,8 @@ class Excuses:
             earlier = f"its last {len(results):,} results"
         if habit := self._habit(row, [each for each in same if each.in_breakage and not unknown]):
             return habit._replace(chance=chance, any_error=any_error)
-        stopped = not any(each.verdict == "flaky" for each in places) and (
-            self._before.on_trunk or any(each.recovery for each in places)
-        )
+        # A branch may lack the fix that ended a flake. The trunk has it.
+        stopped = self._before.on_trunk and not any(each.verdict == "flaky" for each in places)
         if stopped or not self._by_itself(results, same):
             reason = self._why_new(
                 row, sum(len(each.flakes) for each in places) if flakes else 0, stopped
@@ -165,24 +160,29 @@ class Excuses:
         return Excuse("known-flaky", reason, chance * belief, any_error, proven)
 
     def _independent_results(self, row: ResultRow) -> list[_Result]:
-        """Oldest first, without the failures that this change or an incident may explain."""
-        found = []
-        for place in self._before.here(row):
+        """Oldest first, without the failures that this change or the trunk's incidents explain."""
+        before, found = self._before, []
+        for place in before.here(row):
             evidence, history = place.evidence, place.evidence.history
             broken = {column for each in evidence.breakages for column in each.columns}
-            kept = 0
-            for column in reversed(range(len(evidence.row))):
-                if (mark := evidence.row[column]) not in (PASSED, FLAKY, FAILED):
-                    continue
-                flake = evidence.flakes.get(column)
-                proven = flake in ("retry", "same-commit")
-                own = self._before.is_own(history.runs[column])
-                doubtful = own or not history.informative[column] or column in evidence.in_incident
-                if proven or not (own if mark == PASSED else doubtful):
-                    found.append(_Result(history.executions[column], mark, flake, column in broken))
-                    if (kept := kept + 1) == _RESULTS_READ:
-                        break
+            marks, own = history.row(row.key), []
+            for column in reversed(range(len(marks))):
+                execution, flake = history.executions[column], evidence.flakes.get(column)
+                result = _Result(execution, marks[column], flake, column in broken)
+                informative = result.mark == PASSED or history.informative[column]
+                if result.is_proven or (informative and self._is_independent(result, row.key)):
+                    own.append(result)
+                if len(own) == _RESULTS_READ:
+                    break
+            found += own
         return sorted(found, key=lambda each: self._before.whole.order[each.execution.run.key])
+
+    def _is_independent(self, result: _Result, test: int) -> bool:
+        if result.mark not in (PASSED, FLAKY, FAILED) or self._before.is_own(result.execution.run):
+            return False
+        # An error that keeps striking one branch or another is how some suites flake.
+        incident = self._before.history.incident_of(result.execution, test)
+        return not (incident and incident.on_trunk)
 
     def _by_itself(self, results: list[_Result], same: set[_Result]) -> list[_Result]:
         """The failures which suggest that the test fails so without being broken."""
@@ -212,12 +212,18 @@ class Excuses:
     def _chance_of_flaking(self, results: list[_Result], rate: float) -> float:
         """A test that fails on many branches may be doing its job. A flake would have struck the
         trunk too, and would mostly pass when the same commit runs again."""
-        on_trunk = [each for each in results if self._before.whole.trunk.owns(each.execution.run)]
+        on_trunk = {each for each in results if self._before.whole.trunk.owns(each.execution.run)}
         failed = [each for each in results if each.mark != PASSED]
         if any(each.mark != PASSED for each in on_trunk) or any(each.is_proven for each in failed):
             return 1
         again = len(failed) - len({self._before.code[each.execution.run.key] for each in failed})
-        if_flaky = (1 - rate) ** len(on_trunk) * rate**again
+        since = failed[0].execution.run.ordered_at
+        spared = sum(
+            weight
+            for each, weight in _weighted(results)
+            if each in on_trunk and each.execution.run.ordered_at >= since
+        )
+        if_flaky = float((1 - rate) ** spared * rate**again)
         return if_flaky / (if_flaky + _DOES_ITS_JOB)
 
     def _habit(self, row: ResultRow, broken: list[_Result]) -> Excuse | None:
@@ -258,12 +264,21 @@ class Excuses:
         failures = [each for each in found if each.message is not None]
         signatures = self._before.history.signatures(failures)
         for each in failures:
-            self._errors[each.execution, each.test].add(signatures[each.message].text)
+            self._errors[each.execution, each.test].add(_name_of(signatures[each.message]))
+
+
+def _weighted(results: list[_Result]) -> Iterator[tuple[_Result, float]]:
+    return ((each, 0.5 ** (age / HALF_LIFE)) for age, each in enumerate(reversed(results)))
+
+
+def _name_of(error: Signature) -> str:
+    """An error whose words name its cause is the same wherever it was raised."""
+    return error.cause if error.cause and error.is_specific else error.text
 
 
 def _errors_in(row: ResultRow) -> set[str]:
     failed = (each for each in row.result.attempts if each.status == "failed")
-    return {signature_of(each.message).text for each in failed if each.message}
+    return {_name_of(signature_of(each.message)) for each in failed if each.message}
 
 
 def _latest_on_trunk(place: EnvironmentVerdict) -> list[SuiteExecution]:

@@ -45,7 +45,7 @@ def judge(before: HistoryBefore, rows: Sequence[ResultRow]) -> list[Judgement]:
     for excuse, incident, chance, remark in zip(excuses, incidents, chances, remarks, strict=True):
         status, reason = excuse.status, excuse.reason
         if excuse.is_certain:
-            chance = 0
+            chance = 0.0
         elif chance >= NEW_FROM and status != "new":
             status, reason = "new", f"{reason} {remark}"
         judgements.append(Judgement(status, reason, chance, incident, excuse.proven))

@@ -25,7 +25,7 @@ VIEW: View[TriageRow] = View(
         "concluded": lambda row: row.conclusion and row.conclusion.label,
         "quarantined": lambda row: row.quarantine is not None,
         "run": lambda row: row.execution.run.label,
-        "change_chance": lambda row: round(row.change_chance, 3),
+        "change_chance": lambda row: round(min(row.change_chance, 0.999), 3),
         "incident": lambda row: row.incident and row.incident.id,
     },
 )
