@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from math import ceil, sqrt
 from typing import TYPE_CHECKING, Protocol
 
@@ -58,10 +59,12 @@ def duration(milliseconds: int | None) -> str:
     return NOTHING if milliseconds is None else span(milliseconds)
 
 
+@lru_cache(maxsize=1024)
 def moment(time: int | None) -> str:
     return "undated" if time is None else f"{day(time)} {as_datetime(time):%H:%M}"
 
 
+@lru_cache(maxsize=1024)
 def date(time: int | None) -> str:
     return NOTHING if time is None else day(time)
 
@@ -70,6 +73,7 @@ def commit(run: Run) -> str:
     return f"{run.commit[:7]}{'+' if run.dirty else ''}" if run.commit else NOTHING
 
 
+@lru_cache(maxsize=2**13)
 def short_name(test: Test) -> str:
     """auth › user login, for tests/auth.spec.ts."""
     if full_name(test) == test.title:

@@ -57,11 +57,13 @@ def write(request: ExportRequest) -> Iterator[str]:
         ReportLimits.of(request),
     )
 
+    sheet_template = environment.get_template("sheet.html")
+
     # Cached because a report that is too big is rendered again, and these are most of the work.
     @cache
     def sheet(row: TestRow, most_rows: int) -> Markup:
         facts = {"page": page, "it": TestDetails(page.sheets, row), "most_rows": most_rows}
-        return Markup(environment.get_template("sheet.html").render(facts))
+        return Markup(sheet_template.render(facts))
 
     # Rendering is slow, so the first try has only as many sheets as are likely to fit.
     room = MOST_BYTES - page.estimated_size(limits)
