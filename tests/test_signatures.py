@@ -103,3 +103,31 @@ def test_against_the_model_labelled_sets(corpus):
         precision, recall = scores[name]
         assert precision >= 0.9
         assert recall >= 0.8
+
+
+@pytest.mark.parametrize("indent", ["        ", "\t"])
+def test_a_thread_dump_does_not_choose_the_signature(indent):
+    def timed_out(*functions):
+        threads = "".join(
+            f'"worker-{number}" daemon prio=5 tid={number} runnable\njava.lang.Thread.State: RUNNABLE\n'
+            f"{indent}at shop.Queue.{function}(Queue.java:{number})\n\n"
+            for number, function in enumerate(functions * 100)
+        )
+        return (
+            "java.util.concurrent.TimeoutException: \nTimed out waiting. Thread diagnostics:\n"
+            f"{threads}\tat shop.Waiter.waitFor(Waiter.java:9)"
+        )
+
+    assert signature_of(timed_out("take", "poll")) == signature_of(timed_out("flush"))
+    assert "Waiter.waitFor" in signature_of(timed_out("flush")).text
+
+
+def test_a_first_line_that_only_names_the_exception_takes_the_next_too():
+    messages = (
+        f"java.io.IOException:\n{each}\n\tat a.B.c(B.java:1)" for each in ("Disk full", "No leader")
+    )
+    assert [signature_of(each).headline for each in messages] == [
+        "IOException: Disk full",
+        "IOException: No leader",
+    ]
+    assert signature_of("java.io.IOException:\n\tat a.B.c(B.java:1)").headline == "IOException:"

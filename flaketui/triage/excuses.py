@@ -26,6 +26,7 @@ _OTHER_ERRORS = 0.3
 """How much a failure with another error counts, since one flake may show in several ways."""
 _SAVED_BY_RETRY = 1 / 3
 """How much a flake that a retry saved counts for a failure on every retry."""
+_MANY_BRANCHES = 3
 _DOES_ITS_JOB = 0.02
 """The prior odds that a test which fails only on branches is right to."""
 
@@ -64,6 +65,8 @@ class Excuses:
         self._before = before
         self._errors: dict[tuple[int, int], set[str]] = defaultdict(set)
         """By execution and test."""
+        self._branches: dict[str, set[str | None]] = defaultdict(set)
+        """By error, the other branches on which it has struck any of this run's failing tests."""
 
     def for_all(self, rows: Sequence[ResultRow], incidents: list[Incident | None]) -> list[Excuse]:
         certain = list(map(self._certain, rows, incidents))
@@ -142,7 +145,8 @@ class Excuses:
             return habit._replace(chance=chance, any_error=any_error)
         # A branch may lack the fix that ended a flake. The trunk has it.
         stopped = self._before.on_trunk and not any(each.verdict == "flaky" for each in places)
-        if stopped or not self._by_itself(results, same):
+        common = any(len(self._branches[each]) >= _MANY_BRANCHES for each in errors)
+        if stopped or not self._by_itself(results, same, common):
             reason = self._why_new(
                 row, sum(len(each.flakes) for each in places) if flakes else 0, stopped
             )
@@ -184,8 +188,9 @@ class Excuses:
         incident = self._before.history.incident_of(result.execution, test)
         return not (incident and incident.on_trunk)
 
-    def _by_itself(self, results: list[_Result], same: set[_Result]) -> list[_Result]:
-        """The failures which suggest that the test fails so without being broken."""
+    def _by_itself(self, results: list[_Result], same: set[_Result], common: bool) -> list[_Result]:
+        """The failures which suggest that the test fails so without being broken. `common` says
+        that the error strikes many branches."""
         if self._before.on_trunk:
             # A branch may have failed because of the very change that has now been merged.
             return [each for each in same if each.flake]
@@ -200,7 +205,7 @@ class Excuses:
             for failed, streak in groupby(own, lambda each: each.mark != PASSED)
             if failed
         )
-        lone = [each[0] for each in streaks if len(each) == 1 and each[0] in same]
+        lone = [each[0] for each in streaks if (len(each) == 1 or common) and each[0] in same]
         sure = [
             each
             for each in results
@@ -263,8 +268,12 @@ class Excuses:
         )
         failures = [each for each in found if each.message is not None]
         signatures = self._before.history.signatures(failures)
+        runs = {each.key: each.run for each in self._before.grid.executions}
         for each in failures:
-            self._errors[each.execution, each.test].add(_name_of(signatures[each.message]))
+            error = signatures[each.message]
+            self._errors[each.execution, each.test].add(_name_of(error))
+            if error.is_specific and not self._before.is_own(run := runs[each.execution]):
+                self._branches[_name_of(error)].add(run.branch)
 
 
 def _weighted(results: list[_Result]) -> Iterator[tuple[_Result, float]]:
