@@ -16,9 +16,11 @@ from flaketui.text import count
 from flaketui.times import as_datetime, span
 from flaketui.triage.causes.case import FailureCase, quoted
 from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, latest_failure, triage
+from flaketui.views.attribution import incident_that_broke
 from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.counts import count_by
 from flaketui.views.errors import ErrorGroup, families
+from flaketui.views.incidents import IncidentRow, incident_row, incidents, incidents_of_test
 
 CAUSES = {
     "timing": "a race, or a wait that is too short",
@@ -31,7 +33,7 @@ CAUSES = {
     "test_defect": "the test's own code or data is wrong",
     NEEDS_REVIEW: "the facts do not say",
 }
-_MAX_ERRORS = 3
+_MAX_ERRORS, _MAX_INCIDENTS = 3, 2
 # Finds report text in a triage rule's evidence: quotations, locators and requests.
 _REPORT_TEXT = re.compile(
     r"""(?<!\S)"(.+?)"(?![\w)])|((?:\.?\w+\((?:[^()]|\([^()]*\))*\))+|[A-Z]{3,7} \S+(?: → \w+)?)"""
@@ -100,6 +102,17 @@ def _add_finding(facts: Facts, text: str, label: str | None, confidence: float) 
     facts.add(text, label, quotable=quotable, confidence=confidence)
 
 
+def _add_incident(facts: Facts, lead: str, row: IncidentRow) -> None:
+    incident = row.incident
+    facts.add(
+        f"{lead} an incident, which is one cause that made many tests fail. {row.sentence}",
+        "shared_cause",
+        "code_change" if row.suspects else None,
+        "flaky_infrastructure" if incident.kind == "outage" else None,
+        quotable=[quoted(incident.error, 200)],
+    )
+
+
 def about_test(selection: Selection, row: TestRow) -> Facts:
     found, only = row.assessment, selection.whole.only([row.key])
     facts = Facts(full_name(row.test))
@@ -114,6 +127,10 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         facts.add(
             f"{name} failed in {rate}, with no flake. Its verdict is {found.verdict}.", NEEDS_REVIEW
         )
+    broken_by = incident_that_broke(row)
+    struck = [e for e in incidents_of_test(row) if e.incident.open or e.incident is broken_by]
+    for incident in struck[:_MAX_INCIDENTS]:
+        _add_incident(facts, "It failed in", incident)
     kinds = Counter(flake.kind for flake in found.flakes)
     if kinds["retry"]:
         facts.add(f"It failed and then passed on retry {count(kinds['retry'], 'time')}.", "timing")
@@ -123,9 +140,9 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         )
     breakages = [each.breakage for each in found.having("broken") if each.breakage]
     if runs := max((len(each.runs) for each in breakages if not each.passes_after), default=0):
-        facts.add(
-            f"It has failed its last {count(runs, 'run')} in a row.", "actual_bug", "test_defect"
-        )
+        # A streak that an incident accounts for says nothing about the test's own code.
+        causes = ("shared_cause",) if broken_by else ("actual_bug", "test_defect")
+        facts.add(f"It has failed its last {count(runs, 'run')} in a row.", *causes)
     _add_environments(facts, only, row)
     for condition in conditions_of(row):
         cause = {"env": "environment", "after": "test_defect", "without": "test_defect"}
@@ -219,6 +236,8 @@ def about_group(selection: Selection, group: ErrorGroup) -> Facts:
             f"In {count(group.shared_runs, 'run')} it struck several tests together.",
             "shared_cause",
         )
+    for incident in _incidents_behind(selection, group)[:_MAX_INCIDENTS]:
+        _add_incident(facts, "Most of its tests failed with it in", incident)
     if group.in_outages:
         facts.add(f"{count(group.in_outages, 'failure')} came in outages.", "flaky_infrastructure")
     places: Counter[str] = Counter()
@@ -238,6 +257,14 @@ def about_group(selection: Selection, group: ErrorGroup) -> Facts:
     return facts
 
 
+def _incidents_behind(selection: Selection, group: ErrorGroup) -> list[IncidentRow]:
+    def struck(row: IncidentRow) -> set[int]:
+        failures = {each.key: tests for each, tests in row.incident.failures.items()}
+        return {test for execution, test in group.hits if test in failures.get(execution, ())}
+
+    return [each for each in incidents(selection) if 2 * len(struck(each)) > len(group.tests)]
+
+
 def about_failure(selection: Selection, row: TriageRow) -> Facts:
     facts, places = Facts(full_name(row.test)), _browser_and_os(row.execution.environment)
     where = f" on {' and '.join(places)}" if places else ""
@@ -246,6 +273,8 @@ def about_failure(selection: Selection, row: TriageRow) -> Facts:
     headline = quoted(headline_of(row.attempt.message), 200)
     facts.add(f'Its error is "{headline}".', quotable=[headline])
     facts.add(row.history)
+    if row.incident:
+        _add_incident(facts, "It is part of", incident_row(selection.history, row.incident))
     for finding in row.findings[:4]:
         _add_finding(facts, finding.evidence, finding.label, finding.confidence)
     if row.attempt.digest:

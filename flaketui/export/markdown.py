@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from flaketui.export.request import ExportRequest
-from flaketui.present import wording
+from flaketui.present import incidents, wording
 from flaketui.present.markdown import escape, table, test_summary
 from flaketui.present.registry import SUMMARY
-from flaketui.present.sections import section
+from flaketui.present.sections import Section, section
 
 
 def write(request: ExportRequest) -> Iterator[str]:
@@ -24,8 +24,11 @@ def write(request: ExportRequest) -> Iterator[str]:
     for name in SUMMARY if request.view == "summary" else [request.view]:
         found = section(name, selection, request.table_limit)
         yield f"\n## {found.title}\n\n"
-        if not found.rows:
+        if found.causes:
+            yield from _causes(found)
+        elif not found.rows:
             yield f"{found.empty}\n"
+        if not found.rows:
             continue
         columns, rows = found.cells()
         yield table(
@@ -34,3 +37,14 @@ def write(request: ExportRequest) -> Iterator[str]:
         )
         if found.more:
             yield f"\nThere are more: `flaketui export {name} --limit N`.\n"
+
+
+def _causes(found: Section) -> Iterator[str]:
+    for each in found.causes:
+        sentence, term = escape(each.about.sentence), incidents.filter_for(each.about)
+        yield f"- **{each.word}** {sentence} (`{term}`)\n"
+    if found.more_causes:
+        yield f"- … and {found.more_causes:,} more: `flaketui export incidents`\n"
+    yield f"\nAn incident's tests: `{incidents.opening_hint(found.name, found.causes)}`.\n"
+    if found.rows:
+        yield "\n"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from flaketui.export.request import ExportRequest
-from flaketui.present import chart, details, wording
+from flaketui.present import chart, details, incidents, wording
 from flaketui.present.registry import SUMMARY
 from flaketui.present.sections import Section, section, why_empty
 from flaketui.present.styles import LEGEND
@@ -63,9 +63,23 @@ def _chart_lines(drawn: chart.Chart) -> list[Text]:
     return [Text(drawn.title.capitalize()), *drawn.lines]
 
 
+def _cause_lines(found: Section) -> Iterator[Text]:
+    width = max(len(each.word) for each in found.causes)
+    for each in found.causes:
+        yield Text(f"{each.word:<{width}}  {each.about.incident.id}  {each.about.sentence}")
+    if found.more_causes:
+        yield Text(f"… and {found.more_causes:,} more: flaketui export incidents")
+    yield Text(f"An incident's tests: {incidents.opening_hint(found.name, found.causes)}")
+    if found.rows:
+        yield Text()
+
+
 def table_lines(found: Section) -> Iterator[Text]:
-    if not found.rows:
+    if found.causes:
+        yield from _cause_lines(found)
+    elif not found.rows:
         yield Text(found.empty)
+    if not found.rows:
         return
     columns, rows = found.cells()
     layout = [

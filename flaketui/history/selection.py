@@ -152,10 +152,13 @@ class Selection:
         history: History,
         tests: list[TestRow] | None = None,
         whole: "Selection | None" = None,
+        names_incident: bool = False,
     ) -> None:
         self.history = history
         self.whole = whole or self
         """Every test of the history."""
+        self.names_incident = names_incident
+        """The filter asks for an incident's tests, so views do not fold them into one row."""
         if tests is not None:
             self.tests = tests
 
@@ -243,11 +246,14 @@ class Selection:
                 tests = [row for row in tests if row.matches(term)]
             else:  # the same as `matches`, but fast enough for each keystroke
                 tests = [row for row in tests if (word in row.searchable) != term.negated]
-        return self if len(tests) == len(self.tests) else Selection(self.history, tests, self.whole)
+        named = any(term.key == "incident" and not term.negated for term in wanted.test_terms)
+        if len(tests) == len(self.tests) and not named:
+            return self
+        return Selection(self.history, tests, self.whole, named or self.names_incident)
 
     def only(self, keys: Iterable[int]) -> "Selection":
         tests = [self.by_key[key] for key in keys if key in self.by_key]
-        return Selection(self.history, tests, self.whole)
+        return Selection(self.history, tests, self.whole, self.names_incident)
 
     def named(self, text: str) -> "Selection":
         keys = {test: row.key for row in self.tests for test in (row.test, *row.former_tests)}

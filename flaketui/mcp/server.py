@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,15 +20,20 @@ from flaketui.advice.gate import check
 from flaketui.errors import FlaketuiError
 from flaketui.history.history import History
 from flaketui.history.selection import Selection
+from flaketui.present.failed_together import by_incident
 from flaketui.present.registry import VIEWS
 from flaketui.store.database import Store
 from flaketui.traces import digest_trace
 from flaketui.triage.failures import select_run, triage_build
 from flaketui.views import triage as triage_view
+from flaketui.views.by_cause import lists_each_test
+from flaketui.views.changes import suspects_json
+from flaketui.views.incidents import IncidentRow
 from flaketui.views.view import Json, window_json
 from flaketui.workspace.project import Project
 
 MOST_ROWS, MOST_CHARACTERS, LONGEST_TEXT, LONGEST_LIST = 200, 40_000, 2000, 50
+MOST_INCIDENTS, MOST_SUSPECTS = 10, 5
 
 SinceArgument = Annotated[str, Field(description="7d, a date, or all. It ends at the newest run.")]
 FilterArgument = Annotated[
@@ -63,6 +70,10 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
             selection = selection.named(test) if test else selection
             if name == "history":
                 selection = selection.only([selection.one(test or "").key])
+            if by_cause := VIEWS[name].by_cause:
+                causes, others = by_cause(selection)
+                leading = (_incident(e.about, state=e.word, rows=len(e.rows)) for e in causes)
+                return _reply(name, selection, map(VIEWS[name].data.record, others), limit, leading)
             rows = VIEWS[name].data.rows(selection)
             records = map(VIEWS[name].data.record, reversed(list(rows)) if newest_first else rows)
             return _reply(name, selection, records, limit)
@@ -126,18 +137,55 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         filter: FilterArgument = "",
         limit: LimitArgument = 20,
     ) -> Json:
-        """Tests whose failure rate or speed changed, with the suspect commits."""
+        """Incidents that began or ended, then other tests whose failure rate or speed changed,
+        with the suspect commits. The filter incident:ID lists an incident's own rows."""
         return view("changes", since, filter, limit, test)
 
     @tool
-    def get_triage(
-        run: str | None = None, commit: str | None = None, limit: LimitArgument = 30
+    def get_incidents(
+        test: str | None = None,
+        since: SinceArgument = "30d",
+        filter: FilterArgument = "",
+        limit: LimitArgument = 20,
     ) -> Json:
-        """Why a run (else the newest) is red: each failure's status, likely cause and evidence."""
+        """Causes that made many tests fail, open ones first, with the suspect commits. Start here
+        when much is red. In other tools, the filter incident:ID picks one's tests."""
+        return view("incidents", since, filter, limit, test)
+
+    @tool
+    def get_plan(
+        since: SinceArgument = "30d", filter: FilterArgument = "", limit: LimitArgument = 20
+    ) -> Json:
+        """Incidents to fix, then other tests to quarantine, release, fix or watch. The filter
+        incident:ID lists an incident's own rows."""
+        return view("plan", since, filter, limit)
+
+    @tool
+    def get_triage(
+        run: str | None = None,
+        commit: str | None = None,
+        filter: FilterArgument = "",
+        limit: LimitArgument = 30,
+    ) -> Json:
+        """Why a run (else the newest) is red: its incidents, then each other failure's status,
+        likely cause and evidence. The filter incident:ID lists an incident's own failures."""
         with opened() as history:
-            selection, found = select_run(history, "30d", "", run, commit)
-            records = map(triage_view.VIEW.record, triage_build(selection, found))
-            return {"run": found.label, **_reply("triage", selection, records, limit)}
+            selection, found = select_run(history, "30d", filter, run, commit)
+            rows = triage_build(selection, found)
+            groups, others = by_incident(selection.history, rows)
+            leading = (
+                _incident(
+                    about,
+                    rows=len(own),
+                    statuses=Counter(row.status for row in own),
+                    label=own[0].label,
+                    confidence=own[0].confidence,
+                    evidence=own[0].evidence,
+                )
+                for about, own in groups
+            )
+            records = map(triage_view.VIEW.record, rows if lists_each_test(selection) else others)
+            return {"run": found.label, **_reply("triage", selection, records, limit, leading)}
 
     @tool
     def get_trace_digest(
@@ -186,9 +234,28 @@ def _as_tool_errors() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def _reply(name: str, selection: Selection, records: Iterable[Json], limit: int) -> Json:
+def _incident(row: IncidentRow, **in_this_view: object) -> Json:
+    """A short form, to lead another view. `get_incidents` has the rest."""
+    return {
+        "id": row.incident.id,
+        "summary": row.sentence,
+        "tests": len(row.incident.tests),
+        "open": row.incident.open,
+        "suspects": suspects_json(row.suspects[:MOST_SUSPECTS]),
+        **in_this_view,
+    }
+
+
+def _reply(
+    name: str,
+    selection: Selection,
+    records: Iterable[Json],
+    limit: int,
+    incidents: Iterable[Json] | None = None,
+) -> Json:
     rows: list[object] = []
-    size, truncated = 0, False
+    leading = list(map(_truncated, islice(incidents or (), MOST_INCIDENTS + 1)))
+    size, truncated = len(json.dumps(leading)), len(leading) > MOST_INCIDENTS
     for record in map(_truncated, records):
         size += len(json.dumps(record))
         # The first row is always sent, however long it is.
@@ -199,6 +266,7 @@ def _reply(name: str, selection: Selection, records: Iterable[Json], limit: int)
     return {
         "view": name,
         "window": window_json(selection.history),
+        **({} if incidents is None else {"incidents": leading[:MOST_INCIDENTS]}),
         "rows": rows,
         "truncated": truncated,
     }

@@ -13,6 +13,7 @@ from flaketui.present.leaderboard import ID, NAME, number
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING, duration, percent
 from flaketui.screens import Screen
+from flaketui.text import shorten
 from flaketui.times import as_datetime, day
 from flaketui.views.changes import ChangeRow
 from flaketui.views.errors import ErrorGroup
@@ -110,6 +111,9 @@ def _trouble_bar(row: RunRow) -> Text:
 def _run_note(row: RunRow) -> Text:
     if row.outage:
         return Text.assemble(("outage ", "outage"), row.error or "")
+    if incident := row.main_incident:
+        struck = f"{row.incidents[incident]:,} in an incident: "
+        return Text.assemble((struck, "failed"), shorten(incident.error, 200))
     return Text(row.error, "failed") if row.error else Text(row.run.subject or "", "quiet")
 
 
@@ -181,6 +185,6 @@ INCIDENTS: list[Column[IncidentRow]] = [
         6,
     ),
     Column("Tests", lambda row: f"{len(row.incident.tests):,}", 6, align="right"),
-    Column("Where", lambda row: row.where, 10, drop=1),
-    Column("Error", lambda row: row.incident.error, 30, grow=4),
+    Column("Where", lambda row: row.where, 14, drop=1),
+    Column("Error", lambda row: row.incident.error, 44, grow=4),
 ]

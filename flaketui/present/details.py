@@ -8,14 +8,18 @@ from flaketui.history.conditions import LEAST_FLAKES, conditions_of
 from flaketui.history.results import ResultRow
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import MARKS, Attempt, Run, full_name
-from flaketui.present import wording
+from flaketui.present import incidents, wording
 from flaketui.present.history_lines import history_lines
 from flaketui.present.table import fit
 from flaketui.present.triage import trace_lines
 from flaketui.text import count
+from flaketui.views.attribution import sole_incident
 from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.errors import ErrorGroup, families
+from flaketui.views.incidents import incidents_of_test
 from flaketui.views.runs import RunRow
+
+_MOST_INCIDENTS = 3
 
 
 def quiet(text: str) -> Text:
@@ -30,7 +34,12 @@ def verdict_lines(row: TestRow) -> list[Text]:
     found, recovery = row.assessment, row.assessment.recovery
     word = Text(found.verdict.capitalize(), wording.VERDICT_STYLES.get(found.verdict, "heading"))
     lines = [Text.assemble(word, ". ", reason_for(found))]
-    lines += [Text(wording.change(change), "heading") for change in changes_of(row)[-2:]]
+    named = [each for each in incidents_of_test(row)[:1] if each.incident.open]
+    lines += map(incidents.naming, named)
+    # The incident's line already says when that change came, and in which commit.
+    told = {each.incident for each in named}
+    changes = [each for each in changes_of(row)[-2:] if each.incident not in told]
+    lines += [Text(wording.change(change), "heading") for change in changes]
     if (
         found.verdict == "flaky"
         and found.flakes
@@ -60,6 +69,10 @@ def why_lines(row: TestRow) -> list[Text]:
         lines.append(quiet("No order, neighbour, hour, seed or environment stands out."))
     elif found.verdict == "flaky":
         lines.append(quiet(f"It takes {LEAST_FLAKES} flakes to look for a condition."))
+    sole = sole_incident(row)
+    if struck := [e for e in incidents_of_test(row) if e.incident.open or e.incident is sole]:
+        apart = [Text("Its own flakes, outside incidents:", "heading")] if lines else []
+        lines[:0] = [*map(incidents.naming, struck[:_MOST_INCIDENTS]), *apart]
     if (chance := found.fail_chance) is not None:
         lines.append(Text(f"{_chance(chance)} to fail its next trunk run."))
     if len(found.environments) > 1 and row.troubled:

@@ -8,6 +8,7 @@ from rich.text import Text
 from flaketui.analysis.reasons import reason_for
 from flaketui.history.selection import Selection
 from flaketui.present import wording
+from flaketui.present.incidents import filter_for
 from flaketui.present.leaderboard import NAME
 from flaketui.present.markdown import escape, table
 from flaketui.present.table import Column, fit
@@ -165,11 +166,16 @@ def costliest(found: PeriodComparison, most: int) -> list[str]:
 
 
 def lists(found: PeriodComparison, most: int) -> Iterator[tuple[str, list[str]]]:
-    """Headings, each with the names of its first few tests."""
+    """Headings, each with its first few incidents or the names of its first few tests."""
+    if causes := found.by_cause.causes:
+        lines = [f"{each.about.sentence} ({filter_for(each.about)})" for each in causes[:most]]
+        if len(causes) > most:
+            lines.append(f"and {len(causes) - most:,} more")
+        yield f"Incidents ({len(causes):,})", lines
     if names := costliest(found, most):
         yield "Costliest", names
     for event, words in _WORDS.items():
-        if rows := [row for row in found.events if row.event == event]:
+        if rows := [row for row in found.by_cause.rows if row.event == event]:
             names = [_name(row) for row in rows[:most]]
             if len(rows) > most:
                 names.append(f"and {len(rows) - most:,} more")

@@ -25,6 +25,7 @@ from flaketui.views import (
     tests,
     trend,
 )
+from flaketui.views.by_cause import ByCause, changes_by_cause, plan_by_cause, runs_by_cause
 from flaketui.views.digest import VIEW as DIGEST
 from flaketui.views.digest import compare
 from flaketui.views.triage import VIEW as TRIAGE
@@ -45,11 +46,14 @@ class ViewSpec:
     """Its tab in the explorer. A view with none is reached from the palette."""
     title: str = ""
     """Its heading, where the label is too short."""
+    subtitle: Callable[[Selection], str] = lambda _: ""
     empty: str = "Nothing to show."
     rows: Callable[[Selection], Iterable[Any]] | None = None
     """The table's rows, if they differ from those of the machine formats."""
     build_table: Callable[[Selection], Table] | None = None
     """Builds the whole table, if its title or columns depend on the data."""
+    by_cause: Callable[[Selection], ByCause] | None = None
+    """For people: the incidents that lead the view, and the rows that are left."""
     figures: Callable[[Selection], Json] | None = None
     """Extra top-level fields of its JSON."""
     text: Callable[[Selection, int | None], Iterator[str]] | None = None
@@ -63,12 +67,10 @@ class ViewSpec:
     def table(self, selection: Selection) -> Table:
         if self.build_table:
             return self.build_table(selection)
-        return self.title or self.label, self.columns, (self.rows or self.data.rows)(selection)
+        return self.heading(selection), self.columns, (self.rows or self.data.rows)(selection)
 
-
-def _changes(selection: Selection) -> Table:
-    title = f"Changes{wording.older_breakages(selection)}"
-    return title, columns.CHANGES, changes.changes(selection)
+    def heading(self, selection: Selection) -> str:
+        return (self.title or self.label) + self.subtitle(selection)
 
 
 def _newest_first(selection: Selection) -> Iterator[ResultRow]:
@@ -89,10 +91,13 @@ _ENTRIES = (
         heatmap.VIEW, "Matrix", "Results that failed or flaked, by two environment keys", key="3",
         build_table=matrix.table, empty="No results outside outages.",
     ),
-    ViewSpec(runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4"),
+    ViewSpec(
+        runs.VIEW, "Runs", "Runs with their failures, and outages", columns.RUNS, key="4",
+        by_cause=runs_by_cause,
+    ),
     ViewSpec(
         plan.VIEW, "Plan", "What to quarantine, release, fix or watch", columns.PLAN, key="5",
-        empty="Nothing to quarantine, fix or release.",
+        by_cause=plan_by_cause, empty="Nothing to quarantine, fix or release.",
     ),
     ViewSpec(
         slow.VIEW, "Slow", "Mean, p95 and maximum duration", columns.SLOW, key="6",
@@ -100,7 +105,8 @@ _ENTRIES = (
     ),
     ViewSpec(
         changes.VIEW, "Changes", "What broke, or got worse, better or slower, and the suspects",
-        columns.CHANGES, key="7", build_table=_changes,
+        columns.CHANGES, key="7", by_cause=changes_by_cause,
+        subtitle=wording.older_breakages,
         empty="No test's failure rate or speed has clearly changed in this window.",
     ),
     ViewSpec(

@@ -1,6 +1,6 @@
 """A view as a titled table, for the formats that people read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -11,6 +11,9 @@ from flaketui.history.selection import Selection
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING
+from flaketui.views.by_cause import Cause
+
+_MOST_CAUSES = 10
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,9 @@ class Section:
     rows: list[Any]
     more: bool
     empty: str
+    causes: Sequence[Cause] = ()
+    """The incidents that lead the table."""
+    more_causes: int = 0
 
     def cells(self) -> tuple[list[Column[Any]], list[list[Text]]]:
         """The columns and each row's cells, leaving out columns that are empty in every row."""
@@ -37,10 +43,17 @@ class Section:
 
 def section(name: str, selection: Selection, limit: int | None) -> Section:
     view = VIEWS[name]
-    title, columns, every_row = view.table(selection)
+    causes: list[Cause] = []
+    every_row: Iterable[Any]
+    if view.by_cause:
+        title, columns = view.heading(selection), view.columns
+        causes, every_row = view.by_cause(selection)
+    else:
+        title, columns, every_row = view.table(selection)
     rows = list(islice(every_row, limit and limit + 1))
     more = limit is not None and len(rows) > limit
-    return Section(name, title, columns, rows[:limit], more, why_empty(selection) or view.empty)
+    empty, shown = why_empty(selection) or view.empty, causes[:_MOST_CAUSES][:limit]
+    return Section(name, title, columns, rows[:limit], more, empty, shown, len(causes) - len(shown))
 
 
 def why_empty(selection: Selection) -> str | None:

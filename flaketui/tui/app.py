@@ -139,7 +139,7 @@ class Explorer(Navigator, inherit_bindings=False):
             return False
         if self.filter_input.display:
             return action in ("open", "back")
-        page, cursor, view = self.state.page, self.cursor, self.page_view
+        page, cursor, view = self.row_page, self.cursor, self.page_view
         match action:
             case "open":
                 pane = view.focused_pane
@@ -151,7 +151,7 @@ class Explorer(Navigator, inherit_bindings=False):
             case "filter" | "next_window":
                 return page.has_list
             case "next_sort":
-                return bool(page.sorts and view.rows.row)
+                return bool(self.state.page.sorts and view.rows.row)
             case "next_pane" | "zoom":
                 return page.has_list and cursor is not None
             case "copy":
@@ -174,7 +174,7 @@ class Explorer(Navigator, inherit_bindings=False):
 
         if (cursor := self.cursor) is None:
             return
-        page = self.state.page
+        page = self.row_page
 
         async def run() -> None:
             if update := await self.run_query(lambda: action(RowActions(self, page, cursor))):

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from flaketui.tui.page import FoldRow, Listing
+from flaketui.tui.page import FoldRow, Listing, MessageRow
 
 if TYPE_CHECKING:
     from flaketui.history.cache import Preview
@@ -91,13 +91,15 @@ class DataLoader:
             rows = [
                 row
                 for row in listing.rows
-                if all(
+                if not isinstance(row, MessageRow)
+                and all(
                     (t.values[0] in page.searchable_text(row).casefold()) != t.negated
                     for t in words
                 )
             ]
             if rows:
-                return wider, listing._replace(title=f"{len(rows):,} of {listing.title}", rows=rows)
+                title = f"{len(rows):,} of {listing.title}"
+                return wider, listing._replace(title=title, rows=rows, first_row=0)
         return selection, page.listing(selection, sort)
 
     def invalidate(self) -> None:
@@ -168,12 +170,17 @@ def fold_long_broken(
     from flaketui.present.wording import folded
     from flaketui.views.long_broken import fold
 
-    kept, long_broken = fold(listing.rows, page.long_broken_check(selection))
-    if not long_broken or not kept:
+    if selection.names_incident:
+        return listing
+    is_old = page.long_broken_check(selection)
+    kept, long_broken = fold(
+        listing.rows, lambda row: not isinstance(row, MessageRow) and is_old(row)
+    )
+    if not long_broken or len(kept) == listing.first_row:
         return listing
     label = folded(len(long_broken), page.row_noun)
     if unfolded:
-        return listing._replace(title=label, rows=long_broken)
+        return listing._replace(title=label, rows=long_broken, first_row=0)
     last = max(at for at, row in enumerate(listing.rows) if row is long_broken[-1])
     kept.insert(last + 1 - len(long_broken), _fold_row(label))
     return listing._replace(rows=kept, note=f"{len(long_broken):,} folded")

@@ -190,6 +190,10 @@ class Navigator(App[None]):
             return None
         return Cursor(self.selection, rows.row, rows.cell or 0)
 
+    @property
+    def row_page(self) -> ExplorerPage:
+        return self.page_view.row_page if self.loaded is self.state else self.state.page
+
     def go(self, stack: list[PageState]) -> None:
         """Replaces the stack, and loads its top page."""
         self._save_position()
@@ -255,11 +259,9 @@ class Navigator(App[None]):
             matches = (
                 i for i, row in enumerate(listing.rows) if state.identify(row) == state.identity
             )
-            return (
-                selection,
-                listing,
-                state.row_index if state.identity is None else next(matches, state.row_index),
-            )
+            if state.identity is None:
+                return selection, listing, state.row_index or listing.first_row
+            return selection, listing, next(matches, state.row_index)
 
         answer = await self.run_query(query)
         self._loading = False
@@ -277,7 +279,7 @@ class Navigator(App[None]):
             # The cursor was moved among the cached rows, so it stays on that test.
             chosen = state.identify(page_view.rows.row)
             matches = (i for i, row in enumerate(listing.rows) if state.identify(row) == chosen)
-            row_index, state.top = next(matches, 0), page_view.rows.top
+            row_index, state.top = next(matches, listing.first_row), page_view.rows.top
         page_view.page = state.page
         page_view.focused_pane = state.pane
         page_view.single_pane = state.single_pane
@@ -297,6 +299,7 @@ class Navigator(App[None]):
         await self.loader.refresh_cache(selection)
 
     def on_row_table_moved(self) -> None:
+        self.page_view.follow_cursor()
         self.refresh_panes()
 
     def on_page_view_resized(self) -> None:
@@ -307,7 +310,7 @@ class Navigator(App[None]):
             from flaketui.model import full_name
             from flaketui.present.wording import short_name
 
-            test = self.state.page.test(cursor) if (cursor := self.cursor) else None
+            test = self.row_page.test(cursor) if (cursor := self.cursor) else None
             if test:
                 self.page_view.show_caption(short_name(test), full_name(test))
             else:
@@ -323,6 +326,8 @@ class Navigator(App[None]):
                 page_view.draw(index, PaneContent([]))
             return
 
+        panes = self.row_page.panes
+
         def say_loading() -> None:
             for index in stale if self.cursor else ():
                 page_view.draw(index, PaneContent([Text(LOADING, "quiet")]))
@@ -330,7 +335,7 @@ class Navigator(App[None]):
         timer = asyncio.get_running_loop().call_later(_SHOW_LOADING_AFTER_S, say_loading)
         try:
             while stale:
-                pane, size = self.state.page.panes[stale[0]], page_view.panes[stale[0]].size
+                pane, size = panes[stale[0]], page_view.panes[stale[0]].size
                 content = await self.run_query(partial(self._draw, pane, cursor, *size))
                 page_view.draw(stale.pop(0), content or PaneContent([]))
         finally:

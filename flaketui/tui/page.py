@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flaketui.model import SuiteExecution, Test
     from flaketui.present.table import Column
     from flaketui.triage.failures import TriageRow
+    from flaketui.views.incidents import IncidentRow
 
 
 class Listing(NamedTuple):
@@ -30,6 +31,8 @@ class Listing(NamedTuple):
     note: str = ""
     length: int | None = None
     """Of the whole list, if `rows` are only its top."""
+    first_row: int = 0
+    """Where the cursor starts, if the rows above it are only headlines."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,24 @@ class MessageRow:
     """A row that is one sentence across all the columns."""
 
     text: str
+
+    @property
+    def line(self) -> Text:
+        return Text(self.text, "quiet")
+
+
+@dataclass(frozen=True)
+class IncidentLine(MessageRow):
+    """Stands for an incident among rows of another kind."""
+
+    word: Text
+    about: IncidentRow
+    page: ExplorerPage
+    """Supplies the panes and keys in place of the list's own page."""
+
+    @property
+    def line(self) -> Text:
+        return Text.assemble(("! ", self.word.style), self.word, " ", self.text, style="heading")
 
 
 class FoldRow(MessageRow):
@@ -211,6 +232,8 @@ class PageState:
     """The name of the view that opens with this page, if any."""
 
     def identify(self, row: Any) -> object:
+        if isinstance(row, IncidentLine):
+            return "incident", row.about.incident.id
         return None if row is None or isinstance(row, MessageRow) else self.page.identity(row)
 
     @property

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
-from flaketui.tui.page import ExplorerPage, Listing, PaneContent
+from flaketui.tui.page import ExplorerPage, IncidentLine, Listing, PaneContent
 from flaketui.tui.theme import TextRenderer
 from flaketui.tui.widgets import RowTable, TextPanel
 
@@ -47,7 +47,7 @@ class PageView(Vertical):
         self._caption_height = 0
         self._captioned = ""
         self._pane_rows = [Horizontal(*self.panes[:2]), Horizontal(*self.panes[2:])]
-        self.page = ExplorerPage()
+        self.page = self._arranged_for = ExplorerPage()
         self.focused_pane: int | None = None
         """None while the list has the focus."""
         self.single_pane = 0
@@ -58,6 +58,12 @@ class PageView(Vertical):
         yield self.rows
         yield self.caption
         yield from self._pane_rows
+
+    @property
+    def row_page(self) -> ExplorerPage:
+        """The page that supplies the panes and keys for the row under the cursor."""
+        row = self.rows.row
+        return row.page if isinstance(row, IncidentLine) else self.page
 
     @property
     def current(self) -> TextPanel:
@@ -72,13 +78,13 @@ class PageView(Vertical):
     @property
     def shown(self) -> list[int]:
         """The indexes of the visible panes."""
-        if not self.rows.listing.rows or not self.page.panes:
+        if not self.rows.listing.rows or not (panes := self.row_page.panes):
             return []
         if self.zoomed:
             return [] if self.focused_pane is None else [self.focused_pane]
         if not self.fits_several_panes:
-            return [self.single_pane]
-        every = list(range(len(self.page.panes)))
+            return [self.single_pane if self.single_pane < len(panes) else 0]
+        every = list(range(len(panes)))
         if len(every) == 5 and self.app.size.width < _MIN_WIDTH_FOR_FIVE_PANES:
             # The last two panes share one place.
             every.remove(3 if self.focused_pane == 4 else 4)
@@ -111,7 +117,7 @@ class PageView(Vertical):
         self.caption.show(lines)
 
     def focus_next_pane(self, direction: int) -> None:
-        stops = [None, *range(len(self.page.panes))]
+        stops = [None, *range(len(self.row_page.panes))]
         self.focused_pane = stops[(stops.index(self.focused_pane) + direction) % len(stops)]
         self.single_pane = self.focused_pane or 0
         self.rearrange()
@@ -119,14 +125,24 @@ class PageView(Vertical):
     def on_resize(self) -> None:
         self.rearrange()
 
+    def follow_cursor(self) -> None:
+        if self.row_page is not self._arranged_for:
+            self.rearrange()
+
     def rearrange(self) -> None:
-        page, shown = self.page, self.shown
+        self._arranged_for = self.row_page
+        page, panes = self.page, self.row_page.panes
+        if (self.focused_pane or 0) >= len(panes):
+            self.focused_pane, self.zoomed = None, False
+        shown = self.shown
         if not shown:
             self.focused_pane = None
         self.rows.display = not shown or (page.has_list and not self.zoomed)
         # The first two panes form the upper row, and the others the lower one.
         rows_in_use = {0 if index < 2 else 1 for index in shown}
-        share = "5fr" if len(rows_in_use) == 2 else "4fr"
+        # By the page's own panes, so that the list keeps its height on an incident's row.
+        two_rows = len(page.panes) > 2 and len(shown) > 1
+        share = "5fr" if two_rows else "4fr"
         list_height = len(self.rows.listing.rows) + 3
         self.rows.styles.height = (
             list_height
@@ -135,18 +151,23 @@ class PageView(Vertical):
         )
         for index, pane in enumerate(self.panes):
             pane.display = index in shown
-            pane.styles.width = f"{page.panes[index].share if index in shown else 1}fr"
+            pane.styles.width = f"{panes[index].share if index in shown else 1}fr"
         for index, pane_row in enumerate(self._pane_rows):
             pane_row.display = index in rows_in_use
-            pane_row.styles.height = "4fr" if index == 0 or len(rows_in_use) == 1 else "3.5fr"
+            if len(rows_in_use) == 2:
+                pane_row.styles.height = "3.5fr" if index else "4fr"
+            else:
+                pane_row.styles.height = "7.5fr" if two_rows else "4fr"
         for widget in (self.rows, *self.panes):
             widget.set_class(widget is self.current, "current")
 
     def draw(self, index: int, content: PaneContent) -> None:
-        pane = self.panes[index]
+        pane, panes = self.panes[index], self.row_page.panes
+        if index >= len(panes):
+            return  # the cursor has moved on to a row with fewer panes
         about = "" if content.title == self._captioned else content.title
-        title = " · ".join(filter(None, (self.page.panes[index].name, about)))
-        if not self.fits_several_panes and len(self.page.panes) > 1:
-            title = f"{index + 1}/{len(self.page.panes)} {title}"
+        title = " · ".join(filter(None, (panes[index].name, about)))
+        if not self.fits_several_panes and len(panes) > 1:
+            title = f"{index + 1}/{len(panes)} {title}"
         pane.show(content.lines)
         pane.label(title, content.footnote)

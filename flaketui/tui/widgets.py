@@ -94,9 +94,9 @@ class RowTable(TextPanel):
         return self.display and name in self._row_line(self.row).plain
 
     def _row_line(self, row: Any) -> Text:
-        return (
-            Text(row.text, "quiet") if isinstance(row, MessageRow) else row_line(self._layout, row)
-        )
+        if isinstance(row, MessageRow):
+            return fit(row.line, max(self.app.size.width - 3, 1))
+        return row_line(self._layout, row)
 
     def show_listing(self, listing: Listing, row_index: int, top: int, cell: int | None) -> None:
         self.listing, self.top = listing, top

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flaketui.analysis.changes import Change
+from flaketui.analysis.incidents import Incident
 from flaketui.analysis.reasons import named_environments
 from flaketui.history.history import History
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
+from flaketui.views.attribution import incident_of_change
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import Json, View, share
 from flaketui.workspace.git import Commit
@@ -33,6 +35,10 @@ class ChangeRow:
         assessment, changed = self.row.assessment, self.change.environments
         places = [each for each in assessment.environments if each.environment in changed]
         return named_environments(assessment, places)
+
+    @cached_property
+    def incident(self) -> Incident | None:
+        return incident_of_change(self.row, self.change)
 
     @cached_property
     def suspects(self) -> list[Commit]:
@@ -91,5 +97,6 @@ VIEW: View[ChangeRow] = View(
         "results_after": lambda row: row.change.after[1],
         "duration_before_ms": lambda row: row.change.durations_ms and row.change.durations_ms[0],
         "duration_after_ms": lambda row: row.change.durations_ms and row.change.durations_ms[1],
+        "incident": lambda row: row.incident and row.incident.id,
     },
 )

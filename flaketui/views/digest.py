@@ -7,11 +7,15 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
+from flaketui.analysis.incidents import Incident
 from flaketui.history.history import History
 from flaketui.history.selection import Selection, TestRow
 from flaketui.history.window import Since
 from flaketui.model import Test
 from flaketui.times import DAY, iso
+from flaketui.views import incidents
+from flaketui.views.attribution import incident_that_broke
+from flaketui.views.by_cause import ByCause, Cause, lists_each_test
 from flaketui.views.costs import Costs, costs_of
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import Json, View, share
@@ -57,6 +61,8 @@ class EventRow(NamedTuple):
     row: TestRow | None
     """None for a test with no result in the period."""
     lost_ms: int
+    incident: Incident | None = None
+    """The one that broke the test, or whose end fixed it."""
 
 
 class OwnerRow(NamedTuple):
@@ -86,6 +92,8 @@ class PeriodComparison(NamedTuple):
     """Costliest first. Empty without CODEOWNERS."""
     quarantine_known: bool
     """False where git cannot say what the quarantine list held before."""
+    by_cause: ByCause
+    """The period's incidents on the trunk, and the events that none of them accounts for."""
 
     @property
     def costliest(self) -> list[tuple[TestRow, int]]:
@@ -104,6 +112,7 @@ class PeriodComparison(NamedTuple):
                 for row, lost in self.costliest[:3]
             ],
             "owners": [each._asdict() for each in self.owners],
+            "incidents": [incidents.VIEW.record(each.about) for each in self.by_cause.causes],
         }
 
 
@@ -135,7 +144,30 @@ def _compare(selection: Selection, _listed: frozenset[str]) -> PeriodComparison:
     events = [*_verdict_events(now, known), *(listed or ())]
     events.sort(key=lambda each: (EVENTS.index(each.event), -each.lost_ms))
     owners = _owners(now, before, events) if history.project.has_owners else []
-    return PeriodComparison(now, before, events, owners, listed is not None)
+    by_cause = _by_cause(current, events, lists_each_test(selection))
+    return PeriodComparison(now, before, events, owners, listed is not None, by_cause)
+
+
+def _by_cause(current: Selection, events: list[EventRow], lists_each: bool) -> ByCause:
+    # By id, since an event may name an incident as it was known in the period before.
+    members: dict[str, list[EventRow]] = defaultdict(list)
+    for each in events:
+        if each.incident:
+            members[each.incident.id].append(each)
+    history = current.history
+    struck = {each.incident for each in incidents.incidents(current) if each.incident.on_trunk}
+    named = {
+        each.id: each for each in history.all_incidents if each in struck or each.id in members
+    }
+    rows = incidents.news_first(incidents.incident_row(history, each) for each in named.values())
+    return ByCause(
+        [Cause(each, each.state, members[each.incident.id]) for each in rows],
+        [
+            each
+            for each in events
+            if lists_each or not (each.incident and each.incident.id in named)
+        ],
+    )
 
 
 def _bounds(history: History) -> tuple[int, int]:
@@ -161,17 +193,19 @@ def _states(row: TestRow | None) -> set[str]:
 
 def _verdict_events(now: Period, known: Selection) -> Iterator[EventRow]:
     for row in now.selection.tests:
-        found, was = row.assessment, _states(known.by_key.get(row.key))
-        gained, events = _states(row) - was, list[Event]()
+        earlier = known.by_key.get(row.key)
+        found, was = row.assessment, _states(earlier)
+        gained, events = _states(row) - was, dict[Event, Incident | None]()
         if "flaky" in gained and found.flakes:
-            events.append("became-flaky")
+            events["became-flaky"] = None
         # With no history, nothing shows that a test which never passed broke just now.
         if "broken" in gained and (known.tests or found.verdict_class == "regressed"):
-            events.append("broke")
-        if was and found.verdict in ("recovered", "stable") and not found.gone:
-            events.append("fixed")
-        for event in events:
-            yield EventRow(event, row.test, row.owners, row, now.costs.by_test.get(row.key, 0))
+            events["broke"] = incident_that_broke(row)
+        if earlier and was and found.verdict in ("recovered", "stable") and not found.gone:
+            events["fixed"] = None if "flaky" in was else incident_that_broke(earlier)
+        for event, incident in events.items():
+            lost = now.costs.by_test.get(row.key, 0)
+            yield EventRow(event, row.test, row.owners, row, lost, incident)
 
 
 def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | None:

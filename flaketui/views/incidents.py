@@ -1,11 +1,12 @@
 """Incidents, with their tests and suspects. Those that are open come first, then the newest."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from flaketui.analysis.incidents import Incident
 from flaketui.history.history import History
-from flaketui.history.selection import Selection
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Environment
 from flaketui.text import count, shorten
 from flaketui.times import day, iso
@@ -14,9 +15,10 @@ from flaketui.views.view import View
 from flaketui.workspace.git import Commit
 
 _LONGEST_ERROR = 200
+_MOST_HEADLINES = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class IncidentRow:
     history: History
     incident: Incident
@@ -33,6 +35,20 @@ class IncidentRow:
         return commits_between(self.history, good, first) if good else []
 
     @property
+    def state(self) -> str:
+        return "open" if self.incident.open else "ended"
+
+    @property
+    def is_open_on_trunk(self) -> bool:
+        return self.incident.open and self.incident.on_trunk
+
+    @property
+    def is_news(self) -> bool:
+        """It was seen to begin or to end in the window."""
+        incident, shown = self.incident, self.history.grid.order
+        return not incident.open or bool(incident.last_good and incident.runs[0].key in shown)
+
+    @cached_property
     def where(self) -> str:
         """Such as "chromium". Empty if it struck in every environment."""
         struck = self.incident.environments
@@ -49,7 +65,7 @@ class IncidentRow:
             return " and ".join(labels)
         return count(len(labels), "environment")
 
-    @property
+    @cached_property
     def sentence(self) -> str:
         incident, first, last = self.incident, self.incident.runs[0], self.incident.runs[-1]
         error = shorten(incident.error, _LONGEST_ERROR)
@@ -77,6 +93,19 @@ def _browser_first(environment: Environment) -> list[tuple[str, str]]:
     return sorted(environment.pairs.items(), key=lambda pair: pair[0] != "browser")
 
 
+def incident_row(history: History, incident: Incident) -> IncidentRow:
+    rows = _rows_of(history)
+    if incident not in rows:
+        rows[incident] = IncidentRow(history, incident)
+    return rows[incident]
+
+
+@lru_cache(maxsize=2)
+def _rows_of(_: History) -> dict[Incident, IncidentRow]:
+    """Remembered, since thousands of tests may name one incident, whose suspects come from git."""
+    return {}
+
+
 def incidents(selection: Selection) -> list[IncidentRow]:
     history = selection.history
     found = [
@@ -85,7 +114,37 @@ def incidents(selection: Selection) -> list[IncidentRow]:
         if not selection.narrowed or not each.tests.isdisjoint(selection.by_key)
     ]
     found.sort(key=lambda each: -len(each.tests) if each.open and each.on_trunk else 1)
-    return [IncidentRow(history, each) for each in found]
+    return [incident_row(history, each) for each in found]
+
+
+def news_first(rows: Iterable[IncidentRow]) -> list[IncidentRow]:
+    """The trunk's come first, so that one branch's trouble does not lead everyone's view."""
+    return sorted(
+        rows,
+        key=lambda row: (
+            not row.incident.on_trunk,
+            not row.is_news,
+            not row.incident.open,
+            -len(row.incident.tests),
+        ),
+    )
+
+
+def headlines(selection: Selection) -> list[IncidentRow]:
+    """The few open incidents that a first screen has room for: the largest, and any new ones."""
+    rows = [each for each in incidents(selection) if each.is_open_on_trunk]
+    return [*rows[:1], *(each for each in rows[1:] if each.is_news)][:_MOST_HEADLINES]
+
+
+def incidents_of_test(row: TestRow) -> list[IncidentRow]:
+    """Those that are open come first, and then the one that struck last."""
+    found = [each for each in row.history.incidents if row.key in each.tests]
+    found.sort(key=lambda each: (not each.open, -each.runs[-1].ordered_at, -len(each.tests)))
+    return [incident_row(row.history, each) for each in found]
+
+
+def struck_tests(selection: Selection, incident: Incident) -> list[TestRow]:
+    return [row for row in selection.tests if row.key in incident.tests]
 
 
 VIEW: View[IncidentRow] = View(

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from flaketui.analysis.incidents import Incident
 from flaketui.analysis.plan import ACTIONS, Action
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Test
+from flaketui.views.attribution import incident_that_broke
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View
 from flaketui.workspace.quarantine import Quarantined
@@ -17,16 +19,25 @@ class PlanRow(NamedTuple):
     action: Action
     reason: str
     entry: Quarantined | None
+    incident: Incident | None = None
+    """Set if fixing that incident is all that there is to do."""
 
     @property
     def quarantined(self) -> bool:
         return self.entry is not None
 
 
+def _incident(row: TestRow) -> Incident | None:
+    found = row.assessment
+    if found.verdict != "broken" or found.flaky_somewhere or row.quarantine:
+        return None
+    return incident_that_broke(row)
+
+
 def plan(selection: Selection) -> list[PlanRow]:
     history = selection.history
     rows = [
-        PlanRow(row.test, row, advice.action, advice.reason, row.quarantine)
+        PlanRow(row.test, row, advice.action, advice.reason, row.quarantine, _incident(row))
         for row in selection.tests
         if (advice := row.advice)
     ]
@@ -57,5 +68,6 @@ VIEW: View[PlanRow] = View(
         "quarantined": lambda row: row.quarantined,
         "expires": lambda row: row.entry and row.entry.expires and row.entry.expires.isoformat(),
         "owners": lambda row: list(row.row.owners) if row.row else [],
+        "incident": lambda row: row.incident and row.incident.id,
     },
 )

@@ -1,7 +1,9 @@
-"""Runs with their pass rate, newest first. An outage comes with its shared error."""
+"""Runs with their pass rate and incidents, newest first. An outage comes with its shared error."""
 
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from flaketui.analysis.incidents import Incident
 from flaketui.analysis.outages import Outage
 from flaketui.analysis.signatures import headline_of
 from flaketui.history.selection import Selection
@@ -17,6 +19,17 @@ class RunRow(NamedTuple):
     counts: Counts
     outage: Outage | None
     error: str | None
+    incidents: dict[Incident, int]
+    """With the number of results that each struck here, largest first."""
+
+    @property
+    def main_incident(self) -> Incident | None:
+        """One that began in this run, or that accounts for most of what went wrong in it."""
+        for incident, struck in self.incidents.items():
+            began = incident.last_good and incident.runs[0].key == self.run.key
+            if began or 2 * struck > self.counts.bad:
+                return incident
+        return None
 
     @property
     def pass_rate(self) -> float | None:
@@ -31,16 +44,32 @@ def runs(selection: Selection) -> list[RunRow]:
         lambda execution: execution.run.key,
         with_implied=False,
     )
+    struck = _incidents_by_run(selection)
     return [
         RunRow(
             run,
             counted.get(run.key, Counts()),
             history.outages.get(run.key),
             _error(selection, run),
+            dict(struck[run.key].most_common()),
         )
         for run in reversed(history.listed_runs)
         if run.key in counted or not selection.narrowed
     ]
+
+
+def _incidents_by_run(selection: Selection) -> defaultdict[int, Counter[Incident]]:
+    history = selection.history
+    shown = selection.by_key if selection.narrowed else None
+    found: defaultdict[int, Counter[Incident]] = defaultdict(Counter)
+    for incident in history.incidents:
+        for run in incident.outages if shown is None else ():
+            found[run][incident] = 0  # a runner that fails strikes no test
+        for execution, tests in incident.failures.items():
+            struck = len(tests) if shown is None else sum(test in shown for test in tests)
+            if struck and execution.key in history.run_of:
+                found[execution.run.key][incident] += struck
+    return found
 
 
 def trouble_rates(selection: Selection, around: Run, most: int) -> list[tuple[Run, float | None]]:
@@ -86,5 +115,6 @@ VIEW: View[RunRow] = View(
         "subject": lambda row: row.run.subject,
         "author": lambda row: row.run.author,
         "kind": lambda row: row.run.kind,
+        "incidents": lambda row: [each.id for each in row.incidents],
     },
 )

@@ -23,7 +23,7 @@ SORTS: dict[str, Callable[[list[TestRow]], list[TestRow]]] = {
 def sorted_by(selection: Selection, name: str) -> Selection:
     if name == "cost":  # So that a view which needs no verdicts never asks for them.
         return selection
-    return Selection(selection.history, SORTS[name](selection.tests), selection.whole)
+    return selection.only(row.key for row in SORTS[name](selection.tests))
 
 
 def companions(row: TestRow) -> list[Json]:

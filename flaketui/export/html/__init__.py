@@ -17,7 +17,7 @@ from flaketui.export.html.details import TestDetails
 from flaketui.export.html.report_data import FEWEST_SHEETS, ReportData, ReportLimits
 from flaketui.export.request import ExportRequest
 from flaketui.history.selection import TestRow
-from flaketui.present import digest, wording
+from flaketui.present import digest, incidents, wording
 from flaketui.text import count
 
 MOST_BYTES = 4_800_000
@@ -43,6 +43,7 @@ def write(request: ExportRequest) -> Iterator[str]:
     environment.globals.update(
         wording=wording,
         digest=digest,
+        incident_words=incidents,
         count=count,
         where_label=where_label,
         styled=_styled,

@@ -57,13 +57,14 @@ function matcher(terms) {
   const places = facts.environments.map(place => holds(ofPlaces, (key, value) => placeFits(place, key, value)));
   const runs = facts.runs.reduce((bits, run, index) => (
     holds(ofRuns, (key, value) => fits(run[key], key === 'commit' ? `${value}*` : value)) ? bits | 1n << BigInt(index) : bits), 0n);
-  return ([name, ids, owner, file, tag, words, verdicts, badRuns, figures]) => {
+  return ([name, ids, owner, file, tag, words, verdicts, badRuns, figures, incidents]) => {
     const there = Object.keys(verdicts).filter(place => places[place]).map(place => verdicts[place]);
     if ((ofPlaces.length && !there.length) || (ofRuns.length && !(BigInt(`0x${badRuns}`) & runs))) return false;
     const troubles = there.filter(verdict => TROUBLED.includes(verdict));
     const is = [...words.split(' '), ...troubles.length ? troubles : [there.includes('stable') ? 'stable' : 'skipped']];
     return holds(ofTests, (key, value) => {
       if (key in facts.figures) return value(figures);
+      if (key === 'incident') return incidents.includes(facts.incidents.indexOf(value));
       if (!TEXT_KEYS.includes(key)) return is.includes(value);
       return key ? { id: ids, owner, file, tag }[key].includes(value) : name.includes(value) || ids.split(' ').includes(value);
     });

@@ -12,9 +12,10 @@ from flaketui.views.view import Json
 
 
 def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
-    """Tests are in the order of their rows. Environments and runs are given by their index."""
+    """Tests are in the order of their rows. Environments, runs and incidents go by index."""
     environments: dict[Environment, int] = {}
     runs = {run.key: index for index, run in enumerate(sheets.history.runs)}
+    incidents = sheets.history.all_incidents
 
     def facts_of(row: TestRow) -> list[object]:
         found = row.assessment
@@ -29,6 +30,7 @@ def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
             },
             f"{sum(1 << index for index in bad_runs):x}",
             [(value := each.of(found)) and round(value, 9) for each in FIGURES.values()],
+            [index for index, each in enumerate(incidents) if row.key in each.tests],
         ]
 
     tests = list(map(facts_of, rows))
@@ -48,6 +50,7 @@ def filter_facts(rows: Sequence[TestRow], sheets: DetailsIndex) -> Json:
             }
             for run in sheets.history.runs
         ],
+        "incidents": [each.id for each in incidents],
         "choices": {"verdict": VERDICT_WORDS, "class": VERDICT_WORDS, "kind": get_args(RunKind)},
         "aliases": {"browser": BROWSERS, "os": SYSTEMS},
         "figures": {key: [each.units, each.example] for key, each in FIGURES.items()},

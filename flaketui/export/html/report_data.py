@@ -1,6 +1,7 @@
 """The data behind the HTML report's templates: the explorer's views, cut to the size limits."""
 
 import base64
+from collections import defaultdict
 from functools import cache, cached_property, lru_cache, partial
 from math import sqrt
 from typing import NamedTuple
@@ -11,25 +12,31 @@ from flaketui.export.request import ExportRequest
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import FAILED, Test
 from flaketui.present import triage
+from flaketui.present.failed_together import FailedTogether, by_incident
 from flaketui.present.sections import Section, section, why_empty
 from flaketui.screens import Screen, media_type
 from flaketui.store.screens import images_of
 from flaketui.triage.failures import TriageRow, build_error
 from flaketui.triage.failures import triage as triage_of
 from flaketui.views import errors
+from flaketui.views.attribution import sole_incident
+from flaketui.views.by_cause import lists_each_test
 from flaketui.views.digest import PeriodComparison, compare
+from flaketui.views.incidents import IncidentRow, headlines, incident_row, incidents, struck_tests
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
 from flaketui.views.screens import screens
 from flaketui.views.view import Json
 
 _PARTS = {
-    "triage": "Newest run", "tests": "Tests", "changes": "Changes", "runs": "Runs",
-    "heatmap": "Environments", "errors": "Errors", "screens": "Screenshots", "slow": "Slow",
-    "plan": "Plan",
+    "triage": "Newest run", "incidents": "Incidents", "tests": "Tests", "changes": "Changes",
+    "runs": "Runs", "heatmap": "Environments", "errors": "Errors", "screens": "Screenshots",
+    "slow": "Slow", "plan": "Plan",
 }  # fmt: skip
 _SPARK_STEPS, _COSTLIEST = 16, 3
 MOST_RUNS = 300
+_TESTS_NAMED, _TESTS_LISTED = 10, 100
+"""Of one incident: beside its sentence, and in the list of tests."""
 FEWEST_SHEETS = 100
 """A report that is too big gives up sheets down to this number, and only then rows."""
 _BYTES_OF_OTHER_PARTS, _BYTES_A_TEST = 600_000, 350
@@ -90,6 +97,7 @@ class ReportData:
         self.totals = self.selection.totals
         self.empty = why_empty(self.selection)
         self.section = cache(self._section)
+        self.examples = cache(self._examples)
 
     @property
     def filtered(self) -> str:
@@ -103,7 +111,19 @@ class ReportData:
             return {"screens": _PARTS["screens"]} if self.pictures else {}
         if self.view != "summary":
             return {self.view: _PARTS.get(self.view, self.view.capitalize())}
-        return {name: title for name, title in _PARTS.items() if name != "screens" or self.pictures}
+        optional = {"screens": self.pictures, "incidents": self.incidents}
+        return {name: title for name, title in _PARTS.items() if optional.get(name, True)}
+
+    @cached_property
+    def incidents(self) -> list[IncidentRow]:
+        return incidents(self.selection)
+
+    @cached_property
+    def headlines(self) -> list[IncidentRow]:
+        return headlines(self.selection)
+
+    def _examples(self, about: IncidentRow) -> list[Test]:
+        return [row.test for row in struck_tests(self.selection, about.incident)[:_TESTS_NAMED]]
 
     def _section(self, name: str, limit: int) -> Section:
         return section(name, self.selection, limit)
@@ -125,7 +145,11 @@ class ReportData:
         named = [row.test.test_id for row in self.costliest]
         if "triage" in self.parts:
             named += [each.row.test.test_id for each in self.failures[: limits.rows]]
-        for name in self.parts.keys() - {"triage", "tests", "runs", "errors", "screens"}:
+        if "incidents" in self.parts:
+            shown = self.incidents[: limits.rows]
+            named += [test.test_id for each in shown for test in self.examples(each)]
+        without_tests = {"triage", "incidents", "tests", "runs", "errors", "screens"}
+        for name in self.parts.keys() - without_tests:
             named += sorted(
                 row.test.test_id
                 for row in self.section(name, limits.rows).rows
@@ -149,9 +173,29 @@ class ReportData:
         )
 
     @cached_property
+    def in_incidents(self) -> dict[IncidentRow, list[TestRow]]:
+        """The tests that have no trouble but an incident, largest incident first."""
+        members = defaultdict(list)
+        for row in () if lists_each_test(self.selection) else self.selection.troubled:
+            if incident := sole_incident(row):
+                members[incident_row(self.history, incident)].append(row)
+        return dict(sorted(members.items(), key=lambda each: -len(each[1])))
+
+    @cached_property
+    def long_broken(self) -> list[TestRow]:
+        return fold(self.selection.troubled, is_long_broken)[1]
+
+    @cached_property
     def groups(self) -> dict[str, list[TestRow]]:
-        groups: dict[str, list[TestRow]] = {"flaky": [], "broken": [], "long": [], "clean": []}
+        """In the order of the page, which the filter relies on. An incident's key is its id."""
+        groups: dict[str, list[TestRow]] = {"flaky": [], "broken": []}
+        for about, rows in self.in_incidents.items():
+            groups[about.incident.id] = rows[: self.request.limit or _TESTS_LISTED]
+        groups |= {"long": [], "clean": []}
+        grouped = {row for rows in self.in_incidents.values() for row in rows}
         for row in self.selection.tests:
+            if row in grouped:
+                continue
             found = row.assessment
             if found.verdict == "broken" and not found.having("flaky"):
                 groups["broken"].append(row)
@@ -188,7 +232,7 @@ class ReportData:
     @cached_property
     def bars(self) -> list[RunRow]:
         """Oldest first. Long-broken tests are left out, since they would dominate every bar."""
-        long_broken = set(self.groups["long"])
+        long_broken = set(self.long_broken)
         rest = self.selection.only(
             row.key for row in self.selection.tests if row not in long_broken
         )
@@ -206,7 +250,16 @@ class ReportData:
 
     @cached_property
     def _folded(self) -> tuple[list[TriageRow], list[TriageRow]]:
-        return fold(self._failures, partial(was_long_broken, self.history))
+        rows = self._failures if lists_each_test(self.selection) else self._by_incident[1]
+        return fold(rows, partial(was_long_broken, self.history))
+
+    @cached_property
+    def _by_incident(self) -> tuple[list[FailedTogether], list[TriageRow]]:
+        return by_incident(self.history, self._failures)
+
+    @property
+    def failed_together(self) -> list[FailedTogether]:
+        return self._by_incident[0]
 
     @cached_property
     def failures(self) -> list[GroupedFailure]:

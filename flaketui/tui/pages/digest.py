@@ -11,7 +11,11 @@ from flaketui.present.table import fit
 from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, MessageRow, Pane, PaneContent
 from flaketui.tui.pages.results import HISTORY_PANE, open_results
+from flaketui.tui.pages.tests import ByCausePage
 from flaketui.views.digest import compare
+from flaketui.views.incidents import IncidentRow
+
+_NO_OTHER_EVENTS = "No other test changed its state."
 
 
 def _figures(cursor: Cursor, width: int, _: int) -> PaneContent:
@@ -37,12 +41,13 @@ def _history(cursor: Cursor, width: int, height: int) -> PaneContent:
     return HISTORY_PANE.draw(cursor, width, height)
 
 
-class DigestPage(ExplorerPage):
+class DigestPage(ByCausePage):
     name = "Digest"
     has_few_rows = True
     has_summary = True
 
-    def __init__(self) -> None:
+    def __init__(self, about: IncidentRow | None = None) -> None:
+        super().__init__(about)
         self.panes = (
             Pane("Figures", _figures),
             Pane("Owners", _owners),
@@ -50,12 +55,17 @@ class DigestPage(ExplorerPage):
         )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        view, events = VIEWS["digest"], compare(selection).events
+        view, found = VIEWS["digest"], compare(selection).by_cause
         if not selection.tests:
             return Listing(self.name, (), ())
         # The figures are the point of this page, so it has a row even when no test changed.
-        title = f"{count(len(events), 'change')} of state"
-        return Listing(title, view.columns, events or [MessageRow(view.empty)])
+        rows, leading = self.rows_of(found), 0 if self.incident_id else len(found.causes)
+        title = f"{count(len(rows) - leading, 'change')} of state"
+        if len(rows) == leading:
+            rows.append(MessageRow(_NO_OTHER_EVENTS if leading else view.empty))
+        if leading:
+            title = f"{count(leading, 'incident')} · {title} besides"
+        return Listing(title, view.columns, rows, first_row=leading)
 
     def identity(self, row: Any) -> object:
         return None if isinstance(row, MessageRow) else (row.event, row.test.test_id)

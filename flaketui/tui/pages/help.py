@@ -20,11 +20,18 @@ _VERDICTS = {
     "recovered": "was flaky or broken, and has been clean for long enough",
     "[Q]": "in quarantine",
 }
+_INCIDENTS = {
+    "incident": "one cause that made many tests fail; it does not make them flaky",
+    "! at the left": "one row for the whole incident: enter lists its tests",
+    "open, ended": "whether a run has shown that it is over",
+    "outage": "an incident that spoilt whole runs, which count in no rate",
+}
 _FILTERS = {
     "login !smoke": 'names that hold one word and not the other; "two words" in quotes',
     "browser:webkit": "also os: project: branch: commit: run: (these change the counts)",
     "verdict:flaky": "also a class, gone or quarantined; verdict:flaky,broken for either",
     "owner:payments": "from CODEOWNERS; also file: and tag:",
+    "incident:ID": "an incident's tests; y on its row copies this term",
     "rate:>5%": "also flakes:>=3 failures:>0 results:<10 lost:>5m chance:>50%",
 }
 
@@ -48,6 +55,7 @@ def _help_lines() -> list[Text]:
         *section("Keys", keys),
         *section("Views", views),
         *section("Verdicts", _VERDICTS.items()),
+        *section("Incidents", _INCIDENTS.items()),
         *section("Filter", _FILTERS.items()),
         *section(
             "Columns",

@@ -13,6 +13,7 @@ from flaketui.tui.pages.screenshots import ScreenshotsPage
 from flaketui.tui.pages.tests import (
     ChangesPage,
     ErrorsPage,
+    IncidentsPage,
     MatrixPage,
     PlanPage,
     SlowPage,
@@ -54,6 +55,7 @@ _PAGES: dict[str, Callable[[ViewSpec], ExplorerPage]] = {
     "changes": lambda _: ChangesPage(),
     "screens": lambda _: ScreenshotsPage(),
     "digest": lambda _: DigestPage(),
+    "incidents": lambda _: IncidentsPage(),
     "triage": lambda view: TriagePage(None, view.label),
     "history": _ResultsTable,
     "results": _ResultsTable,

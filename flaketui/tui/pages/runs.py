@@ -7,14 +7,17 @@ from flaketui.history.selection import Selection
 from flaketui.present import details, failed_tests, wording
 from flaketui.present.chart import bars_that_fit, rate_bars
 from flaketui.present.failed_tests import by_test, is_old_failure
+from flaketui.present.failed_together import by_incident
 from flaketui.present.registry import VIEWS
+from flaketui.present.table import fit
 from flaketui.present.triage import headline
 from flaketui.present.wording import folded
 from flaketui.text import count
 from flaketui.triage.failures import triage_build
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
 from flaketui.tui.pages.results import RunPage
-from flaketui.tui.pages.triage import open_run, table_lines
+from flaketui.tui.pages.tests import headline_rows
+from flaketui.tui.pages.triage import failed_together_row, open_run, table_lines
 from flaketui.views import runs
 from flaketui.views.long_broken import fold, is_long_broken
 
@@ -43,17 +46,21 @@ class RunsPage(ExplorerPage):
         counted = [row for row in rows if not row.run.is_trials]
         red = sum(row.counts.failed > 0 for row in counted)
         outages = count(sum(row.outage is not None for row in rows), "outage")
-        return Listing(
-            f"{count(len(counted), 'run')} · {red:,} red · {outages}", VIEWS["runs"].columns, rows
-        )
+        title = f"{count(len(counted), 'run')} · {red:,} red · {outages}"
+        leading = headline_rows(selection)
+        return Listing(title, VIEWS["runs"].columns, [*leading, *rows], first_row=len(leading))
 
     def _failures(self, cursor: Cursor, width: int, _: int) -> PaneContent:
         if cursor.row.run.is_trials:
             note = "These are trials of a hunt, which count in no figure."
             return PaneContent([details.quiet(note)])
         rows = triage_build(cursor.selection, cursor.row.run)
-        tests, long_broken = fold(by_test(rows), partial(is_old_failure, cursor.selection))
+        groups, others = by_incident(cursor.selection.history, rows)
+        tests, long_broken = fold(by_test(others), partial(is_old_failure, cursor.selection))
         lines = details.outage_lines(cursor.row)
+        # The first is the likeliest answer, so it is shown whole.
+        leading = [failed_together_row(cursor.row.run.key, each).line for each in groups]
+        lines += [*leading[:1], *(fit(each, width) for each in leading[1:])]
         if tests:
             lines += table_lines(failed_tests.COLUMNS, tests[:300], width)
         if long_broken:

@@ -11,15 +11,27 @@ from flaketui.history.filters import UNKNOWN
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import PASSED, Test
 from flaketui.platforms import OS_NAME
-from flaketui.present import chart, details, leaderboard, wording
+from flaketui.present import chart, details, incidents, leaderboard, wording
 from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column, fit
 from flaketui.present.wording import folded
 from flaketui.text import count
-from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
+from flaketui.tui.page import (
+    Cursor,
+    ExplorerPage,
+    IncidentLine,
+    Listing,
+    Pane,
+    PaneContent,
+    TextPage,
+)
+from flaketui.tui.pages.incidents import AboutIncident, crumb, incident_line
 from flaketui.tui.pages.results import HISTORY_PANE, for_selected_test, open_results
-from flaketui.views import changes, errors, heatmap, plan, slow, tests
+from flaketui.views import errors, heatmap, plan, slow, tests
+from flaketui.views.attribution import is_long_broken_apart_from_incidents
+from flaketui.views.by_cause import ByCause, Cause, changes_by_cause, count_actions, plan_by_cause
+from flaketui.views.incidents import IncidentRow, headlines
 from flaketui.views.long_broken import fold, is_long_broken, long_broken_among
 
 if TYPE_CHECKING:
@@ -96,13 +108,64 @@ class TestsPage(_TestListPage):
         rows = tests.SORTS[sort](selection.tests)
         has_owners = selection.history.project.has_owners
         shown = list(map(_for_test_rows, leaderboard.columns_for(has_owners)))
+        title = wording.headline(selection.totals, with_size=False)
+        leading = [] if self._pick or self.scope else headline_rows(selection)
         return Listing(
-            wording.headline(selection.totals, with_size=False), shown, rows, "No test failed here."
+            title, shown, [*leading, *rows], "No test failed here.", first_row=len(leading)
         )
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         long_broken = long_broken_among(selection.whole)
         return lambda row: row in long_broken
+
+
+def open_tests(about: IncidentRow) -> ExplorerPage:
+    return TestsPage(crumb(about), scope=incidents.filter_for(about))
+
+
+def cause_row(cause: Cause, opens: Callable[[IncidentRow], ExplorerPage]) -> IncidentLine:
+    """`opens` lists the rows that it stands for. With none, `enter` lists the incident's tests."""
+    return incident_line(cause.about, incidents.word(cause), opens if cause.rows else open_tests)
+
+
+def headline_rows(selection: Selection) -> list[IncidentLine]:
+    return [cause_row(Cause(each, each.state), open_tests) for each in headlines(selection)]
+
+
+class IncidentsPage(AboutIncident):
+    name = "Incidents"
+    has_few_rows = True
+    searches_rows = True
+
+    def __init__(self) -> None:
+        super().__init__(open_tests)
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        view = VIEWS["incidents"]
+        rows = list(view.data.rows(selection))
+        title = f"{count(len(rows), 'incident')} · {sum(row.incident.open for row in rows):,} open"
+        return Listing(title, view.columns, rows, view.empty)
+
+    def identity(self, row: Any) -> object:
+        return row.incident.id
+
+    def searchable_text(self, row: Any) -> str:
+        return f"{row.incident.id} {row.sentence}"
+
+
+class ByCausePage(ExplorerPage):
+    """Leads with a row for each incident. Given one, it lists the rows which that stands for."""
+
+    def __init__(self, about: IncidentRow | None = None) -> None:
+        self.incident_id = about and about.incident.id
+        if about:
+            self.name, self.scope = crumb(about), incidents.filter_for(about)
+
+    def rows_of(self, found: ByCause) -> list[Any]:
+        if self.incident_id:
+            opened = (each for each in found.causes if each.about.incident.id == self.incident_id)
+            return [row for each in opened for row in each.rows]
+        return [*(cause_row(each, type(self)) for each in found.causes), *found.rows]
 
 
 class _OneTestOrAllPage(ExplorerPage):
@@ -277,7 +340,7 @@ def _advice(cursor: Cursor, *_: int) -> PaneContent:
     return PaneContent(lines, wording.short_name(row.test), owners)
 
 
-class PlanPage(_TestListPage):
+class PlanPage(_TestListPage, ByCausePage):
     name = "Plan"
     panes = (
         Pane("Advice", _advice, open_results, share=2),
@@ -288,14 +351,15 @@ class PlanPage(_TestListPage):
     )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        rows = plan.plan(selection)
-        actions = [row.action for row in rows]
-        title = " · ".join(f"{actions.count(each)} to {each}" for each in dict.fromkeys(actions))
+        rows = self.rows_of(found := plan_by_cause(selection))
+        if self.incident_id:
+            title = f"{count(len(rows), 'test')} that this incident broke"
+        else:
+            title = " · ".join(f"{n:,} to {action}" for action, n in count_actions(found).items())
         return Listing(title or "Plan", VIEWS["plan"].columns, rows, VIEWS["plan"].empty)
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
-        long_broken = long_broken_among(selection.whole)
-        return lambda row: row.row in long_broken and not row.entry
+        return lambda row: not row.entry and is_long_broken_apart_from_incidents(row.row)
 
 
 class SlowPage(_TestListPage):
@@ -313,7 +377,7 @@ def _chart_of_change(cursor: Cursor, width: int, height: int) -> PaneContent:
     return pane.draw(cursor, width, height)
 
 
-class ChangesPage(_TestListPage):
+class ChangesPage(_TestListPage, ByCausePage):
     name = "Changes"
     panes = (
         Pane(
@@ -331,9 +395,12 @@ class ChangesPage(_TestListPage):
     )
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        rows = changes.changes(selection)
+        rows = self.rows_of(changes_by_cause(selection))
         for row in rows:
-            _ = row.suspects  # run git now, in the worker, not while drawing a row
+            if not isinstance(row, IncidentLine):
+                _ = row.suspects  # run git now, in the worker, not while drawing a row
+        if self.incident_id:
+            return Listing(count(len(rows), "change"), VIEWS["changes"].columns, rows)
         title = count(len(rows), "change") + wording.older_breakages(selection)
         if selection.history.window.left_out:
             title += " · w looks further back"

@@ -9,13 +9,18 @@ from flaketui.history.results import ResultRow
 from flaketui.history.selection import Selection
 from flaketui.present import details, failed_tests, triage, wording
 from flaketui.present.failed_tests import FailedTest, is_old_failure
+from flaketui.present.failed_together import FailedTogether, by_incident
 from flaketui.present.registry import VIEWS
 from flaketui.present.table import Column, header_line, lay_out, row_line
 from flaketui.triage.causes import LABELS
-from flaketui.triage.failures import TriageRow, build_error, triage_build
-from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
+from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, build_error, triage_build
+from flaketui.tui.page import Cursor, ExplorerPage, IncidentLine, Listing, Pane, PaneContent
+from flaketui.tui.pages.incidents import crumb, incident_line
 from flaketui.tui.pages.results import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
+from flaketui.views.by_cause import lists_each_test
+
+_STATUS_STYLES = {"new": "failed", "known-flaky": "flaky", "outage": "outage"}
 
 
 def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
@@ -37,11 +42,14 @@ def _why(cursor: Cursor, *_: int) -> PaneContent:
 class TriagePage(ExplorerPage):
     """The failed tests of the run with this key, or of the newest run.
 
-    Given `test`, it lists that test's failures, one for each environment.
+    Given `test`, it lists that test's failures, one for each environment. Given `incident`, it
+    lists only that incident's failures.
     """
 
-    def __init__(self, key: int | None, label: str, test: int | None = None) -> None:
-        self.name, self._run, self._test = label, key, test
+    def __init__(
+        self, key: int | None, label: str, test: int | None = None, incident: str | None = None
+    ) -> None:
+        self.name, self._run, self._test, self._incident = label, key, test, incident
         self.has_few_rows = test is not None
         self.panes = (Pane("Why", _why, self.open, share=3), HISTORY_PANE)
 
@@ -53,15 +61,24 @@ class TriagePage(ExplorerPage):
             rows = list(view.data.rows(selection))
         else:
             rows = triage_build(selection, run) if run else []
-        if self._test is None:
-            columns, shown = failed_tests.COLUMNS, failed_tests.by_test(rows)
-        else:
+        if self._incident:
+            rows = [row for row in rows if row.incident and row.incident.id == self._incident]
+        columns, error = failed_tests.COLUMNS, None
+        shown: list[Any]
+        if self._test is not None:
             columns, shown = failed_tests.ONE_TEST, [FailedTest([row]) for row in rows]
-        error = build_error(selection, run) if self._test is None else None
+        elif self._incident:
+            shown = failed_tests.by_test(rows)
+        else:
+            groups, others = by_incident(selection.history, rows)
+            shown = [failed_together_row(self._run, each) for each in groups]
+            shown += failed_tests.by_test(rows if lists_each_test(selection) else others)
+            error = build_error(selection, run)
         return Listing(triage.headline(rows, error), columns, shown, "No test failed.")
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
-        return lambda row: self._test is None and is_old_failure(selection, row)
+        folds = self._test is None and not self._incident
+        return lambda row: folds and is_old_failure(selection, row)
 
     def identity(self, row: Any) -> object:
         return row.test.test_id, self._test is not None and row.execution.key
@@ -69,7 +86,8 @@ class TriagePage(ExplorerPage):
     def open(self, cursor: Cursor) -> ExplorerPage:
         first, *others = cursor.row.failures
         if others:
-            return TriagePage(self._run, wording.short_name(first.test), first.row.key)
+            name = wording.short_name(first.test)
+            return TriagePage(self._run, name, first.row.key, self._incident)
         return AttemptsPage(first.row)
 
     def result(self, cursor: Cursor) -> ResultRow:
@@ -79,6 +97,24 @@ class TriagePage(ExplorerPage):
     def copied(self, cursor: Cursor) -> str | None:
         trace = cursor.row.failures[0].trace
         return triage.show_trace(trace) if trace else super().copied(cursor)
+
+
+def failed_together_row(run: int | None, group: FailedTogether) -> IncidentLine:
+    first = group.failures[0]
+
+    def notes() -> list[Text]:
+        lines = [Text(f"{group.counts}.")]
+        if first.label != NEEDS_REVIEW:
+            cause = f" {first.confidence:.2f}  {first.evidence}"
+            lines.append(Text.assemble((first.label, "heading"), cause))
+        return lines
+
+    return incident_line(
+        group.incident,
+        Text(first.status, _STATUS_STYLES.get(first.status, "quiet")),
+        lambda about: TriagePage(run, crumb(about), incident=about.incident.id),
+        notes,
+    )
 
 
 def open_run(cursor: Cursor) -> ExplorerPage:
