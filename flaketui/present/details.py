@@ -19,7 +19,7 @@ from flaketui.views.errors import ErrorGroup, families
 from flaketui.views.incidents import incidents_of_test
 from flaketui.views.runs import RunRow
 
-_MOST_INCIDENTS = 3
+_MOST_INCIDENTS = 2
 
 
 def quiet(text: str) -> Text:

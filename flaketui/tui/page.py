@@ -41,8 +41,7 @@ class MessageRow:
 
     text: str
 
-    @property
-    def line(self) -> Text:
+    def line(self, width: int) -> Text:
         return Text(self.text, "quiet")
 
 
@@ -55,9 +54,10 @@ class IncidentLine(MessageRow):
     page: ExplorerPage
     """Supplies the panes and keys in place of the list's own page."""
 
-    @property
-    def line(self) -> Text:
-        return Text.assemble(("! ", self.word.style), self.word, " ", self.text, style="heading")
+    def line(self, width: int) -> Text:
+        lead = Text.assemble(("! ", self.word.style), self.word, "  ")
+        text = self.text if lead.cell_len + len(self.text) <= width else self.about.brief
+        return Text.assemble(lead, (text, "heading"))
 
 
 class FoldRow(MessageRow):

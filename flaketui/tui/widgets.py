@@ -95,7 +95,8 @@ class RowTable(TextPanel):
 
     def _row_line(self, row: Any) -> Text:
         if isinstance(row, MessageRow):
-            return fit(row.line, max(self.app.size.width - 3, 1))
+            width = max(self.app.size.width - 3, 1)
+            return fit(row.line(width), width)
         return row_line(self._layout, row)
 
     def show_listing(self, listing: Listing, row_index: int, top: int, cell: int | None) -> None:

@@ -49,14 +49,23 @@ def _split(
 
 def changes_by_cause(selection: Selection) -> ByCause:
     """An incident is a change from its first run, before any one test's results can show one."""
-    changed = (
+    changed = [
         each
         for each in incidents(selection)
         if each.is_news and each.incident.on_trunk and each.incident.kind != "outage"
-    )
-    members, rows = _split(selection, changes(selection), changed)
-    causes = [Cause(each, _kind_of_change(each.incident), own) for each, own in members.items()]
-    return ByCause(causes, rows)
+    ]
+    every = changes(selection)
+    members, _ = _split(selection, every, changed)
+    causes = []
+    for about, own in members.items():
+        if about in changed:
+            causes.append(Cause(about, _kind_of_change(about.incident), own))
+        # A few tests that joined or left an old incident are the news, and not the incident.
+        elif len(own) >= FOLD_FROM:
+            [(kind, _times)] = Counter(row.change.kind for row in own).most_common(1)
+            causes.append(Cause(about, kind, own))
+    folded = set() if lists_each_test(selection) else {each.about.incident for each in causes}
+    return ByCause(causes, [row for row in every if row.incident not in folded])
 
 
 def _kind_of_change(incident: Incident) -> str:

@@ -65,6 +65,26 @@ class IncidentRow:
             return " and ".join(labels)
         return count(len(labels), "environment")
 
+    @property
+    def is_out_of_sight(self) -> bool:
+        """It is open, yet the trunk has since run without it: a worse failure may hide it."""
+        incident, grid = self.incident, self.history.unfiltered
+        later = grid.order[incident.runs[-1].key] + 1
+        runs = {run.key for run in grid.runs[later:] if grid.trunk.includes(run)}
+        if not (self.is_open_on_trunk and runs):
+            return False
+        places = set(incident.environments)
+        return any(each.run.key in runs and each.environment in places for each in grid.executions)
+
+    @property
+    def brief(self) -> str:
+        """For a narrow terminal, where the sentence would be cut before its error."""
+        incident = self.incident
+        when = "since" if incident.open else "from" if len(incident.runs) > 1 else "on"
+        what = count(len(incident.tests), "test") if incident.tests else "The runner"
+        error = shorten(incident.error, _LONGEST_ERROR)
+        return f"{what} {when} {day(incident.runs[0].ordered_at)}: {error}"
+
     @cached_property
     def sentence(self) -> str:
         incident, first, last = self.incident, self.incident.runs[0], self.incident.runs[-1]
@@ -81,6 +101,8 @@ class IncidentRow:
         where = f" on {self.where}" if self.where else ""
         if not incident.on_trunk and first.branch:
             where += f" in branch {first.branch}"
+        if self.is_out_of_sight:
+            where += f" (last seen {end})"
         tests = count(len(incident.tests), "test")
         if incident.kind == "wandering":
             verb = "have failed" if incident.open else "failed"

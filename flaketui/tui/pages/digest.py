@@ -15,6 +15,7 @@ from flaketui.tui.pages.tests import ByCausePage
 from flaketui.views.digest import compare
 from flaketui.views.incidents import IncidentRow
 
+_MOST_LEADING = 3
 _NO_OTHER_EVENTS = "No other test changed its state."
 
 
@@ -65,7 +66,10 @@ class DigestPage(ByCausePage):
             rows.append(MessageRow(_NO_OTHER_EVENTS if leading else view.empty))
         if leading:
             title = f"{count(leading, 'incident')} · {title} besides"
-        return Listing(title, view.columns, rows, first_row=leading)
+        # The cursor starts below the incidents, where the figures show, so only a few can lead.
+        first = min(leading, _MOST_LEADING)
+        rows = [*rows[:first], *rows[leading:], *rows[first:leading]]
+        return Listing(title, view.columns, rows, first_row=first)
 
     def identity(self, row: Any) -> object:
         return None if isinstance(row, MessageRow) else (row.event, row.test.test_id)

@@ -58,9 +58,8 @@ class RunsPage(ExplorerPage):
         groups, others = by_incident(cursor.selection.history, rows)
         tests, long_broken = fold(by_test(others), partial(is_old_failure, cursor.selection))
         lines = details.outage_lines(cursor.row)
-        # The first is the likeliest answer, so it is shown whole.
-        leading = [failed_together_row(cursor.row.run.key, each).line for each in groups]
-        lines += [*leading[:1], *(fit(each, width) for each in leading[1:])]
+        for group in groups:
+            lines.append(fit(failed_together_row(cursor.row.run.key, group).line(width), width))
         if tests:
             lines += table_lines(failed_tests.COLUMNS, tests[:300], width)
         if long_broken:
