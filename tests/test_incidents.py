@@ -149,6 +149,7 @@ def test_a_branch_that_stops_the_server_stays_new_on_every_push(cli):
         branches=["main"] * 4 + ["topic"] * 3,
     )
     assert {row["status"] for run in (4, 6) for row in triaged(cli, "--run", run)} == {"new"}
+    assert {row["label"] for row in triaged(cli)} == {"needs_review"}
     assert [each["branch"] for each in cli.rows("incidents")] == ["topic"]
 
 

@@ -159,3 +159,23 @@ def test_red_a_night_after_green_on_one_commit_is_not_yet_proof(cli, add, step, 
     add("......", step=step)
     add(".x", commit="a" * 40, step=step)
     assert _verdict(cli) == verdict
+
+
+def test_two_failures_and_then_a_pass_on_one_commit_are_a_flake(cli):
+    history({"t": "." * 12 + "xxx."}, commits="0123456789ab" + "cccc")
+    row = cli.by_title()["t"]
+    assert (row["verdict"], row["evidence"]) == ("flaky", ["same-commit"])
+
+
+def test_a_test_that_exists_only_on_a_branch_and_never_passed_is_broken(cli):
+    history({"old": ".....", "added": "   xx"}, branches="mmmaa")
+    assert cli.by_title()["added"]["class"] == "always-failing"
+
+
+def test_a_breakage_in_a_retired_workflow_does_not_last_for_ever(cli):
+    for day, mark in enumerate("..xxx" + "." * 40):
+        path = junit("r.xml", case("t", mark), at=START + day * DAY)
+        flags = RunMetadata(str(day), branch="main", workflow="old" if day < 5 else "new")
+        with Store.open(Path("flaketui.db"), create=True) as store:
+            import_paths(store, [str(path)], ImportOptions(flags, now=START + 99 * DAY))
+    assert cli.by_title("tests", "--since", "30d")["t"]["verdict"] == "stable"

@@ -7,7 +7,6 @@ Marks and symbols are `bytes` with one byte for each column of the environment's
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -181,8 +180,7 @@ def _observe(
     passed_too, failed_again = _reruns(history, row, failed) if failed else ({}, set())
     marks = _trunk_marks(history, row)
     symbols = bytearray(marks)
-    # If a retry has ever saved it, retries are on, even where a report does not list them.
-    for column in failed if FLAKY in row else retried:
+    for column in retried:
         symbols[column] = RETRIED if marks[column] == FAILED else ABSENT
     for column, passed in passed_too.items():
         if marks[column] == FAILED and history.order[passed] == history.order[column]:
@@ -327,7 +325,6 @@ def _unexplained(observed: _Observed, breakages: list[Breakage], steady: list[_O
         on_branches = only(row.replace(b"-", b" "), history.informative & ~history.on_trunk)
         symbols[:] = np.maximum(*(np.frombuffer(e, np.uint8) for e in (trunk, on_branches))).data
     broken = {column for each in breakages for column in each.columns}
-    trunk_failures = [column for column in failed if trunk[column] != ABSENT]
     failing_branches: set[str | None] = set()
     inherited_until = -1
     for column in failed:
@@ -345,8 +342,6 @@ def _unexplained(observed: _Observed, breakages: list[Breakage], steady: list[_O
                 symbols[column] = REPEATED if repeated else FAILED
                 if repeated:
                     inherited_until = run.ordered_at + INHERITED_FOR
-            elif _trunk_failure_at(trunk, trunk_failures, column) in broken:
-                symbols[column] = ABSENT
             elif repeated or run.branch in failing_branches or run.ordered_at <= inherited_until:
                 symbols[column] = EXPLAINED
             else:
@@ -356,13 +351,6 @@ def _unexplained(observed: _Observed, breakages: list[Breakage], steady: list[_O
                 if not run.dirty:
                     failing_branches.add(run.branch)
     return bytes(symbols)
-
-
-def _trunk_failure_at(trunk: bytes, trunk_failures: list[int], column: int) -> int | None:
-    """The column of the trunk's latest result at that time, if it was a failure."""
-    at = bisect_right(trunk_failures, column) - 1
-    latest = trunk_failures[at] if at >= 0 else None
-    return None if latest is None or PASSED in trunk[latest:column] else latest
 
 
 def _fails_elsewhere(others: list[_Observed], run: int) -> bool:
@@ -468,17 +456,9 @@ def _remaining_breakages(explained: _Explained, flakes: Collection[int]) -> list
         if any(each in known or each in flakes for each in range(start, end)):
             continue
         found = _breakage(observed, match)
-        red_now = not found.passes_after and not _may_be_a_flake(explained, flakes, found)
-        if (len(found.runs) > 1 or red_now) and _affects_trunk(observed, found.runs):
+        if (len(found.runs) > 1 or not found.passes_after) and _affects_trunk(observed, found.runs):
             breakages.append(found)
     return breakages
-
-
-def _may_be_a_flake(explained: _Explained, flakes: Collection[int], breakage: Breakage) -> bool:
-    """It has flaked recently, and the trunk's results do not yet point to a breakage."""
-    row, fit = explained.observed.row, explained.trunk_fit
-    recently = flakes and ran(row[max(flakes) : breakage.columns[0]]) < 1 / UNLIKELY
-    return bool(recently and fit and fit.causes[-1] != BREAKAGE)
 
 
 def _is_run_of_flakes(observed: _Observed, breakage: Breakage, flake_rate: float) -> bool:

@@ -130,7 +130,7 @@ class History:
 
     @cached_property
     def failed_twice(self) -> dict[int, set[int]]:
-        return queries.failed_twice(self.store)
+        return queries.failed_twice(self.store, self.records.renames)
 
     # Reading details, with renames applied
 

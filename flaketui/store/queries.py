@@ -186,13 +186,13 @@ def _within(
     return f"execution IN {EACH} AND {test} IN {EACH}", [listed(executions), listed(wanted)]
 
 
-def failed_twice(store: Store) -> dict[int, set[int]]:
+def failed_twice(store: Store, renames: Renames) -> dict[int, set[int]]:
     """By test, the executions in which an attempt after the first failed."""
     executions = defaultdict(set)
     with store.reading() as sql:
         query = "SELECT test, execution FROM attempts WHERE number > 0 AND status = 'failed'"
         for test, execution in sql.execute(query):
-            executions[test].add(execution)
+            executions[renames.get(test, test)].add(execution)
     return dict(executions)
 
 

@@ -98,6 +98,8 @@ class Excuses:
 
     def _pass_on_same_code(self, row: ResultRow) -> Run | None:
         before = self._before
+        if before.run.kind == "experiment":  # Its failures were brought about on purpose.
+            return None
         [history] = (
             e for e in before.whole.histories if e.environment == row.execution.environment
         )

@@ -216,6 +216,7 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
             red_for=before.red_for(row),
             passes_on=before.always_passes_on(row),
             in_outage=judged.status == "outage",
+            in_breakage=bool(judged.incident and judged.incident.kind == "breakage"),
             proven_flake=judged.proven_flake,
             today=f"{as_datetime(run.started_at):%Y-%m-%d}" if run.started_at else None,
         )

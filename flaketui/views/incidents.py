@@ -106,7 +106,7 @@ class IncidentRow:
         tests = count(len(incident.tests), "test")
         if incident.kind == "wandering":
             verb = "have failed" if incident.open else "failed"
-            return f"{when}, {tests} {verb}{where}, a different few in each run: {error}"
+            return f"{when}, {tests} {verb}{where}, different ones in each run: {error}"
         outage = " in an outage" if incident.kind == "outage" else ""
         return f"{when}, {tests} {'fail' if incident.open else 'failed'}{where}{outage}: {error}"
 

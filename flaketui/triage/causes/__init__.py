@@ -29,6 +29,8 @@ def findings(case: FailureCase) -> list[LikelyCause]:
     if any(each.label == "actual_bug" and each.confidence >= 0.7 for each in found):
         doubted["flaky_infrastructure"] = ""
     # Infrastructure that is flaky works at times, and a faulty test is faulty in every browser.
+    if case.in_breakage and not case.retry_passed:
+        doubted["flaky_infrastructure"] = " But nothing shows that the code is not at fault."
     if case.red_for >= PERSISTENT_RUNS and not case.retry_passed and not case.in_outage:
         doubted["flaky_infrastructure"] = f" But it has failed {case.red_for:,} runs in a row."
     if case.passes_on and not case.retry_passed:

@@ -86,6 +86,8 @@ class FailureCase:
     in_outage: bool = False
     today: str | None = None
     """The run's day, as 2026-03-01."""
+    in_breakage: bool = False
+    """It is part of an incident that broke many tests, and is no outage."""
     proven_flake: bool = False
     """The same code has passed."""
     findings: list[LikelyCause] | None = None
