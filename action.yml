@@ -30,12 +30,13 @@ outputs:
     description: The path of the database, for later steps, which have flaketui on their PATH.
     value: ${{ steps.install.outputs.database }}
 
-# Only the tests' own step may fail the job.
+# Only the tests' own step may fail the job. Nested actions are pinned to commits, because a policy
+# that requires this covers them too, and refuses the whole job.
 runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       continue-on-error: true
       with:
         python-version: "3.12"
@@ -47,9 +48,10 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/action/install.sh"
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        FOLLOWED_WORKFLOW: ${{ github.event.workflow_run.path }}
 
     # The cache saves fetching the history again. The artifacts or the remote are the record.
-    - uses: actions/cache/restore@v4
+    - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       if: steps.install.outputs.first-use == 'true'
       continue-on-error: true
       with:
@@ -71,8 +73,12 @@ runs:
         FLAKETUI_REMOTE: ${{ inputs.remote || env.FLAKETUI_REMOTE }}
         FLAKETUI_JOB_INDEX: ${{ strategy.job-index }}
 
+    # "Re-run all jobs" deletes the earlier artifacts, so the last job saves those attempts again
+    # from its cache. Test jobs on another system or in a container cannot restore that cache.
     - id: save
-      if: always() && steps.install.outcome == 'success' && (inputs.run != '' || inputs.reports != '')
+      if: >-
+        always() && steps.install.outcome == 'success' && (inputs.run != '' || inputs.reports != ''
+        || (github.run_attempt != '1' && github.event_name != 'workflow_run'))
       shell: bash
       continue-on-error: true
       working-directory: ${{ inputs.working-directory }}
@@ -85,13 +91,13 @@ runs:
         FLAKETUI_REMOTE: ${{ inputs.remote || env.FLAKETUI_REMOTE }}
         FLAKETUI_JOB_INDEX: ${{ strategy.job-index }}
 
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       if: always() && steps.save.outcome != 'skipped'
       continue-on-error: true
       with:
         name: flaketui-results-${{ github.job }}-${{ steps.install.outputs.unique }}
         path: ${{ steps.install.outputs.results }}
-        if-no-files-found: warn
+        if-no-files-found: ${{ (inputs.run != '' || inputs.reports != '') && 'warn' || 'ignore' }}
 
     - id: triage
       if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.triage == 'true' }}
@@ -107,14 +113,14 @@ runs:
         FLAKETUI_DB: ${{ steps.install.outputs.database }}
         FLAKETUI_REMOTE: ${{ inputs.remote || env.FLAKETUI_REMOTE }}
 
-    - uses: actions/cache/save@v4
-      if: ${{ !cancelled() && steps.triage.outcome != 'skipped' }}
+    - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      if: ${{ !cancelled() && steps.triage.outcome != 'skipped' && steps.install.outputs.may-save-cache == 'true' }}
       continue-on-error: true
       with:
         path: ${{ steps.install.outputs.history }}
         key: ${{ steps.install.outputs.cache }}-${{ github.run_id }}-${{ steps.install.outputs.unique }}
 
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       if: ${{ !cancelled() && steps.triage.outcome == 'success' }}
       continue-on-error: true
       with:

@@ -1,6 +1,8 @@
 # Merge into .gitlab-ci.yml, and set two CI/CD variables:
 #   FLAKETUI      the git URL or wheel to install
-#   GITLAB_TOKEN  a project access token with the Reporter role and the scope api; masked, not protected
+#   GITLAB_TOKEN  a token with the Reporter role and the scope api; masked, not protected
+# Use a project access token. GitLab.com's Free tier has none: there, use the personal access token of
+# an account that is a member of this project only. With no token there is a triage, but no comment.
 
 # Without rules, no job runs in a merge request's pipeline.
 workflow:
@@ -13,7 +15,10 @@ workflow:
   variables:
     FLAKETUI_DB: .flaketui/flaketui.db
   before_script:
-    - pip install "$FLAKETUI"
+    # In its own environment, the project's pins cannot downgrade what flaketui needs.
+    - python -m venv .flaketui-env
+    - .flaketui-env/bin/pip install "$FLAKETUI"
+    - export PATH="$PATH:$CI_PROJECT_DIR/.flaketui-env/bin"
 
 test:
   extends: .flaketui
@@ -26,6 +31,7 @@ test:
     - pip install -r requirements.txt
     - flaketui run -- pytest "tests/$SUITE"
   after_script:
+    - export PATH="$PATH:$CI_PROJECT_DIR/.flaketui-env/bin" # this is a new shell
     - flaketui ci save "flaketui-results/$CI_JOB_ID.db"
     # A retry does not start the last job again, so a retried job updates the comment itself.
     - flaketui ci report --job 'test*' --if-retried

@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import zipfile
 from pathlib import Path
@@ -17,6 +18,35 @@ from pathlib import Path
 import yaml
 
 from tests.reports import ROOT
+
+# Versions whose action.yml says `using: node24`. Each commit is that of a release's tag in the
+# action's own repository: add one only from there.
+ON_CURRENT_NODE = {
+    "actions/checkout": "v7",
+    "actions/setup-node": "v7",
+    "actions/setup-python": "5fda3b95a4ea91299a34e894583c3862153e4b97",
+    "actions/cache/restore": "27d5ce7f107fe9357f9df03efb73ab90386fccae",
+    "actions/cache/save": "27d5ce7f107fe9357f9df03efb73ab90386fccae",
+    "actions/upload-artifact": "bbbca2ddaa5d8feaa63e36b76fdaad77386f024f",
+}
+READ_ONLY_CACHE = ("workflow_run", "pull_request_target", "issue_comment")
+
+
+def _moved_python(tool_cache):
+    """As setup-python gives it outside a hosted runner: the binary cannot find its libpython."""
+    prefix, name = Path(sys.base_prefix), sysconfig.get_config_var("INSTSONAME")
+    if not (prefix / "lib" / name).exists() or ".so" not in name:
+        return sys.executable
+    (tool_cache / "bin").mkdir(parents=True)
+    (tool_cache / "lib").mkdir()
+    renamed = f"{name[:-1]}X"  # so that neither the old folder nor the system has it
+    (tool_cache / "lib" / renamed).symlink_to(prefix / "lib" / name)
+    standard_library = Path(sysconfig.get_path("stdlib"))
+    (tool_cache / "lib" / standard_library.name).symlink_to(standard_library)
+    python = tool_cache / "bin/python"
+    python.write_bytes(Path(sys.executable).read_bytes().replace(name.encode(), renamed.encode()))
+    python.chmod(0o755)
+    return str(python)
 
 
 def _zipped(root, paths):
@@ -31,6 +61,11 @@ def _new_job(project):
     home = Path(tempfile.mkdtemp(dir=project.parent))
     shutil.copytree(project, home / "work", symlinks=True)
     return home, home / "work"
+
+
+def _path_without_flaketui():
+    """It is on the PATH only once the recipe has put it there."""
+    return ":".join(e for e in os.environ["PATH"].split(":") if not Path(e, "flaketui").exists())
 
 
 def _bash(script, folder, variables, log):
@@ -90,9 +125,9 @@ class Workflow:
         self.token = "may-write" if source == "acme/shop" else "read-only"
         return self.run
 
-    def job(self, name, index=0, **variables):
+    def job(self, name, index=0, system="ubuntu", **variables):
         """Whether it passed."""
-        spec, run = self.jobs[name], self.run
+        spec, run, self.system = self.jobs[name], self.run, system
         [(key, values)] = spec.get("strategy", {}).get("matrix", {"": [0]}).items()
         self.home, self.folder = _new_job(self.project)
         if self.installed:
@@ -101,17 +136,13 @@ class Workflow:
         (self.home / "event").write_text(json.dumps(self.event))
         github = {
             "actions": "true", "api_url": self.hub.api.url, "repository": "acme/shop", "job": name,
-            "run_id": run["id"], "run_attempt": run["run_attempt"], "sha": self.commit,
+            "run_id": run["id"], "run_attempt": str(run["run_attempt"]), "sha": self.commit,
             "event_name": run["event"], "event_path": self.home / "event", "ref": self.ref,
             "ref_name": self.ref.split("/", 2)[2], "workflow_ref": f"acme/shop/{run['path']}@{self.ref}",
             "action_path": ROOT, **{each: self.home / each for each in ("output", "path", "step_summary")},
         }  # fmt: skip
-        # flaketui is on the PATH only once the Action has put it there.
-        path = [
-            each for each in os.environ["PATH"].split(":") if not Path(each, "flaketui").exists()
-        ]
         self.environment = {
-            **os.environ, **self.variables, **variables, "PATH": ":".join(path), "CI": "true",
+            **os.environ, **self.variables, **variables, "PATH": _path_without_flaketui(), "CI": "true",
             "RUNNER_TEMP": str(self.home), **{f"GITHUB_{k.upper()}": str(v) for k, v in github.items()},
         }  # fmt: skip
         context = {
@@ -138,21 +169,26 @@ class Workflow:
 
     def _step(self, step, context, outputs):
         given = {name: expand(value, context) for name, value in step.get("with", {}).items()}
-        match step.get("uses", "").partition("@")[0]:
+        used, _, version = step.get("uses", "").partition("@")
+        assert version == ON_CURRENT_NODE.get(used, version)
+        match used:
             case "actions/checkout" | "actions/setup-node":
                 pass
             case "actions/setup-python":
-                outputs["python-path"] = self.variables.get("SETUP_PYTHON", sys.executable)
+                outputs["python-path"] = self.variables.get("SETUP_PYTHON") or _moved_python(self.home / "tools")  # fmt: skip
             case "actions/cache/restore":
                 self._restore(given)
             case "actions/cache/save":
-                self.caches[self.ref, given["key"]] = shutil.copytree(given["path"], self.home / "cached")  # fmt: skip
+                assert self.run["event"] not in READ_ONLY_CACHE, "cache write denied"
+                self.caches[self.ref, self.system, given["key"]] = shutil.copytree(given["path"], self.home / "cached")  # fmt: skip
             case "actions/upload-artifact":
                 if content := _zipped(Path(given["path"]).parent, [Path(given["path"])]):
                     self.hub.upload(self.run, given["name"], content)
             case "OWNER/flaketui":
                 action = yaml.safe_load((ROOT / "action.yml").read_text())
                 assert given.keys() <= action["inputs"].keys()
+                nested = [each["uses"] for each in action["runs"]["steps"] if "uses" in each]
+                assert all(re.search("@[0-9a-f]{40}$", each) for each in nested), "policy: pin it"
                 defaults = {k: expand(v.get("default", ""), context) for k, v in action["inputs"].items()}  # fmt: skip
                 return self._steps(action["runs"]["steps"], {**context, "inputs": defaults | given})
             case "" if step.get("name") == "Install":
@@ -172,11 +208,14 @@ class Workflow:
         return True
 
     def _restore(self, given):
-        """A pull request sees the default branch's caches, but not the other way round."""
+        """A pull request sees the default branch's caches, but not the other way round.
+
+        A cache's version hashes its path and its compressor, which differ by system.
+        """
         for scope in (self.ref, "refs/heads/main"):
             for prefix in given["restore-keys"].split():
-                for (ref, key), folder in reversed(self.caches.items()):
-                    if ref == scope and key.startswith(prefix):
+                for (ref, system, key), folder in reversed(self.caches.items()):
+                    if (ref, system) == (scope, self.system) and key.startswith(prefix):
                         shutil.copytree(folder, given["path"], dirs_exist_ok=True)
                         return
 
@@ -190,8 +229,9 @@ class Workflow:
 class Pipeline:
     """Its runners share no cache, which is the worst that GitLab allows."""
 
-    def __init__(self, lab, project, text, merge_request=None, token="lab-token"):
+    def __init__(self, lab, project, text, merge_request=None, token="lab-token", installs=False):
         self.lab, self.project, self.config, self.log = lab, project, yaml.safe_load(text), []
+        self.installs = installs
         commit = subprocess.getoutput(f"git -C {project} rev-parse HEAD")
         ref = lab.merge_request(merge_request, "fix") if merge_request else "main"
         self.id = lab.pipeline(ref, commit)
@@ -199,7 +239,7 @@ class Pipeline:
             "api_v4_url": f"{lab.api.url}/api/v4", "project_path": "acme/web/shop", "commit_sha": commit,
             "pipeline_id": self.id, "default_branch": "main", "job_token": "job-token",
             "pipeline_source": "merge_request_event" if merge_request else "push",
-            **({"merge_request_iid": merge_request, "merge_request_source_branch_name": "fix"}
+            **({"merge_request_iid": merge_request, "merge_request_source_branch_name": "fix", "merge_request_ref_path": ref}
                if merge_request else {"commit_branch": "main"}),
         }  # fmt: skip
         self.variables = {
@@ -221,12 +261,26 @@ class Pipeline:
         job = self.lab.start(self.id, f"{name}: [{suite}]" if suite else name)
         variables |= self.variables | spec["variables"] | {"SUITE": suite or ""}
         variables |= {"CI_JOB_ID": str(job["id"]), "CI_JOB_NAME": job["name"], "CI_JOB_URL": job["web_url"]}  # fmt: skip
+        variables |= {"CI_PROJECT_DIR": str(folder), "PATH": self._path_of_image(folder.parent)}
         self.log.clear()
-        # flaketui and pytest are installed already.
-        script = "\n".join(["pip() { :; }", *spec["before_script"], *spec["script"]])
+        script = "\n".join([*spec["before_script"], *spec["script"]])
         passed = _bash(script, folder, variables, self.log)
         assert _bash("\n".join(spec.get("after_script", [])), folder, variables, self.log)
         kept = passed or spec["artifacts"].get("when") == "always"
         archive = kept and _zipped(folder, [folder / each for each in spec["artifacts"]["paths"]])
         self.lab.finish(self.id, job, archive, "success" if passed else "failed")
         return passed
+
+    def _path_of_image(self, home):
+        """The image's Python. Unless the test is about installing, its tools only pretend to."""
+        if self.installs:
+            subprocess.run([sys.executable, "-m", "venv", home / "image"], check=True)
+        else:
+            (home / "image/bin").mkdir(parents=True)
+            here = Path(sys.executable).parent
+            make_venv = f'mkdir -p "$3/bin"; cp {here}/flaketui {home}/image/bin/pip "$3/bin"'
+            for name, script in (("pip", ":"), ("python", make_venv)):
+                (home / "image/bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+                (home / "image/bin" / name).chmod(0o755)
+            shutil.copy(here / "pytest", home / "image/bin")
+        return f"{home}/image/bin:{_path_without_flaketui()}"

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -73,7 +74,7 @@ def test_github_through_every_kind_of_re_run(cli, project, hub, tmp_path, shared
     hub.next_attempt(run, all_jobs=True)
     if shared:
         caches.clear()
-    assert [workflow.job("test", shard) for shard in (0, 1)] == [True, True]
+    assert [workflow.job("test", shard, system="windows") for shard in (0, 1)] == [True, True]
     assert workflow.job("flaketui")
     assert "No failures" in hub.comment(4)
     assert not re.search("attempt [12] are gone", "".join(workflow.log))
@@ -106,6 +107,23 @@ def test_a_fork_gets_a_summary_and_then_a_comment(cli, project, hub):
     assert re.search(r"(?s)1 failure.*fan:fix.*pays", hub.comment(4))
 
 
+def test_the_job_that_comments_for_a_fork_starts_from_the_trunks_history(project, hub):
+    workflow = Workflow(hub, project, FIVE_LINES.replace("npx playwright test", PYTEST), caches := {})  # fmt: skip
+    trunk = workflow.start("push")
+    assert not workflow.job("test", FAIL="pays")
+    hub.next_attempt(trunk)
+    assert workflow.job("test")
+    hub.artifacts[trunk["id"]] = []  # expired, so only the cache knows of the flake
+
+    run = workflow.start(source="fan/shop")
+    assert not workflow.job("test", FAIL="pays")
+    hub.pulls.append({"number": 4, "head": {"label": "fan:fix", "sha": run["head_sha"]}})
+    follower = Workflow(hub, project, FORKS, caches)
+    follower.start("workflow_run", payload={"workflow_run": run}, file="flaketui.yml")
+    assert follower.job("flaketui")
+    assert "1 known flaky" in hub.comment(4)
+
+
 def test_the_action_installs_itself_and_applies_the_quarantine(cli, project, hub, monkeypatch):
     monkeypatch.chdir(project)
     shell(
@@ -114,15 +132,30 @@ def test_the_action_installs_itself_and_applies_the_quarantine(cli, project, hub
     text = FIVE_LINES.replace("npx playwright test", f"{PYTEST} -k \"(pays or $ALSO)\"\n          environment: db=pg")  # fmt: skip
     workflow = Workflow(hub, project, text, {}, installed=False)
     workflow.start()
-    assert workflow.job("test", FAIL="pays", ALSO="ships")
+    write("tests/conftest.py", "import os\nassert os.environ['LD_LIBRARY_PATH'] == '/opt/shop'")
+    assert workflow.job("test", FAIL="pays", ALSO="ships", LD_LIBRARY_PATH="/opt/shop")
     assert re.search(r"(?s)1 quarantined.*db=pg", hub.comment(4))
     assert "1 failed, 1 passed" in "".join(workflow.log)
     assert [each.name for each in (workflow.home / "flaketui/bin").iterdir()] == ["flaketui"]
 
 
+def test_the_action_takes_the_images_python_if_the_hosts_cannot_run_there(project, hub, tmp_path):
+    """The host's is built for a newer libc than the container has, but its pip is of use."""
+    write(tmp_path / "tools/bin/python", "#!/bin/sh\necho 'GLIBC_2.38 not found'; exit 1")
+    (tmp_path / "tools/bin/python").chmod(0o755)
+    (tmp_path / "tools/lib").mkdir()
+    (tmp_path / "tools/lib/python3.12").symlink_to(sysconfig.get_path("stdlib"))
+    write(tmp_path / "debian/ensurepip.py", "raise SystemExit('install python3-venv')")
+    workflow = Workflow(hub, project, FIVE_LINES.replace("npx playwright test", PYTEST), {}, False)
+    workflow.variables["SETUP_PYTHON"] = str(tmp_path / "tools/bin/python")
+    workflow.start()
+    assert not workflow.job("test", FAIL="pays", PYTHONPATH=str(tmp_path / "debian"))
+    assert "1 failure" in hub.comment(4)
+
+
 def test_trouble_in_the_action_leaves_the_tests_to_decide(project, hub):
     workflow = Workflow(hub, project, FIVE_LINES.replace("npx playwright test", PYTEST), {}, False)
-    workflow.variables["SETUP_PYTHON"] = "false"
+    workflow.variables |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": ""}
     workflow.start()
     assert [workflow.job("test", FAIL=failing) for failing in ("", "pays")] == [True, False]
     workflow.installed, workflow.token = True, "revoked"
@@ -177,3 +210,12 @@ def test_gitlab_with_no_token_still_triages_its_own_pipeline(project):
         assert not pipeline.job("test", "api", FAIL="pays")
         assert pipeline.job("flaketui")
         assert re.search(r"(?s)1 failure.*No comment was posted", "".join(pipeline.log))
+
+
+def test_gitlab_keeps_the_projects_pins_away_from_flaketui(project):
+    write(project / "requirements.txt", "pytest\nclick==8.1.7\n")
+    with GitLab().running() as lab:
+        pipeline = Pipeline(lab, project, GITLAB, merge_request=4, installs=True)
+        assert not pipeline.job("test", "api", FAIL="pays")
+        assert "Saved 1 result" in "".join(pipeline.log)
+        assert "requires click" not in "".join(pipeline.log)
