@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from flaketui import collector
+from flaketui.cli import terminal
 from flaketui.errors import FlaketuiError
 from flaketui.text import printable
 
@@ -44,6 +45,7 @@ _OWN_OPTIONS = ("-h", "--help", "--version")
 class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         collector.relax()
+        terminal.adapt_streams()
         return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from flaketui.cli import options, say
+from flaketui.cli import options, say, terminal
 from flaketui.errors import FlaketuiError, UsageError
 from flaketui.views.window import Since
 
@@ -24,7 +24,12 @@ def look_options(command: options.Command) -> options.Command:
         show_envvar=True,
         help="The colours. `terminal` uses the terminal's own.",
     )
-    ascii_only = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII alone.")
+    ascii_only = click.option(
+        "--ascii",
+        "ascii_only",
+        is_flag=True,
+        help="Draw with ASCII alone, as is done unasked where the terminal lacks UTF-8.",
+    )
     return options.since(options.filter_(theme(ascii_only(command))))
 
 
@@ -67,13 +72,16 @@ def explore(
     theme: str,
     ascii_only: bool,
 ) -> None:
-    from flaketui.tui.app import Explorer
+    from flaketui.tui.app import Explorer, read_keys_as
     from flaketui.tui.loader import DataLoader
 
     if filter_text:
         from flaketui.views.filters import Filter
 
         Filter.parse(filter_text)
+    if encoding := terminal.legacy_encoding():
+        ascii_only = True
+        read_keys_as(encoding)
     session = DataLoader(open_source, since)
     app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
     try:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 import signal
 import sys
@@ -17,6 +16,7 @@ from flaketui.cli import options, say
 from flaketui.errors import UsageError
 from flaketui.hunt.session import Request, Session, opened
 from flaketui.hunt.trial_runner import Step
+from flaketui.programs import split_command
 from flaketui.runners.launching import StoppedError
 from flaketui.text import printable
 
@@ -61,7 +61,7 @@ def request_for(
             f"--budget: {budget!r} is not a duration; use a value such as 90s, 10m or 1h"
         )
     try:
-        command = shlex.split(words or "")
+        command = split_command(words or "")
     except ValueError as error:
         raise UsageError(f"--command: {error}") from None
     if command and re.match(r"\w+=", command[0]):

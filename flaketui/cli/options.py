@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from flaketui.cli import say
+from flaketui.cli import say, terminal
 from flaketui.errors import FlaketuiError
 from flaketui.files import replace_file
 from flaketui.views.window import Since, Until
@@ -153,9 +153,9 @@ def rewriter(terms: Path, keep: Collection[str] = ()) -> "Rewriter":
 
 
 def emit(pieces: Iterable[str], output: Path | None = None) -> None:
-    """UTF-8 whatever the locale. A file is replaced only once all of it is written."""
+    """UTF-8, except on a terminal that lacks it. A file is replaced only once it is complete."""
     if output is None or str(output) == "-":
-        sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
+        sys.stdout.buffer.writelines(map(terminal.encode_for_stdout, pieces))
         sys.stdout.buffer.flush()
         return
     try:

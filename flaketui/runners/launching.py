@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flaketui.errors import FlaketuiError
+from flaketui.programs import popen_args
 
 # Every process that descends from ours inherits this, even one that leaves its process group.
 _MARK = "FLAKETUI_LAUNCH"
@@ -120,7 +121,7 @@ class Launcher:
     ) -> Process:
         try:
             return subprocess.Popen(
-                words,
+                popen_args(words, {**self.variables, **variables}, self.folder),
                 cwd=self.folder,
                 # With no terminal to ask on, npx would download a runner that the project lacks.
                 env={"npm_config_yes": "false", **self.variables, **variables, _MARK: self._token},

@@ -1,7 +1,6 @@
 """Runs a test command as if flaketui were not there: its output and its signals pass through."""
 
 import os
-import shutil
 import signal
 import subprocess
 import threading
@@ -11,6 +10,7 @@ from contextlib import suppress
 from typing import IO, NamedTuple
 
 from flaketui.errors import FlaketuiError
+from flaketui.programs import popen_args
 
 _FORWARDED = [
     getattr(signal, name)
@@ -57,10 +57,8 @@ def run_through(command: Sequence[str], variables: Mapping[str, str]) -> Ended:
     try:
         stdout, stderr = _streams()
         try:
-            # Windows finds npx.cmd only by its full name.
-            program = shutil.which(command[0]) if os.name == "nt" else None
             process = subprocess.Popen(
-                [program or command[0], *command[1:]],
+                popen_args(command, variables),
                 env=variables,
                 stdout=stdout,
                 stderr=stderr,

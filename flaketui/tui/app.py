@@ -7,11 +7,13 @@ for them.
 from __future__ import annotations
 
 import asyncio
+import codecs
 import os
 import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
@@ -37,6 +39,15 @@ _ENTER = ("enter", "ctrl+j")
 # While one of these is queued, `q` waits its turn: it may be text for the filter or the palette,
 # or quitting would lose a change to the quarantine list or a label.
 _DELAYS_QUITTING = ("slash", "colon", "space", "L")
+
+
+def read_keys_as(encoding: str) -> None:
+    """Textual decodes keys as UTF-8 and has no setting for it, so an é in Latin-1 crashes it."""
+    if os.name == "posix":
+        from textual.drivers import linux_driver
+
+        decoder = partial(codecs.getincrementaldecoder(encoding), errors="ignore")
+        vars(linux_driver)["getincrementaldecoder"] = lambda _: decoder
 
 
 class Explorer(Navigator, inherit_bindings=False):

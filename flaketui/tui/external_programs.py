@@ -1,7 +1,7 @@
 """Starts the user's editor, browser and trace viewer."""
 
 import hashlib
-import shlex
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path, PurePath
 
 from flaketui.errors import FlaketuiError
+from flaketui.programs import popen_args, split_command
 from flaketui.screens import media_type
 
 _VIEWER_START_S = 2
@@ -21,7 +22,7 @@ _EDITORS_WITH_LINE_OPTION = {"idea", "webstorm", "pycharm"}
 
 def editor_command(variables: Mapping[str, str], file: Path, line: int | None) -> list[str]:
     try:
-        words = shlex.split(variables.get("VISUAL") or variables.get("EDITOR") or "")
+        words = split_command(variables.get("VISUAL") or variables.get("EDITOR") or "")
     except ValueError:
         words = []
     if not words:
@@ -77,7 +78,8 @@ def view_trace(file: Path, project: Path) -> None:
     command = ["npx", "--no", "--", "playwright", "show-trace", str(file)]
     quiet = subprocess.DEVNULL
     with suppress(OSError):
-        viewer = subprocess.Popen(command, cwd=project, stdin=quiet, stdout=quiet, stderr=quiet)
+        args = popen_args(command, os.environ, project)
+        viewer = subprocess.Popen(args, cwd=project, stdin=quiet, stdout=quiet, stderr=quiet)
         try:
             if viewer.wait(_VIEWER_START_S) == 0:
                 return

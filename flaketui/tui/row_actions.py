@@ -13,6 +13,7 @@ from flaketui.advice.model_client import Model
 from flaketui.errors import FlaketuiError, ModelError
 from flaketui.present import wording
 from flaketui.present.triage import show_trace
+from flaketui.programs import popen_args
 from flaketui.times import as_datetime
 from flaketui.tui import external_programs
 from flaketui.tui.navigator import Navigator
@@ -135,7 +136,7 @@ class RowActions:
         try:
             with self._app.suspend():
                 try:
-                    subprocess.run(command, check=False)
+                    subprocess.run(popen_args(command, os.environ), check=False)
                 except OSError as error:
                     # Caught here: Textual does not resume if an exception leaves suspend().
                     fault = f"{command[0]}: {error.strerror}: check $VISUAL and $EDITOR."

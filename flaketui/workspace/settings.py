@@ -3,7 +3,6 @@
 Anyone who can open a pull request can edit it, so it never names a place that data is sent to.
 """
 
-import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from flaketui.errors import FlaketuiError
 from flaketui.files import replace_file
 from flaketui.model import branch_name
+from flaketui.programs import split_command
 
 FILE_NAME = "flaketui.toml"
 KEEPABLE = ("output", "screenshots", "traces")
@@ -85,7 +85,7 @@ def _trunk(value: object) -> str | None:
 
 
 def _command(value: object) -> tuple[str, ...]:
-    words = shlex.split(value) if isinstance(value, str) else value
+    words = split_command(value) if isinstance(value, str) else value
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
         raise ValueError('command should be text, as in command = "pytest -n 4"')
     return tuple(words)
