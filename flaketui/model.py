@@ -4,13 +4,12 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import starmap
 from typing import Any, Literal, NamedTuple, Self
 
 from flaketui.platforms import OS_NAME, browser_in
-from flaketui.redaction import clean_name
-from flaketui.text import one_line
+from flaketui.text import TITLE_SEPARATOR, one_line
 
 Status = Literal["passed", "failed", "skipped"]
 Outcome = Literal["passed", "flaky", "failed", "skipped"]
@@ -25,6 +24,12 @@ HUNT_WORKFLOW = "flaketui hunt"
 """Marks the experiments that `hunt` and `verify` store."""
 NOT_QUARANTINED = "not quarantined"
 """The raw status of a failure that counted, though a test of its name in another file is listed."""
+LONG_BROKEN_DAYS = 7
+"""A test that has failed for this long is folded away in lists."""
+FOLD_FROM = 5
+"""Fewer long-broken tests than this are not folded, since they hide nothing."""
+TREND_STEPS = 8
+"""The width of a leaderboard's sparklines."""
 MAX_DURATION_MS = 2**31 - 1
 
 # A result's mark is the byte that stands for it in summaries and on screen.
@@ -41,7 +46,7 @@ class Test(NamedTuple):
     title: str
     runner: str | None = None
     path: str | None = None
-    """The report's best hint at the source file. Like the fields around it, not identity."""
+    """The report's best hint at the source file. Only the file and the title make up the id."""
     line: int | None = None
     tags: str | None = None
 
@@ -57,11 +62,28 @@ class Test(NamedTuple):
     ) -> Self:
         # Hashed before redaction, so that tests which differ only in a secret stay distinct.
         test_id = hashlib.sha256(f"{one_line(file)}\0{one_line(title)}".encode()).hexdigest()[:12]
-        return cls(test_id, _clean_shared(file), clean_name(title), runner,
+        return cls(test_id, _clean_shared(file), _name_cleaner()(title), runner,
                    path and _clean_shared(path), line, tags and _clean_shared(tags))  # fmt: skip
 
 
-_clean_shared = lru_cache(maxsize=1024)(clean_name)
+@cache
+def _name_cleaner() -> Callable[[str], str]:
+    """Loaded on first use, since compiling its rules would delay the explorer's first rows."""
+    from flaketui.redaction import clean_name
+
+    return clean_name
+
+
+@lru_cache(maxsize=1024)
+def _clean_shared(name: str) -> str:
+    return _name_cleaner()(name)
+
+
+def full_name(test: Test) -> str:
+    # Jest and Mocha give the title, or its end, as the class name.
+    if test.file in ("", test.title) or (" " in test.file and test.title.endswith(test.file)):
+        return test.title
+    return f"{test.file}{TITLE_SEPARATOR}{test.title}"
 
 
 class Environment(NamedTuple):
@@ -74,7 +96,7 @@ class Environment(NamedTuple):
     @property
     def pairs(self) -> dict[str, str]:
         """Each key that is known, with its value."""
-        named = zip(self._fields[:3], self[:3], strict=True)
+        named = ("project", self.project), ("browser", self.browser), ("os", self.os)
         return {key: value for key, value in (*named, *self.extra) if value}
 
     @property
@@ -153,7 +175,10 @@ class Result(NamedTuple):
         known = [attempt.duration_ms for attempt in attempts if attempt.duration_ms is not None]
         duration = min(sum(known), MAX_DURATION_MS) if known else None
         first = attempts[0]
-        plain = len(attempts) == 1 and first.status != "failed" and not any(first[2:])
+        has_details = (
+            first.message or first.raw_status or first.attachments or first.digest or first.output
+        )
+        plain = len(attempts) == 1 and first.status != "failed" and not has_details
         outcome = outcome_of(attempt.status for attempt in attempts)
         return cls(
             test, environment, outcome, duration, () if plain else tuple(attempts), repeat, slot
@@ -229,7 +254,7 @@ class RunMetadata:
         return Environment(project, browser, self.os or environment.os, extra)
 
     def _extra_over(self, system: str | None, extra: Pairs) -> Pairs:
-        # A system's own name goes when its system is overruled.
+        # The OS name, such as ubuntu-22.04, is dropped when the OS itself is overridden.
         kept = {key: value for key, value in extra if key != OS_NAME or agree(self.os, system)}
         return tuple(sorted((kept | dict(self.extra)).items()))
 
@@ -275,7 +300,7 @@ class Report:
     in_order: bool = False
     """The results are listed in the order in which they started, and need no slot to say so."""
     parameters: Pairs = ()
-    """How the runner was started, such as its seed. Unlike an environment, they split nothing."""
+    """How the runner was started, such as its seed. They do not make a new environment."""
     unfinished: tuple[Result, ...] = ()
     """The tests that were running where the log ends, each as a failure with no message. They
     count only once the runner is known to have died."""
@@ -292,7 +317,7 @@ class ReportRecord:
     source: str
     """The file's name."""
     place: str
-    """A hash that is equal for files that sit together."""
+    """A hash of its folder."""
     format: str
     richness: int
     begins: int
@@ -303,7 +328,7 @@ class ReportRecord:
     metadata: RunMetadata
     runner: str | None = None
     origin: str | None = None
-    """A hash of its folder, less any run's number. Two origins are two packages or jobs."""
+    """A hash of its folder without any run number. It tells packages and jobs apart."""
     twin_of: str | None = None
     """The content hash of a richer report of the same execution, which holds its results."""
     parameters: Pairs = ()
@@ -345,12 +370,12 @@ class SuiteExecution(NamedTuple):
     run: Run
     environment: Environment
     copy: int
-    """Above 0 for namesakes that nothing tells apart. Copy 0 holds the worst of them."""
+    """Above 0 where several tests have the very same name. Copy 0 holds their worst outcome."""
     repeat: int
     marks: bytes
     """Indexed by the test's key."""
     implied: tuple[int, ...] = ()
-    """The tests whose pass no report lists: hooks, say, which are reported only when they fail."""
+    """Tests whose pass is inferred, such as hooks, which are reported only when they fail."""
 
 
 class Conclusion(NamedTuple):
@@ -371,14 +396,64 @@ class Failure(NamedTuple):
     message: int | None
 
 
+class VerdictRow(NamedTuple):
+    """A test's line of the leaderboard, in plain values that can be cached.
+
+    `analysis.verdicts.Assessment` explains the fields that it shares with this.
+    """
+
+    key: int
+    test: Test
+    verdict: Verdict
+    verdict_class: VerdictClass | None
+    evidence: Sequence[str]
+    """The kinds of its flakes."""
+    results: int
+    flakes: int
+    failures: int
+    affected_flakes: int
+    affected_results: int
+    """The same counts in the environments where it flakes. Its rate is their ratio."""
+    wasted_ms: int | None
+    red_runs: int
+    proven: bool
+    reason: str
+    where_text: str | None
+    where_label: str
+    clean_streak: int | None
+    clean_needed: int | None
+    burn_in: str | None
+    quarantined: bool
+    gone: bool
+    fail_chance: float | None
+    flaky_somewhere: bool
+    long_broken: bool
+    owners: Sequence[str]
+    trend: Sequence[float | None]
+    """The share of results that failed or flaked, in each equal part of the window."""
+
+
+class Totals(NamedTuple):
+    """The figures above a leaderboard."""
+
+    tests: int
+    flaky: int
+    broken: int
+    recovered: int
+    runs: int
+    outages: int
+    wasted_ms: int
+    red_runs: int
+
+
 def branch_name(ref: str | None) -> str | None:
     """A detached HEAD is no branch."""
-    name = re.sub(r"^(refs/heads/|(refs/remotes/)?origin/)", "", clean_name(ref or ""))
+    name = re.sub(r"^(refs/heads/|(refs/remotes/)?origin/)", "", _name_cleaner()(ref or ""))
     return None if name in ("", "HEAD") else name
 
 
 def commit_id(text: str | None) -> str | None:
-    name = clean_name(text or "")
+    name = _name_cleaner()(text or "")
     if re.fullmatch("[0-9A-F]{7,64}", name):
         return name.lower()
     return None if name in ("", "HEAD") else name

@@ -6,19 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from flaketui.analysis.causes.case import Case, quoted
 from flaketui.analysis.reasons import progress
-from flaketui.analysis.signatures import blames_surroundings, headline_of, signature_of
+from flaketui.analysis.signatures import blames_infrastructure, headline_of, signature_of
 from flaketui.digest import Digest
-from flaketui.model import Environment
+from flaketui.history.conditions import conditions_of
+from flaketui.history.selection import Selection, TestRow
+from flaketui.model import Environment, full_name
 from flaketui.text import count
 from flaketui.times import as_datetime, span
+from flaketui.triage.causes.case import FailureCase, quoted
+from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, latest_failure, triage
 from flaketui.views.changes import ChangeRow, changes_of
-from flaketui.views.conditions import conditions_of
 from flaketui.views.counts import count_by
-from flaketui.views.errors import Group, families
-from flaketui.views.selection import Selection, TestRow, full_name
-from flaketui.views.triage import NEEDS_REVIEW, TriageRow, latest_failure, triage
+from flaketui.views.errors import ErrorGroup, families
 
 CAUSES = {
     "timing": "a race, or a wait that is too short",
@@ -134,14 +134,14 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         facts.add(_change(change), "code_change")
     for family in families(only)[:_MAX_ERRORS]:
         if family.in_outages < family.failures:
-            others = len(row.snapshot.tests_by_family[family.name]) - 1
+            others = len(row.history.tests_by_family[family.name]) - 1
             shared = f" The same error struck {count(others, 'other test')}." if others else ""
             _add_error(facts, family, shared, "shared_cause" if others else None)
-    if companions := row.snapshot.together.companions(row.key).total:
+    if companions := row.history.co_failures.companions(row.key).total:
         facts.add(
             f"It flakes in the same runs as {count(companions, 'other test')}.", "shared_cause"
         )
-    if (run := latest_failure(only)) and run.key not in row.snapshot.outages:
+    if (run := latest_failure(only)) and run.key not in row.history.outages:
         for finding in triage(only, run)[0].findings[:2]:
             _add_finding(
                 facts,
@@ -160,7 +160,7 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
 def _add_environments(facts: Facts, only: Selection, row: TestRow) -> None:
     where = row.assessment.where
     for part in ("browser", "os"):
-        counted = count_by(only, only.snapshot.grid.executions, attrgetter(f"environment.{part}"))
+        counted = count_by(only, only.history.grid.executions, attrgetter(f"environment.{part}"))
         for name, counts in sorted(
             (name, each) for name, each in counted.items() if name and each.results
         ):
@@ -181,11 +181,11 @@ def _change(row: ChangeRow) -> str:
     return f"Its failure rate went {rates} on {_date(row.run.started_at)}.{suspects}"
 
 
-def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) -> None:
+def _add_error(facts: Facts, family: ErrorGroup, more: str, *supports: str | None) -> None:
     example = family.example
     signature = signature_of(example)
     detail = signature.text.partition(" · ")[2]
-    if "expected " in detail and (received := Case(example or "").received):
+    if "expected " in detail and (received := FailureCase(example or "").received):
         detail = re.sub(
             r"expected .*?(?= · |$)",
             lambda match: f"{quoted(match[0], 60)}, got {quoted(received, 40)}",
@@ -197,13 +197,17 @@ def _add_error(facts: Facts, family: Group, more: str, *supports: str | None) ->
     facts.add(
         f'{count(family.failures, "failure")} had the error "{headline}"'
         f"{f' ({detail})' if detail else ''}.{more}",
-        "flaky_infrastructure" if blames_surroundings(signature) else "timing" if waited else None,
+        "flaky_infrastructure"
+        if blames_infrastructure(signature)
+        else "timing"
+        if waited
+        else None,
         *supports,
         quotable=(headline, detail),
     )
 
 
-def about_group(selection: Selection, group: Group) -> Facts:
+def about_group(selection: Selection, group: ErrorGroup) -> Facts:
     tests = group.tests
     facts = Facts(group.name)
     spread = f" It struck {count(len(tests), 'test')} in {count(len(group.runs), 'run')}."
@@ -217,9 +221,10 @@ def about_group(selection: Selection, group: Group) -> Facts:
         )
     if group.in_outages:
         facts.add(f"{count(group.in_outages, 'failure')} came in outages.", "flaky_infrastructure")
-    places = Counter(
-        name for each, _ in group.hits.values() for name in _browser_and_os(each.environment)
-    )
+    places: Counter[str] = Counter()
+    for each in group.history.executions:
+        if failures := group.by_execution[each.key]:
+            places.update(dict.fromkeys(_browser_and_os(each.environment), failures))
     for name, failures in sorted(places.items()):
         facts.add(f"On {name} it had {count(failures, 'failure')}.")
     for key, failures in list(tests.items())[:5]:

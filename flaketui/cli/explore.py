@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,10 +11,11 @@ import click
 
 from flaketui.cli import options, say, terminal
 from flaketui.errors import FlaketuiError, UsageError
-from flaketui.views.window import Since
+from flaketui.history.window import Since
 
 if TYPE_CHECKING:
-    from flaketui.views.source import Source
+    from flaketui.history.cache import Preview
+    from flaketui.history.history import History
 
 
 def look_options(command: options.Command) -> options.Command:
@@ -57,7 +60,10 @@ def command(
       flaketui test-results/ --filter browser:webkit
     """
     require_terminal("flaketui export")
-    explore(_opener(paths, db), since, filter_text, theme, ascii_only)
+    if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0], ours=True):
+        db, paths = paths[0], ()
+    read_preview = None if paths else partial(_read_preview, options.database_path(db), since)
+    explore(_opener(paths, db), since, filter_text, theme, ascii_only, read_preview)
 
 
 def require_terminal(instead: str) -> None:
@@ -66,23 +72,24 @@ def require_terminal(instead: str) -> None:
 
 
 def explore(
-    open_source: Callable[[], "Source"],
+    open_history: Callable[[], "History"],
     since: Since,
     filter_text: str,
     theme: str,
     ascii_only: bool,
+    read_preview: Callable[[], "Preview | None"] | None = None,
 ) -> None:
     from flaketui.tui.app import Explorer, read_keys_as
     from flaketui.tui.loader import DataLoader
 
     if filter_text:
-        from flaketui.views.filters import Filter
+        from flaketui.history.filters import Filter
 
         Filter.parse(filter_text)
     if encoding := terminal.legacy_encoding():
         ascii_only = True
         read_keys_as(encoding)
-    session = DataLoader(open_source, since)
+    session = DataLoader(open_history, since, read_preview)
     app = Explorer(session, filter_text, theme=theme, ascii_only=ascii_only, clock=options.now)
     try:
         app.run()
@@ -91,17 +98,27 @@ def explore(
     raise click.exceptions.Exit(app.return_code or 0)
 
 
-def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
+def _read_preview(path: Path, since: Since) -> "Preview | None":
+    from flaketui.history import cache
+    from flaketui.store.database import Store
+    from flaketui.workspace.project import Project
+
+    # A database that is missing or locked is left for the full load to deal with.
+    with suppress(FlaketuiError), Store.open(path, patience_s=1) as store:
+        if cache.covers(since):
+            return cache.read_preview(store, Project.around(Path.cwd(), path))
+    return None
+
+
+def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "History"]:
     from flaketui.store.database import Store
 
-    def source(store: Store, path: Path | None = None) -> "Source":
-        from flaketui.views.source import Source
+    def history(store: Store, path: Path | None = None) -> "History":
+        from flaketui.history.history import History
         from flaketui.workspace.project import Project
 
-        return Source(store, Project.around(Path.cwd(), path))
+        return History(store, Project.around(Path.cwd(), path))
 
-    if len(paths) == 1 and paths[0].is_file() and options.is_database(paths[0], ours=True):
-        db, paths = paths[0], paths[1:]
     if paths:
         from flaketui.cli.import_ import run_import
         from flaketui.model import RunMetadata
@@ -112,9 +129,9 @@ def _opener(paths: tuple[Path, ...], db: Path | None) -> Callable[[], "Source"]:
             say(f"Refused {name}: {reason}")
         if not tally.imported:
             raise FlaketuiError("there are no results to look at")
-        return lambda: source(store)
+        return lambda: history(store)
     path = options.database_path(db)
     if db or path.exists():
         Store.open(path).close()  # a refusal belongs on the command line, not in the explorer
     # With no database yet the explorer opens empty, and a reload finds one made meanwhile.
-    return lambda: source(Store.open(path) if path.exists() else Store.temporary(str(path)), path)
+    return lambda: history(Store.open(path) if path.exists() else Store.temporary(str(path)), path)

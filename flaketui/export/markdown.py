@@ -11,15 +11,15 @@ from flaketui.present.sections import section
 
 def write(request: ExportRequest) -> Iterator[str]:
     selection = request.selection
-    if (own := request.spec.markdown) and selection.tests:
+    if (own := request.spec.markdown) and not selection.is_empty:
         yield "\n".join(own(selection, request.limit)).rstrip() + "\n"
         if request.filter_summary:
             yield f"\nOnly: {escape(request.filter_summary)}\n"
         return
-    context = filter(None, (wording.window(selection.snapshot), request.filter_text))
-    yield f"# Flaky tests\n\n**{escape(wording.headline(selection))}**\n\n"
+    context = filter(None, (wording.window(selection.history), request.filter_text))
+    yield f"# Flaky tests\n\n**{escape(wording.headline(selection.totals))}**\n\n"
     yield f"{escape(' · '.join(context))}\n"
-    if len(selection.tests) == 1:
+    if selection.totals.tests == 1:
         yield f"\n{test_summary(selection.tests[0])}"
     for name in SUMMARY if request.view == "summary" else [request.view]:
         found = section(name, selection, request.table_limit)

@@ -17,7 +17,7 @@ _WIDEST_CELL = 140
 
 
 def write(request: ExportRequest) -> Iterator[str]:
-    if (own := request.spec.text) and request.selection.tests:
+    if (own := request.spec.text) and not request.selection.is_empty:
         lines = [*own(request.selection, request.limit)]
         if request.filter_summary:
             lines += ["", f"Only: {request.filter_summary}"]
@@ -27,14 +27,14 @@ def write(request: ExportRequest) -> Iterator[str]:
 
 def _lines(request: ExportRequest) -> Iterator[Text]:
     selection, limit = request.selection, request.table_limit
-    context = filter(None, (wording.window(selection.snapshot), request.filter_text))
+    context = filter(None, (wording.window(selection.history), request.filter_text))
     yield Text(f"flaketui · {' · '.join(context)}")
-    yield Text(wording.headline(selection))
-    if request.view == "summary" and not selection.snapshot.runs:
+    yield Text(wording.headline(selection.totals))
+    if request.view == "summary" and not selection.history.runs:
         yield from (Text(), Text(why_empty(selection) or ""))
         return
     if request.view == "history" or (
-        request.view in ("summary", "tests") and len(selection.tests) == 1
+        request.view in ("summary", "tests") and selection.totals.tests == 1
     ):
         for row in selection.tests[:limit]:
             yield from (Text(), *details.about_test(row, _WIDTH))

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from flaketui.history.conditions import conditions_of
+from flaketui.history.selection import TestRow
 from flaketui.hunt.counts import Count
 from flaketui.hunt.error_matching import grouped, is_among, main_errors
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
 from flaketui.store import queries
-from flaketui.store.timelines import parameters_of, timelines_of
-from flaketui.views.conditions import conditions_of
-from flaketui.views.selection import TestRow
+from flaketui.store.timelines import parameters_of
 
 _SEARCHES = {
     "after": "order", "beside": "parallel", "workers": "parallel", "hour": "clock", "seed": "seed",
@@ -84,8 +84,8 @@ def _recent_messages(row: TestRow, failing: list[SuiteExecution]) -> list[str]:
     """The newest first. An outage or a past breakage does not speak for a test that flakes."""
     flaked = {each.execution.key for each in row.assessment.flakes}
     recent = ([each for each in failing if each.key in flaked] or failing)[-_RECENT_FAILURES:]
-    store = row.snapshot.source.store
-    failures = queries.failures_in(store, recent, [row.key])
+    store = row.history.store
+    failures = row.history.failures_in(recent, [row.key])
     keys = {each.execution: each.message for each in failures if each.message is not None}
     texts = queries.texts(store, keys.values())
     return [texts[keys[each.key]] for each in reversed(recent) if each.key in keys]
@@ -94,7 +94,7 @@ def _recent_messages(row: TestRow, failing: list[SuiteExecution]) -> list[str]:
 def _results(row: TestRow) -> list[tuple[SuiteExecution, int]]:
     return [
         (execution, mark)
-        for history, marks in row.snapshot.grid.rows(row.key)
+        for history, marks in row.history.grid.rows(row.key)
         for execution, mark in zip(history.executions, marks, strict=True)
         if mark in (PASSED, FLAKY, FAILED) and execution.run.kind != "experiment"
     ]
@@ -102,8 +102,8 @@ def _results(row: TestRow) -> list[tuple[SuiteExecution, int]]:
 
 def _circumstances(row: TestRow, failing: SuiteExecution) -> tuple[tuple[str, ...], dict[str, str]]:
     """The tests that ran before it on its worker, and how the runner was started."""
-    store, tests = row.snapshot.source.store, row.snapshot.tests
-    for timeline in timelines_of(store, [failing]):
+    store, tests = row.history.store, row.history.tests
+    for timeline in row.history.timelines_of([failing]):
         slots = timeline.slots()
         if (own := slots.get(row.key)) is not None:
             earlier = sorted(

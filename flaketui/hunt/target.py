@@ -6,15 +6,15 @@ from pathlib import Path
 
 from flaketui import runners
 from flaketui.errors import UsageError
+from flaketui.history.selection import named_among
 from flaketui.hunt.project_files import holds_dependencies, walk
 from flaketui.identity.edits import path_parts
 from flaketui.ingest.fresh import fresh_reports
-from flaketui.model import Report, Test
+from flaketui.model import Report, Test, full_name
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import Runner
 from flaketui.runners.trials import Case
 from flaketui.text import TITLE_SEPARATOR
-from flaketui.views.selection import full_name, named_among
 
 
 def runner_for(text: str, known: Test | None, command: Sequence[str], folder: Path) -> str:

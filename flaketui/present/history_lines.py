@@ -1,15 +1,16 @@
 """A test's history lines. Every environment shares one time axis, so a column is one run."""
 
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from flaketui.history.selection import TestRow
 from flaketui.model import ABSENT, Environment
 from flaketui.present import wording
 from flaketui.present.table import fit
-from flaketui.views.selection import TestRow
 
 
 class HistoryColumn(NamedTuple):
@@ -63,15 +64,20 @@ def history_lines(row: TestRow, width: int) -> HistoryLines:
     return HistoryLines(lines, _axis(row, columns, margin + 1 if cut else margin))
 
 
+@cache
+def _first_column(run: int) -> HistoryColumn:
+    return HistoryColumn(run, 0)
+
+
 def symbols_of(row: TestRow) -> dict[Environment, dict[HistoryColumn, str]]:
-    snapshot = row.snapshot
-    order = snapshot.grid.order
+    history = row.history
+    order = history.grid.order
     symbols: dict[Environment, dict[HistoryColumn, str]] = defaultdict(dict)
-    key, outages = row.key, snapshot.outages
-    for execution in snapshot.executions:
+    key, outages = row.key, history.outages
+    for execution in history.executions:
         run, marks = execution.run, execution.marks
         if run.kind != "experiment" and key < len(marks) and marks[key] != ABSENT:
-            own, column = symbols[execution.environment], HistoryColumn(order[run.key], 0)
+            own, column = symbols[execution.environment], _first_column(order[run.key])
             if column in own:  # a repeat or a namesake, which follows the last one
                 column = HistoryColumn(column.run, next(reversed(own)).result + 1)
             own[column] = "!" if run.key in outages else chr(marks[key])
@@ -82,7 +88,7 @@ def symbols_of(row: TestRow) -> dict[Environment, dict[HistoryColumn, str]]:
 
 
 def _axis(row: TestRow, columns: list[HistoryColumn], margin: int) -> Text:
-    times = [row.snapshot.grid.runs[run].started_at for run, _ in columns[:1] + columns[-1:]]
+    times = [row.history.grid.runs[run].started_at for run, _ in columns[:1] + columns[-1:]]
     if not times or None in times:
         return Text()
     first, last = map(wording.date, times)

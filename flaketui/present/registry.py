@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flaketui.present import columns, digest, matrix, triage, wording
+from flaketui.history.results import ResultRow
+from flaketui.history.selection import Selection
+from flaketui.present import columns, digest, leaderboard, matrix, triage, wording
 from flaketui.present.table import Column
 from flaketui.views import (
     accuracy,
@@ -24,7 +26,6 @@ from flaketui.views import (
 )
 from flaketui.views.digest import VIEW as DIGEST
 from flaketui.views.digest import compare
-from flaketui.views.selection import Selection
 from flaketui.views.triage import VIEW as TRIAGE
 from flaketui.views.view import Json, View
 
@@ -69,15 +70,15 @@ def _changes(selection: Selection) -> Table:
     return title, columns.CHANGES, changes.changes(selection)
 
 
-def _newest_first(selection: Selection) -> Iterator[results.ResultRow]:
+def _newest_first(selection: Selection) -> Iterator[ResultRow]:
     for row in selection.tests:
-        yield from reversed(list(results.history(selection.only([row.key]))))
+        yield from reversed(list(results.by_test(selection.only([row.key]))))
 
 
 _ENTRIES = (
     ViewSpec(
         tests.VIEW, "Tests", "Every test, flakes first by the time that they waste",
-        columns.TESTS, key="1",
+        leaderboard.COLUMNS, key="1", rows=Selection.leaderboard,
     ),
     ViewSpec(
         errors.VIEW, "Errors", "Failures grouped by their error", columns.ERRORS, key="2",

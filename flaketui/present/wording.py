@@ -1,23 +1,26 @@
 """Small phrases and glyph strings."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from math import ceil, sqrt
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from rich.text import Text
 
-from flaketui.analysis.reasons import named_places
-from flaketui.analysis.verdicts import Assessment
-from flaketui.model import OUTCOMES, Run, Test
+from flaketui.model import LONG_BROKEN_DAYS, OUTCOMES, Run, Test, Totals, VerdictRow, full_name
 from flaketui.present.styles import BLOCKS
-from flaketui.screens import Screen
 from flaketui.text import TITLE_SEPARATOR, count
 from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
-from flaketui.views.changes import ChangeRow
-from flaketui.views.selection import Selection, full_name
-from flaketui.views.snapshot import Snapshot
-from flaketui.views.tests import totals
+
+# The explorer draws cached verdicts with this module, before it loads the analysis.
+if TYPE_CHECKING:
+    from flaketui.analysis.verdicts import Assessment
+    from flaketui.history.history import History
+    from flaketui.history.selection import Selection
+    from flaketui.screens import Screen
+    from flaketui.views.changes import ChangeRow
 
 NOTHING = "-"
 VERDICT_STYLES = {"flaky": "flaky", "broken": "failed", "recovered": "good"}
@@ -79,24 +82,16 @@ def short_name(test: Test) -> str:
     return f"{stem}{TITLE_SEPARATOR}{test.title}"
 
 
-def verdict(assessment: Assessment) -> Text:
+def verdict(assessment: Assessment | VerdictRow) -> Text:
     if assessment.gone:
         return Text("no longer runs", "quiet")
     word = assessment.verdict_class or assessment.verdict
     suspected = assessment.verdict == "flaky" and not assessment.proven
-    if assessment.verdict == "broken" and assessment.having("flaky"):
+    if assessment.verdict == "broken" and assessment.flaky_somewhere:
         return Text.assemble(("broken", "failed"), " + ", ("flaky", "flaky"))
     return Text(
         f"{word}{'?' if suspected else ''}", VERDICT_STYLES.get(assessment.verdict, "quiet")
     )
-
-
-def where(assessment: Assessment) -> str:
-    if assessment.where:
-        return assessment.where.name if assessment.where.only else f"mostly {assessment.where.name}"
-    # The rate beside it is that of these environments.
-    named = named_places(assessment, assessment.affected) if assessment.flakes else ""
-    return named.removeprefix(" on ").removeprefix(" in ")
 
 
 def sparkline(rates: Iterable[float | None]) -> Text:
@@ -122,8 +117,11 @@ def marks(symbols: str) -> Text:
     return line
 
 
-def headline(selection: Selection, with_size: bool = True) -> str:
-    total = totals(selection)
+def folded(number: int, noun: str = "test") -> str:
+    return f"{count(number, noun)} red for {LONG_BROKEN_DAYS} days or more"
+
+
+def headline(total: Totals, with_size: bool = True) -> str:
     parts = [f"{total.flaky:,} flaky", f"{total.broken:,} broken"]
     if total.wasted_ms:
         parts.append(f"{span(total.wasted_ms)} lost")
@@ -134,10 +132,10 @@ def headline(selection: Selection, with_size: bool = True) -> str:
     return " · ".join([count(total.tests, "test"), *parts] if with_size else parts)
 
 
-def window(snapshot: Snapshot, now: int | None = None, short: bool = False) -> str:
+def window(history: History, now: int | None = None, short: bool = False) -> str:
     """The window, its number of runs and its end. With `now`, the end is given as an age."""
-    since, end = snapshot.window.since, snapshot.window.end
-    parts = [since.label] if short else [since.label, count(len(snapshot.runs), "run")]
+    since, end = history.window.since, history.window.end
+    parts = [since.label] if short else [since.label, count(len(history.runs), "run")]
     if end is not None:
         dated = f"{day(end)} {as_datetime(end).year}"
         if since.until:
@@ -187,11 +185,4 @@ def change(row: ChangeRow) -> str:
     when = (
         f"since {day(row.run.started_at)}" if row.run.started_at else f"since run {row.run.label}"
     )
-    return f"{shift(row)}{changed_where(row)} {when}: {suspects(row)}"
-
-
-def changed_where(row: ChangeRow) -> str:
-    assessment, changed = row.row.assessment, row.change.environments
-    return named_places(
-        assessment, [e for e in assessment.environments if e.environment in changed]
-    )
+    return f"{shift(row)}{row.where} {when}: {suspects(row)}"

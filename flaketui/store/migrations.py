@@ -9,8 +9,9 @@ from typing import Any
 from flaketui.identity.names import steady
 from flaketui.model import Test
 from flaketui.redaction import project_secrets
+from flaketui.store import timelines
 from flaketui.store.redacting import redact_again
-from flaketui.store.schema import Database, Migrations, create_schema
+from flaketui.store.schema import RESULTS_VIEW, VERDICT_CACHE, Database, Migrations, create_schema
 from flaketui.store.texts import text_key
 
 migrations = Migrations("flaketui")
@@ -255,3 +256,49 @@ def _finding_with_names(old: dict[str, Any]) -> dict[str, Any]:
     for name in ("failing", "control"):
         new[name] = dict(zip(("failed", "runs"), old[name], strict=True))
     return old | new
+
+
+@migrations()
+def cache_verdicts_and_show_order(db: Database) -> None:
+    db.executescript(
+        f"""
+        ALTER TABLE outcomes ADD COLUMN position INTEGER;
+        ALTER TABLE outcomes ADD COLUMN worker INTEGER;
+        DROP VIEW results;
+        {VERDICT_CACHE}
+        {RESULTS_VIEW}
+        """
+    )
+    _unpack_bytes(db)
+    for (execution,) in db.execute("SELECT DISTINCT execution FROM timelines").fetchall():
+        for each in timelines.read(db.conn, [execution]):
+            db.conn.executemany(
+                "UPDATE outcomes SET position = ?, worker = ?"
+                " WHERE execution = ? AND test = ? AND report = ?",
+                (
+                    (slot.position, slot.worker, execution, test, each.report)
+                    for test, slot in each.slots().items()
+                ),
+            )
+
+
+def _unpack_bytes(db: Database) -> None:
+    """Undoes the grouping by byte of `share_stacks_and_pack_by_byte`, which saved no room."""
+
+    def by_number(blob: bytes | None, size: int) -> bytes | None:
+        if blob is None:
+            return None
+        grouped = zlib.decompress(blob)
+        raw, count = bytearray(len(grouped)), len(grouped) // size
+        for at in range(size):
+            raw[at::size] = grouped[at * count : (at + 1) * count]
+        return zlib.compress(raw, 1)
+
+    db.conn.create_function("by_number", 2, by_number)
+    db.executescript(
+        """
+        UPDATE summaries SET durations = by_number(durations, 4);
+        UPDATE timelines SET tests = by_number(tests, 8), positions = by_number(positions, 8),
+            workers = by_number(workers, 8), starts = by_number(starts, 8)
+        """
+    )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress
-from operator import itemgetter, not_
+from operator import not_
 
 from flaketui.model import (
     ABSENT,
@@ -19,7 +19,7 @@ from flaketui.model import (
     Test,
 )
 from flaketui.redaction import REDACTED
-from flaketui.store import codecs, files, renames, texts, timelines, transfers
+from flaketui.store import codecs, files, renames, texts, timelines, transfers, verdicts
 from flaketui.store.codecs import StoredReport
 from flaketui.store.database import Store
 from flaketui.store.queries import RunLoader
@@ -41,10 +41,12 @@ class _OpenExecution:
 
 
 @cache
-def _outcomes_insert(results: int) -> str:
+def _outcomes_insert(names: tuple[str, ...], results: int) -> str:
+    """Its parameters are the execution, the report, and then each result's values for `names`."""
+    row = f"({', '.join('?' * len(names))})"
     return (
-        "INSERT INTO outcomes SELECT ?, column1, column2, column3, ?"
-        f" FROM (VALUES {', '.join(['(?, ?, ?)'] * results)})"
+        f"INSERT INTO outcomes (execution, report, {', '.join(names)})"
+        f" SELECT ?, ?, * FROM (VALUES {', '.join([row] * results)})"
     )
 
 
@@ -92,13 +94,16 @@ class ResultWriter:
     ) -> None:
         """A test that the execution holds already gains the attempts: it was run again.
 
-        `positions` stand in for the slots of results that have none.
+        `positions` are used if the results have no slots.
         """
         execution = self._execution(report.run, name)
         # Results come by the million, so they are handled a column at a time.
         tests, _, outcomes, durations, details, _, slots = zip(*results, strict=True)
         keys = self._keys_of(tests, report.record.begins)
-        timelines.write(self._sql, execution.key, report.key, keys, slots, positions)
+        order = timelines.columns_of(slots, positions)
+        timelines.write(self._sql, timelines.ReportTimeline(execution.key, report.key, keys, order))
+        optional = {"position": order.positions, "worker": order.workers}
+        known = {name: column for name, column in optional.items() if column}
         summary, marks = execution.summary, bytes(map(MARKS.__getitem__, outcomes))
         summary.reach(max(keys))
         if not summary.marks.isspace():
@@ -107,15 +112,23 @@ class ResultWriter:
                 self._extend(execution, key, report.key, result)
             keys, marks = list(compress(keys, is_new)), bytes(compress(marks, is_new))
             durations, details = (tuple(compress(each, is_new)) for each in (durations, details))
+            known = {name: tuple(compress(column, is_new)) for name, column in known.items()}
         summary.fill(keys, marks, durations)
         for key, attempts in sorted(compress(zip(keys, details, strict=True), details)):
             self._insert_attempts(execution.key, key, report.key, attempts, 0)
             summary.set_duration(key, attempts[-1].duration_ms)
-        values = list(chain.from_iterable(sorted(zip(keys, marks, durations, strict=True))))
+        columns = {"test": keys, "mark": marks, "duration_ms": durations, **known}
+        self._insert_outcomes(execution.key, report.key, columns)
+
+    def _insert_outcomes(
+        self, execution: int, report: int, columns: Mapping[str, Sequence[int | None]]
+    ) -> None:
+        rows = sorted(zip(*columns.values(), strict=True))
         # Many rows to a statement take half the time of executemany.
-        for start in range(0, len(values), 3 * _ROWS_AT_ONCE):
-            some = values[start : start + 3 * _ROWS_AT_ONCE]
-            self._sql.execute(_outcomes_insert(len(some) // 3), [execution.key, report.key, *some])
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            insert = _outcomes_insert(tuple(columns), len(some))
+            self._sql.execute(insert, [execution, report, *chain.from_iterable(some)])
 
     def _keys_of(self, tests: Sequence[Test], seen_at: int) -> list[int]:
         known = self._test_keys
@@ -128,7 +141,7 @@ class ResultWriter:
     def _find_unchanged(self, tests: list[Test], seen_at: int) -> None:
         """What `key_of` would do for the tests that are stored just as they are, all at once."""
         query = f"SELECT id, {codecs.TEST_COLUMNS} FROM tests WHERE test_id IN {codecs.EACH}"
-        found = self._sql.execute(query, [codecs.listed(map(itemgetter(0), tests))])
+        found = self._sql.execute(query, [codecs.listed(test.test_id for test in tests)])
         stored = {row[1:]: row[0] for row in found}
         unchanged = {test: key for test in tests if (key := stored.get(test))}
         self._sql.execute(
@@ -148,17 +161,17 @@ class ResultWriter:
             )
         )
 
-    def move_labels(self, run: int, homes: Mapping[int, int], otherwise: int) -> None:
-        """To the run that `homes` gives for a label's test."""
+    def move_labels(self, run: int, runs_by_test: Mapping[int, int], otherwise: int) -> None:
+        """Moves each of the run's labels to the run given for its test."""
         query = "SELECT test FROM labels WHERE run = ?"
         for (test,) in self._sql.execute(query, [run]).fetchall():
             self._sql.execute(
                 "UPDATE OR IGNORE labels SET run = ? WHERE run = ? AND test = ?",
-                [homes.get(test, otherwise), run, test],
+                [runs_by_test.get(test, otherwise), run, test],
             )
 
     def clear(self, run: int) -> None:
-        """Empty a run. Unless something is added to it again, it goes."""
+        """Empties a run. It is deleted unless the same transaction adds to it again."""
         for table in ("outcomes", "attempts", "summaries", "timelines"):
             self._sql.execute(
                 f"DELETE FROM {table} WHERE execution IN (SELECT id FROM executions WHERE run = ?)",
@@ -178,7 +191,7 @@ class ResultWriter:
             earlier = [Attempt("passed" if mark == PASSED else "skipped", duration)]
             self._insert_attempts(execution.key, test, first, earlier, 0)
         self._insert_attempts(execution.key, test, report, rerun.attempts, len(earlier))
-        whole = Result.of(*rerun[:2], [*earlier, *rerun.attempts])
+        whole = Result.of(rerun.test, rerun.environment, [*earlier, *rerun.attempts])
         self._sql.execute(
             f"UPDATE outcomes SET mark = ?, duration_ms = ? {where}",
             [MARKS[whole.outcome], whole.duration_ms, *keys],
@@ -221,19 +234,32 @@ class ResultWriter:
                 (*test, seen_at),
             ).lastrowid or 0  # fmt: skip
         else:
-            key, stored_at, stored = row[0], row[1], row[2:]
-            if test.title.count(REDACTED) > stored[2].count(REDACTED):
+            key, stored_at, *fields = row
+            stored = Test(*fields)
+            if test.title.count(REDACTED) > stored.title.count(REDACTED):
                 # Only a failure, or a job with the variable, may show that a name holds a secret.
                 self._sql.execute("UPDATE tests SET title = ? WHERE id = ?", [test.title, key])
                 self.loader = RunLoader(self.store)
             # Where a test lives comes from the newest report that says.
             newer, older = (test, stored) if seen_at >= stored_at else (stored, test)
-            merged = [new or old for new, old in zip(newer[3:], older[3:], strict=True)]
-            if merged != list(stored[3:]) or (seen_at > stored_at and test.line):
+            merged = stored._replace(
+                runner=newer.runner or older.runner,
+                path=newer.path or older.path,
+                line=newer.line or older.line,
+                tags=newer.tags or older.tags,
+            )
+            if merged != stored or (seen_at > stored_at and test.line):
                 self._sql.execute(
                     "UPDATE tests SET runner = ?, path = ?, line = ?, tags = ?, seen_at = ?"
                     " WHERE id = ?",
-                    (*merged, max(seen_at, stored_at), key),
+                    (
+                        merged.runner,
+                        merged.path,
+                        merged.line,
+                        merged.tags,
+                        max(seen_at, stored_at),
+                        key,
+                    ),
                 )
         self._test_keys[test] = key
         return int(key)
@@ -242,7 +268,8 @@ class ResultWriter:
         if (run, name) not in self._open:
             if len(self._open) >= _MOST_OPEN:
                 self._save_summaries()
-            columns = [run, self._environment_key(name[0]), *name[1:]]
+            environment, copy, repeat = name
+            columns = [run, self._environment_key(environment), copy, repeat]
             row = self._sql.execute(
                 "SELECT id, marks, durations FROM executions JOIN summaries ON execution = id"
                 " WHERE (run, environment, copy, repeat) = (?, ?, ?, ?)",
@@ -286,5 +313,6 @@ def drop_runs(store: Store, runs: Collection[int], before: int, renamed: Mapping
         for run in runs:
             writer.clear(run)
         texts.drop_unused(sql)
+        verdicts.clear(store)
         files.drop_unused(store)
     store.compact()

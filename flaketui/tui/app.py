@@ -21,6 +21,7 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from flaketui.errors import UsageError
+from flaketui.history.window import Since
 from flaketui.text import one_line
 from flaketui.tui import bindings
 from flaketui.tui.command_palette import ExplorerPalette
@@ -29,7 +30,6 @@ from flaketui.tui.navigator import Navigator
 from flaketui.tui.page import PageState
 from flaketui.tui.theme import TEXTUAL_THEMES, THEME_NAMES, THEMES, TextRenderer
 from flaketui.tui.widgets import TextPanel
-from flaketui.views.window import Since
 
 if TYPE_CHECKING:
     from flaketui.tui.row_actions import RowActions, UiUpdate
@@ -118,13 +118,21 @@ class Explorer(Navigator, inherit_bindings=False):
                 await palette.close(run_highlighted=event.key in _ENTER)
                 self.draw_header_footer()
                 return
-        elif not self.filter_input.display and bindings.needs_loaded_page(event.key):
+        elif self._must_wait_for_page(event.key):
             await self.finished("load")
         await super().on_event(event)
         # Twice: the key bubbles up to the app, which may run an editing action such as backspace,
         # and then the input's `Changed` message bubbles up too.
         await self._drain_message_queues()
         await self._drain_message_queues()
+
+    def _must_wait_for_page(self, key: str) -> bool:
+        if self.filter_input.display or not bindings.needs_loaded_page(key):
+            return False
+        # The cursor can move among cached verdicts, as far as they go.
+        rows = self.page_view.rows
+        has_room = self.previewing and rows.row_index + 1 < len(rows.listing.rows)
+        return not (has_room and bindings.moves_one_row(key))
 
     async def _drain_message_queues(self) -> None:
         """Waits until the focused input and its ancestors have handled what was sent to them."""
@@ -258,7 +266,7 @@ class Explorer(Navigator, inherit_bindings=False):
             self._apply_filter(error_style="quiet")  # an error is most likely a half-typed term
 
     def _apply_filter(self, error_style: str) -> None:
-        from flaketui.views.filters import Filter
+        from flaketui.history.filters import Filter
 
         text = one_line(self.filter_input.value)
         try:

@@ -22,16 +22,16 @@ from textual.worker import Worker
 from flaketui.errors import FlaketuiError
 from flaketui.tui import bindings
 from flaketui.tui.command_palette import ExplorerPalette
-from flaketui.tui.loader import DataLoader, fold_long_broken
+from flaketui.tui.loader import DataLoader, fold_long_broken, preview_listing
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, PageState, Pane, PaneContent
 from flaketui.tui.page_view import LOADING, PageView
 from flaketui.tui.theme import TextRenderer
 from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
+    from flaketui.history.selection import Selection
     from flaketui.present.registry import ViewSpec
     from flaketui.tui.pages.hunt import HuntPage
-    from flaketui.views.selection import Selection
 
 Answer = TypeVar("Answer")
 # Panes wait this long after the cursor moves, so that a held key repaints only the list.
@@ -68,7 +68,10 @@ class Navigator(App[None]):
         self._loading = False
         self._initial_filter = filter_text
         self._started = False
+        self.previewing = False
+        """The list shows cached verdicts, until the first page has loaded."""
         self.selection: Selection | None = None
+        self._last_cached: Selection | None = None
         self.loaded: PageState | None = None
         """The page on screen. While a worker loads, it is not yet the top of the stack."""
         self.message: Text | None = None
@@ -100,6 +103,19 @@ class Navigator(App[None]):
                     await asyncio.sleep(0.005)
 
     def on_ready(self) -> None:
+        if not self._started:
+            self.start_worker(self._start, "start")
+
+    async def _start(self) -> None:
+        """Paints the cached verdicts if there are any, and only then loads the analysis."""
+        read = None if self._initial_filter else self.loader.read_preview
+        preview = await self.loader.run_query(read) if read else None
+        if preview and not self._started:
+            listing = preview_listing(preview)
+            self.previewing = True
+            self.page_view.rows.show_listing(listing, 0, 0, None)
+            self.page_view.rows.label(listing.title)
+            await self.screen.wait_for_refresh()
         if not self._started:
             self.load()
 
@@ -178,7 +194,7 @@ class Navigator(App[None]):
         """Replaces the stack, and loads its top page."""
         self._save_position()
         self.workers.cancel_group(self, "model")
-        self.stack = stack
+        self.stack, self.previewing = stack, False
         self.page_view.zoomed = False
         self.load()
 
@@ -199,7 +215,7 @@ class Navigator(App[None]):
         if from_the_top:
             self.state.identity, self.state.row_index = None, 0
         self.workers.cancel_group(self, "panes")
-        if self.loaded is not self.state:
+        if self.loaded is not self.state and not self.previewing:
             self.loaded = None
             self.page_view.clear(self.state.page.name)
         self._loading = True
@@ -223,8 +239,8 @@ class Navigator(App[None]):
             return None
 
     async def _load(self) -> None:
+        from flaketui.history.filters import Filter
         from flaketui.present.sections import why_empty
-        from flaketui.views.filters import Filter
 
         state, stack = self.state, list(self.stack)
 
@@ -247,6 +263,7 @@ class Navigator(App[None]):
 
         answer = await self.run_query(query)
         self._loading = False
+        previewed, self.previewing = self.previewing, False
         if answer is None:
             if not self.loaded:
                 self.page_view.clear(
@@ -256,6 +273,11 @@ class Navigator(App[None]):
             return
         self.selection, listing, row_index = answer
         page_view, self.loaded = self.page_view, state
+        if previewed and page_view.rows.row_index:
+            # The cursor was moved among the cached rows, so it stays on that test.
+            chosen = state.identify(page_view.rows.row)
+            matches = (i for i, row in enumerate(listing.rows) if state.identify(row) == chosen)
+            row_index, state.top = next(matches, 0), page_view.rows.top
         page_view.page = state.page
         page_view.focused_pane = state.pane
         page_view.single_pane = state.single_pane
@@ -266,6 +288,13 @@ class Navigator(App[None]):
         page_view.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
         page_view.rearrange()
         self.refresh_panes()
+        if self.loader.read_preview and self.selection.whole is not self._last_cached:
+            self._last_cached = self.selection.whole
+            self.start_worker(partial(self._refresh_cache, self._last_cached), "cache", False)
+
+    async def _refresh_cache(self, selection: Selection) -> None:
+        await self.finished("panes")
+        await self.loader.refresh_cache(selection)
 
     def on_row_table_moved(self) -> None:
         self.refresh_panes()
@@ -275,8 +304,8 @@ class Navigator(App[None]):
 
     def refresh_panes(self) -> None:
         if self.loaded:
+            from flaketui.model import full_name
             from flaketui.present.wording import short_name
-            from flaketui.views.selection import full_name
 
             test = self.state.page.test(cursor) if (cursor := self.cursor) else None
             if test:
@@ -353,20 +382,20 @@ class Navigator(App[None]):
         from flaketui.present import wording
         from flaketui.tui import header_footer
 
-        width, snapshot = self.size.width, self.selection and self.selection.snapshot
+        width, history = self.size.width, self.selection and self.selection.history
         if self.hunt and self.hunt.running:
             status = short_status = "Hunting: H shows it"
         elif self._loading:
             status = short_status = LOADING
-        elif snapshot:
+        elif history:
             now = self.clock() if self.clock else None
-            status = wording.window(snapshot, now)
-            short_status = wording.window(snapshot, now, short=True)
+            status = wording.window(history, now)
+            short_status = wording.window(history, now, short=True)
         else:
             status = short_status = ""
         crumbs = ["Long broken" if state.unfolded else state.page.name for state in self.stack]
         terms = " ".join(state.filter_text for state in self.stack if state.filter_text)
-        name = snapshot.source.store.name if snapshot and self.clock else ""
+        name = history.store.name if history and self.clock else ""
         header = header_footer.header(
             self.stack[0].view, crumbs, terms, status, short_status, name, width
         )

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flaketui.analysis.changes import Change
+from flaketui.analysis.reasons import named_environments
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import Run, Test, same_commit
 from flaketui.times import iso
-from flaketui.views.selection import Selection, TestRow
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import View, share
 from flaketui.workspace.git import Commit
@@ -25,21 +26,28 @@ class ChangeRow:
     def run(self) -> Run:
         return self.change.at
 
+    @property
+    def where(self) -> str:
+        """Such as " on webkit", or empty if the change is in every environment."""
+        assessment, changed = self.row.assessment, self.change.environments
+        places = [each for each in assessment.environments if each.environment in changed]
+        return named_environments(assessment, places)
+
     @cached_property
     def suspects(self) -> list[Commit]:
         """Oldest first. Git adds the commits that no run tested."""
-        snapshot, change = self.row.snapshot, self.change
+        history, change = self.row.history, self.change
         # From all runs, since one that the filter or the window hides still names its commit.
-        whole, trunk, good = snapshot.unfiltered, snapshot.grid.trunk, change.last_before
+        whole, trunk, good = history.unfiltered, history.grid.trunk, change.last_before
         between = whole.runs[whole.order[good.key] + 1 : whole.order[change.first_after.key] + 1]
-        later = [run for run in between if trunk.holds(run) and not run.dirty]
+        later = [run for run in between if trunk.includes(run) and not run.dirty]
         tested = {
             run.commit: Commit(run.commit, run.subject, run.author)
             for run in later
             if run.commit and not (good.commit and same_commit(run.commit, good.commit))
         }
         if tested and good.commit and later[-1].commit:
-            commits = snapshot.source.project.commits_between(good.commit, later[-1].commit)
+            commits = history.project.commits_between(good.commit, later[-1].commit)
             return commits or list(tested.values())
         return list(tested.values())
 
@@ -52,9 +60,9 @@ def changes(selection: Selection) -> list[ChangeRow]:
     found = []
     for row in selection.tests:
         found += changes_of(row)
-        if slower := row.snapshot.slowdowns.get(row.key):
+        if slower := row.history.slowdowns.get(row.key):
             found.append(ChangeRow(row, slower))
-    return sorted(found, key=lambda each: -selection.snapshot.grid.order[each.run.key])
+    return sorted(found, key=lambda each: -selection.history.grid.order[each.run.key])
 
 
 VIEW: View[ChangeRow] = View(

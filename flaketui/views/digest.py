@@ -2,23 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
+from flaketui.history.history import History
+from flaketui.history.selection import Selection, TestRow
+from flaketui.history.window import Since
 from flaketui.model import Test
 from flaketui.times import DAY, iso
 from flaketui.views.costs import Costs, costs_of
-from flaketui.views.selection import Selection, TestRow
-from flaketui.views.snapshot import Snapshot
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import Json, View, share
-from flaketui.views.window import Since
 
 Event = Literal["became-flaky", "broke", "fixed", "quarantined", "released"]
 EVENTS: tuple[Event, ...] = get_args(Event)
 WEEK = 7 * DAY
-_periods: WeakKeyDictionary[Snapshot, tuple[Selection, Selection]] = WeakKeyDictionary()
+_periods: WeakKeyDictionary[History, tuple[Selection, Selection]] = WeakKeyDictionary()
 
 
 class Period(NamedTuple):
@@ -68,7 +69,16 @@ class OwnerRow(NamedTuple):
     events: dict[Event, int]
 
 
-class Comparison(NamedTuple):
+@dataclass
+class _OwnerTotals:
+    states: Counter[str] = field(default_factory=Counter)
+    states_before: Counter[str] = field(default_factory=Counter)
+    lost_ms: int = 0
+    lost_before_ms: int = 0
+    events: Counter[Event] = field(default_factory=Counter)
+
+
+class PeriodComparison(NamedTuple):
     now: Period
     before: Period
     events: list[EventRow]
@@ -81,8 +91,8 @@ class Comparison(NamedTuple):
     def costliest(self) -> list[tuple[TestRow, int]]:
         """With the time that each lost, re-runs included."""
         lost, rows = self.now.costs.by_test, self.now.selection.troubled
-        costs = [(row, lost[row.key]) for row in rows if lost.get(row.key)]
-        return sorted(costs, key=lambda each: -each[1])
+        ranked = sorted((row for row in rows if lost.get(row.key)), key=lambda row: -lost[row.key])
+        return [(row, lost[row.key]) for row in ranked]
 
     def public(self) -> Json:
         return {
@@ -97,40 +107,40 @@ class Comparison(NamedTuple):
         }
 
 
-def compare(selection: Selection) -> Comparison:
+def compare(selection: Selection) -> PeriodComparison:
     """The period is the window that was asked for, or else a week."""
-    return _compare(selection, frozenset(selection.snapshot.quarantined))
+    return _compare(selection, frozenset(selection.history.quarantined))
 
 
 @lru_cache(maxsize=1)
-def _compare(selection: Selection, _listed: frozenset[str]) -> Comparison:
+def _compare(selection: Selection, _listed: frozenset[str]) -> PeriodComparison:
     """The quarantine list is in the cache's key, since the explorer can change it."""
-    snapshot = selection.snapshot
-    start, end = _bounds(snapshot)
+    history = selection.history
+    start, end = _bounds(history)
     earlier = start - (end + 1 - start), start - 1
-    if snapshot not in _periods:
-        _periods[snapshot] = _read(snapshot, start, end), _read(snapshot, *earlier)
+    if history not in _periods:
+        _periods[history] = _read(history, start, end), _read(history, *earlier)
     current, previous = (
         each.only(row.key for row in each.tests if row.key in selection.by_key)
         if selection.narrowed
         else each
-        for each in _periods[snapshot]
+        for each in _periods[history]
     )
-    in_ci = any(run.kind == "ci" for each in (current, previous) for run in each.snapshot.runs)
+    in_ci = any(run.kind == "ci" for each in (current, previous) for run in each.history.runs)
     now = Period(start, end, current, costs_of(current, in_ci))
     before = Period(*earlier, previous, costs_of(previous, in_ci))
     # After a period with no runs, the verdicts to compare with are the last that there were.
-    known = previous.whole if previous.snapshot.runs else _read(snapshot, 0, start - 1)
+    known = previous.whole if previous.history.runs else _read(history, 0, start - 1)
     listed = _quarantine_events(selection, now)
     events = [*_verdict_events(now, known), *(listed or ())]
     events.sort(key=lambda each: (EVENTS.index(each.event), -each.lost_ms))
-    owners = _owners(now, before, events) if snapshot.source.project.has_owners else []
-    return Comparison(now, before, events, owners, listed is not None)
+    owners = _owners(now, before, events) if history.project.has_owners else []
+    return PeriodComparison(now, before, events, owners, listed is not None)
 
 
-def _bounds(snapshot: Snapshot) -> tuple[int, int]:
+def _bounds(history: History) -> tuple[int, int]:
     """Whole UTC days where it can be, so that two periods hold the same number of nights."""
-    window, since = snapshot.window, snapshot.window.since
+    window, since = history.window, history.window.since
     length, end = WEEK if since.is_default else since.length, window.end or 0
     if (length or 0) % DAY == 0 and (since.until is None or since.until.time is None):
         end = end // DAY * DAY + DAY - 1
@@ -138,8 +148,8 @@ def _bounds(snapshot: Snapshot) -> tuple[int, int]:
     return min(start // DAY * DAY if since.text == "all" else start, end), end
 
 
-def _read(snapshot: Snapshot, start: int, end: int) -> Selection:
-    return Selection(Snapshot(snapshot.source, Since.between(start, end), snapshot.scope))
+def _read(history: History, start: int, end: int) -> Selection:
+    return Selection(history.within(Since.between(start, end), history.scope))
 
 
 def _states(row: TestRow | None) -> set[str]:
@@ -165,12 +175,12 @@ def _verdict_events(now: Period, known: Selection) -> Iterator[EventRow]:
 
 
 def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | None:
-    source, window = selection.snapshot.source, selection.snapshot.window
-    first = source.quarantined_at(now.start - 1)
-    last = source.quarantined_at(now.end) if window.since.until else source.quarantined
+    history, window = selection.history, selection.history.window
+    first = history.quarantined_at(now.start - 1)
+    last = history.quarantined_at(now.end) if window.since.until else history.quarantined
     if first is None or last is None:
         return None
-    tests = {test.test_id: test for test in source.tests.values()} if first or last else {}
+    tests = {test.test_id: test for test in history.tests.values()} if first or last else {}
     moves: dict[Event, list[Test]] = {
         "quarantined": [tests.get(name, e.test) for name, e in last.items() if name not in first],
         "released": [tests.get(name, e.test) for name, e in first.items() if name not in last],
@@ -181,30 +191,40 @@ def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | No
             if not selection.narrowed or test.test_id in selection.by_id:
                 row = now.selection.by_id.get(test.test_id)
                 lost = now.costs.by_test.get(row.key, 0) if row else 0
-                rows.append(EventRow(event, test, source.project.owners_of(test), row, lost))
+                rows.append(EventRow(event, test, history.project.owners_of(test), row, lost))
     return rows
 
 
 def _owners(now: Period, before: Period, events: list[EventRow]) -> list[OwnerRow]:
     """A test with two owners counts for both."""
-    totals: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for period, suffix in ((now, ""), (before, " before")):
-        for row in period.selection.troubled:
-            for owner in row.owners or [None]:
-                totals[owner].update(state + suffix for state in _states(row))
-                totals[owner]["lost" + suffix] += period.costs.by_test.get(row.key, 0)
+    owners: dict[str | None, _OwnerTotals] = defaultdict(_OwnerTotals)
+    for row in now.selection.troubled:
+        for owner in row.owners or [None]:
+            owners[owner].states.update(_states(row))
+            owners[owner].lost_ms += now.costs.by_test.get(row.key, 0)
+    for row in before.selection.troubled:
+        for owner in row.owners or [None]:
+            owners[owner].states_before.update(_states(row))
+            owners[owner].lost_before_ms += before.costs.by_test.get(row.key, 0)
     for each in events:
         for owner in each.owners or [None]:
-            totals[owner][each.event] += 1
+            owners[owner].events[each.event] += 1
     rows = [
         OwnerRow(
-            owner, total["flaky"], total["flaky before"], total["broken"], total["lost"],
-            total["lost before"], {event: total[event] for event in EVENTS},
+            owner=owner,
+            flaky=total.states["flaky"],
+            flaky_before=total.states_before["flaky"],
+            broken=total.states["broken"],
+            lost_ms=total.lost_ms,
+            lost_before_ms=total.lost_before_ms,
+            events={event: total.events[event] for event in EVENTS},
         )
-        for owner, total in totals.items()
-        if total.total()
-    ]  # fmt: skip
-    return sorted(rows, key=lambda each: (-each.lost_ms, -each.flaky, each.owner or "~"))
+        for owner, total in owners.items()
+        if total != _OwnerTotals()
+    ]
+    return sorted(
+        rows, key=lambda each: (-each.lost_ms, -each.flaky, each.owner is None, each.owner)
+    )
 
 
 VIEW: View[EventRow] = View(

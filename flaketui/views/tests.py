@@ -1,68 +1,34 @@
-"""The leaderboard, and the totals above it."""
+"""The leaderboard."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from flaketui.analysis.reasons import reason_for
-from flaketui.views.conditions import conditions_of
-from flaketui.views.selection import Selection, TestRow
+from flaketui.history.conditions import conditions_of
+from flaketui.history.selection import Selection, TestRow
 from flaketui.views.view import Json, View, share
 
 # Worst or first at the top. Tests come in order of cost, and keep it where they tie.
 SORTS: dict[str, Callable[[list[TestRow]], list[TestRow]]] = {
     "cost": lambda rows: rows,
-    "rate": partial(sorted, key=attrgetter("assessment.bound"), reverse=True),
+    "rate": partial(sorted, key=attrgetter("assessment.rate_lower_bound"), reverse=True),
     "failures": partial(sorted, key=attrgetter("assessment.failures"), reverse=True),
     "recent": partial(sorted, key=attrgetter("assessment.last_trouble"), reverse=True),
     "name": partial(sorted, key=attrgetter("searchable")),
 }
 
 
-class Totals(NamedTuple):
-    tests: int
-    flaky: int
-    broken: int
-    recovered: int
-    runs: int
-    outages: int
-    wasted_ms: int
-    red_runs: int
-
-
-@lru_cache(maxsize=1)
-def totals(selection: Selection) -> Totals:
-    verdicts: dict[str, int] = defaultdict(int)
-    wasted_ms, red_runs = 0, set[int]()
-    for found in map(attrgetter("assessment"), selection.troubled):
-        verdicts[found.verdict] += 1
-        if found.flakes:
-            wasted_ms += found.wasted_ms or 0
-            red_runs.update(found.red_runs)
-    snapshot = selection.snapshot
-    return Totals(
-        len(selection.tests),
-        verdicts["flaky"],
-        verdicts["broken"],
-        verdicts["recovered"],
-        len(snapshot.runs),
-        sum(run.key in snapshot.outages for run in snapshot.runs),
-        wasted_ms,
-        len(red_runs),
-    )
-
-
 def sorted_by(selection: Selection, name: str) -> Selection:
     if name == "cost":  # So that a view which needs no verdicts never asks for them.
         return selection
-    return Selection(selection.snapshot, SORTS[name](selection.tests), selection.whole)
+    return Selection(selection.history, SORTS[name](selection.tests), selection.whole)
 
 
 def companions(row: TestRow) -> list[Json]:
-    tests = row.snapshot.tests
-    closest = row.snapshot.together.companions(row.key).closest if row.assessment.flakes else []
+    tests = row.history.tests
+    closest = row.history.co_failures.companions(row.key).closest if row.assessment.flakes else []
     return [{"test_id": tests[test].test_id, "runs": runs} for test, runs in closest]
 
 
@@ -78,7 +44,7 @@ def environments(row: TestRow) -> list[Json]:
             "flakes": len(each.flakes),
             "failures": each.failures,
             "rate": share(len(each.flakes), each.results),
-            "fail_chance": _rounded(each.fail_chance),
+            "fail_chance": _rounded(each.evidence.fail_chance),
         }
         for each in row.assessment.environments
     ]
@@ -101,7 +67,7 @@ VIEW: View[TestRow] = View(
         **IDENTITY,
         "verdict": lambda row: row.assessment.verdict,
         "class": lambda row: row.assessment.verdict_class,
-        "evidence": lambda row: row.assessment.evidence,
+        "evidence": lambda row: row.assessment.flake_kinds,
         "results": lambda row: row.assessment.results,
         "flakes": lambda row: len(row.assessment.flakes),
         "failures": lambda row: row.assessment.failures,
@@ -116,7 +82,7 @@ VIEW: View[TestRow] = View(
         "burn_in": lambda row: row.burn_in if row.assessment.verdict == "flaky" else None,
         "fails_with": companions,
         "owners": lambda row: list(row.owners),
-        "quarantined": lambda row: row.quarantine is not None,
+        "quarantined": lambda row: row.quarantined,
         "gone": lambda row: row.assessment.gone,
         "fail_chance": lambda row: _rounded(row.assessment.fail_chance),
         "environments": environments,

@@ -1,27 +1,26 @@
 """The data behind the HTML report's templates: the explorer's views, cut to the size limits."""
 
 import base64
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from math import sqrt
 from typing import NamedTuple
 
 from flaketui.export.html.details import DetailsIndex
 from flaketui.export.html.filtering import example_for, filter_facts
 from flaketui.export.request import ExportRequest
+from flaketui.history.selection import Selection, TestRow
 from flaketui.model import FAILED, Test
 from flaketui.present import triage
 from flaketui.present.sections import Section, section, why_empty
 from flaketui.screens import Screen, media_type
 from flaketui.store.screens import images_of
-from flaketui.views import errors, tests
-from flaketui.views.digest import Comparison, compare
+from flaketui.triage.failures import TriageRow, build_error
+from flaketui.triage.failures import triage as triage_of
+from flaketui.views import errors
+from flaketui.views.digest import PeriodComparison, compare
 from flaketui.views.long_broken import fold, is_long_broken, was_long_broken
 from flaketui.views.runs import RunRow, runs
 from flaketui.views.screens import screens
-from flaketui.views.selection import Selection, TestRow
-from flaketui.views.trend import spark
-from flaketui.views.triage import TriageRow, build_error
-from flaketui.views.triage import triage as triage_of
 from flaketui.views.view import Json
 
 _PARTS = {
@@ -31,6 +30,9 @@ _PARTS = {
 }  # fmt: skip
 _SPARK_STEPS, _COSTLIEST = 16, 3
 MOST_RUNS = 300
+FEWEST_SHEETS = 100
+"""A report that is too big gives up sheets down to this number, and only then rows."""
+_BYTES_OF_OTHER_PARTS, _BYTES_A_TEST = 600_000, 350
 MOST_IMAGE_BYTES = 20 * 2**20
 
 
@@ -49,8 +51,8 @@ class ReportLimits(NamedTuple):
     def smaller(self, share: float) -> "ReportLimits":
         """Lower limits, for a report that must shrink to this share of its size."""
         share = min(share * share, 0.8)
-        if self.sheets > 100:
-            return self._replace(sheets=max(int(self.sheets * share), 100))
+        if self.sheets > FEWEST_SHEETS:
+            return self._replace(sheets=max(int(self.sheets * share), FEWEST_SHEETS))
         return ReportLimits(*(max(int(each * share), 1) for each in self))
 
 
@@ -83,11 +85,10 @@ class ReportData:
     def __init__(self, request: ExportRequest) -> None:
         self.request = request
         self.selection = request.selection
-        self.snapshot = request.selection.snapshot
+        self.history = request.selection.history
         self.view = request.view
-        self.totals = tests.totals(self.selection)
+        self.totals = self.selection.totals
         self.empty = why_empty(self.selection)
-        self.spark = cache(self._spark)
         self.section = cache(self._section)
 
     @property
@@ -98,7 +99,7 @@ class ReportData:
 
     @cached_property
     def parts(self) -> dict[str, str]:
-        if not self.snapshot.runs:
+        if not self.history.runs:
             return {"screens": _PARTS["screens"]} if self.pictures else {}
         if self.view != "summary":
             return {self.view: _PARTS.get(self.view, self.view.capitalize())}
@@ -107,10 +108,20 @@ class ReportData:
     def _section(self, name: str, limit: int) -> Section:
         return section(name, self.selection, limit)
 
-    def listing(self, limits: ReportLimits) -> ListedTests:
+    @cached_property
+    def _ranked(self) -> list[TestRow]:
+        return [row for rows in self.groups.values() for row in rows]
+
+    def _listed(self, limits: ReportLimits) -> list[TestRow]:
+        return self._ranked[: limits.tests] if "tests" in self.parts else []
+
+    def estimated_size(self, limits: ReportLimits) -> int:
+        """In bytes, without the sheets. A test's name is in its row and in the filter's data."""
+        rows = (_BYTES_A_TEST + 3 * len(row.searchable) for row in self._listed(limits))
+        return _BYTES_OF_OTHER_PARTS + sum(rows)
+
+    def with_sheets(self, limits: ReportLimits) -> list[TestRow]:
         """Tests that other parts name get their sheets first, so that each mention opens one."""
-        ranked = [row for rows in self.groups.values() for row in rows]
-        listed = ranked[: limits.tests] if "tests" in self.parts else []
         named = [row.test.test_id for row in self.costliest]
         if "triage" in self.parts:
             named += [each.row.test.test_id for each in self.failures[: limits.rows]]
@@ -122,9 +133,12 @@ class ReportData:
             )
         named += [each.screen.test_id for each in self.pictures if each.screen.test_id]
         wanted = set(named)
-        first = [row for row in ranked if row.test.test_id in wanted]
-        others = listed or self.selection.troubled
-        with_sheets = list(dict.fromkeys(first + others))[: limits.sheets]
+        first = [row for row in self._ranked if row.test.test_id in wanted]
+        others = self._listed(limits) or self.selection.troubled
+        return list(dict.fromkeys(first + others))[: limits.sheets]
+
+    def listing(self, limits: ReportLimits) -> ListedTests:
+        listed, with_sheets = self._listed(limits), self.with_sheets(limits)
         kept = set(listed)
         return ListedTests(
             {name: [row for row in rows if row in kept] for name, rows in self.groups.items()},
@@ -159,7 +173,7 @@ class ReportData:
         return sorted(flaking, key=_costliest_first)[:_COSTLIEST]
 
     @cached_property
-    def comparison(self) -> Comparison:
+    def comparison(self) -> PeriodComparison:
         return compare(self.selection)
 
     @cached_property
@@ -187,12 +201,12 @@ class ReportData:
 
     @cached_property
     def _failures(self) -> list[TriageRow]:
-        run = self.snapshot.newest_run
+        run = self.history.newest_run
         return triage_of(self.selection, run) if run else []
 
     @cached_property
     def _folded(self) -> tuple[list[TriageRow], list[TriageRow]]:
-        return fold(self._failures, partial(was_long_broken, self.snapshot))
+        return fold(self._failures, partial(was_long_broken, self.history))
 
     @cached_property
     def failures(self) -> list[GroupedFailure]:
@@ -219,24 +233,28 @@ class ReportData:
     @cached_property
     def hidden_failures(self) -> int:
         """The newest run's failures that the filter leaves out."""
-        run = self.snapshot.newest_run
-        executions = self.snapshot.source.executions_of([run]) if run else []
+        run = self.history.newest_run
+        executions = self.history.records.executions_of([run]) if run else []
         shown = sum(row.row.result.outcome == "failed" for row in self._failures)
         return sum(each.marks.count(FAILED) for each in executions) - shown
 
     @cached_property
-    def families(self) -> list[errors.Group]:
+    def families(self) -> list[errors.ErrorGroup]:
         return errors.families(self.selection)
 
     @cached_property
     def pictures(self) -> list[Picture]:
         return _pictures_of(self.selection) if self.view in ("summary", "screens") else []
 
-    def _spark(self, row: TestRow) -> str:
+    def spark(self, row: TestRow) -> str:
         """An SVG path of bars, on the explorer's square-root scale."""
-        rates = spark(row.assessment, _SPARK_STEPS)
-        bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
-        return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
+        return _bars(tuple(self.history.trend_of(row.assessment, _SPARK_STEPS)))
+
+
+@lru_cache(maxsize=1024)
+def _bars(rates: tuple[float | None, ...]) -> str:
+    bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
+    return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 
 
 def _costliest_first(row: TestRow) -> tuple[int, int]:
@@ -254,7 +272,7 @@ def _pictures_of(selection: Selection) -> list[Picture]:
     for screen in screens(selection):
         urls = None
         if size < MOST_IMAGE_BYTES:
-            images = images_of(selection.snapshot.source.store, screen)
+            images = images_of(selection.history.store, screen)
             size += sum(len(each or b"") for each in images)
             urls = {
                 side: f"data:{media_type(image)};base64,{base64.b64encode(image).decode()}"
