@@ -9,7 +9,7 @@ from flaketui.errors import UsageError
 from flaketui.history.selection import named_among
 from flaketui.hunt.project_files import holds_dependencies, walk
 from flaketui.identity.edits import path_parts
-from flaketui.ingest.fresh import fresh_reports
+from flaketui.ingest.command_reports import fresh_reports
 from flaketui.model import Report, Test, full_name
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import Runner

@@ -1,4 +1,4 @@
-"""Another flaketui database goes in as the reports it was made of, so order leaves no trace."""
+"""Imports another flaketui database by importing its reports, so merge order does not matter."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,9 +10,9 @@ from flaketui.analysis.builds import build_of
 from flaketui.anonymity.rewriter import Rewriter
 from flaketui.errors import NotAReportError, ReportError, StoreError
 from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.discover import ContainerFile
 from flaketui.ingest.redacting import redacted, redacted_test
-from flaketui.ingest.sources import Container
-from flaketui.ingest.writing import Written, write_reports
+from flaketui.ingest.write import WriteOutcome, write_reports
 from flaketui.model import Conclusion, Test
 from flaketui.redaction import Secrets
 from flaketui.store import copying, files, labels, queries, renames, screens, transfers
@@ -21,47 +21,48 @@ from flaketui.store.queries import reports_of
 from flaketui.store.writes import ResultWriter
 
 _BATCH_RESULTS = 20_000
-_Batch = list[tuple[int, PendingReport]]
+_ReportsByRun = list[tuple[int, PendingReport]]
 """Reports, each with its run's key in the other database."""
 
 
-class Excerpt(NamedTuple):
-    """Only one build's reports, with the files that they keep."""
+class BuildFilter(NamedTuple):
+    """Limits a merge to one build's reports and their kept files."""
 
     build: str
     branch: str | None = None
-    """Overrules the reports. A fork's job can write anything, and may not speak for the trunk."""
+    """Overrides the reports' branch. A fork's job can write anything, and must not claim the
+    trunk."""
 
     def holds(self, run_id: str | None) -> bool:
         return build_of(run_id or "") == self.build
 
 
 def merge(
-    database: Container,
+    database: ContainerFile,
     writer: ResultWriter,
     rewriter: Rewriter | None,
     secrets: Secrets,
-    only: Excerpt | None = None,
-) -> Iterator[Written]:
+    only: BuildFilter | None = None,
+) -> Iterator[WriteOutcome]:
     store, own = writer.store, Path(writer.store.name)
     if own.exists() and own.samefile(database.file):
         raise NotAReportError("it is the database being imported into: choose another with --db")
-    with _as_a_report(database):
+    with _errors_as_refusals(database):
         other = Store.open(database.file, untouched=True)
     with other:
-        with _as_a_report(database):
+        with _errors_as_refusals(database):
             stored_tests, conclusions = queries.all_tests(other), labels.conclusions(other)
-            fetched, pictured = transfers.pulled(other), screens.all_screens(other)
+            fetched, screenshots = transfers.pulled(other), screens.all_screens(other)
             renamed, kept = renames.recorded(other), files.hashes(other)
             if not database.named and copying.is_shared_copy(other):
                 raise NotAReportError("an anonymized copy, which would count its runs twice")
         if only:
-            conclusions, fetched, pictured, renamed = {}, {}, [], []
+            conclusions, fetched, screenshots, renamed = {}, {}, [], []
         attached: set[str | None] = set()
         tests = {key: redacted_test(test, secrets.hide) for key, test in stored_tests.items()}
         if rewriter:
             rewriter.name_all(tests.values())
-            tests, pictured, kept = (
+            tests, screenshots, kept = (
                 {key: rewriter.test(test) for key, test in tests.items()},
                 [],
                 [],
@@ -73,18 +74,18 @@ def merge(
             attached.update(_kept_files(batch) if only else ())
             with writer.transaction():
                 written = write_reports(writer, [report for _, report in batch])
-                _bring_labels(writer, batch, written, labelled)
-            # A report whose results are all with a richer twin is no news to the user.
-            said = [
-                each
-                for each in written.decisions
-                if each[0].report.results or each[0].report.record.error
+                _copy_labels(writer, batch, written, labelled)
+            # Do not mention a report whose results were all stored under a richer twin.
+            worth_reporting = [
+                (decision, key)
+                for decision, key in written.decisions
+                if decision.report.results or decision.report.record.error
             ]
-            yield written._replace(decisions=said)
+            yield written._replace(decisions=worth_reporting)
         kept = [each for each in kept if not only or each in attached]
         with writer.transaction():
             transfers.record_pulled(store, fetched)
-            for screen in pictured:
+            for screen in screenshots:
                 shown = screen._replace(
                     source=secrets.hide(screen.source), name=secrets.hide(screen.name)
                 )
@@ -110,19 +111,19 @@ def rewritten(report: PendingReport, rewriter: Rewriter) -> PendingReport:
 
 
 def _batches(
-    database: Container,
+    database: ContainerFile,
     other: Store,
     rewriter: Rewriter | None,
     secrets: Secrets,
-    only: Excerpt | None,
-) -> Iterator[_Batch]:
-    with _as_a_report(database):
+    only: BuildFilter | None,
+) -> Iterator[_ReportsByRun]:
+    with _errors_as_refusals(database):
         runs = [run for run in queries.all_runs(other) if not only or only.holds(run.label)]
         tests = queries.all_tests(other)
-    batch: _Batch = []
+    batch: _ReportsByRun = []
     size = 0
     for run in runs:
-        with _as_a_report(database), other.reading() as sql:
+        with _errors_as_refusals(database), other.reading() as sql:
             reports = reports_of(sql, run.key, tests)
         for (_, _, record), results in reports:
             if only and not only.holds(record.metadata.run_id or record.metadata.build):
@@ -143,32 +144,33 @@ def _batches(
         yield batch
 
 
-def _kept_files(batch: _Batch) -> Iterator[str | None]:
+def _kept_files(batch: _ReportsByRun) -> Iterator[str | None]:
     for _, report in batch:
         for result in report.results:
             yield from (each.kept for attempt in result.detail for each in attempt.attachments)
 
 
-def _bring_labels(
+def _copy_labels(
     writer: ResultWriter,
-    batch: _Batch,
-    written: Written,
+    batch: _ReportsByRun,
+    written: WriteOutcome,
     labelled: Mapping[int, Mapping[Test, Conclusion]],
 ) -> None:
-    """A label goes to the run that now holds the report with its test's failure."""
+    """Copies each triage label to the run that now holds the labelled failure."""
     keys = {decision.report.identity: key for decision, key in written.decisions}
     for run, report in batch:
         wanted = {test.test_id: each for test, each in labelled.get(run, {}).items()}
         for result in report.results if wanted else ():
             if result.detail and result.test.test_id in wanted:
-                [home] = writer.reports.with_keys([keys[report.identity]])
+                [stored] = writer.reports.with_keys([keys[report.identity]])
                 test = writer.key_of(result.test, 0)
-                labels.conclude(writer.store, home.run, test, wanted[result.test.test_id])
+                labels.conclude(writer.store, stored.run, test, wanted[result.test.test_id])
 
 
 @contextmanager
-def _as_a_report(database: Container) -> Iterator[None]:
-    """A fault in the other database refuses that one. A fault in ours stops the import."""
+def _errors_as_refusals(database: ContainerFile) -> Iterator[None]:
+    """Turns an error in the other database into a refusal of that file. An error in our own
+    database still stops the import."""
     try:
         yield
     except StoreError as error:

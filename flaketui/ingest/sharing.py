@@ -1,4 +1,4 @@
-"""A team's history in object storage: each side sends or fetches only what the other lacks."""
+"""Pushes and pulls a team's history in object storage, transferring only what is missing."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,9 +11,9 @@ import msgspec
 from flaketui import collector
 from flaketui.errors import ReportError
 from flaketui.ingest.decide.pending import PendingReport
+from flaketui.ingest.discover import Refusal
 from flaketui.ingest.importer import Importer
-from flaketui.ingest.redacting import PresentRules, redacted
-from flaketui.ingest.sources import Refusal
+from flaketui.ingest.redacting import CurrentRedactionRules, redacted
 from flaketui.model import ReportRecord, Result, Run
 from flaketui.readers import FORMATS
 from flaketui.redaction import Secrets
@@ -26,25 +26,32 @@ from flaketui.store.reports import ReportTable
 from flaketui.store.texts import text_key
 from flaketui.times import DAY
 
-_AT_ONCE = 8
+_MAX_TRANSFERS = 8
 """Transfers in flight. Each mostly waits for the network."""
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 
-class Pushed(NamedTuple):
+class PushSummary(NamedTuple):
     files: int
     results: int
 
 
-def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> Pushed:
-    """A file for each run that has reports which no file of the remote is known to hold."""
-    there = {each.name: each.size for each in bucket.files()}
+class _Upload(NamedTuple):
+    name: str
+    content: bytes
+    versions: list[int]
+    results: int
+
+
+def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) -> PushSummary:
+    """Uploads one file for each run that has reports which the remote is not known to hold."""
+    remote_sizes = {each.name: each.size for each in bucket.files()}
     known = transfers.versions_by_file(store)
-    sent = {version for name in there.keys() & known.keys() for version in known[name]}
+    sent = {version for name in remote_sizes.keys() & known.keys() for version in known[name]}
     evidence, loader = transfers.evidence_counts(store), RunLoader(store)
 
-    def unsent() -> Iterator[tuple[str, bytes, list[int], int]]:
+    def unsent() -> Iterator[_Upload]:
         for run in runs:
             with store.reading() as sql:
                 versions = {
@@ -53,39 +60,44 @@ def push(store: Store, bucket: Bucket, runs: Iterable[Run], secrets: Secrets) ->
                     if (version := _version(each.record, evidence.get(each.key, 0))) not in sent
                 }
                 loaded = loader.load(run.key) if versions else []
-            reports = [(each.record, results) for each, results in loaded if each.key in versions]
+            reports = [
+                PendingReport("", each.record, results, each.record.metadata)
+                for each, results in loaded
+                if each.key in versions
+            ]
             if reports:
-                reports.sort(key=lambda each: (each[0].begins, each[0].content_hash))
+                reports.sort(key=lambda each: (each.record.begins, each.record.content_hash))
                 # This job may know a secret that the importing one did not.
-                hidden = [
-                    redacted(PendingReport("", *each, each[0].metadata), secrets)
-                    for each in reports
-                ]
+                hidden = [redacted(each, secrets) for each in reports]
                 shown = replace(
                     run,
                     branch=run.branch and secrets.hide(run.branch),
                     url=run.url and secrets.hide(run.url),
                 )
                 content = parquet.encode(shown, [(each.record, each.results) for each in hidden])
-                size = sum(len(results) for _, results in reports)
-                yield name_for(content, reports[0][0].begins), content, [*versions.values()], size
+                size = sum(len(each.results) for each in reports)
+                name = name_for(content, reports[0].record.begins)
+                yield _Upload(name, content, [*versions.values()], size)
 
-    def send(file: tuple[str, bytes, list[int], int]) -> bool:
-        name, content, *_ = file
-        if lacking := there.get(name) != len(content):
-            bucket.put(name, content)
-        return lacking
+    def send(upload: _Upload) -> bool:
+        is_missing = remote_sizes.get(upload.name) != len(upload.content)
+        if is_missing:
+            bucket.put(upload.name, upload.content)
+        return is_missing
 
     files = results = 0
-    for (name, _, versions, size), was_sent in _overlapped(send, unsent()):
-        # Only after the upload, so that a push that is killed in between sends it again.
-        transfers.record_shared(store, name, versions)
-        files, results = files + was_sent, results + size * was_sent
-    return Pushed(files, results)
+    for upload, was_sent in _map_concurrently(send, unsent()):
+        # Record it only after the upload, so that an interrupted push sends the file again.
+        transfers.record_shared(store, upload.name, upload.versions)
+        if was_sent:
+            files += 1
+            results += upload.results
+    return PushSummary(files, results)
 
 
 def missing(store: Store, listed: list[RemoteFile], restore: bool = False) -> list[RemoteFile]:
-    """Those never transferred and, with `restore`, those whose runs may have been pruned since."""
+    """The files to fetch: those never transferred and, with `restore`, those whose runs may have
+    been pruned since."""
     known = transfers.shared_files(store)
     return [
         each
@@ -104,25 +116,25 @@ def pull(importer: Importer, bucket: Bucket, files: Iterable[RemoteFile]) -> Non
     def fetch(file: RemoteFile) -> bytes | None:
         return bucket.get(file.name) if file.size <= parquet.MAX_BYTES else b""
 
-    known_tests, rules = parquet.KnownTests(), PresentRules()
+    known_tests, rules = parquet.KnownTests(), CurrentRedactionRules()
     with collector.paused():
-        for file, content in _overlapped(fetch, files):
+        for file, content in _map_concurrently(fetch, files):
             name = f"{bucket.name}/{file.name}"
             try:
                 if content is not None:
                     with importer.secrets.watching():
-                        _take(importer, file, content, known_tests, rules)
+                        _import_file(importer, file, content, known_tests, rules)
             except ReportError as error:
-                importer.tally.refused.append(Refusal(name, str(error)))
+                importer.summary.refused.append(Refusal(name, str(error)))
         importer.batch.write()
 
 
-def _take(
+def _import_file(
     importer: Importer,
     file: RemoteFile,
     content: bytes,
     known_tests: parquet.KnownTests,
-    rules: PresentRules,
+    rules: CurrentRedactionRules,
 ) -> None:
     if not is_intact(file.name, content):
         raise ReportError(
@@ -135,10 +147,10 @@ def _take(
     # The release that wrote the file may have had rules that caught less.
     reports = [(rules.record(record), rules.results(results)) for record, results in reports]
     pending = [
-        importer.cleaned(
+        importer.redact(
             PendingReport(
                 f"{file.name}/{record.source}",
-                replace(record, imported_at=importer.surroundings.now),
+                replace(record, imported_at=importer.options.now),
                 results,
                 record.metadata,
             )
@@ -164,15 +176,16 @@ def _evidence(results: list[Result]) -> int:
     )
 
 
-def _overlapped(
+def _map_concurrently(
     work: Callable[[Item], Answer], items: Iterable[Item]
 ) -> Iterator[tuple[Item, Answer]]:
-    """In order. Unlike `Executor.map`, it reads only a few items ahead, which bounds memory."""
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        going: deque[tuple[Item, Future[Answer]]] = deque()
+    """Runs `work` on threads, and yields the results in order. Unlike `Executor.map`, it reads only
+    a few items ahead, which bounds memory."""
+    with ThreadPoolExecutor(_MAX_TRANSFERS) as pool:
+        in_flight: deque[tuple[Item, Future[Answer]]] = deque()
         for item in items:
-            going.append((item, pool.submit(work, item)))
-            if len(going) >= _AT_ONCE:
-                done, future = going.popleft()
+            in_flight.append((item, pool.submit(work, item)))
+            if len(in_flight) >= _MAX_TRANSFERS:
+                done, future = in_flight.popleft()
                 yield done, future.result()
-        yield from ((done, future.result()) for done, future in going)
+        yield from ((done, future.result()) for done, future in in_flight)

@@ -1,8 +1,11 @@
-"""Times and durations as reports write them. What cannot be read is unknown, never zero."""
+"""Parses the times, durations and other values in reports. An unreadable one is None, never 0."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from flaketui.model import MAX_DURATION_MS, Pairs, Result, Slot, as_result
 from flaketui.platforms import browser_in, system_in, system_named
@@ -24,7 +27,7 @@ _LATEST = parse_time("9999-01-01")
 
 
 def report_time(text: str | None) -> tuple[int | None, str | None]:
-    """The time, or else why it cannot be read."""
+    """Returns the time and None, or None and the reason that it cannot be read."""
     if not text or text.isspace():
         return None, None
     try:
@@ -35,7 +38,7 @@ def report_time(text: str | None) -> tuple[int | None, str | None]:
 
 
 def moment(value: object) -> int | None:
-    """A test's own time. It is read once a test, so the usual spellings come first."""
+    """Parses a test's timestamp. It runs for every test, so the common formats are tried first."""
     time: float
     if type(value) is int or type(value) is float:
         time = value if value > _EARLIEST else value * 1000
@@ -52,13 +55,18 @@ def moment(value: object) -> int | None:
 
 
 def with_positions(results: list[Result]) -> list[Result]:
-    """Numbers the results that have a start by it. Those that start together keep their order."""
-    starts = [(each[6][2], at) for at, each in enumerate(results) if each[6] and each[6][2]]
+    """Sets each result's position from its start time. Ties keep their order."""
+    starts = [
+        (slot.started_at, at, slot.worker)
+        for at, result in enumerate(results)
+        if (slot := result.slot) and slot.started_at
+    ]
     placed = list(results)
-    for position, (start, at) in enumerate(sorted(starts)):
-        result = results[at]
-        slot = tuple.__new__(Slot, (position, result.slot and result.slot[1], start))
-        placed[at] = as_result((*result[:6], slot))
+    for position, (start, at, worker) in enumerate(sorted(starts)):
+        # This runs for every result, and is much faster than `_replace` and `Slot(...)`.
+        test, environment, outcome, duration_ms, detail, repeat, _ = results[at]
+        slot = tuple.__new__(Slot, (position, worker, start))
+        placed[at] = as_result((test, environment, outcome, duration_ms, detail, repeat, slot))
     return placed
 
 
@@ -75,6 +83,15 @@ def duration(value: object, unit_ms: int = 1) -> int | None:
         plain = _without_separators(str(value))
         return None if plain is None else duration(plain, unit_ms)
     return round(milliseconds) if 0 <= milliseconds <= MAX_DURATION_MS else None
+
+
+def durations_in_seconds(texts: Sequence[Any]) -> Sequence[int | None]:
+    """Like `duration(text, 1000)` for each, and faster when all are plain decimal numbers."""
+    with suppress(TypeError, ValueError):  # one is missing, NaN, or written another way
+        seconds = list(map(float, texts))
+        if min(seconds) >= 0 and max(seconds) * 1000 <= MAX_DURATION_MS:
+            return [round(each * 1000) for each in seconds]
+    return [duration(text, 1000) for text in texts]
 
 
 def _without_separators(text: str) -> str | None:
@@ -99,7 +116,7 @@ def browser_named(text: str | None) -> tuple[str | None, str | None]:
 
 @lru_cache(maxsize=256)
 def system_of(text: str | None) -> tuple[str | None, Pairs]:
-    """The `os` and the system's own name. A report's word for no known system stays unknown."""
+    """The `os` value and the system's full name. An unrecognised system stays unknown."""
     return system_named(clean_name(text)) if text and system_in(text) else (None, ())
 
 

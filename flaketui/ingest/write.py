@@ -1,12 +1,14 @@
-"""Hands new reports to `decide` with the stored runs around them, and writes what it plans."""
+"""Writes reports in batches: loads the nearby stored runs, calls `decide`, and stores its plan."""
 
-from collections.abc import Iterator
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from time import monotonic
 from typing import NamedTuple
 
-from flaketui.ingest.decide import Decision, Plan, decide
+from flaketui.ingest.decide import Decision, ImportPlan, decide
 from flaketui.ingest.decide.grouping import CLOSE_IN_TIME, RUNS_TRIED, Namesakes, PlannedRun
 from flaketui.ingest.decide.layout import Placement, lay_out
-from flaketui.ingest.decide.pending import Location, PendingReport
+from flaketui.ingest.decide.pending import PendingReport, StoredKeys
 from flaketui.ingest.decide.twins import SAME_MOMENT
 from flaketui.model import ReportRecord, same_commit
 from flaketui.readers import FORMATS
@@ -15,16 +17,20 @@ from flaketui.store.writes import ResultWriter
 
 _StoredRuns = dict[int, list[PendingReport]]
 
+MOST_RESULTS = 50_000
+MOST_SECONDS = 1.0
+MOST_FILE_BYTES = 64 * 2**20
 
-class Written(NamedTuple):
+
+class WriteOutcome(NamedTuple):
     decisions: list[tuple[Decision, int]]
-    """Each with the key of a report of its run. A run's own key may change later."""
+    """Each decision, with the key of a report in its run. The run's own key may still change."""
     namesakes: list[Namesakes]
     results_loaded: int
 
 
-def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written:
-    """Call it inside the writer's transaction."""
+def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> WriteOutcome:
+    """Assigns the reports to runs, and writes each run that changes. Needs an open transaction."""
     stored: _StoredRuns = {}
     plan = _plan(writer, reports, stored)
     changed = {run: lay_out(run) for run in plan.runs if _has_changed(run, stored)}
@@ -51,13 +57,15 @@ def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written
                     results = [results[index] for index in indexes]
                 positions = indexes if report.in_order else None
                 writer.add_results(written[report], (environment, copy, repeat), results, positions)
-        keys.update((each.identity, Location(*where[:2])) for each, where in written.items())
+        keys.update(
+            (each.identity, StoredKeys(where.key, where.run)) for each, where in written.items()
+        )
 
-    homes = dict(keys.values())
+    run_of_report = dict(keys.values())
     for key, tests in labelled.items():
-        moved = {test: homes[report] for test, report in tests.items()}
+        moved = {test: run_of_report[report] for test, report in tests.items()}
         writer.move_labels(key, moved, keys[stored[key][0].identity].run)
-    return Written(
+    return WriteOutcome(
         [
             (each, keys.get(each.report.identity, keys[each.run.reports[0].identity]).key)
             for each in plan.decisions
@@ -72,15 +80,16 @@ def write_reports(writer: ResultWriter, reports: list[PendingReport]) -> Written
     )
 
 
-def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRuns) -> Plan:
-    """A run that changes can change its neighbours, so they are loaded until none is left."""
+def _plan(writer: ResultWriter, reports: list[PendingReport], stored: _StoredRuns) -> ImportPlan:
+    """Decides the runs, loading nearby stored runs into `stored`. A run that changes can affect its
+    neighbours, so this repeats until no more need loading."""
     near = _runs_near(writer.reports, [each.record for each in reports])
     while True:
         for run in sorted(near):
             stored[run] = [
                 PendingReport(
                     f"the stored {record.source}", record, results, record.metadata,
-                    stored=Location(key, run),
+                    stored=StoredKeys(key, run),
                 )
                 for (key, _, record), results in writer.loader.load(run)
             ]  # fmt: skip
@@ -138,7 +147,7 @@ def _stored_runs(run: PlannedRun) -> set[int]:
 
 
 def _keeps_a_stored_run(run: PlannedRun, stored: _StoredRuns) -> bool:
-    """It has all the reports of one stored run, as they are, and no other run's."""
+    """Whether the run has all the reports of one stored run, unchanged, and none of another."""
     kept, keys = [each for each in run.reports if each.stored], _stored_runs(run)
     return (
         len(keys) == 1
@@ -155,3 +164,48 @@ def _only_grows(run: PlannedRun, placements: list[Placement], stored: _StoredRun
     return _keeps_a_stored_run(run, stored) and not any(
         each.contested and not each.report.stored for each in placements
     )
+
+
+class WriteBatch:
+    """Reports waiting to be written in one transaction.
+
+    Parsing happens outside the write lock. The batch's size bounds memory use, and how long other
+    importers wait for the lock.
+    """
+
+    def __init__(self, writer: ResultWriter, on_written: Callable[[WriteOutcome], None]) -> None:
+        self.writer = writer
+        self._on_written = on_written
+        self._reports: list[PendingReport] = []
+        self._extra_writes: list[Callable[[], None]] = []
+        self._results = self._file_bytes = self._results_loaded = 0
+        self._started = monotonic()
+
+    def add(
+        self, reports: Iterable[PendingReport], extra_write: Callable[[], None], file_bytes: int = 0
+    ) -> None:
+        """`extra_write` stores what belongs with the reports, in the same transaction."""
+        for report in reports:
+            self._reports.append(report)
+            self._results += len(report.results)
+        self._extra_writes.append(extra_write)
+        self._file_bytes += file_bytes
+        due = self._results >= MOST_RESULTS or monotonic() - self._started > MOST_SECONDS
+        # Wait until the batch is as large as the stored results that the last one loaded. Otherwise
+        # a run of many files would be reloaded for every batch.
+        if (due and self._results >= self._results_loaded) or self._file_bytes > MOST_FILE_BYTES:
+            self.write()
+
+    def write(self) -> None:
+        if self._extra_writes:
+            with self.writer.transaction():
+                written = write_reports(self.writer, self._reports)
+                for write in self._extra_writes:
+                    write()
+            self._on_written(written)
+            self._results_loaded = written.results_loaded
+            del written
+        self._reports, self._extra_writes = [], []
+        self._results = self._file_bytes = 0
+        gc.collect(0)
+        self._started = monotonic()
