@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick
-
 from flaketui.model import Test
 from flaketui.redaction import MAX_NAME, REDACTED
 
@@ -77,7 +75,6 @@ _SIGNS = (
     "chrom", "firefox", "safari", "webkit", "edge", "opera", "electron", "phantom", "ie ", "ie_",
     "jsdom",
 )  # fmt: skip
-_SIGN_FINDER = BytesAhoCorasick([each.encode() for each in _SIGNS])
 
 
 class NamedBrowser(NamedTuple):
@@ -88,9 +85,8 @@ class NamedBrowser(NamedTuple):
 
 def may_change(names: Iterable[str]) -> bool:
     """False when `steady` is sure to leave tests with these files and titles alone."""
-    return bool(
-        _SIGN_FINDER.find_matches_as_indexes("\n".join(names).lower().encode(errors="replace"))
-    )
+    text = "\n".join(names).lower()
+    return any(map(text.__contains__, _SIGNS))
 
 
 def steady(test: Test) -> Test:

@@ -1,11 +1,11 @@
 """Runs the rules. One pass finds all the clues, which are keywords, and a rule runs only if the
 text has one of its clues."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from ahocorasick_rs import BytesAhoCorasick
-
+from flaketui.keywords import Keywords
 from flaketui.redaction import assignments, contexts, escapes, libraries, shapes
 from flaketui.redaction.spans import Span
 
@@ -71,38 +71,47 @@ _FOR_MESSAGES: dict[Rule, tuple[str, ...]] = {
 _NEAR_A_NAME: tuple[Rule, ...] = (contexts.explained_values, contexts.compared_values)
 
 
+# These are in most lines, so it is quicker to ask whether a text has one than to visit each.
+_SHORT_CLUE = 2
+_NAME_CLUES = frozenset(assignments.CLUES)
+
+
+class _Scanner:
+    def __init__(self, clues_of: dict[Rule, tuple[str, ...]]) -> None:
+        self.rules: dict[str, list[Rule]] = defaultdict(list)
+        for rule, clues in clues_of.items():
+            for clue in clues:
+                self.rules[clue.lower()].append(rule)
+        self.prefixes: dict[str, list[str]] = defaultdict(list)
+        for prefix in shapes.PREFIXES:
+            self.prefixes[prefix.lower()].append(prefix)
+        self.short_clues = [clue for clue in self.rules if len(clue) <= _SHORT_CLUE]
+        long_clues = self.rules.keys() - self.short_clues
+        self.keywords = Keywords([*_NAME_CLUES, *self.prefixes, *long_clues])
+
+
 @cache
-def _scanner(is_name: bool) -> tuple[BytesAhoCorasick, list[str], dict[str, list[Rule]]]:
-    rules: dict[str, list[Rule]] = {}
-    for rule, clues in (_FOR_NAMES if is_name else _FOR_MESSAGES).items():
-        for clue in clues:
-            rules.setdefault(clue, []).append(rule)
-    listed = [*assignments.CLUES, *shapes.PREFIXES, *rules]
-    return BytesAhoCorasick([clue.lower().encode() for clue in listed]), listed, rules
+def _scanner(is_name: bool) -> _Scanner:
+    return _Scanner(_FOR_NAMES if is_name else _FOR_MESSAGES)
 
 
 def find(text: str, is_name: bool = False) -> list[Span]:
-    scanner, clues, rules = _scanner(is_name)
-    # Non-ASCII characters become "?", so that byte offsets equal string offsets.
-    found = scanner.find_matches_as_indexes(text.encode("ascii", "replace").lower(), True)
-    if not found:
-        return []
+    scanner = _scanner(is_name)
+    # Non-ASCII characters become "?", since lower() may change their length.
+    folded = text.encode("ascii", "replace").decode().lower()
     spans: list[Span] = []
-    names, seen, done = [], set(), 0
-    last_name, last_prefix = len(assignments.CLUES), len(assignments.CLUES) + len(shapes.PREFIXES)
-    for index, at, _ in found:
-        if index >= last_prefix:
-            seen.add(index)
-        elif index < last_name:
+    names, done = [], 0
+    seen = set(filter(folded.__contains__, scanner.short_clues))
+    for at, clue in scanner.keywords.overlapping(folded):
+        seen.add(clue)
+        if clue in _NAME_CLUES:
             names.append(at)
-        elif (
-            at >= done
-            and text.startswith(clues[index], at)
-            and (span := shapes.token_at(text, at, clues[index]))
-        ):
-            spans.append(span)
-            done = span.end
-    chosen = {rule for index in seen for rule in rules[clues[index]]}
+        for prefix in scanner.prefixes.get(clue, ()):
+            is_next = at >= done and text.startswith(prefix, at)
+            if is_next and (span := shapes.token_at(text, at, prefix)):
+                spans.append(span)
+                done = span.end
+    chosen = {rule for clue in seen for rule in scanner.rules.get(clue, ())}
     if names:
         spans += assignments.assigned(text, names, is_name)
         chosen.update(() if is_name else _NEAR_A_NAME)

@@ -11,8 +11,7 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import quote, quote_plus, unquote
 
-from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
-
+from flaketui.keywords import Keywords
 from flaketui.redaction.looks import is_common, is_placeholder, is_secret, kind_of, looks_secret
 from flaketui.redaction.rules import find
 from flaketui.redaction.shapes import basic_password
@@ -56,10 +55,7 @@ class _Finder:
         self._long = [value for value, anywhere in values.items() if anywhere and len(value) >= 10]
         for value in self._long:
             self._values[base64.b64encode(value.encode()).decode().rstrip("=")] = True
-        self._listed = list(self._values)
-        self._automaton = AhoCorasick(
-            self._listed, MatchKind.LeftmostLongest, implementation=Implementation.ContiguousNFA
-        )
+        self._keywords = Keywords(self._values)
 
     @cached_property
     def _ends(self) -> tuple[set[str], set[str]]:
@@ -71,11 +67,11 @@ class _Finder:
         )
 
     def hide(self, text: str) -> str:
-        spans = [
-            Span(start, end)
-            for index, start, end in self._automaton.find_matches_as_indexes(text)
-            if self._stands_alone(self._listed[index], text[start - 1 : start], text[end : end + 1])
-        ]
+        spans = []
+        for start, value in self._keywords.longest(text):
+            end = start + len(value)
+            if self._stands_alone(value, text[start - 1 : start], text[end : end + 1]):
+                spans.append(Span(start, end))
         if self._long and ("..." in text or "…" in text):
             spans += self._shortened(text)
         return hide(text, spans) if spans else text
