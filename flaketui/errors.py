@@ -35,6 +35,10 @@ class ServiceError(FlaketuiError):
         self.status = status
 
 
+class NoAnswerError(ServiceError):
+    """The connection failed, so a request may or may not have been carried out."""
+
+
 class RemoteError(FlaketuiError):
     """An object store that cannot be reached, read or written."""
 

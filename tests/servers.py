@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+DROPPED = None
+"""In place of a status: the connection is closed with no answer."""
+
 
 @dataclass
 class Request:
@@ -37,6 +40,8 @@ def serving(answer):
                 )
             )
             status, body, *extra = answer(request)
+            if status is DROPPED:
+                return
             data = body if isinstance(body, bytes) else json.dumps(body).encode()
             with suppress(ConnectionError):
                 self.send_response(status)

@@ -75,6 +75,14 @@ class GitHub(Service):
     def __init__(self):
         super().__init__()
         self.runs, self.starts, self.artifacts, self.pulls = {}, {}, {}, []
+        self.remaining = 1000  # a job's token has that many requests an hour, for the repository
+
+    def _answer(self, request):
+        refused = 403, {"message": "API rate limit exceeded"}
+        status, body, *headers = super()._answer(request) if self.remaining else refused
+        self.remaining = max(self.remaining - 1, 0)
+        limit = {"x-ratelimit-remaining": self.remaining, "x-ratelimit-reset": now() // 1000 + 3000}
+        return status, body, limit | (headers[0] if headers else {})
 
     def refusal(self, request, token):
         if token not in ("may-write", "read-only"):
@@ -86,6 +94,7 @@ class GitHub(Service):
         repo = "/repos/acme/shop"
         return {
             rf"GET {repo}/actions/workflows/([\w.]+)/runs": self._runs,
+            rf"GET {repo}/actions/runs/(\d+)": lambda _, run: (200, self.runs[run]) if run in self.runs else (404, {}),
             rf"GET {repo}/actions/runs/(\d+)/attempts/(\d+)": lambda _, run, n: (200, {"run_started_at": self.starts[run, n]}),
             rf"GET {repo}/actions/runs/(\d+)/artifacts": lambda r, run: self.page(r, self.artifacts.get(run, []), "artifacts"),
             rf"GET {repo}/actions/artifacts/(\d+)/zip": self.download,
@@ -130,8 +139,11 @@ class GitLab(Service):
         super().__init__()
         self.pipelines, self.jobs, self.merge_requests = {}, {}, {}
 
-    def refusal(self, _, token):
-        """The project is private."""
+    def refusal(self, request, token):
+        """The project is private. A job's token works on the routes with `job_token_allowed`."""
+        for_jobs = r"/(pipelines/\d+/jobs|jobs/\d+/artifacts|merge_requests/\d+(/notes)?)$"
+        if token == "job-token" and request.method == "GET" and re.search(for_jobs, request.path):
+            return None
         return None if token == "lab-token" else 401 if token else 404
 
     def routes(self):

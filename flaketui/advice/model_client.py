@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from flaketui import network
 from flaketui.errors import ModelError
 from flaketui.redaction import REDACTED, clean_message
 from flaketui.text import one_line
@@ -74,7 +75,8 @@ class Model:
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise ModelError(
-                f"{self.destination} cannot be reached ({type(error).__name__})"
+                f"{self.destination} cannot be reached ({type(error).__name__}): "
+                f"{network.connection_advice(error)}"
             ) from None
         if status >= 300:
             reason = _reason_in(body) or "check the address, the model's name and the key"
@@ -86,10 +88,11 @@ class Model:
 
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         url, body = f"{self.url}/chat/completions", bytearray()
-        async with (
-            httpx.AsyncClient(timeout=None) as client,
-            client.stream("POST", url, json=request, headers=headers) as response,
-        ):
+        try:
+            client = httpx.AsyncClient(timeout=None)
+        except network.SETUP_ERRORS as error:
+            raise ModelError(network.setup_advice(error)) from None
+        async with client, client.stream("POST", url, json=request, headers=headers) as response:
             async for chunk in response.aiter_bytes():
                 body += chunk
                 if len(body) > _MAX_ANSWER_BYTES:

@@ -1,9 +1,11 @@
 """flaketui ci"""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -15,7 +17,14 @@ from flaketui.ingest.ci import ci_metadata
 from flaketui.remotes.github.events import Event
 from flaketui.text import count
 
-# A job's GitHub token has 1,000 requests an hour, which the repository's workflows share.
+if TYPE_CHECKING:
+    from flaketui.remotes.api import Api
+    from flaketui.remotes.builds import Build, Service
+
+# A job's GitHub token has 1,000 requests an hour, which the repository's workflows share. Each
+# artifact costs one. Earlier builds get a quarter of them at most, and never the last quarter.
+_REQUESTS_FOR_HISTORY = _RESERVE_FOR_OTHERS = 250
+_RESERVE_FOR_COMMENT = 10
 _MOST_RUNS = 50
 _INCOMPLETE = (
     "\nSome results could not be fetched, so there may be more failures. See the job's log.\n"
@@ -95,20 +104,66 @@ def report(db: Path | None, patterns: tuple[str, ...], comment: bool, if_retried
     shared = bool(os.environ.get("FLAKETUI_REMOTE"))
     # A window that the user did not ask for leaves pruned runs alone.
     recent = replace(Since.parse("30d"), is_default=True)
-    complete = not shared or _went_well(pull.remote, db=path, since=recent)
-    chosen = {"db": path, "since": recent, "patterns": patterns, "limit": _MOST_RUNS}
-    if os.environ.get("GITLAB_CI"):
-        complete = _went_well(pull.gitlab, **chosen)
-    elif os.environ.get("GITHUB_ACTIONS"):
-        own = ci_metadata(os.environ, event)
-        workflow = event.followed.workflow if event.followed else own and own.workflow
-        complete = _went_well(pull.github, workflow=workflow, **chosen)
+    complete = not shared or _went_well(partial(_invoke, pull.remote, db=path, since=recent))
+    if os.environ.get("GITLAB_CI") or os.environ.get("GITHUB_ACTIONS"):
+        complete = _pull_artifacts(build, event, recent, patterns, path)
     if _has_results(path, build):
         _triage(path, build, comment, complete)
     else:
         say(f"Build {build} has no results to triage: check that its test jobs keep their reports.")
     if shared and path.exists():
-        _went_well(push.command, db=path, since=recent)
+        _went_well(partial(_invoke, push.command, db=path, since=recent))
+
+
+class _Builds(NamedTuple):
+    """A CI service's builds, as the running job sees them."""
+
+    api: "Api"
+    service: "Service"
+    reported: Callable[[], "Build"]
+    since: Callable[[int | None], list["Build"]]
+
+
+def _connect(build: str, event: Event) -> _Builds:
+    from flaketui.remotes.github.actions import Actions
+    from flaketui.remotes.gitlab.pipelines import Pipelines, running_pipeline
+
+    if os.environ.get("GITLAB_CI"):
+        gitlab, project = pull.connect_to_gitlab(None, None)
+        pipelines = Pipelines(gitlab, project)
+        running = partial(running_pipeline, os.environ, options.now())
+        return _Builds(gitlab, pipelines, running, partial(pipelines.builds, branch=None))
+    github, repository = pull.connect_to_github(None, None)
+    actions, own = Actions(github, repository), event.followed or ci_metadata(os.environ, event)
+    listed = partial(actions.builds, workflow=own.workflow if own else None, branch=None)
+    return _Builds(github, actions, partial(actions.build, build), listed)
+
+
+def _pull_artifacts(
+    build: str, event: Event, since: Since, patterns: tuple[str, ...], path: Path
+) -> bool:
+    """Pulls this build's, then earlier builds' within a budget. Returns whether all of this
+    build's came."""
+    from flaketui.remotes.api import Budget
+
+    try:
+        builds = _connect(build, event)
+    except FlaketuiError as error:
+        say(f"flaketui: {error}")
+        return False
+
+    def take(chosen: Callable[[int | None], list["Build"]], budget: Budget) -> bool:
+        builds.api.budget = budget
+        # The context closes the database that the pull opens.
+        with click.Context(report):
+            return _went_well(
+                partial(pull.pull_builds, builds.service, chosen, since, _MOST_RUNS, patterns, path)
+            )
+
+    with builds.api:
+        complete = take(lambda _: [builds.reported()], Budget(reserve=_RESERVE_FOR_COMMENT))
+        take(builds.since, Budget(_REQUESTS_FOR_HISTORY, _RESERVE_FOR_OTHERS))
+    return complete
 
 
 def _triage(path: Path, build: str, comment: bool, complete: bool) -> None:
@@ -151,24 +206,27 @@ def _has_results(path: Path, build: str) -> bool:
 
 
 def _is_retry(pipeline: str) -> bool:
-    from flaketui.remotes.gitlab import client
     from flaketui.remotes.gitlab.pipelines import Pipelines
 
     project, job = os.environ.get("CI_PROJECT_PATH"), os.environ.get("CI_JOB_ID")
     if not project or not job:
         raise UsageError("--if-retried is for GitLab's jobs: leave it out")
-    url = client.api_url(os.environ)
     try:
-        with client.GitLab(url, client.find_token(os.environ, url), patience_s=5) as api:
+        api, project = pull.connect_to_gitlab(project, None, patience_s=5)
+        with api:
             return Pipelines(api, project).is_retry(pipeline, job)
     except FlaketuiError as error:
         say(f"flaketui: {error}")
         return False
 
 
-def _went_well(step: click.Command, **values: Any) -> bool:
+def _invoke(step: click.Command, **values: Any) -> None:
+    click.get_current_context().invoke(step, **values)
+
+
+def _went_well(step: Callable[[], None]) -> bool:
     try:
-        click.get_current_context().invoke(step, **values)
+        step()
     except FlaketuiError as error:
         say(f"flaketui: {error}")
         return False

@@ -20,6 +20,8 @@ from flaketui.text import count
 if TYPE_CHECKING:
     from flaketui.ingest import Importer
     from flaketui.remotes.builds import Build, Service
+    from flaketui.remotes.github.client import GitHub
+    from flaketui.remotes.gitlab.client import GitLab
 
 _PATIENCE_S = 15 * 60
 
@@ -146,8 +148,18 @@ def github(
     Example:
       flaketui pull github acme/shop --branch main --since 14d
     """
-    from flaketui.remotes.github import client
     from flaketui.remotes.github.actions import Actions
+
+    api, repository = connect_to_github(repository, host)
+    with api:
+        actions = Actions(api, repository)
+        builds = partial(actions.builds, workflow=workflow or None, branch=branch)
+        pull_builds(actions, builds, since, limit, patterns, db, terms, as_json)
+
+
+def connect_to_github(repository: str | None, host: str | None) -> tuple["GitHub", str]:
+    """The client and the repository, which defaults to the job's or the checkout's."""
+    from flaketui.remotes.github import client
 
     given = repository or os.environ.get("GITHUB_REPOSITORY")
     repository, remote_host = _named(given, r"[\w-]+/(?!\.+$)[\w.-]+", "OWNER/REPO", "github")
@@ -156,10 +168,7 @@ def github(
         raise UsageError(
             f"this checkout is from {remote_host}: if that is your GitHub, add --host {remote_host}"
         )
-    with client.GitHub(url, client.find_token(os.environ, url), _PATIENCE_S, say) as api:
-        actions = Actions(api, repository)
-        builds = partial(actions.builds, workflow=workflow or None, branch=branch)
-        _pull(actions, builds, since, limit, patterns, db, terms, as_json)
+    return client.GitHub(url, client.find_token(os.environ, url), _PATIENCE_S, say), repository
 
 
 @command.command()
@@ -202,8 +211,20 @@ def gitlab(
     Example:
       flaketui pull gitlab acme/web/shop --job 'e2e*' --since 14d
     """
-    from flaketui.remotes.gitlab import client
     from flaketui.remotes.gitlab.pipelines import Pipelines
+
+    api, project = connect_to_gitlab(project, host)
+    with api:
+        pipelines = Pipelines(api, project)
+        builds = partial(pipelines.builds, branch=branch)
+        pull_builds(pipelines, builds, since, limit, patterns, db, terms, as_json)
+
+
+def connect_to_gitlab(
+    project: str | None, host: str | None, patience_s: float = _PATIENCE_S
+) -> tuple["GitLab", str]:
+    """The client and the project, which defaults to the job's or the checkout's."""
+    from flaketui.remotes.gitlab import client
 
     given = project or os.environ.get("CI_PROJECT_PATH") or os.environ.get("CI_PROJECT_ID")
     project, remote_host = _named(given, r"\d+|\w[\w.-]*(?:/[\w.-]+)+", "GROUP/PROJECT", "gitlab")
@@ -213,29 +234,20 @@ def gitlab(
             f"this checkout is from {remote_host}: if that is your GitLab, "
             f"set GITLAB_HOST={remote_host}"
         )
-    with client.GitLab(url, client.find_token(os.environ, url), _PATIENCE_S, say) as api:
-        pipelines = Pipelines(api, project)
-        _pull(
-            pipelines,
-            partial(pipelines.builds, branch=branch),
-            since,
-            limit,
-            patterns,
-            db,
-            terms,
-            as_json,
-        )
+    api = client.GitLab(url, client.find_token(os.environ, url), patience_s, say)
+    api.fall_back_on_job_token(os.environ)
+    return api, project
 
 
-def _pull(
+def pull_builds(
     service: "Service",
     builds_since: Callable[[int | None], list["Build"]],
     since: Since,
     limit: int | None,
     patterns: tuple[str, ...],
     db: Path | None,
-    terms: Path | None,
-    as_json: bool,
+    terms: Path | None = None,
+    as_json: bool = False,
 ) -> None:
     from flaketui.ingest.artifacts import ArtifactPull
 

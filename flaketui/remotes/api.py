@@ -3,16 +3,29 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
+from math import inf
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import httpx
 
-from flaketui.errors import FlaketuiError, ServiceError
+from flaketui import network
+from flaketui.errors import FlaketuiError, NoAnswerError, ServiceError
 from flaketui.text import one_line
 
 PAGE_SIZE = 100
 _TRIES = 5
+_CONNECTION_TRIES = 3
+_Read = TypeVar("_Read")
+
+
+@dataclass
+class Budget:
+    requests: float = inf
+    """How many more may be sent."""
+    reserve: int = 0
+    """How much of the hourly rate limit to leave."""
 
 
 class Api:
@@ -41,7 +54,14 @@ class Api:
             # httpx drops this header when a redirect leaves the origin. It would pass on
             # GitLab's own PRIVATE-TOKEN header to the host that stores the artifacts.
             headers["Authorization"] = f"Bearer {token}"
-        self._http = httpx.Client(base_url=url, headers=headers, follow_redirects=True, timeout=30)
+        try:
+            self._http = httpx.Client(
+                base_url=url, headers=headers, follow_redirects=True, timeout=30
+            )
+        except network.SETUP_ERRORS as error:
+            raise ServiceError(network.setup_advice(error)) from None
+        self.budget = Budget()
+        self._remaining: int | None = None
         self.host = self._http.base_url.host
         self._patience_s, self._tell = patience_s, tell
 
@@ -52,16 +72,19 @@ class Api:
         self._http.close()
 
     def json(self, method: str, path: str, **options: Any) -> Any:
-        with self._stream(method, path, **options) as response:
-            return self._body(response)
+        return self._request(method, path, self._body, **options)
 
     def pages(self, path: str, **parameters: object) -> Iterator[Any]:
         address: str | None = path
         query: dict[str, object] | None = {**parameters, "per_page": PAGE_SIZE}
         while address:
-            with self._stream("GET", address, params=query) as response:
-                body = self._body(response)
-            address, query = response.links.get("next", {}).get("url"), None
+            body, links = self._request(
+                "GET",
+                address,
+                lambda response: (self._body(response), response.links),
+                params=query,
+            )
+            address, query = links.get("next", {}).get("url"), None
             yield body
             if address and not address.startswith(str(self._http.base_url.join("/"))):
                 raise ServiceError(
@@ -74,9 +97,12 @@ class Api:
         return [each for page in pages for each in (page[key] if key else page)]
 
     def download(self, path: str, file: Path) -> None:
-        try:
-            with self._stream("GET", path) as response, file.open("wb") as output:
+        def save(response: httpx.Response) -> None:
+            with file.open("wb") as output:
                 output.writelines(response.iter_bytes())
+
+        try:
+            self._request("GET", path, save)
         except OSError as error:
             raise FlaketuiError(
                 f"{file.name}: {error.strerror}: free some disk space and pull again"
@@ -92,26 +118,49 @@ class Api:
                 f"the response does not look like {self.service}'s: check the host"
             ) from None
 
-    @contextmanager
-    def _stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
-        try:
-            for tries in range(1, _TRIES + 1):
+    def _request(
+        self, method: str, path: str, read: Callable[[httpx.Response], _Read], **options: Any
+    ) -> _Read:
+        """`read` is part of each try, since a connection can drop in the middle of a body."""
+        # A POST that got a 502, or no answer, may have been carried out all the same.
+        repeatable = method != "POST"
+        tries = 0
+        while True:
+            tries += 1
+            self._spend()
+            try:
                 with self._http.stream(method, path, **options) as response:
+                    self._note_rate_limit(response)
                     if response.is_success:
-                        yield response
-                        return
-                    # A POST that failed with 502 may have been carried out all the same.
-                    wait = _wait_for(response, tries, repeatable=method != "POST")
+                        return read(response)
+                    wait = _wait_for(response, tries, repeatable)
                     if wait is None or wait > self._patience_s or tries == _TRIES:
                         raise self._refusal(response, wait)
-                status = response.status_code
-                self._tell(f"{self.service} answered {status}: trying again in {wait:.0f} s.")
-                time.sleep(wait)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+                    fault = f"{self.service} answered {response.status_code}"
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                fault = f"{self.host} cannot be reached ({type(error).__name__})"
+                if not (repeatable and _may_be_passing(error)) or tries >= _CONNECTION_TRIES:
+                    raise NoAnswerError(f"{fault}: {network.connection_advice(error)}") from None
+                wait = tries - 1
+            self._tell(f"{fault}: trying again in {wait:.0f} s.")
+            time.sleep(wait)
+
+    def _spend(self) -> None:
+        budget = self.budget
+        if budget.requests < 1:
+            raise ServiceError(f"this build has used its share of {self.service}'s requests")
+        if budget.reserve and self._remaining is not None and self._remaining <= budget.reserve:
             raise ServiceError(
-                f"{self.host} cannot be reached ({type(error).__name__}): "
-                "check the network and try again"
-            ) from None
+                f"the last {self._remaining} requests of {self.service}'s rate limit are left "
+                "for comments and other workflows"
+            )
+        budget.requests -= 1
+
+    def _note_rate_limit(self, response: httpx.Response) -> None:
+        """A download's limit is on the redirect, which is the API's own answer."""
+        headers = (response.history[0] if response.history else response).headers
+        if (remaining := headers.get("x-ratelimit-remaining", "")).isdecimal():
+            self._remaining = int(remaining)
 
     def _body(self, response: httpx.Response) -> Any:
         try:
@@ -140,6 +189,11 @@ def host_of(url: str) -> str:
         return httpx.URL(url).netloc.decode()
     except (httpx.InvalidURL, UnicodeError):
         raise ServiceError(f"{url!r} is not an address: check the host") from None
+
+
+def _may_be_passing(error: Exception) -> bool:
+    lost = httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError
+    return isinstance(error, lost) and not network.is_untrusted_certificate(error)
 
 
 def _wait_for(response: httpx.Response, tries: int, repeatable: bool) -> float | None:

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore, from_url
 
+from flaketui import programs
 from flaketui.errors import RemoteError, UsageError
 from flaketui.redaction import clean_message
 from flaketui.text import one_line
@@ -21,8 +22,8 @@ _FOLDER = "results"
 _NAME = re.compile(rf"{_FOLDER}/day=\d{{4}}-\d\d-\d\d/(?P<hash>[0-9a-f]{{32}})\.parquet")
 _VARIABLES = {
     "s3": "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION",
-    "gs": "GOOGLE_APPLICATION_CREDENTIALS",
-    "az": "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY",
+    "gs": "GOOGLE_APPLICATION_CREDENTIALS or GOOGLE_BEARER_TOKEN",
+    "az": "AZURE_STORAGE_ACCOUNT_NAME, with AZURE_STORAGE_ACCOUNT_KEY or `az login`",
 }
 # By default the library retries for three minutes, which a CI job would spend on every run.
 _RETRIES = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
@@ -56,9 +57,8 @@ def _day_folder(at: int) -> str:
 
 class Bucket:
     def __init__(self, url: str, variables: Mapping[str, str], create: bool = False) -> None:
-        parts = urlsplit(url)
         self.name = one_line(clean_message(url.partition("?")[0])).rstrip("/")
-        self._scheme = parts.scheme.lower()
+        self._scheme = _scheme_of(url)
         if self._scheme not in ("", "file", *_VARIABLES) or not url:
             raise UsageError(
                 f"{self.name} is not a supported remote: give an s3://, gs://, az:// or file:// URL"
@@ -67,8 +67,7 @@ class Bucket:
             if self._scheme in _VARIABLES:
                 self._store = _object_store(url, self._scheme, variables)
                 return
-            host = parts.netloc.removeprefix("localhost")
-            folder = Path(unquote(host + parts.path) if self._scheme else url).expanduser()
+            folder = Path(_file_path(url) if self._scheme else url).expanduser()
             if folder.is_file():
                 raise RemoteError(f"{self.name} is a file: give a folder, or a bucket's URL")
             if not create and not folder.is_dir():
@@ -118,6 +117,24 @@ class Bucket:
             reason = one_line(clean_message(": ".join(answer) or said))[-300:].rstrip(".")
             check = _VARIABLES.get(self._scheme, "its permissions")
             raise RemoteError(f"{self.name}: {reason}: check the URL, and {check}") from None
+
+
+def _scheme_of(url: str) -> str:
+    """Empty for a path. One letter before a colon is a Windows drive."""
+    scheme = re.match(r"([a-z][a-z\d+.-]+):", url.lower())
+    return scheme[1] if scheme else ""
+
+
+def _file_path(url: str) -> str:
+    parts = urlsplit(url)
+    host = "" if parts.netloc == "localhost" else parts.netloc
+    path = unquote(host + parts.path)
+    if not programs.WINDOWS:
+        return path
+    # file:///C:/history is on a drive, and file://server/share on another machine.
+    if re.match("/?[A-Za-z]:", path):
+        return path.removeprefix("/")
+    return f"//{path}" if host else path
 
 
 def _object_store(url: str, scheme: str, variables: Mapping[str, str]) -> ObjectStore:

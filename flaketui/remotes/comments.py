@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from flaketui.errors import NoAnswerError
 from flaketui.remotes.api import Api
 
 _TAG = "\n<!-- workflow "
@@ -22,6 +23,14 @@ class Thread(NamedTuple):
 
 def post(thread: Thread, body: str, workflow: str | None) -> str:
     """The body's first line marks the comment as ours. Returns "Posted" or "Updated"."""
+    try:
+        return _post(thread, body, workflow)
+    except NoAnswerError:
+        # Listing the comments again shows whether the lost request had posted one.
+        return _post(thread, body, workflow)
+
+
+def _post(thread: Thread, body: str, workflow: str | None) -> str:
     marker = body.partition("\n")[0]
     # Without the tag, a green workflow would overwrite the comment of a red one.
     tag = f"{_TAG}{re.sub(r'[^A-Za-z0-9_.]', '_', workflow)} -->" if workflow else ""

@@ -46,6 +46,13 @@ class Actions:
             self._of_forks.update(each["id"] for each in listed if _is_from_fork(each))
             return sorted(map(_run, listed), key=lambda each: -(each.metadata.started_at or 0))
 
+    def build(self, number: str) -> Build:
+        with self._github.as_documented():
+            run = self._github.json("GET", f"{self._path}/runs/{quote(number)}")
+            if _is_from_fork(run):
+                self._of_forks.add(run["id"])
+            return _run(run)
+
     def _workflows(self, workflow: str | None) -> list[str]:
         if workflow and re.fullmatch(r"\d+|.*\.ya?ml", workflow):
             return [quote(Path(workflow).name)]

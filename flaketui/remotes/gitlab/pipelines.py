@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -123,6 +124,24 @@ class Pipelines:
             if error.status not in (403, 404):
                 raise
             return {}
+
+
+def running_pipeline(variables: Mapping[str, str], now: int) -> Build:
+    """The pipeline that this job is in. A job's own token may not ask the API about it."""
+    number = variables.get("CI_PIPELINE_ID", "")
+    if not number.isdecimal():
+        raise ServiceError("CI_PIPELINE_ID names no pipeline: run this in a GitLab job")
+    names = ("CI_MERGE_REQUEST_REF_PATH", "CI_COMMIT_BRANCH", "CI_COMMIT_REF_NAME")
+    return _build(
+        {
+            "id": number,
+            "sha": variables.get("CI_COMMIT_SHA"),
+            "ref": next(filter(None, map(variables.get, names)), None),
+            "web_url": variables.get("CI_PIPELINE_URL"),
+            "created_at": iso(now),
+            "updated_at": iso(now),
+        }
+    )
 
 
 def _build(pipeline: Any) -> Build:
