@@ -1,7 +1,7 @@
 """Charts of failure rate and duration over time.
 
 This is the only module that uses plotext. It is slow to import, so it is loaded with the first
-chart. plotext draws the axes, lines and marks, and never sees report text: the legend is ours.
+chart. plotext draws the axes, lines and marks, and never sees report text. The words are ours.
 """
 
 import threading
@@ -24,7 +24,7 @@ from flaketui.views.trend import ChangeMark, ChartData, Series, rate_chart_data
 _SYMBOLS = "o*+#@%=&"
 _LINE_STYLES = ("line.0", "line.1", "line.2", "line.3")
 # plotext is given a style's index here as a colour number, and `_restyled` maps it back.
-_STYLES = ("quiet", "key", *_LINE_STYLES)
+_STYLES = ("quiet", *_LINE_STYLES)
 _MIN_WIDTH, _MIN_HEIGHT = 24, 6
 _Y_AXIS_WIDTH = 6
 _COLUMNS_PER_POINT, _COLUMNS_PER_LABEL, _ROWS_PER_LINE = 2, 14, 2
@@ -82,7 +82,7 @@ def rate_bars(labels: list[str], rates: list[float | None], width: int, height: 
             ("█", _LINE_STYLES[0], {x: rate for x, rate in enumerate(rates) if rate}),
         ):
             if points:
-                plotext.figure.draw(_signal(plotext, points, marker, style).fillx())
+                plotext.scatter(*_columns(points), marker=marker, color=_colour(style), fillx=True)
 
     return _plot(draw, labels, _rate_scale([Series("", rates)]), width, height)
 
@@ -139,22 +139,26 @@ def _line_chart(data: ChartData, scale: _Scale, width: int, height: int) -> list
         entries.append(Text.assemble((_MANY_CHANGES, "key"), " change"))
     legend = _legend(entries, width)
     centres = [(step.start + step.stop - 1) / 2 for step in data.steps]
+    changes = {
+        max(change.position - 0.5, 0): change.name if name_changes else _MANY_CHANGES
+        for change in data.changes
+    }
+    above = [_label_row(changes, len(data.labels) - 1, width, "key")] if changes else []
 
     def draw(plotext: Any) -> None:
-        figure = plotext.figure
-        if data.changes:
-            _mark_changes(plotext, data.changes, name_changes, len(data.labels))
+        for x in changes if name_changes else ():
+            plotext.vertical_line(x, _colour("quiet"))
         # What is drawn later covers what is drawn earlier: so all the connecting dots go first,
         # then the symbols, and of each the worst environment goes last.
         for series, _, style in reversed(drawn_as):
             for stretch in _stretches(centres, series.values):
-                figure.draw(_signal(plotext, stretch, "·", style).lines())
+                plotext.plot(*_columns(stretch), marker="·", color=_colour(style))
         for series, symbol, style in reversed(drawn_as):
             for stretch in _stretches(centres, series.values):
-                figure.draw(_signal(plotext, stretch, symbol, style))
+                plotext.scatter(*_columns(stretch), marker=symbol, color=_colour(style))
 
-    plot_height = max(height - len(legend), _MIN_HEIGHT - 1)
-    return [*_plot(draw, data.labels, scale, width, plot_height, bool(data.changes)), *legend]
+    plot_height = max(height - len(legend), _MIN_HEIGHT - 1) - len(above)
+    return [*above, *_plot(draw, data.labels, scale, width, plot_height), *legend]
 
 
 def _stretches(xs: Sequence[float], values: Sequence[float | None]) -> list[dict[float, float]]:
@@ -177,15 +181,18 @@ def _can_name(changes: Sequence[ChangeMark], positions: int, width: int) -> bool
     )
 
 
-def _mark_changes(plotext: Any, changes: Sequence[ChangeMark], named: bool, positions: int) -> None:
-    """A word and a vertical line for each change, or only a pointer if they are crowded."""
-    xs = [max(change.position - 0.5, 0) for change in changes]
-    words = [change.name if named else _MANY_CHANGES for change in changes]
-    ruler = plotext.figure.ruler("x", "upper")
-    ruler.lim(0, positions - 1).ticks(xs, words).pixel(_pixel(plotext, "key"))
-    if named:
-        for x in xs:
-            plotext.figure.line(x, "vertical", pixel=_pixel(plotext, "quiet"))
+def _label_row(labels: Mapping[float, str], last: int, width: int, style: str) -> Text:
+    """Each label centred on its x, unless it would touch the one before.
+
+    plotext would place them in the order of a set, so an export's bytes would vary.
+    """
+    row = ""
+    for x, label in sorted(labels.items()):
+        column = _Y_AXIS_WIDTH + floor(0.5 + (width - _Y_AXIS_WIDTH - 1) * x / last)
+        start = max(min(column - (len(label) - 1) // 2, width - len(label)), 0)
+        if not row or start > len(row):
+            row = row.ljust(start) + label
+    return Text(row[:width], style)
 
 
 def _legend(entries: Sequence[Text], width: int) -> list[Text]:
@@ -200,13 +207,12 @@ def _legend(entries: Sequence[Text], width: int) -> list[Text]:
     return rows
 
 
-def _pixel(plotext: Any, style: str) -> Any:
-    return plotext.pixel(_STYLES.index(style))
+def _colour(style: str) -> int:
+    return _STYLES.index(style)
 
 
-def _signal(plotext: Any, points: Mapping[Any, float], symbol: str, style: str) -> Any:
-    marker = plotext.marker(symbol, _pixel(plotext, style))
-    return plotext.figure.signal(list(points), list(points.values()), marker=marker)
+def _columns(points: Mapping[Any, float]) -> tuple[list[float], list[float]]:
+    return list(points), list(points.values())
 
 
 def _plot(
@@ -215,13 +221,12 @@ def _plot(
     scale: _Scale,
     width: int,
     height: int,
-    has_marks_above: bool = False,
 ) -> list[Text]:
     """Sets up the axes, lets `draw` add the data, and returns the figure's rows."""
     import plotext
 
     # A tick is labelled only if it falls on a row, so the middle one needs an odd number of rows.
-    rows = height - (3 if has_marks_above else 2)
+    rows = height - 2
     if rows > 4 and rows % 2 == 0:
         rows, height = rows - 1, height - 1
     y_ticks = [0, scale.top / 2, scale.top] if rows > 4 else [0, scale.top]
@@ -231,17 +236,21 @@ def _plot(
     intervals = max(min(width // _COLUMNS_PER_LABEL - 1, last), 1)
     x_ticks = [round(last * each / intervals) for each in range(intervals + 1)]
     with _FIGURE_LOCK:
-        figure = plotext.figure
-        figure.clear()
+        plotext.clear_figure()
         # By default plotext shrinks a figure to the terminal, which an export must not depend on.
-        plotext.terminal.limit(False, False)
-        figure.plot_size(width, height).theme("colorless")
-        figure.axes(False, axis="x", side="upper").axes(False, axis="y", side="right")
-        figure.ruler("x", "lower").lim(0, last).ticks(x_ticks, [labels[x] for x in x_ticks])
-        figure.ruler("y", "left").lim(0, scale.top).ticks(y_ticks, y_labels)
+        plotext.limit_size(False, False)
+        plotext.plot_size(width, height)
+        plotext.theme("clear")
+        plotext.xaxes(lower=True, upper=False)
+        plotext.yaxes(left=True, right=False)
+        plotext.xlim(0, last)
+        plotext.xticks(x_ticks, [" "] * len(x_ticks))
+        plotext.ylim(0, scale.top)
+        plotext.yticks(y_ticks, y_labels)
         draw(plotext)
-        drawn = figure.build().string()
-    return [_restyled(row) for row in drawn.splitlines()]
+        drawn = plotext.build()
+    x_labels = _label_row({x: labels[x] for x in x_ticks}, last, width, "quiet")
+    return [*map(_restyled, drawn.splitlines()[:-1]), x_labels]
 
 
 def _restyled(ansi_row: str) -> Text:

@@ -79,10 +79,7 @@ class Api:
         query: dict[str, object] | None = {**parameters, "per_page": PAGE_SIZE}
         while address:
             body, links = self._request(
-                "GET",
-                address,
-                lambda response: (self._body(response), response.links),
-                params=query,
+                "GET", address, lambda page: (self._body(page), page.links), params=query
             )
             address, query = links.get("next", {}).get("url"), None
             yield body
