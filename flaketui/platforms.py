@@ -12,7 +12,8 @@ BROWSERS = {
 SYSTEMS = {
     "macos": r"mac(?:os|osx)?|osx|darwin",
     "windows": r"win(?:dows)?",
-    "linux": r"linux|ubuntu|debian|alpine|fedora|centos",
+    "linux": r"linux|ubuntu|debian|alpine|fedora|centos|rhel|redhat|(?:open)?suse|sles"
+    r"|(?:rocky|alma|amazon|oracle|arch)linux|amzn",
 }
 _PLAIN_SYSTEM = re.compile(r"(gnu/)?linux2?|mac ?(os ?x?)?|os ?x|darwin|win(32|64|dows([ _]nt)?)?")
 

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from flaketui.identity.edits import Edits, path_parts
 from flaketui.identity.implied import with_implied_passes
 from flaketui.identity.renames import Pair, recognise, resolve
+from flaketui.identity.report_names import with_report_environments
 from flaketui.identity.turnover import Presence, Turnover
 from flaketui.model import Run, SuiteExecution, Test
 from flaketui.store import queries, renames
@@ -65,7 +66,9 @@ def load_records(store: Store, project: Project) -> Records:
     with store.reading():
         revision = store.revision
         runs, tests = queries.all_runs(store), queries.all_tests(store)
-        executions = queries.stored_executions(store, runs)
+        executions = with_report_environments(
+            queries.stored_executions(store, runs), partial(queries.report_names, store)
+        )
         recorded = renames.recorded(store)
     presence = Presence(renamed_in(executions, resolve(recorded)))
     found = _find_renames(project, tests, presence, recorded)

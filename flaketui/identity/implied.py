@@ -7,7 +7,8 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_, or_
 
 from flaketui.identity.masks import keys_in, mask_of
 from flaketui.identity.stand_ins import HOOK, WHOLE_FILE, is_stand_in, packages_of
@@ -15,6 +16,8 @@ from flaketui.model import ABSENT, FAILED, FLAKY, PASSED, SuiteExecution, Test
 from flaketui.text import TITLE_SEPARATOR
 
 _NAMED_IN_BRACKETS = re.compile(r" \((?P<owner>[\w.]+)\)$")
+_JEST_FILE_ERROR = re.compile("Test suite failed to run|Test execution failure: ")
+_NEARLY_ALL = 0.9
 _RAN = (PASSED, FLAKY, FAILED)
 _GROUP_SEPARATORS = (TITLE_SEPARATOR, " > ")
 
@@ -24,21 +27,52 @@ def with_implied_passes(
 ) -> list[SuiteExecution]:
     failed, passed = mask_of(executions, FAILED), mask_of(executions, PASSED)
     index = _Index(tests, passed)
-    only_failing = (key for key in keys_in(failed & ~passed) if key in tests)
+    only_failing = [key for key in keys_in(failed & ~passed) if key in tests]
     scopes = {key: scope for key in only_failing if (scope := index.scope_of(key))}
-    if not scopes:
+    unplaced = [key for key in only_failing if key not in scopes and _is_of_jest(tests[key])]
+    if not scopes and not unplaced:
         return executions
-    return [_implied(each, scopes) for each in executions]
+    passes = _passes_in_full_runs(unplaced, executions, tests)
+    return [_implied(each, scopes, own) for each, own in zip(executions, passes, strict=True)]
 
 
-def _implied(execution: SuiteExecution, scopes: Mapping[int, list[int]]) -> SuiteExecution:
+def _is_of_jest(test: Test) -> bool:
+    return test.runner in ("jest", None) and bool(_JEST_FILE_ERROR.search(test.title))
+
+
+def _passes_in_full_runs(
+    stand_ins: list[int], executions: list[SuiteExecution], tests: Mapping[int, Test]
+) -> list[list[int]]:
+    """For each execution, which of these stand-ins passed, where no test says what file it is in.
+
+    By default jest-junit names a file only when it fails. The file passed in an execution that ran
+    nearly all the tests that run beside its failures, so not in another shard. If it had failed
+    to load, the execution must also have a test that never ran beside them.
+    """
+    passes: list[list[int]] = [[] for _ in executions]
+    listed = [mask_of([each]) for each in executions] if stand_ins else []
+    for key in stand_ins:
+        itself = 1 << key
+        failing = [each for each in listed if each & itself]
+        always, ever = reduce(and_, failing) & ~itself, reduce(or_, failing)
+        needs_new_test = "failed to run" in tests[key].title
+        for own, mask in zip(passes, listed, strict=True):
+            is_full = (mask & always).bit_count() >= _NEARLY_ALL * always.bit_count()
+            if is_full and not mask & itself and (mask & ~ever or not needs_new_test):
+                own.append(key)
+    return passes
+
+
+def _implied(
+    execution: SuiteExecution, scopes: Mapping[int, list[int]], also: list[int]
+) -> SuiteExecution:
     marks, width = execution.marks, len(execution.marks)
     implied = tuple(
         key
         for key, scope in scopes.items()
         if (key >= width or marks[key] == ABSENT)
         and any(each < width and marks[each] in _RAN for each in scope)
-    )
+    ) + tuple(also)
     if not implied:
         return execution
     filled = bytearray(marks.ljust(max(implied) + 1))

@@ -12,7 +12,9 @@ WHOLE_FILE = re.compile(
     r"(?:.* › )?(?:initializationError|executionError|classMethod|\(unnamed\)|TestMain"
     r"|\[?(?:build|setup) failed\]?|(?:setUp|tearDown)(?:Class|Module)\b.*"
     r"|OneTime(?:SetUp|TearDown)"
-    r"|(?:before|after)(?:All|Class|Suite)(?:\(\))?|Test suite failed to run"
+    r"|(?:before|after)(?:All|Class|Suite)(?:\(\))?"
+    # jest-junit adds the file's name, and WebdriverIO drops the quotes around a hook's kind.
+    r"|Test suite failed to run(?: › .*)?|(?:before|after) (?:each|all) hook\b.*"
     r"|Test execution failure: .*|An uncaught error was detected outside of a test)",
     re.IGNORECASE,
 )

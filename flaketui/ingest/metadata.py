@@ -28,6 +28,7 @@ from flaketui.ingest.discover import ReportFile, origin_hash
 from flaketui.model import Environment, Report, ReportRecord, RunMetadata, branch_name, same_commit
 from flaketui.platforms import system_in
 from flaketui.readers import ADAPTER_LOGS, FORMATS
+from flaketui.readers.dotnet import framework_in_name
 from flaketui.redaction import clean_name
 from flaketui.remotes.github.events import Event
 from flaketui.times import DAY, HOUR, MINUTE, SECOND
@@ -249,6 +250,8 @@ class MetadataResolver:
         """Flags, CI and git describe the run that was `just_made`, and no earlier one."""
         flags = self.flags if just_made else self._flags_for_earlier_runs(stored)
         stated = self.context.stated_by(report)
+        if report.format == "junit" and not report.runner:
+            stated = stated.over(RunMetadata(extra=framework_in_name(PurePath(source.name).name)))
         from_context = RunMetadata()
         if just_made:
             from_context = self.context.metadata_for(source, replace(report, metadata=stated))

@@ -117,7 +117,7 @@ def read(stream: BinaryIO, keep_output: bool) -> Report:
     )
     url = _text(about.get("buildUrl"))
     metadata = RunMetadata(
-        build=_text(document.run_id) or github_build(url),
+        build=_text(document.run_id) or github_build(url) or _text(about.get("buildId")),
         commit=commit_id(_text(about.get("commit"))),
         dirty=bool(_object(about.get("extra")).get("dirty")) or None,
         branch=branch_name(_text(about.get("branchName"))),

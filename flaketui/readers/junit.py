@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from flaketui.identity.names import browser_of
 from flaketui.model import Environment, Pairs, Report, Result, RunMetadata, Slot, as_result
 from flaketui.platforms import browser_in, system_in
-from flaketui.readers import junit_elements, junit_go
+from flaketui.readers import junit_browsers, junit_elements, junit_go
 from flaketui.readers.junit_attempts import attempts_of, message_of
 from flaketui.readers.junit_elements import SEED_NAMES, CaseElement, Suite
 from flaketui.readers.junit_names import runner_of, suite_path, tests_of
@@ -42,6 +42,9 @@ _RETRY_ADVICE = {
     },
 }
 _STATE_ATTRIBUTES = frozenset(("status", "result", "ignored", "flaky", "expected-failure"))
+_STRESS_ITERATION = re.compile(r"@stress-(\d{1,9})$")
+# These stamp a suite as they write it.
+_DATED_AT_THE_END = ("TestCafe Tests", "Testem Tests")
 _browser_in = lru_cache(maxsize=2**10)(browser_in)
 
 
@@ -124,17 +127,23 @@ def _results(suite: Suite, suite_file: str) -> list[Result]:
     if environment.project:  # Playwright's includeProjectInTestName
         titles = [each.removeprefix(f"[{environment.project}] ") for each in titles]
     files, classnames = column("file", suite_file), column("classname", "")
+    if junit_browsers.is_webdriverio(suite):
+        classnames = junit_browsers.without_capabilities(suite, classnames)
+    # nextest's --stress-count writes a suite for each iteration.
+    stress = _STRESS_ITERATION.search(suite.name)
+    iteration = int(stress[1]) if stress else 0
     tests = tests_of(runner, path, files, classnames, titles, column("line", ""))
     fields = zip(
         tests, repeat(environment), repeat("passed"), durations_in_seconds(column("time")),
-        repeat(()), repeat(0), repeat(None), strict=False,
+        repeat(()), repeat(iteration), repeat(None), strict=False,
     )  # fmt: skip
     results = list(map(as_result, fields))
     details = suite.details
     if runner == "testcafe" or not _STATE_ATTRIBUTES.isdisjoint(names):
         details = {at: details.get(at) or CaseElement(case) for at, case in enumerate(suite.cases)}
     for at, detail in details.items():
-        results[at] = Result.of(results[at].test, environment, attempts_of(detail, suite, runner))
+        attempts = attempts_of(detail, suite, runner)
+        results[at] = Result.of(results[at].test, environment, attempts, repeat=iteration)
     if "timestamp" in names:
         starts = (_start(case.get("timestamp")) for case in suite.cases)
         return [
@@ -151,6 +160,7 @@ def _environment(suite: Suite, runner: str | None) -> Environment:
     system, own_name = system_of(suite.inherited("os.name"))
     system = system or system_in(suite.inherited("go.version"))
     environment = Environment(project, _browser_in(browser), system, own_name)
+    environment = junit_browsers.with_browser_or_device(environment, suite)
     # Karma names its suite for the browser.
     named = browser_of(suite.name)
     return in_browser(environment, named) if named else environment
@@ -159,15 +169,15 @@ def _environment(suite: Suite, runner: str | None) -> Environment:
 def _with_suites_as_projects(found: list[tuple[Suite, list[Result]]]) -> list[Result]:
     """One test under several suites: each suite is a browser, a device or the like."""
     projects = [(clean_name(restore(suite_path(suite))), own) for suite, own in found]
-    seen: dict[tuple[str, Environment], set[str]] = defaultdict(set)
+    seen: dict[tuple[str, Environment, int], set[str]] = defaultdict(set)
     for project, own in projects:
         for result in own:
-            seen[result.test.test_id, result.environment].add(project)
+            seen[result.test.test_id, result.environment, result.repeat].add(project)
     placed = []
     for project, own in projects:
         for result in own:
             where = result.environment
-            if len(seen[result.test.test_id, where]) > 1:
+            if len(seen[result.test.test_id, where, result.repeat]) > 1:
                 browser = where.browser or _browser_in(project)
                 result = result._replace(
                     environment=where._replace(project=project, browser=browser)
@@ -208,4 +218,6 @@ def _time_span(
         span = sum(filter(None, map(attrgetter("duration_ms"), results)))
     if not times:
         return None, span, next((problem for _, problem in readings if problem), None)
+    if suites[0].name.startswith(_DATED_AT_THE_END):
+        return max(times) - span, span, None
     return min(times), max(span, max(times) - min(times)), None

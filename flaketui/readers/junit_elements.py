@@ -15,7 +15,8 @@ _NOTES = {"failure", "error", "skipped", "flakyfailure", "flakyerror", "rerunfai
 _OUTPUT = {"system-out", "system-err"}
 SEED_NAMES = ("seed", "random_seed", "random-seed", "randomseed")
 _KEPT_PROPERTIES = {
-    "os.name", "go.version", "browser", "browsername", "sun.java.command", *SEED_NAMES
+    "os.name", "go.version", "browser", "browsername", "sun.java.command", "capabilities",
+    *SEED_NAMES,
 }  # fmt: skip
 _ATTACHMENT = re.compile(r"\[\[ATTACHMENT\|([^\n]{1,1000}?)\]\]")
 

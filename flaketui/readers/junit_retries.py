@@ -9,7 +9,9 @@ import re
 from collections import defaultdict
 
 from flaketui.model import Result
+from flaketui.readers.junit_browsers import is_webdriverio
 from flaketui.readers.junit_elements import Suite
+from flaketui.readers.values import UNLOADED
 
 _WRITES_EACH_ATTEMPT = {"gradle", "go", "xctest"}
 _JVM_CLASS = re.compile(r"(?:\w+\.)+[A-Z][\w$]*")
@@ -26,7 +28,11 @@ def with_retries_joined(suite: Suite, results: list[Result]) -> list[Result]:
     repeated = {each[0]: [results[at] for at in each] for each in indexes.values() if len(each) > 1}
     if not repeated:
         return results
-    if results[0].test.runner == "pytest":
+    if suite.cases[0].get("classname") == UNLOADED:
+        return results[:1]  # jest-junit repeats the error as a failure, often with only "{}"
+    if is_webdriverio(suite):
+        joined = {at: _webdriverio_retries(each) for at, each in repeated.items()}
+    elif results[0].test.runner == "pytest":
         # pytest leaves reruns out of its count, so a full count means that it ran a test twice.
         counted = suite.attributes.get("tests") == str(len(results))
         joined = {at: _pytest_reruns(each, counted) for at, each in repeated.items()}
@@ -72,6 +78,15 @@ def _retries(suite: Suite, entries: list[Result]) -> Result | None:
     return (
         Result.of(test, entries[0].environment, attempts, slot=entries[0].slot) if known else None
     )
+
+
+def _webdriverio_retries(entries: list[Result]) -> Result | None:
+    """WebdriverIO writes an attempt that failed and was retried as a skip."""
+    *earlier, last = entries
+    if last.outcome == "skipped" or any(each.outcome != "skipped" for each in earlier):
+        return None
+    retried = [each.attempts[0]._replace(status="failed", raw_status="rerun") for each in earlier]
+    return Result.of(last.test, last.environment, [*retried, *last.attempts])
 
 
 def _pytest_reruns(entries: list[Result], all_counted: bool) -> Result | None:

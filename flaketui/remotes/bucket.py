@@ -1,12 +1,16 @@
 """A folder, or a prefix in S3, GCS or Azure, that holds files named by their content."""
 
 import hashlib
+import json
+import os
 import re
+import shutil
+import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from obstore.exceptions import BaseError
@@ -17,6 +21,9 @@ from flaketui.errors import RemoteError, UsageError
 from flaketui.redaction import clean_message
 from flaketui.text import one_line
 from flaketui.times import as_datetime, parse_time
+
+if TYPE_CHECKING:
+    from obstore.store import GCSCredential
 
 _FOLDER = "results"
 _NAME = re.compile(rf"{_FOLDER}/day=\d{{4}}-\d\d-\d\d/(?P<hash>[0-9a-f]{{32}})\.parquet")
@@ -145,5 +152,43 @@ def _object_store(url: str, scheme: str, variables: Mapping[str, str]) -> Object
         # Setting an http:// endpoint allows plain HTTP, as it does in AWS's own tools.
         options["client_options"] = {"allow_http": endpoint.startswith("http://")}
         options["endpoint"] = endpoint
+    if scheme == "gs" and _needs_gcloud(variables):
+        options["credential_provider"] = _token_from_gcloud
+    if scheme == "az" and _needs_azure_cli(variables):
+        options["use_azure_cli"] = True
     store: ObjectStore = from_url(url, **options)
     return store
+
+
+def _needs_gcloud(variables: Mapping[str, str]) -> bool:
+    """Keyless sign-in writes a kind of credentials file that the library cannot read."""
+    if variables.get("GOOGLE_BEARER_TOKEN"):
+        return False
+    try:
+        kind = json.loads(Path(variables["GOOGLE_APPLICATION_CREDENTIALS"]).read_bytes())["type"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    return kind not in ("service_account", "authorized_user")
+
+
+def _token_from_gcloud() -> "GCSCredential":
+    words = ["gcloud", "auth", "application-default", "print-access-token"]
+    try:
+        args = programs.popen_args(words, os.environ)
+        done = subprocess.run(args, capture_output=True, text=True, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError):
+        raise ValueError(
+            f"keyless credentials need a token, and `{' '.join(words)}` gave none"
+        ) from None
+    # gcloud does not say when it ends. Tokens last an hour by default.
+    return {"token": done.stdout.strip(), "expires_at": datetime.now(UTC) + timedelta(minutes=15)}
+
+
+def _needs_azure_cli(variables: Mapping[str, str]) -> bool:
+    """The library prefers any key, secret or token, but tries `az login` only when told to."""
+    folder = Path(variables.get("AZURE_CONFIG_DIR") or Path.home() / ".azure")
+    try:
+        signed_in = json.loads((folder / "azureProfile.json").read_bytes())["subscriptions"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    return bool(signed_in and shutil.which("az")) and "AZURE_USE_AZURE_CLI" not in variables

@@ -1,5 +1,6 @@
 """Reading runs, tests and results. Each call is one short transaction."""
 
+import json
 import sqlite3
 from array import array
 from collections import defaultdict
@@ -52,6 +53,13 @@ def all_tests(store: Store) -> dict[int, Test]:
     with store.reading() as sql:
         found = sql.execute(f"SELECT id, {codecs.TEST_COLUMNS} FROM tests").fetchall()
     return {row[0]: Test._make(row[1:]) for row in found}
+
+
+def report_names(store: Store) -> dict[int, frozenset[str]]:
+    """The file names of each run's reports, by the run's key."""
+    with store.reading() as sql:
+        found = sql.execute("SELECT run, json_group_array(source) FROM reports GROUP BY run")
+        return {run: frozenset(json.loads(names)) for run, names in found}
 
 
 def stored_executions(store: Store, runs: list[Run]) -> list[SuiteExecution]:
