@@ -15,7 +15,7 @@ settings.load_profile("quick")
 
 _SURROUNDINGS = (
     "GITHUB_", "GITLAB_", "CI_", "CIRCLE", "BUILDKITE", "TF_BUILD", "JENKINS_", "GH_", "GIT_",
-    "FLAKETUI_DB", "FLAKETUI_REMOTE", "AWS_", "FLAKETUI_AI", "FLAKETUI_THEME", "NO_COLOR", "VISUAL", "EDITOR",
+    "FLAKETUI_DB", "FLAKETUI_REMOTE", "AWS_", "AZURE_", "GOOGLE_", "FLAKETUI_AI", "FLAKETUI_THEME", "NO_COLOR", "VISUAL", "EDITOR",
 )  # fmt: skip
 
 

@@ -170,3 +170,23 @@ def test_a_report_that_its_job_imported_counts_once_when_pulled(cli, lab, monkey
     cli("pull", "gitlab")
     assert len(cli.rows("results")) == 3
     assert [row["title"] for row in cli.rows("triage")] == ["ships"]
+
+
+def test_with_no_access_token_a_retried_job_reads_its_own_pipeline(cli, lab, monkeypatch):
+    build = lab.pipeline()
+    lab.job(build, "e2e 1/2", pays="x")
+    lab.job(build, "e2e 2/2", ships="x")
+    lab.job(build, "e2e 1/2", pays=".")
+    monkeypatch.delenv("GITLAB_TOKEN")
+    variables = {
+        "GITLAB_CI": "true", "CI_PIPELINE_ID": build, "CI_JOB_ID": lab.jobs[build][-1]["id"],
+        "CI_JOB_TOKEN": "job-token", "CI_COMMIT_SHA": "a" * 40, "CI_COMMIT_BRANCH": "main",
+    }  # fmt: skip
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    assert "1 failure" in cli("ci", "report", "--if-retried").stdout
+    assert "job-token" not in str([each.headers for each in lab.storage.requests])
+
+    with GitLab().running() as other:
+        cli("pull", "gitlab", "--host", other.api.url, code=None)
+        assert "job-token" not in str([each.headers for each in other.api.requests])

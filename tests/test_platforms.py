@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from flaketui import programs
+from flaketui.remotes.bucket import Bucket
 from flaketui.runners.launching import Launcher
 from tests.reports import write
 
@@ -56,6 +57,15 @@ def test_cmd_does_not_act_on_a_tests_name(windows, title, quoted):
 def test_a_command_keeps_its_backslashes_on_windows(windows):
     words = programs.split_command(r'.venv\Scripts\pytest -c "C:\My Shop\pytest.ini"')
     assert words == [r".venv\Scripts\pytest", "-c", r"C:\My Shop\pytest.ini"]
+
+
+@pytest.mark.parametrize(
+    ("remote", "folder"),
+    [("C:\\history", "C:\\history"), ("C:/history", "C:/history"), ("file:///C:/history", "C:/history")],
+)  # fmt: skip
+def test_a_drive_letter_is_not_a_scheme(windows, remote, folder):
+    Bucket(remote, {}, create=True)
+    assert Path(folder).is_dir()
 
 
 @contextmanager

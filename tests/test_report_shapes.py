@@ -23,14 +23,14 @@ def _commits(cli, outcomes_by_file):
 def test_a_target_framework_in_a_files_name_is_the_environment(cli):
     row = _commits(cli, {"Shop.Tests.net48.xml": "x", "Shop.Tests.net8.0.xml": "."})
     assert "same-commit" not in row["evidence"]
-    assert len(cli.rows("results", "--filter", "framework:net48")) == 2
+    assert len(cli.rows("results", "--filter", "env.framework:net48")) == 2
 
 
 @pytest.mark.parametrize("marks", ["xxxx", "..xxx"])
 def test_a_test_that_keeps_failing_in_one_of_two_recurring_files_is_broken_there(cli, marks):
     row = _commits(cli, {"junit-mysql.xml": marks, "junit-pg.xml": "." * len(marks)})
     assert (row["verdict"], "same-commit" in row["evidence"]) == ("broken", False)
-    in_mysql = cli.rows("results", "--filter", "report:junit-mysql")
+    in_mysql = cli.rows("results", "--filter", "env.report:junit-mysql")
     assert len(in_mysql) == 2 * len(marks)
 
 
@@ -95,9 +95,9 @@ def _webdriverio(capabilities, classname, *cases):
 @pytest.mark.parametrize(
     ("capabilities", "in_class", "filter_text"),
     [
-        ("android.emulator-5554.13.shop_apk", None, "device:emulator-5554 os:android"),
-        ("iphone15.ios.17_2", None, "device:iphone15 os:ios"),
-        ("android.ht79v1a03938", "googlepixel7.android.13_0", "device:googlepixel7"),
+        ("android.emulator-5554.13.shop_apk", None, "env.device:emulator-5554 os:android"),
+        ("iphone15.ios.17_2", None, "env.device:iphone15 os:ios"),
+        ("android.ht79v1a03938", "googlepixel7.android.13_0", "env.device:googlepixel7"),
         ("chrome.130_0_6723_58.linux", None, "browser:chromium os:linux"),
         ("firefox", None, "browser:firefox"),
     ],

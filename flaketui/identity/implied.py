@@ -17,6 +17,7 @@ from flaketui.text import TITLE_SEPARATOR
 
 _NAMED_IN_BRACKETS = re.compile(r" \((?P<owner>[\w.]+)\)$")
 _JEST_FILE_ERROR = re.compile("Test suite failed to run|Test execution failure: ")
+_MAY_BE_JEST = ("jest", None)  # with a name of its own, a report does not say
 _NEARLY_ALL = 0.9
 _RAN = (PASSED, FLAKY, FAILED)
 _GROUP_SEPARATORS = (TITLE_SEPARATOR, " > ")
@@ -37,7 +38,7 @@ def with_implied_passes(
 
 
 def _is_of_jest(test: Test) -> bool:
-    return test.runner in ("jest", None) and bool(_JEST_FILE_ERROR.search(test.title))
+    return test.runner in _MAY_BE_JEST and bool(_JEST_FILE_ERROR.search(test.title))
 
 
 def _passes_in_full_runs(
@@ -50,7 +51,10 @@ def _passes_in_full_runs(
     to load, the execution must also have a test that never ran beside them.
     """
     passes: list[list[int]] = [[] for _ in executions]
-    listed = [mask_of([each]) for each in executions] if stand_ins else []
+    if not stand_ins:
+        return passes
+    of_jest = sum(1 << key for key, test in tests.items() if test.runner in _MAY_BE_JEST)
+    listed = [mask_of([each]) & of_jest for each in executions]
     for key in stand_ins:
         itself = 1 << key
         failing = [each for each in listed if each & itself]

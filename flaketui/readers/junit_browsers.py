@@ -23,12 +23,8 @@ def is_webdriverio(suite: Suite) -> bool:
 def without_capabilities(suite: Suite, classnames: list[str]) -> list[str]:
     """WebdriverIO starts each class name with them, unless it is given a package name."""
     start = f"{_capabilities(suite)}."
-    return [
-        bare.removeprefix(start)
-        if (bare := each.removeprefix(_CUCUMBER)).startswith(start)
-        else each
-        for each in classnames
-    ]
+    starts = start, _CUCUMBER + start
+    return [each.partition(start)[2] if each.startswith(starts) else each for each in classnames]
 
 
 def with_browser_or_device(environment: Environment, suite: Suite) -> Environment:
