@@ -9,7 +9,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import permutations
-from pathlib import PurePath
 
 from flaketui.identity.masks import mask_of
 from flaketui.model import FAILED, PASSED, Environment, SuiteExecution
@@ -71,8 +70,8 @@ def _labels(
         for reversed_on_a_commit in differing[environment, green, red]:
             steady &= ~reversed_on_a_commit
         if steady and _may_be_environments(red - green, green - red):
-            yield (environment, red), PurePath(min(red - green)).stem
-            yield (environment, green), PurePath(min(green - red)).stem
+            yield (environment, red), min(red - green).rsplit(".", 1)[0]
+            yield (environment, green), min(green - red).rsplit(".", 1)[0]
 
 
 def _in_a_row(masks: list[int]) -> int:
