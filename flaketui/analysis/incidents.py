@@ -115,9 +115,9 @@ def find_incidents(
     example_of: Callable[[SuiteExecution, int], str],
 ) -> list[Incident]:
     """Oldest first. `example_of` gives the error of a test in an execution, in words."""
-    finder = _Finder(grid, tests, errors_in)
+    finder = _Finder(grid, tests, outages, errors_in)
     spells = finder.by_error()
-    finder.add_outages(spells, outages)
+    finder.add_outages(spells)
     incidents = [finder.incident_of(each, example_of) for each in spells]
     return sorted(incidents, key=lambda each: (grid.order[each.runs[0].key], -len(each.tests)))
 
@@ -141,8 +141,14 @@ def struck_by(incidents: Iterable[Incident]) -> dict[int, Struck]:
 
 
 class _Finder:
-    def __init__(self, grid: Grid, tests: Mapping[int, Test], errors_in: Errors) -> None:
-        self.grid, self.tests, self.errors_in = grid, tests, errors_in
+    def __init__(
+        self,
+        grid: Grid,
+        tests: Mapping[int, Test],
+        outages: Mapping[int, Outage],
+        errors_in: Errors,
+    ) -> None:
+        self.grid, self.tests, self.outages, self.errors_in = grid, tests, outages, errors_in
         self.executions = {each.key: each for each in grid.executions}
         self.by_run: dict[int, list[SuiteExecution]] = defaultdict(list)
         for each in grid.executions:
@@ -300,21 +306,22 @@ class _Finder:
                 known = struck & set().union(*spell.struck)
                 # Once the trunk has the fix, a few tests with that error may have another cause.
                 lacks_fix = run.ordered_at <= end + INHERITED_FOR and len(known) >= MIN_TESTS
-                if run.ordered_at > end and not lacks_fix:
+                had_a_fix = not all(each.key in self.outages for each in spell.runs)
+                if run.ordered_at > end and not (had_a_fix and lacks_fix):
                     return False
                 spell.hits |= {k: each if is_specific else each & known for k, each in hits.items()}
                 return True
         return False
 
-    def add_outages(self, spells: list[_Spell], outages: Mapping[int, Outage]) -> None:
+    def add_outages(self, spells: list[_Spell]) -> None:
         own: _Spell | None = None
-        for is_outage, group in groupby(self.grid.runs, lambda run: run.key in outages):
+        for is_outage, group in groupby(self.grid.runs, lambda run: run.key in self.outages):
             for run in group:
                 if not is_outage:
                     if own and not own.ended_by:
                         own.ended_by = run
                     continue
-                hits = outages[run.key].victims
+                hits = self.outages[run.key].victims
                 shared = (each for each in spells if each is not own and _explains(each, hits))
                 if not (spell := next(shared, None)):
                     cause = self._commonest(hits, run).family
