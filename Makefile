@@ -39,8 +39,8 @@ $(TOOLS)/ready: Makefile | $(VENV)/dev-ready
 # Writes the explorer's snapshots and the golden exports again. Read the diff before you commit.
 # The real histories' digests are written only if FLAKETUI_CORPUS is set.
 snapshots: $(VENV)/dev-ready
-	UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/test_snapshots.py tests/test_report.py -k 'snapshot or golden'
-	UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/test_golden.py -m 'real or not real'
+	UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/tui/test_snapshots.py tests/export/test_report.py -k 'snapshot or golden'
+	UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/export/test_golden.py -m 'real or not real'
 
 sample: $(VENV)/run-ready
 	$(BIN)/python -m sample_db.generate

@@ -8,7 +8,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from flaketui.cli import main
-from tests.test_conditions import write_history
+from tests.schedules import write_history
 
 
 def alarms(seed: int, rate: float, runs: int) -> tuple[int, int]:

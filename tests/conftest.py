@@ -10,6 +10,8 @@ from hypothesis import settings
 
 from flaketui.cli import main
 
+pytest_plugins = ["tests.github"]
+
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,7 +1,9 @@
 """Small reports and histories, written from marks: . pass, ~ flaky, x fail, - skip, space absent."""
 
+import io
 import json
 import time
+import zipfile
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
@@ -111,3 +113,13 @@ def history(
                 browser=browser,
             )
             import_paths(store, [str(path)], ImportOptions(flags, now=now() + 10**4 * HOUR))
+
+
+def zipped(files, path=None):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    if path:
+        Path(path).write_bytes(buffer.getvalue())
+    return buffer.getvalue()

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageDraw
 
+from tests.explorer import LARGE, explorer
 from tests.reports import ONE_RUN, write
-from tests.test_explorer import LARGE, explorer
 
 _FOLDERS = ("shots", "--baseline", "baseline")
 

@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.real.running import HERE, shell
 from tests.reports import write
-
-HERE = Path(__file__).parent
 
 
 def pytest_collection_modifyitems(items):
@@ -37,14 +35,6 @@ def _own_gradle_daemons(tmp_path_factory):
         yield
         if (home / "daemon").exists():
             shell("gradle --stop", code=None)
-
-
-def shell(command, code=0, **options):
-    result = subprocess.run(
-        command, shell=True, capture_output=True, text=True, timeout=300, check=False, **options
-    )
-    assert code is None or result.returncode == code, result.stdout + result.stderr
-    return result
 
 
 CHROMIUM_FLAGS = [

@@ -1,6 +1,17 @@
-"""Short forms for the tests of one runner."""
+"""Runs commands in a shell, with short forms for the tests of one runner."""
 
-from tests.real.conftest import shell
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def shell(command, code=0, **options):
+    result = subprocess.run(
+        command, shell=True, capture_output=True, text=True, timeout=300, check=False, **options
+    )
+    assert code is None or result.returncode == code, result.stdout + result.stderr
+    return result
 
 
 def run(command, failing="", green=True):

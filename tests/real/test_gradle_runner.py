@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.real.conftest import shell
-from tests.real.running import quarantine, run
+from tests.real.running import quarantine, run, shell
 from tests.real.suites.java import BUILD_GRADLE, GRADLE, cart_test
 from tests.reports import write
 

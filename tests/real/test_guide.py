@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.real.conftest import shell
+from tests.real.running import shell
 from tests.reports import ROOT
 from tests.transcripts import assert_shown, transcript
 

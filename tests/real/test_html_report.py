@@ -6,7 +6,7 @@ import shutil
 from PIL import Image
 
 from benchmarks import visual
-from tests.real.conftest import shell
+from tests.real.running import shell
 from tests.reports import ONE_RUN, SAMPLE, case, junit, now, write
 
 _HOSTILE = [

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.real.conftest import shell
+from tests.real.running import shell
 from tests.reports import ONE_RUN, ROOT
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.real.conftest import HERE, shell
+from tests.javascript_reports import EXPECTED, JAVASCRIPT, marks, read
+from tests.real.running import HERE, shell
 from tests.reports import write
-from tests.test_formats import EXPECTED, JAVASCRIPT, marks, read
 
 COMMANDS = {
     "jest": "JEST_JUNIT_ADD_FILE_ATTRIBUTE=true npx jest --json --outputFile=report.json --reporters=jest-junit",

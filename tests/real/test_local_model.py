@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 
 from flaketui.advice.model_client import Model
-from tests.real.conftest import shell
+from tests.real.running import shell
 from tests.reports import SAMPLE, write
 
 

@@ -11,9 +11,9 @@ import httpx
 import pytest
 
 from flaketui.times import DAY
+from tests.processes import start_flaketui, wait_for
 from tests.reports import SAMPLE, case, junit, now
-from tests.test_nothing_lost import _end, _start
-from tests.test_sharing import documented_query, views
+from tests.shared_history import documented_query, views
 
 _KEY, _SECRET = "flaketui", "made-up-for-this-test"
 
@@ -56,11 +56,13 @@ def test_jobs_push_at_once_and_a_fresh_one_pulls_the_same_views(cli, monkeypatch
     remote = "s3://acme-ci/flaketui/shop"
     for db in ("0.db", "1.db"):
         cli.add(SAMPLE, "--db", db)
-    killed, *pushes = (_start("push", remote, "--db", db) for db in ("0.db", "0.db", "1.db"))
+    killed, *pushes = (
+        start_flaketui("push", remote, "--db", db) for db in ("0.db", "0.db", "1.db")
+    )
     while not list(Path("drive").rglob("*.parquet")) and killed.poll() is None:
         time.sleep(0.01)
     killed.kill()
-    assert [_end(each)[0] for each in (killed, *pushes)] == [-9, 0, 0]
+    assert [wait_for(each)[0] for each in (killed, *pushes)] == [-9, 0, 0]
     cli("pull", remote, "--since", "all")
     assert views(cli, "flaketui.db") == views(cli, "0.db")
     assert (

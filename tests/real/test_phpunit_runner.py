@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.real.conftest import shell
-from tests.real.running import quarantine, ran, run
+from tests.real.running import quarantine, ran, run, shell
 from tests.real.suites.php import config
 from tests.reports import write
 

@@ -1,6 +1,6 @@
 import json
 
-from tests.real.conftest import shell
+from tests.real.running import shell
 from tests.reports import write
 
 AWKWARD = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.real.conftest import HERE, shell
+from tests.real.running import HERE, shell
 from tests.real.suites import all_suites
 from tests.reports import write
 

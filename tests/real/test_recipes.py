@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.real.ci_runners import Pipeline, Workflow
-from tests.real.conftest import HERE, shell
+from tests.real.running import HERE, shell
 from tests.reports import ROOT, write
 from tests.services import GitHub, GitLab
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.real.conftest import shell
+from tests.real.running import shell
 from tests.reports import ROOT, write
 
 _IMPORTS = "const { test, expect } = require('@playwright/test');\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.real.conftest import shell
+from tests.real.running import shell
 from tests.releases import SCHEMA_6, release
 from tests.reports import write
 
