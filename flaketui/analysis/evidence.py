@@ -180,7 +180,8 @@ def _observe(
     passed_too, failed_again = _reruns(history, row, failed) if failed else ({}, set())
     marks = _trunk_marks(history, row)
     symbols = bytearray(marks)
-    for column in retried:
+    # If a retry has ever saved it, retries are on, even where a report does not list them.
+    for column in failed if FLAKY in row else retried:
         symbols[column] = RETRIED if marks[column] == FAILED else ABSENT
     for column, passed in passed_too.items():
         if marks[column] == FAILED and history.order[passed] == history.order[column]:
