@@ -143,16 +143,13 @@ class Excuses:
         earlier = count(sum(each.results for each in places), "earlier result")
         if len(results) >= _RESULTS_READ:
             earlier = f"its last {len(results):,} results"
-        if habit := self._habit(row, [each for each in same if each.in_breakage and not unknown]):
-            return habit._replace(chance=chance, any_error=any_error)
         # A branch may lack the fix that ended a flake. The trunk has it.
         stopped = self._before.on_trunk and not any(each.verdict == "flaky" for each in places)
         common = any(len(self._branches[each]) >= _MANY_BRANCHES for each in errors)
         if stopped or not self._by_itself(results, same, common):
-            reason = self._why_new(
-                row, sum(len(each.flakes) for each in places) if flakes else 0, stopped
-            )
-            return Excuse("new", reason, chance, any_error)
+            all_flakes = sum(len(each.flakes) for each in places) if flakes else 0
+            reason = self._why_new(row, all_flakes, stopped)
+            return self._recent_breakage(row) or Excuse("new", reason, chance, any_error)
         proven = any(each.is_proven for each in same)
         if alike := sum(each in same for each in flakes):
             which = "with" if alike == len(flakes) else f"{alike:,} of them with"
@@ -207,14 +204,15 @@ class Excuses:
             for failed, streak in groupby(own, lambda each: each.mark != PASSED)
             if failed
         )
-        lone = [each[0] for each in streaks if (len(each) == 1 or common) and each[0] in same]
+        firsts = (each[0] for each in streaks if len(each) == 1 or common)
+        lone = [each for each in firsts if each in same and not each.in_breakage]
         sure = [
             each
             for each in results
             if each.is_proven
             or (each.mark != PASSED and trunk.owns(each.execution.run) and not each.in_breakage)
         ]
-        return lone or (sure if same else [])
+        return lone or (sure if any(not each.in_breakage for each in same) else [])
 
     def _chance_of_flaking(self, results: list[_Result], rate: float) -> float:
         """A test that fails on many branches may be doing its job. A flake would have struck the
@@ -233,18 +231,18 @@ class Excuses:
         if_flaky = float((1 - rate) ** spared * rate**again)
         return if_flaky / (if_flaky + _DOES_ITS_JOB)
 
-    def _habit(self, row: ResultRow, broken: list[_Result]) -> Excuse | None:
-        """The error of a recent breakage."""
-        places = self._before.here(row)
-        recent = {each.key for place in places for each in _latest_on_trunk(place)}
-        if (times := sum(each.execution.key in recent for each in broken)) < REPEATED_ERROR:
+    def _recent_breakage(self, row: ResultRow) -> Excuse | None:
+        """The trunk has lately failed with this error again and again."""
+        before, errors = self._before, _errors_in(row)
+        places = before.here(row)
+        recent = (each for place in places for each in _latest_on_trunk(place))
+        times = sum(not errors.isdisjoint(self._errors[each.key, row.key]) for each in recent)
+        if times < REPEATED_ERROR:
             return None
-        habit = f"It failed this way in {count(times, 'recent run')} on {self._before.trunk_name}"
-        if self._before.on_trunk or any(each.verdict == "broken" for each in places):
-            return Excuse("already-broken", f"{habit}, and has passed only briefly since.", 0)
-        if any(each.verdict == "flaky" for each in places):
-            return None
-        return Excuse("new", f"{habit}, where it now passes: this branch may lack the fix.", 0)
+        lately = f"It failed this way in {count(times, 'recent run')} on {before.trunk_name}"
+        if before.on_trunk or any(e.verdict == "broken" or e.evidence.red_now for e in places):
+            return Excuse("already-broken", f"{lately}, and has not been fixed for good.", 1)
+        return Excuse("new", f"{lately}, where it now passes: this branch may lack the fix.", 0)
 
     def _why_new(self, row: ResultRow, flakes: int, stopped: bool) -> str:
         places = self._before.here(row)
@@ -293,5 +291,6 @@ def _errors_in(row: ResultRow) -> set[str]:
 
 
 def _latest_on_trunk(place: EnvironmentVerdict) -> list[SuiteExecution]:
-    marks, executions = place.evidence.trunk, place.evidence.history.executions
-    return [each for each, mark in zip(executions, marks, strict=True) if mark != ABSENT][-RECENT:]
+    history = place.evidence.history
+    listed = zip(history.executions, history.on_trunk, place.evidence.row, strict=True)
+    return [each for each, on_trunk, mark in listed if on_trunk and mark != ABSENT][-RECENT:]

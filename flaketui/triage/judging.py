@@ -39,7 +39,7 @@ def judge(before: HistoryBefore, rows: Sequence[ResultRow]) -> list[Judgement]:
     excuses = Excuses(before).for_all(rows, incidents)
     chances, remarks = [0.0] * len(rows), [""] * len(rows)
     if not all(each.is_certain for each in excuses):
-        failures, remarks = _unexplained(before, rows, excuses)
+        failures, remarks = _unexplained(before, rows, excuses, incidents)
         chances = change_chances(failures, *_files_and_usual(before))
     judgements = []
     for excuse, incident, chance, remark in zip(excuses, incidents, chances, remarks, strict=True):
@@ -53,7 +53,10 @@ def judge(before: HistoryBefore, rows: Sequence[ResultRow]) -> list[Judgement]:
 
 
 def _unexplained(
-    before: HistoryBefore, rows: Sequence[ResultRow], excuses: list[Excuse]
+    before: HistoryBefore,
+    rows: Sequence[ResultRow],
+    excuses: list[Excuse],
+    incidents: list[Incident | None],
 ) -> tuple[list[Unexplained], list[str]]:
     """With, for each, the sentence that says why its excuse is not enough, should it not be."""
     edited = _changed_files(before)
@@ -62,7 +65,7 @@ def _unexplained(
         if row.result.outcome == "failed" and not excuse.is_certain:
             red[row.key].append((row, excuse))
     failures, remarks = [], []
-    for row, excuse in zip(rows, excuses, strict=True):
+    for row, excuse, incident in zip(rows, excuses, incidents, strict=True):
         anyway, least, remark = excuse.chance, 0.0, ""
         if not excuse.is_certain:
             # Each further failure of this change would be one more coincidence.
@@ -70,7 +73,9 @@ def _unexplained(
             elsewhere = [its.any_error for other, its in red[row.key] if other is not row]
             anyway *= excuse.any_error**streak * prod(elsewhere)
             least, remark = _edit_of(before, row, edited) or (0, _too_much(streak, len(elsewhere)))
-        failures.append(Unexplained(row.test.file, anyway, excuse.status != "new", least))
+        # The trunk's incident is one fault, and casts no doubt on the build's other failures.
+        unit = incident if incident and incident.on_trunk else row.test.file
+        failures.append(Unexplained(unit, anyway, excuse.status != "new", least))
         remarks.append(remark)
     return failures, remarks
 
