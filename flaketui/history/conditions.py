@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from flaketui.analysis.conditions import FALSE_ALARMS, Association, CandidateCounts, strongest
-from flaketui.history.schedules import Placement
+from flaketui.history.schedules import TestPosition
 from flaketui.history.selection import TestRow
 from flaketui.model import PASSED, SuiteExecution, Test
 from flaketui.times import HOUR
@@ -22,7 +22,7 @@ _HOUR_SPANS = (1, 3, 6)
 _ORDER_SHARE = 0.4
 
 
-class Condition(NamedTuple):
+class ObservedCondition(NamedTuple):
     kind: Kind
     value: str
     present: tuple[int, int]
@@ -52,17 +52,17 @@ class Condition(NamedTuple):
 class _Observation(NamedTuple):
     failed: bool
     execution: SuiteExecution
-    placement: Placement | None
+    placement: TestPosition | None
 
 
 class _Search(NamedTuple):
     counts: dict[Any, tuple[int, int]]
     results: tuple[int, int]
-    describe: Callable[[list[Association[Any]]], Condition]
+    describe: Callable[[list[Association[Any]]], ObservedCondition]
     is_order: bool = False
 
 
-def conditions_of(row: TestRow) -> list[Condition]:
+def conditions_of(row: TestRow) -> list[ObservedCondition]:
     """The strongest of each kind, strongest first."""
     if len(row.assessment.flakes) < LEAST_FLAKES:
         return []
@@ -77,7 +77,7 @@ def conditions_of(row: TestRow) -> list[Condition]:
         _ORDER_SHARE / (1 - _ORDER_SHARE) * max(len(searches) - 1, 1) if each.is_order else 1
         for each in searches
     ]
-    found: dict[Kind, Condition] = {}
+    found: dict[Kind, ObservedCondition] = {}
     for search, weight in zip(searches, weights, strict=True):
         if best := strongest(search.counts, search.results, FALSE_ALARMS * weight / sum(weights)):
             condition = search.describe(best)
@@ -124,8 +124,8 @@ def _order(row: TestRow, seen: list[_Observation]) -> Iterator[_Search]:
         anywhere.add(failed, earlier, times)
         last.add(failed, earlier[-1:], times)
 
-    def naming(kind: Kind, phrase: str) -> Callable[[list[Association[int]]], Condition]:
-        def describe(tied: list[Association[int]]) -> Condition:
+    def naming(kind: Kind, phrase: str) -> Callable[[list[Association[int]]], ObservedCondition]:
+        def describe(tied: list[Association[int]]) -> ObservedCondition:
             # Of tests that always come together, the nearest is the likeliest culprit.
             latest = next((earlier for failed, earlier in reversed(orders) if failed), ())
             nearness = {test: index for index, test in enumerate(latest)}
@@ -160,7 +160,7 @@ def _beside(row: TestRow, seen: list[_Observation]) -> _Search:
 
 def _about_test(
     row: TestRow, kind: Kind, phrase: str, best: Association[int], tied: int
-) -> Condition:
+) -> ObservedCondition:
     test = row.history.tests[best.candidate]
     name = f"`{test.title}`" + (
         f" (or one of {tied - 1:,} more that always go with it)" if tied > 1 else ""
@@ -189,7 +189,7 @@ def _hours(seen: list[_Observation]) -> _Search:
         lambda hour: [(span, (hour - back) % 24) for span in _HOUR_SPANS for back in range(span)],
     )
 
-    def describe(tied: list[Association[tuple[int, int]]]) -> Condition:
+    def describe(tied: list[Association[tuple[int, int]]]) -> ObservedCondition:
         span, start = (best := min(tied)).candidate
         first, last = f"{start:02}:00", f"{(start + span) % 24:02}:00"
         return _condition("hour", f"{first}-{last}", best, f"between {first} and {last} UTC")
@@ -209,7 +209,7 @@ def _parameters(seen: list[_Observation]) -> Iterator[_Search]:
         yield _Search(tally.varying(), tally.results, partial(_about_parameter, name))
 
 
-def _about_parameter(name: str, tied: list[Association[str]]) -> Condition:
+def _about_parameter(name: str, tied: list[Association[str]]) -> ObservedCondition:
     value = (best := min(tied)).candidate
     if name == "workers":
         noun = "worker" if value == "1" else "workers"
@@ -222,8 +222,8 @@ def _about_parameter(name: str, tied: list[Association[str]]) -> Condition:
 
 def _condition(
     kind: Kind, value: str, best: Association[Any], phrase: str, test: Test | None = None
-) -> Condition:
-    return Condition(kind, value, best.present, best.absent, best.chance, phrase, test)
+) -> ObservedCondition:
+    return ObservedCondition(kind, value, best.present, best.absent, best.chance, phrase, test)
 
 
 def _environments(seen: list[_Observation]) -> _Search:
@@ -233,7 +233,7 @@ def _environments(seen: list[_Observation]) -> _Search:
     ).items():
         tally.add(failed, environment.pairs.items(), times)
 
-    def describe(tied: list[Association[tuple[str, str]]]) -> Condition:
+    def describe(tied: list[Association[tuple[str, str]]]) -> ObservedCondition:
         key, value = (best := min(tied)).candidate
         place = value if key in ("project", "browser", "os", "os_name") else f"{key}={value}"
         return _condition("env", f"{key}={value}", best, f"on {place}")

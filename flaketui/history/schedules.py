@@ -16,7 +16,7 @@ _UNKNOWN = -1
 Numbers = NDArray[np.int64]
 
 
-class Placement(NamedTuple):
+class TestPosition(NamedTuple):
     """One result's place in its report's schedule."""
 
     schedule: "Schedule"
@@ -138,9 +138,9 @@ class Schedules:
         self._by_execution: dict[int, list[Schedule]] = {}
         self._queues: dict[bytes, tuple[int, ...]] = {}
 
-    def of(self, executions: Sequence[SuiteExecution], test: int) -> list[Placement | None]:
+    def of(self, executions: Sequence[SuiteExecution], test: int) -> list[TestPosition | None]:
         self._load({each.key: each for each in executions if each.key not in self._by_execution})
-        found: list[Placement | None] = []
+        found: list[TestPosition | None] = []
         at = 0
         for each in executions:
             found.append(placement := _find(self._by_execution[each.key], test, at))
@@ -167,12 +167,12 @@ class Schedules:
                 self._by_execution[each.execution].append(schedule)
 
 
-def _find(schedules: Iterable[Schedule], test: int, likely: int) -> Placement | None:
+def _find(schedules: Iterable[Schedule], test: int, likely: int) -> TestPosition | None:
     """A test usually has the same index as in the run before, which saves a search."""
     for schedule in schedules:
         tests = schedule.tests
         if likely < len(tests) and tests[likely] == test:
-            return Placement(schedule, likely)
+            return TestPosition(schedule, likely)
         with suppress(ValueError):
-            return Placement(schedule, tests.index(test))
+            return TestPosition(schedule, tests.index(test))
     return None

@@ -12,7 +12,7 @@ from flaketui.model import Report, Test
 from flaketui.redaction import clean_message
 from flaketui.runners.conditions import Setup
 from flaketui.runners.instrumentation import Instrumentation
-from flaketui.runners.launching import Ended, Launcher
+from flaketui.runners.launching import Launcher, LaunchResult
 from flaketui.runners.trials import Batch, Case, Command, Outcome
 from flaketui.workspace.quarantine_rules import Rule
 
@@ -72,7 +72,7 @@ class Runner(ABC):
     """One launch may carry out several trials. It is switched off if they affect each other."""
     project: str | None = None
     target: Case
-    listing: Ended | None = None
+    listing: LaunchResult | None = None
     """What the runner said while it listed the tests, if some of them did not load."""
 
     @classmethod
@@ -128,7 +128,7 @@ class Runner(ABC):
         """A command that arranges the setup with no help from flaketui."""
         return None
 
-    def could_not_start(self, ended: Ended, fault: str = "did not start") -> RunnerError:
+    def could_not_start(self, ended: LaunchResult, fault: str = "did not start") -> RunnerError:
         if ended.code is None:
             return RunnerError(
                 f"`{shlex.join(self.command)}` was still starting when the budget ran out, so no "

@@ -40,7 +40,7 @@ class NoSuchProgramError(FlaketuiError):
     exit_code = 2
 
 
-class Ended(NamedTuple):
+class LaunchResult(NamedTuple):
     code: int | None
     """As a shell gives it, or None if it ran out of time."""
     output: str
@@ -71,14 +71,16 @@ class Launcher:
         load: int = 0,
         begun: Path | None = None,
         shown: bool = False,
-    ) -> Ended:
+    ) -> LaunchResult:
         """The load sets in once the file `begun` exists, so that it slows only the tests."""
         log = None if shown else self.new_file(".log")
         with self._loaded(load, begun) as confine, self.started(words, variables, log) as process:
             confine(process)
             self.wait(lambda: process.poll() is not None, deadline)
             code = process.poll()
-        return Ended(128 - code if code and code < 0 else code, _taken_end(log) if log else "")
+        return LaunchResult(
+            128 - code if code and code < 0 else code, _taken_end(log) if log else ""
+        )
 
     def wait(self, done: Callable[[], bool], deadline: float) -> None:
         while not done() and time.monotonic() < deadline:

@@ -15,7 +15,7 @@ from flaketui.model import Test
 from flaketui.runners.base import Capabilities, ProjectAdapter, Runner
 from flaketui.runners.conditions import ALONE, After, Clock, HashSeed, Seed, Setup, Zone
 from flaketui.runners.instrumentation import Instrumentation
-from flaketui.runners.launching import Ended
+from flaketui.runners.launching import LaunchResult
 from flaketui.runners.plans import Line, Plan, installed
 from flaketui.runners.pytest import injection, selection
 from flaketui.runners.trials import USUAL_HASH_SEED, Batch, Case, Command, Outcome
@@ -172,7 +172,11 @@ class Pytest(Runner):
         }
 
     def _outcomes(
-        self, setups: Sequence[Setup], lines: Sequence[Line], beside: Sequence[Line], ended: Ended
+        self,
+        setups: Sequence[Setup],
+        lines: Sequence[Line],
+        beside: Sequence[Line],
+        ended: LaunchResult,
     ) -> list[Outcome]:
         """`lines` are from the pytest that ran the target, and `beside` from its neighbour."""
         by_neighbour = {name: ok for line in beside for name, ok in line.get("passed", {}).items()}
@@ -220,7 +224,9 @@ class Pytest(Runner):
         with launcher.started(self.command, variables, launcher.new_file(".log")) as process:
             launcher.wait(lambda: process.poll() is not None or bool(running.read_text()), deadline)
             if process.poll() is not None:
-                raise self.could_not_start(Ended(process.poll(), ""), "did not start a second time")
+                raise self.could_not_start(
+                    LaunchResult(process.poll(), ""), "did not start a second time"
+                )
             yield _Neighbour(plan, signals) if running.read_text() else None
             # Stopped half-way, a test could leave its lock or its data behind.
             wanted.with_suffix(".end").write_text("null")
