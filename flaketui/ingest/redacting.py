@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flaketui.ingest.decide.pending import PendingReport
 from flaketui.model import Attempt, Pairs, ReportRecord, Result, RunMetadata, Test
-from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, in_json
+from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, hidden_in, in_json
 from flaketui.redaction.looks import is_secret, kind_of
 
 Hide = Callable[[str], str]
@@ -33,6 +33,7 @@ def redacted(report: PendingReport, secrets: Secrets) -> PendingReport:
     different ones could become equal once redacted."""
     record = report.record
     secrets.learn(value for name, value in record.parameters if _is_secret(name, value))
+    secrets.learn(hidden_in(each.test.title for each in report.results))
     hide = cache(secrets.hide)
     record = replace(
         record,

@@ -6,7 +6,8 @@ known secret values are hidden too, and each value that a rule finds is added to
 
 import json
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from flaketui.redaction.env_files import project_secrets
@@ -23,6 +24,7 @@ __all__ = [
     "clean_message",
     "clean_name",
     "clean_name_and_values",
+    "hidden_in",
     "in_json",
     "project_secrets",
 ]
@@ -31,6 +33,7 @@ MAX_MESSAGE = 64_000
 MAX_NAME = 2_000
 # A quick check for the millions of names: no rule applies without a separator or a digit.
 _MAY_HOLD_A_SECRET = re.compile(r"""[=:\["'\d]""")
+_hidden_in_names: dict[str, set[str]] = defaultdict(set)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 
 
@@ -93,4 +96,15 @@ def _redact(text: str, is_name: bool) -> str:
     values = [text[span.start : span.end] for span in spans if span.sure]
     if secrets := watcher.get():
         secrets.learn(values)
-    return hide_echoes(hide(text, spans), values)
+    cleaned = hide_echoes(hide(text, spans), values)
+    if is_name and values:
+        _hidden_in_names[cleaned].update(values)
+    return cleaned
+
+
+def hidden_in(names: Iterable[str]) -> list[str]:
+    """The values that cleaning took out of these names. Readers clean each name only once, so a
+    later report with the same name would otherwise not learn them."""
+    if not _hidden_in_names:
+        return []
+    return [value for name in _hidden_in_names.keys() & names for value in _hidden_in_names[name]]

@@ -181,3 +181,10 @@ def test_the_upgrade_keeps_a_cases_own_name(cli, old, title):
     with closing(sqlite3.connect(old)) as sql, sql:
         sql.execute("UPDATE tests SET title = ? WHERE title LIKE 'test_account[%'", [title])
     assert title in cli.by_title("tests", "--db", old)
+
+
+def test_a_secret_in_a_title_is_hidden_in_the_errors_of_every_report(cli):
+    for number in range(3):
+        failure = case("logs in[token=Yq7xK2mP9vLw4Rt8]", "x", message="rejected Yq7xK2mP9vLw4Rt8")
+        cli.add(junit(f"{number}.xml", failure), "--run-id", number)
+    assert {row["attempts"][0]["message"] for row in cli.rows("results")} == {"rejected [redacted]"}
