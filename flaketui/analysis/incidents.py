@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import groupby, pairwise
+from itertools import pairwise
 from statistics import median_low
 from typing import Literal
 
@@ -73,10 +73,6 @@ class Incident:
     def is_breakage(self) -> bool:
         """Its tests were, or are, broken. Otherwise its failures say nothing about them."""
         return self.kind == "breakage" and (self.open or len(self.runs) > 1)
-
-    def tests_in(self, run: Run) -> set[int]:
-        own = (tests for each, tests in self.failures.items() if each.run.key == run.key)
-        return set().union(*own)
 
 
 @dataclass
@@ -280,8 +276,8 @@ class _Finder:
         return found
 
     def _is_incident(self, spell: _Spell, any_files: bool) -> bool:
-        """Many tests at once, or a few in each run and seldom the same. A function's parameters
-        count as one test."""
+        """Whether it struck enough tests: many in one run, or a few different ones in each run.
+        A function's parameters count as one test."""
         struck = set().union(*spell.struck)
         many = struck if 3 * len(struck) >= 2 * sum(map(len, spell.struck)) else None
         tests = [self.tests[key] for key in many or max(spell.struck, key=len)]
@@ -314,27 +310,27 @@ class _Finder:
         return False
 
     def add_outages(self, spells: list[_Spell]) -> None:
+        """Adds each outage to the incident that has its error, or else makes it one of its own."""
         own: _Spell | None = None
-        for is_outage, group in groupby(self.grid.runs, lambda run: run.key in self.outages):
-            for run in group:
-                if not is_outage:
-                    if own and not own.ended_by:
-                        own.ended_by = run
-                    continue
-                hits = self.outages[run.key].victims
-                shared = (each for each in spells if each is not own and _explains(each, hits))
-                if not (spell := next(shared, None)):
-                    cause = self._commonest(hits, run).family
-                    if not own or own.ended_by or own.cause != cause:
-                        if own:
-                            own.ended_by = own.ended_by or run
-                        on_trunk = self.grid.trunk.includes(run)
-                        spells.append(own := _Spell(cause, self._before(run, hits), on_trunk))
-                    (spell := own).add(run, {})
-                spell.outages.add(run.key)
-                for key, tests in hits.items():
-                    others = (each.hits.get(key, ()) for each in spells if each is not spell)
-                    spell.hits[key] = spell.hits.get(key, set()) | tests.difference(*others)
+        for run in self.grid.runs:
+            if run.key not in self.outages:
+                if own:
+                    own.ended_by = own.ended_by or run
+                continue
+            hits = self.outages[run.key].victims
+            shared = (each for each in spells if each is not own and _explains(each, hits))
+            if not (spell := next(shared, None)):
+                cause = self._commonest(hits, run).family
+                if not own or own.ended_by or own.cause != cause:
+                    if own:
+                        own.ended_by = own.ended_by or run
+                    on_trunk = self.grid.trunk.includes(run)
+                    spells.append(own := _Spell(cause, self._before(run, hits), on_trunk))
+                (spell := own).add(run, {})
+            spell.outages.add(run.key)
+            for key, tests in hits.items():
+                others = (each.hits.get(key, ()) for each in spells if each is not spell)
+                spell.hits[key] = spell.hits.get(key, set()) | tests.difference(*others)
 
     def _commonest(self, hits: Hits, run: Run) -> Signature:
         errors = Counter(each for _, _, each in self._errors(hits))

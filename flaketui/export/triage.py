@@ -23,7 +23,7 @@ from flaketui.views.view import window_json
 _MOST_IN_FULL = 12
 """With more new failures than this, each gets one line."""
 _MOST_LISTED = 8
-"""Of the tests with each status but `new`."""
+"""How many tests the text lists for each status other than `new`."""
 
 
 def write(
@@ -38,7 +38,7 @@ def write(
         else:
             yield from (
                 f"{line}\n"
-                for line in _text(selection, run, rows, incidents, shown, note, unfolded)
+                for line in _text(selection, run, rows, error, incidents, shown, note, unfolded)
             )
     elif format_name == "csv":
         yield from csv_lines(VIEW.fields, records)
@@ -76,12 +76,12 @@ def _text(
     selection: Selection,
     run: Run,
     rows: list[TriageRow],
+    error: str | None,
     incidents: list[FailedTogether],
     shown: list[TriageRow],
     note: str,
     unfolded: bool,
 ) -> Iterator[str]:
-    error = build_error(selection, run)
     yield triage.headline(rows, error)
     yield from (line.plain for line in details.run_facts(run))
     yield from (line.plain for line in details.message_lines(error))

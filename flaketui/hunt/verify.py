@@ -33,7 +33,7 @@ from flaketui.store import hunts
 from flaketui.workspace.git import Repository
 
 RISK = 0.001
-"""Of passing a test that fails as often as the control does."""
+"""The greatest chance of calling a test fixed that still fails as often as the control."""
 LEAST_RUNS, MOST_RUNS = 6, 20_000
 _MOST_ROUNDS = 8
 _UNCHANGED = "it passes now, but no source file has changed since it failed"
@@ -253,18 +253,18 @@ class _Comparison:
         for test in self.finding.setup.other_tests:
             if test not in runner.cases and (case := old.runner.cases.get(test)):
                 self._check_removed(case)
-        # What was just as skipped or failing while the control failed is no part of the cause.
+        # A test that was also skipped, or also failed, when the control failed changes nothing.
         controls = [each for each in old.seen(old_setup) if each.failed]
         idle = {test for each in controls for test in each.others_not_run}
         failing = {test for each in controls for test in each.others_failed}
         stand_ins = (old.runner.cases.keys() & self.setup.other_tests) - {*old_setup.other_tests}
         for outcome in self.new.seen(self.setup):
-            for test in set(outcome.others_not_run) - idle - stand_ins:
-                raise _NoProofError(f"`{runner.cases[test].test.title}` did not run")
-            for test in set(outcome.others_failed) - failing - stand_ins:
+            if not_run := set(outcome.others_not_run) - idle - stand_ins:
+                raise _NoProofError(f"`{runner.cases[min(not_run)].test.title}` did not run")
+            if failed := set(outcome.others_failed) - failing - stand_ins:
                 raise _NoProofError(
-                    f"`{runner.cases[test].test.title}` now fails, so it may not get as far as "
-                    "what made the test fail"
+                    f"`{runner.cases[min(failed)].test.title}` now fails, so it may not get as far "
+                    "as what made the test fail"
                 )
 
     def _check_removed(self, case: Case) -> None:
