@@ -127,7 +127,15 @@ class Delay(Condition, frozen=True, tag="delay"):
         return f"when `{self.request}` takes over {self.milliseconds:,} ms"
 
 
-AnyCondition = After | Beside | Seed | HashSeed | Load | Clock | Zone | Delay
+class Restore(Condition, frozen=True, tag="restore"):
+    """The trial lists what the earlier tests changed, as `Outcome.leaks`. Just before the test it
+    puts back the ones named here. It is an experiment, and never part of a finding's setup."""
+
+    capability = "state"
+    names: tuple[str, ...] = ()
+
+
+AnyCondition = After | Beside | Seed | HashSeed | Load | Clock | Zone | Delay | Restore
 _Kind = TypeVar("_Kind", bound=Condition)
 
 

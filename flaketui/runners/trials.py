@@ -20,6 +20,16 @@ USUAL_HASH_SEED = 1
 """Forks share a hash seed, so trials that are to be compared all get this one."""
 
 
+class Leak(NamedTuple):
+    """Something that was different after the earlier tests than before them."""
+
+    name: str
+    """As the code would spell it, such as `settings.REGION`. `Restore` takes these names."""
+    file: str | None = None
+    """Where it was last written, from the project's root."""
+    line: int | None = None
+
+
 class Outcome(NamedTuple):
     failed: bool | None
     """None if the test was skipped, or never had its turn."""
@@ -35,6 +45,8 @@ class Outcome(NamedTuple):
     others_not_run: tuple[str, ...] = ()
     """The setup's other tests that were skipped, or did not load or get past their set-up."""
     others_failed: tuple[str, ...] = ()
+    leaks: tuple[Leak, ...] = ()
+    """Only under `Restore`."""
 
 
 class Case(NamedTuple):
