@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from flaketui.hunt.error_matching import failing_lines
+from flaketui.analysis.error_matching import failing_lines
 from flaketui.hunt.working_copy import Overlay
 from flaketui.redaction import clean_name_and_values
 from flaketui.text import shorten

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from flaketui.analysis.error_matching import grouped, is_among, main_errors
 from flaketui.history.conditions import conditions_of
 from flaketui.history.selection import TestRow
 from flaketui.hunt.counts import Count
-from flaketui.hunt.error_matching import grouped, is_among, main_errors
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
 from flaketui.store import queries
 from flaketui.store.timelines import parameters_of

@@ -6,9 +6,9 @@ import sys
 
 from msgspec import Struct, field
 
+from flaketui.analysis.error_matching import agree, is_among
 from flaketui.analysis.signatures import headline_of
 from flaketui.hunt.counts import Count
-from flaketui.hunt.error_matching import agree, is_among
 from flaketui.hunt.finding import Cause, Finding
 from flaketui.hunt.session import Session
 from flaketui.hunt.trial_runner import Step

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from flaketui.analysis.error_matching import agree
 from flaketui.hunt.counts import Count, repeats_to_fail
-from flaketui.hunt.error_matching import agree
 from flaketui.hunt.finding import Finding
 from flaketui.hunt.hints import Hints
 from flaketui.hunt.searches import clock, load, network, order, seeds

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
+from flaketui.analysis.error_matching import is_among, main_errors
 from flaketui.hunt.counts import NO_RUNS, Count
-from flaketui.hunt.error_matching import is_among, main_errors
 from flaketui.hunt.working_copy import WORKING_TREE, Overlay, WorkingCopy
 from flaketui.redaction import clean_message
 from flaketui.runners.base import Runner

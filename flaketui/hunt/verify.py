@@ -13,10 +13,10 @@ from math import ceil
 from pathlib import Path
 from typing import Literal
 
+from flaketui.analysis.error_matching import agree, is_among
 from flaketui.errors import FlaketuiError
 from flaketui.hunt.counts import NO_RUNS, Count, chance_of_passing, passes_needed, repeats_to_fail
 from flaketui.hunt.edit_notes import assertion_notes
-from flaketui.hunt.error_matching import agree, is_among
 from flaketui.hunt.finding import Finding
 from flaketui.hunt.output import quoted_error
 from flaketui.hunt.search import SEARCHES, completed, search

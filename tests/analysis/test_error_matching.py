@@ -1,6 +1,6 @@
 import pytest
 
-from flaketui.hunt.error_matching import main_errors, same_error
+from flaketui.analysis.error_matching import main_errors, same_error
 
 
 def pytest_error(headline, *lines):
