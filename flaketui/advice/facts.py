@@ -33,6 +33,10 @@ CAUSES = {
     "test_defect": "the test's own code or data is wrong",
     NEEDS_REVIEW: "the facts do not say",
 }
+_HUNTED_CAUSES = {
+    **dict.fromkeys(("order", "needs", "repeat", "seed", "clock", "listing"), "test_defect"),
+    **dict.fromkeys(("load", "parallel", "network", "race"), "timing"),
+}
 _MAX_ERRORS, _MAX_INCIDENTS = 3, 2
 # Finds report text in a triage rule's evidence: quotations, locators and requests.
 _REPORT_TEXT = re.compile(
@@ -143,6 +147,9 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         # A streak that an incident accounts for says nothing about the test's own code.
         causes = ("shared_cause",) if broken_by else ("actual_bug", "test_defect")
         facts.add(f"It has failed its last {count(runs, 'run')} in a row.", *causes)
+    if (hunt := row.hunt) and not hunt.verified and row.hunt_fits:
+        supported = _HUNTED_CAUSES.get(hunt.cause) if hunt.shows_a_flake else None
+        facts.add(f"{hunt.summary} {hunt.evidence}", supported)
     _add_environments(facts, only, row)
     for condition in conditions_of(row):
         cause = {"env": "environment", "after": "test_defect", "without": "test_defect"}

@@ -25,15 +25,24 @@ class Advice(NamedTuple):
     reason: str
 
 
-def advise(assessment: Assessment, quarantined: bool, verified: str | None = None) -> Advice | None:
-    """`verified` is the evidence for a fix that no failure has followed."""
+def advise(
+    assessment: Assessment, quarantined: bool, verified: str | None = None, hunted: bool = False
+) -> Advice | None:
+    """`verified` is the evidence for a fix that no failure has followed. `hunted` says that a hunt
+    has shown its failures to be flakes."""
     if verified and quarantined:
         return Advice("release", f"Its fix is verified: {verified}.")
     if verified and assessment.verdict in ("flaky", "broken"):
         return Advice("watch", f"Its fix is verified: {verified}.")
+    if assessment.verdict == "broken" and assessment.gone and not quarantined:
+        return None
+    keeps_failing = assessment.verdict == "broken" or (
+        assessment.mostly_fails and not assessment.gone
+    )
+    if hunted and keeps_failing:
+        reason = f"{reason_for(assessment)} But the same code can pass, so it is a flake."
+        return Advice("fix" if quarantined else "quarantine", reason)
     if assessment.verdict == "broken":
-        if assessment.gone and not quarantined:
-            return None
         return Advice("fix", f"Broken, so quarantine would only hide it. {reason_for(assessment)}")
     if assessment.mostly_fails and not assessment.gone:
         return Advice("fix", f"{reason_for(assessment)} Quarantine would only hide it.")

@@ -125,6 +125,11 @@ class History:
         return self.records.tests
 
     @cached_property
+    def findings(self) -> dict[str, str]:
+        """`hunt_results` reads them. They alter no verdict, so the cache need not know of them."""
+        return hunts.findings(self.store)
+
+    @cached_property
     def verified(self) -> dict[str, hunts.Verified]:
         return hunts.verified(self.store)
 

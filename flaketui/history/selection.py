@@ -13,7 +13,7 @@ from flaketui.analysis.plan import Advice, advise
 from flaketui.analysis.reasons import reason_for, where_label
 from flaketui.analysis.verdicts import Assessment
 from flaketui.errors import FlaketuiError
-from flaketui.history import cache
+from flaketui.history import cache, hunt_results
 from flaketui.history.filters import FIGURES, Filter, FilterTerm, bound
 from flaketui.history.history import History
 from flaketui.history.window import Since
@@ -55,7 +55,34 @@ class TestRow:
 
     @property
     def advice(self) -> Advice | None:
-        return advise(self.assessment, self.quarantine is not None, self.verified_fix)
+        quarantined, hunt = self.quarantine is not None, self.hunt
+        advice = advise(self.assessment, quarantined, self.verified_fix, self.is_hunted_flake)
+        if advice and hunt and not hunt.verified and self.hunt_fits:
+            return advice._replace(reason=f"{advice.reason} {hunt.summary}")
+        return advice
+
+    @cached_property
+    def hunt(self) -> hunt_results.HuntResult | None:
+        return hunt_results.hunt_of(self.history, self.key)
+
+    @cached_property
+    def hunt_fits(self) -> bool:
+        """A hunt reproduced the error of its latest failure, if it has one."""
+        hunt = self.hunt
+        return bool(
+            hunt and hunt_results.explains_latest_failure(self.history, self.assessment, hunt)
+        )
+
+    @cached_property
+    def is_hunted_flake(self) -> bool:
+        """However often it fails, a hunt has shown that the same code can pass."""
+        hunt = self.hunt
+        return bool(hunt and hunt_results.explains_breakage(self.history, self.assessment, hunt))
+
+    @property
+    def is_broken(self) -> bool:
+        """It keeps failing, and no hunt shows that to be a flake."""
+        return self.assessment.verdict == "broken" and not self.is_hunted_flake
 
     @property
     def changes(self) -> list[Change]:

@@ -35,6 +35,8 @@ class Finding:
     reset_files: bool = False
     """A trial leaves files that change the next, so they are put back in between."""
     batches: bool = True
+    found_at: int | None = None
+    """Set when it is stored."""
 
     @property
     def reproduced(self) -> bool:

@@ -190,6 +190,7 @@ class Session(ExitStack):
     def remember(self, found: Finding) -> None:
         if found.reproduced:
             self.versions.keep(found.version or Version())
+            found = replace(found, found_at=time.time_ns() // 10**6)
             hunts.record_finding(self.store, self.test.test_id, _as_stored(found))
             self.finding = found
 

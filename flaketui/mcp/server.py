@@ -28,6 +28,7 @@ from flaketui.triage.failures import select_run, triage_build
 from flaketui.views import triage as triage_view
 from flaketui.views.by_cause import lists_each_test
 from flaketui.views.changes import suspects_json
+from flaketui.views.hunts import hunt_records
 from flaketui.views.incidents import IncidentRow
 from flaketui.views.view import Json, window_json
 from flaketui.workspace.project import Project
@@ -188,6 +189,18 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
             return {"run": found.label, **_reply("triage", selection, records, limit, leading)}
 
     @tool
+    def get_hunt_results(
+        test: str | None = None, filter: FilterArgument = "", limit: LimitArgument = 20
+    ) -> Json:
+        """What `flaketui hunt` found by experiment: the cause, the leaked state with its file and
+        line, and a tested patch for `patch -p1`. `same_error` is false if the test's latest failure
+        is not known to be that one. This starts no hunt."""
+        with opened() as history:
+            selection = Selection.read(history, "all", filter)
+            selection = selection.named(test) if test else selection
+            return _reply("hunts", selection, hunt_records(selection), limit)
+
+    @tool
     def get_trace_digest(
         path: Annotated[str, Field(description="A trace.zip inside the project.")],
     ) -> Json:
@@ -274,7 +287,8 @@ def _reply(
 
 def _truncated(value: object) -> object:
     if isinstance(value, dict):
-        return {name: _truncated(each) for name, each in value.items()}
+        # A part of a patch would not apply.
+        return {name: e if name == "patch" else _truncated(e) for name, e in value.items()}
     if isinstance(value, list):
         return [_truncated(each) for each in value[:LONGEST_LIST]]
     return (

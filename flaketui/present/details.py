@@ -8,7 +8,7 @@ from flaketui.history.conditions import LEAST_FLAKES, conditions_of
 from flaketui.history.results import ResultRow
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import MARKS, Attempt, Run, full_name
-from flaketui.present import incidents, wording
+from flaketui.present import hunts, incidents, wording
 from flaketui.present.history_lines import history_lines
 from flaketui.present.table import fit
 from flaketui.present.triage import trace_lines
@@ -34,6 +34,8 @@ def verdict_lines(row: TestRow) -> list[Text]:
     found, recovery = row.assessment, row.assessment.recovery
     word = Text(found.verdict.capitalize(), wording.VERDICT_STYLES.get(found.verdict, "heading"))
     lines = [Text.assemble(word, ". ", reason_for(found))]
+    if found.verdict == "broken" and row.is_hunted_flake:
+        lines.append(Text("But a hunt has shown that the same code can pass.", "flaky"))
     named = [each for each in incidents_of_test(row)[:1] if each.incident.open]
     lines += map(incidents.naming, named)
     # The incident's line already says when that change came, and in which commit.
@@ -63,7 +65,9 @@ def why_lines(row: TestRow) -> list[Text]:
     """What makes the test fail, and each environment's verdict and chance of failing next."""
     found = row.assessment
     lines = [Text(str(each), "flaky") for each in conditions_of(row)]
-    if lines:
+    if row.hunt:
+        lines[:0] = hunts.answer_lines(row)
+    elif lines:
         lines.append(quiet("That is an association. A hunt confirms it by experiment."))
     elif len(found.flakes) >= LEAST_FLAKES:
         lines.append(quiet("No order, neighbour, hour, seed or environment stands out."))
@@ -233,6 +237,7 @@ def change_lines(row: ChangeRow) -> list[Text]:
 def about_test(row: TestRow, width: int) -> list[Text]:
     """Everything that the text export says of one test."""
     lines = [Text(full_name(row.test), "heading"), identity_line(row), *verdict_lines(row)]
+    lines += [labelled("Hunt", each) for each in hunts.answer_lines(row)]
     lines += [labelled("Why", str(each)) for each in conditions_of(row)]
     if row.assessment.verdict == "flaky" and row.burn_in:
         lines.append(labelled("Verify", row.burn_in))

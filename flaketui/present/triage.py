@@ -126,6 +126,8 @@ def finding_lines(row: TriageRow) -> list[Text]:
         Text.assemble(_status(row), f"  {row.history}"),
         Text.assemble((row.label, "heading"), f"{lean} {row.confidence:.2f}  {row.evidence}"),
     ]
+    if row.hunt:
+        lines.append(Text(row.hunt.summary, "flaky"))
     if row.quarantine:
         lines.append(Text(f"Quarantined{_ticket(row)}.", "key"))
     if row.conclusion:
@@ -220,9 +222,9 @@ def _comment(
         members = [row for row in listed if row.status == status]
         if not members:
             continue
-        folded: dict[tuple[str, str], list[TriageRow]] = defaultdict(list)
+        folded: dict[tuple[str, str, str | None], list[TriageRow]] = defaultdict(list)
         for row in members:
-            folded[row.signature.text, row.label].append(row)
+            folded[row.signature.text, row.label, row.hunt and row.hunt.summary].append(row)
         shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
         body = table(
             [(name, "left") for name in ("Test", "Error", "Likely cause", "Owner")],
@@ -285,6 +287,8 @@ def _folded_row(rows: list[TriageRow]) -> list[str]:
     evidence = (
         "" if first.evidence.startswith(error) else f"<br>{escape(quoted(first.evidence, 260))}"
     )
+    if first.hunt:
+        evidence += f"<br>{escape(quoted(first.hunt.summary, 400))}"
     trace = (
         f"<br>{link('Trace', url)}: {escape('/'.join(first.trace.split('/')[-2:])[-160:])}"
         if first.trace

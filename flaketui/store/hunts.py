@@ -23,6 +23,12 @@ def hunt_for(store: Store, test_id: str) -> StoredHunt:
         return StoredHunt(*(sql.execute(query, [test_id]).fetchone() or ()))
 
 
+def findings(store: Store) -> dict[str, str]:
+    """As JSON, by test id."""
+    with store.reading() as sql:
+        return dict(sql.execute("SELECT test_id, finding FROM hunts WHERE finding IS NOT NULL"))
+
+
 def verified(store: Store) -> dict[str, Verified]:
     """By test id."""
     with store.reading() as sql:

@@ -12,6 +12,7 @@ from flaketui.digest import Digest
 from flaketui.errors import FlaketuiError
 from flaketui.history.filters import Filter
 from flaketui.history.history import History
+from flaketui.history.hunt_results import HuntResult, hunt_of
 from flaketui.history.results import ResultRow, results_of
 from flaketui.history.selection import Selection
 from flaketui.history.window import Since, Window
@@ -63,6 +64,8 @@ class TriageRow:
     conclusion: Conclusion | None
     quarantine: Quarantined | None
     """Its entry, if that had not expired when the run began."""
+    hunt: HuntResult | None = None
+    """If it reproduced this error. The status stands, since the change may have added the cause."""
 
     @property
     def findings(self) -> list[LikelyCause]:
@@ -226,10 +229,13 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
         expired = entry and entry.expired(as_datetime(run.ordered_at).date())
         if expired or attempt.raw_status == NOT_QUARANTINED:
             entry = None
+        hunt = hunt_of(history, row.key)
+        if hunt and (hunt.verified or not hunt.reproduced(attempt.message)):
+            hunt = None
         rows.append(
             TriageRow(
                 row, attempt, judged.status, judged.reason, judged.change_chance, judged.incident,
-                case, threshold, owners, conclusion, entry,
+                case, threshold, owners, conclusion, entry, hunt,
             )
         )  # fmt: skip
     _share_causes(rows)

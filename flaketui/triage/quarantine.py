@@ -40,7 +40,8 @@ def quarantine(
     # The test may have been covered by a group, or by the entry for another package's test.
     if earlier and (earlier.group is not None or not _is_in(earlier, path, history.project)):
         earlier = None
-    reason = reason or (earlier and earlier.reason) or reason_for(row.assessment)
+    found = row.hunt.summary if row.hunt and row.is_hunted_flake else reason_for(row.assessment)
+    reason = reason or (earlier and earlier.reason) or found
     entry = Quarantined(
         row.test, reason, expires, ticket or (earlier.ticket if earlier else None), path
     )
@@ -49,7 +50,13 @@ def quarantine(
 
 
 def refuse_if_broken(row: TestRow) -> None:
-    if row.assessment.verdict == "broken":
+    if row.is_broken and row.hunt and row.hunt.shows_a_flake:
+        raise FlaketuiError(
+            f"{row.test.title} keeps failing, and its last hunt is older than these failures or "
+            f"reproduced another error: run `flaketui hunt {row.test.test_id}` again, "
+            "or insist with `flaketui quarantine add --force`"
+        )
+    if row.is_broken:
         raise FlaketuiError(
             f"{row.test.title} is broken, not flaky, and quarantine would hide that: fix it, "
             "or insist with `flaketui quarantine add --force`"
@@ -176,7 +183,7 @@ def history_warnings(selection: Selection, some_left_out: bool) -> Iterator[str]
     for test_id, entry in selection.history.quarantined.items():
         name, row = full_name(entry.test), selection.by_id.get(test_id)
         if row and not row.assessment.gone:
-            if row.assessment.verdict == "broken" and row.assessment.failures > 1:
+            if row.is_broken and row.assessment.failures > 1:
                 yield (
                     f"{full_name(row.test)} now always fails, so its quarantine hides a breakage, "
                     "not a flake."

@@ -28,8 +28,7 @@ class PlanRow(NamedTuple):
 
 
 def _incident(row: TestRow) -> Incident | None:
-    found = row.assessment
-    if found.verdict != "broken" or found.flaky_somewhere or row.quarantine:
+    if not row.is_broken or row.assessment.flaky_somewhere or row.quarantine:
         return None
     return incident_that_broke(row)
 
@@ -69,5 +68,6 @@ VIEW: View[PlanRow] = View(
         "expires": lambda row: row.entry and row.entry.expires and row.entry.expires.isoformat(),
         "owners": lambda row: list(row.row.owners) if row.row else [],
         "incident": lambda row: row.incident and row.incident.id,
+        "hunt": lambda row: row.row and row.row.hunt and row.row.hunt.public(),
     },
 )

@@ -27,5 +27,6 @@ VIEW: View[TriageRow] = View(
         "run": lambda row: row.execution.run.label,
         "change_chance": lambda row: round(min(row.change_chance, 0.999), 3),
         "incident": lambda row: row.incident and row.incident.id,
+        "hunt": lambda row: row.hunt and row.hunt.public(),
     },
 )

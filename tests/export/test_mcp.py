@@ -50,6 +50,7 @@ async def test_every_tool_through_the_real_client(cli):
         ):
             assert len((await call(name, limit=2))["rows"]) == 2
         assert [row["kind"] for row in (await call("get_incidents"))["rows"]] == ["outage"]
+        assert (await call("get_hunt_results"))["rows"] == []
         assert (await call("get_trace_digest", path="trace.zip"))["bad_requests"][0][
             "status"
         ] == 500

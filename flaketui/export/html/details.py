@@ -12,7 +12,7 @@ from flaketui.digest import Digest
 from flaketui.history.conditions import conditions_of
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import FAILED, FLAKY, Attempt, Environment, SuiteExecution
-from flaketui.present import details, triage, wording
+from flaketui.present import details, hunts, triage, wording
 from flaketui.present.history_lines import symbols_of
 from flaketui.views.errors import ErrorGroup
 
@@ -61,6 +61,8 @@ class TestDetails:
         self.row = row
         self.verdict = details.verdict_lines(row)
         self.identity = details.identity_line(row)
+        self.hunt = hunts.answer_lines(row)
+        self.patch = hunts.patch_lines(row.hunt) if row.hunt else []
         self.conditions = conditions_of(row)
         self.environments = row.assessment.environments[:_MOST_ENVIRONMENTS]
         self.errors = sorted(shared.errors.get(row.key, ()), key=lambda each: -each.failures)

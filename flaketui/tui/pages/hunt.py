@@ -13,11 +13,20 @@ from rich.text import Text
 
 from flaketui.errors import FlaketuiError
 from flaketui.history.history import History
+from flaketui.history.hunt_results import hunt_of
 from flaketui.model import Test
+from flaketui.present.hunts import patch_lines
 from flaketui.text import printable
 from flaketui.tui.page import Cursor, TextPage
 
 _STEPS_SHOWN = 12
+
+
+def _stored_answer(test: Test, history: History) -> list[Text]:
+    keys = (key for key, each in history.tests.items() if each.test_id == test.test_id)
+    if not (hunt := next((hunt_of(history, key) for key in keys), None)):
+        return []
+    return [Text(hunt.summary), Text(hunt.evidence), *patch_lines(hunt)]
 
 
 class HuntPage(TextPage):
@@ -44,6 +53,7 @@ class HuntPage(TextPage):
         self._process: asyncio.subprocess.Process | None = None
         self._steps: list[str] = []
         self._answer: list[str] = []
+        self._stored = _stored_answer(test, history)
         self._failing_command: str | None = None
         self.started = self.running = False
 
@@ -111,6 +121,7 @@ class HuntPage(TextPage):
             ),
             Text(state, "flaky"),
             Text(),
+            *([] if self.started else self._stored),
             *map(Text, [*self._answer, ""] if self._answer else []),
             *(Text(each, "quiet") for each in steps),
         ]
