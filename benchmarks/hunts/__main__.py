@@ -8,10 +8,11 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from benchmarks.hunts import causes, peers
+from benchmarks.hunts import causes, peers, real
 
 PARTS = {
-    "real": causes.real,
+    "real": lambda scratch, only: real.score(real.KNOWN, scratch, only),
+    "unseen": lambda scratch, only: real.score(real.UNSEEN, scratch, only),
     "early": lambda scratch, only: causes.planted("early", scratch, only),
     "late": lambda scratch, only: causes.planted("late", scratch, only),
     "pollution": lambda scratch, _: peers.pollution(scratch),

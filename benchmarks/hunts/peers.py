@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from statistics import median
 
-from benchmarks.hunts.causes import downloaded
-from benchmarks.hunts.projects import HERE, Project
+from benchmarks.hunts.projects import HERE, Project, downloaded
 
 PEER = "import sys, detect_test_pollution as peer; sys.exit(peer.main())"
 # Both tools are counted by this one plugin: starts of pytest, and runs of any test.

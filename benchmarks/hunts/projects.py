@@ -6,6 +6,8 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -63,3 +65,18 @@ class Project:
         """An edit that fixes nothing, so that `verify` cannot tell by the files alone."""
         file = min((*self.folder.glob("*.py"), *self.folder.glob("*.js")))
         file.write_text(file.read_text() + "\n")
+
+
+def downloaded(requirement, scratch):
+    """A new copy of a source distribution."""
+    archives = scratch / requirement.replace("==", "-")
+    if not any(archives.glob("*.tar.gz")):
+        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary"]
+        package = requirement.partition("=")[0]
+        subprocess.run(
+            [*pip, package, requirement, "-d", archives], check=True, capture_output=True
+        )
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    with tarfile.open(next(archives.glob("*.tar.gz"))) as archive:
+        archive.extractall(folder, filter="data")
+    return Project(next(folder.iterdir()))

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from flaketui.analysis.signatures import Signature, headline_of, locator_of, signature_of
 
 _FAILING_LINE = re.compile(r"(?m)^ *> +(?:\d+ \| *)?(\S.*)")
+# Both pytest-timeout and a hunt report a hang so.
+_HANG = re.compile(r"Failed: Timeout\b")
 _ASSERTION = re.compile(r"assert\b|AssertionError|(?:Error: )?expect\(")
 
 
@@ -28,6 +30,8 @@ class _Parts(NamedTuple):
 def same_error(one: str, other: str) -> bool:
     first, second = _parts_of(one), _parts_of(other)
     if first.signature.text == second.signature.text:
+        return True
+    if all(_HANG.match(headline_of(each)) for each in (one, other)):
         return True
     if first.locator != second.locator:
         return False

@@ -36,7 +36,8 @@ runner_command = click.option(
     "--command",
     "words",
     metavar="COMMAND",
-    help="Runs the tests. [default: that of flaketui.toml, else `pytest` or `npx playwright test`]",
+    help="Runs the tests. [default: the one that `flaketui run` last used here, else that of "
+    "flaketui.toml, else the runner's usual one]",
 )
 project = click.option(
     "--project", metavar="NAME", help="Playwright's. [default: where it fails most, else the first]"

@@ -1,7 +1,9 @@
 """flaketui reproduce"""
 
+import os
+import re
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import click
 
@@ -9,14 +11,16 @@ from flaketui.cli import hunting, options, say
 from flaketui.errors import UsageError
 from flaketui.hunt import target
 from flaketui.runners import conditions
-from flaketui.runners.trials import Batch
+from flaketui.runners.trials import Batch, Timeout
 
 
 @click.command("reproduce")
 @click.argument("test")
 @click.option("--after", multiple=True, metavar="TEST", help="Run this first, in the same process.")
+@click.option("--import", "imports", multiple=True, metavar="FILE",
+              help="Import this test file first, and run none of its tests.")  # fmt: skip
 @click.option("--beside", multiple=True, metavar="TEST", help="Run this on another worker.")
-@click.option("--seed", type=int, help="Seed `random` and NumPy just before the test.")
+@click.option("--seed", type=int, help="Seed the random generators just before the test.")
 @click.option("--hash-seed", type=click.IntRange(0, 2**32 - 1), metavar="INTEGER",
               help="Start Python with this seed, for hashing and `random`.")  # fmt: skip
 @click.option("--load", type=click.IntRange(0, 64), default=0, metavar="INTEGER",
@@ -26,6 +30,12 @@ from flaketui.runners.trials import Batch
               help="Keep the clock still for so many readings.")  # fmt: skip
 @click.option("--zone", metavar="Asia/Tokyo", help="The time zone.")
 @click.option("--delay", metavar="'GET /path=MS'", help="Hold this request of the page back.")
+@click.option("--pause", "pauses", multiple=True, metavar="FILE:LINE=MS",
+              help="Pause any thread at this line, or with `*` at random lines.")  # fmt: skip
+@click.option("--listing", metavar="[FILE:LINE=]ORDER",
+              help="List folders sorted, reversed, or shuffled by a number.")  # fmt: skip
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS",
+              help="Fail a pytest test that takes longer, and show its stacks.")  # fmt: skip
 @click.option("--times", type=click.IntRange(1), default=1, metavar="INTEGER",
               help="Run it up to so many times, until it fails.")  # fmt: skip
 @options.database
@@ -34,6 +44,7 @@ from flaketui.runners.trials import Batch
 def command(
     test: str,
     after: tuple[str, ...],
+    imports: tuple[str, ...],
     beside: tuple[str, ...],
     seed: int | None,
     hash_seed: int | None,
@@ -42,6 +53,9 @@ def command(
     hold: int,
     zone: str | None,
     delay: str | None,
+    pauses: tuple[str, ...],
+    listing: str | None,
+    timeout: float | None,
     times: int,
     db: Path | None,
     words: str | None,
@@ -64,6 +78,7 @@ def command(
         clock = clock and datetime.fromisoformat(clock).isoformat(timespec="milliseconds")
     except ValueError:
         raise UsageError(f"--clock: write {clock!r} as in 2027-05-31T23:30") from None
+    at_lines = _pause(pauses), _listing(listing)
     request = hunting.request_for(test, db, "24h", words, project)
     # Code that removes old files or rows may remove the present ones once the clock has moved.
     request.in_copy = bool(clock)
@@ -75,7 +90,10 @@ def command(
             found = (target.exactly(e, cases) or target.loosely(e, cases, runner) for e in names)
             return tuple(each.test.test_id for each in found)
 
+        files = tuple(PurePath(each).as_posix() for each in imports)
         setup = conditions.Setup.of(
+            *at_lines,
+            conditions.Imports(files) if files else None,
             conditions.After(ids(after)) if after else None,
             conditions.Beside(ids(beside)) if beside else None,
             conditions.Seed(seed) if seed is not None else None,
@@ -88,10 +106,39 @@ def command(
         for each in setup.conditions:
             if each.capability not in runner.capabilities.conditions:
                 raise UsageError(f"flaketui cannot vary the {each.capability} for {runner.name}")
+        if unknown := set(files) - set(runner.test_files):
+            raise UsageError(f"--import: {min(unknown)} is not one of the command's test files")
+        limit = Timeout(timeout, timeout) if timeout else None
         for number in range(1, times + 1):
-            outcomes = runner.run(Batch([setup], "shown", session.deadline, 0))
+            outcomes = runner.run(Batch([setup], "shown", session.deadline, 0, timeout=limit))
             if any(each.failed for each in outcomes):
                 if times > 1:
                     say(f"flaketui: run {number} of up to {times} failed.")
                 raise click.exceptions.Exit(runner.exit_code or 1)
     raise click.exceptions.Exit(runner.exit_code)
+
+
+def _pause(pauses: tuple[str, ...]) -> conditions.Pause | None:
+    lines, longest = [], 0
+    for each in pauses:
+        if not (match := re.fullmatch(r"(\*|.+:\d+)=([1-9]\d*)", each)):
+            raise UsageError(f"--pause: write {each!r} as in app/queue.py:42=20")
+        lines += [_checked_line("--pause", match[1])] if match[1] != conditions.EVERY_LINE else []
+        longest = max(longest, int(match[2]))
+    return conditions.Pause(tuple(lines), longest) if pauses else None
+
+
+def _listing(listing: str | None) -> conditions.Listing | None:
+    if not listing:
+        return None
+    if not (match := re.fullmatch(r"(?:(.+:\d+)=)?(sorted|reversed|\d+)", listing)):
+        raise UsageError(f"--listing: write {listing!r} as sorted, reversed or a number")
+    return conditions.Listing(match[2], match[1] and _checked_line("--listing", match[1]))
+
+
+def _checked_line(option: str, line: str) -> str:
+    """A file that does not exist would be no condition at all, and the test would pass."""
+    file, _, number = line.rpartition(":")
+    if not Path(file).is_file():
+        raise UsageError(f"{option}: there is no file {file}: name it from this folder")
+    return f"{PurePath(os.path.relpath(file)).as_posix()}:{number}"

@@ -30,6 +30,7 @@ from flaketui.store.database import Store
 from flaketui.text import count
 from flaketui.times import as_datetime
 from flaketui.triage.quarantine import expiry_warnings, history_warnings
+from flaketui.workspace import last_commands
 from flaketui.workspace.project import Project
 from flaketui.workspace.quarantine import QuarantineList
 from flaketui.workspace.quarantine_rules import Rules, rules_for
@@ -149,6 +150,8 @@ class _Run:
                 self._read(ended, began, importer)
                 code, closing = self._conclude(code)
                 imported = self._import(importer)
+            used = {each.test.runner for report in self.reports for each in report.results}
+            last_commands.remember(Path.cwd(), filter(None, used), self.words)
             if imported:
                 self._summarise(importer)
         for line in filter(None, (self._left_out_line(), closing)):

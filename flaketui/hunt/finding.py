@@ -1,16 +1,24 @@
 """What a hunt ends with. It is stored as JSON, so a change of a field needs a migration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from flaketui.hunt.counts import NO_RUNS, Count
 from flaketui.hunt.versions import Version
 from flaketui.runners.conditions import ALONE, Setup
 
 Cause = Literal[
-    "order", "needs", "repeat", "seed", "load", "parallel", "clock", "network",
+    "order", "needs", "repeat", "seed", "load", "parallel", "clock", "network", "race", "listing",
     "chance", "always", "unknown",
 ]  # fmt: skip
+
+
+class LeakedState(Struct, frozen=True):
+    name: str
+    file: str | None
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,21 @@ class Finding:
     batches: bool = True
     found_at: int | None = None
     """Set when it is stored."""
+    passing: Setup = ALONE
+    """The control, under which it passes."""
+    usual_seconds: float | None = None
+    """How long it takes to pass, if its failure is a hang."""
+    landmarks: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """For `moved_lines`."""
+    state: tuple[LeakedState, ...] = ()
+    restored: Count = NO_RUNS
+    """Under the setup, with that state put back."""
+    not_restored: Count = NO_RUNS
+    other_culprits: tuple[str, ...] = ()
+    """Tests that leak the same state."""
+    patch: str | None = None
+    """A unified diff that has passed `verify`."""
+    notes: tuple[str, ...] = ()
 
     @property
     def reproduced(self) -> bool:

@@ -1,9 +1,12 @@
 """What a test's stored history suggests to a hunt, and to a bisection."""
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from flaketui.analysis.error_matching import grouped, is_among, main_errors
+from flaketui.analysis.signatures import headline_of
 from flaketui.history.conditions import conditions_of
 from flaketui.history.selection import TestRow
 from flaketui.hunt.counts import Count
@@ -15,14 +18,21 @@ _SEARCHES = {
     "after": "order", "beside": "parallel", "workers": "parallel", "hour": "clock", "seed": "seed",
 }  # fmt: skip
 _RECENT_FAILURES = 20
+_SIGNS_IN_ERRORS = {
+    "clock": re.compile(r"\b\d{4}-\d\d-\d\d|\bdate(?:time)?\(\d|\bday is out of range|\bDate\("),
+    "parallel": re.compile(r"(?i)already in use|EADDRINUSE|database is locked|deadlock detected"),
+}
+_MOST_COMPANIONS = 5
 
 
 @dataclass(frozen=True)
 class Hints:
     """Other tests are named by their ids."""
 
+    asked: tuple[str, ...] = ()
+    """The searches that the user wants first."""
     first: tuple[str, ...] = ()
-    """The searches to begin with."""
+    """Those that the history's conditions suggest."""
     orders: tuple[tuple[str, ...], ...] = ()
     neighbours: tuple[str, ...] = ()
     seeds: tuple[int, ...] = ()
@@ -34,6 +44,7 @@ class Hints:
     errors: tuple[str, ...] = ()
     """The messages with which it has mostly failed of late. A hunt aims at these."""
     rare_errors: tuple[str, ...] = ()
+    mean_seconds: float = 0
 
 
 def hints_from(row: TestRow) -> Hints:
@@ -54,14 +65,23 @@ def hints_from(row: TestRow) -> Hints:
         if each.kind in _SEARCHES
     ]
     named = [(each.kind, each.test.test_id) for each in conditions if each.test]
+    # Tests that flake in the same runs may be getting in each other's way.
+    closest = row.history.co_failures.companions(row.key).closest if row.assessment.flakes else []
+    companions = [row.history.tests[each.test].test_id for each in closest[:_MOST_COMPANIONS]]
+    first += ("order", "parallel") if companions else ()
+    timing = row.history.timings.get(row.key)
     projects = Counter(each.environment.project for each in failing)
     commits = [each.run.commit for each in failing if each.run.commit and not each.run.dirty]
     messages = _recent_messages(row, failing)
     errors = main_errors(messages)
     return Hints(
         first=tuple(first),
-        orders=(*((test,) for kind, test in named if kind in ("after", "without")), earlier),
-        neighbours=tuple(test for kind, test in named if kind == "beside"),
+        orders=(
+            *((test,) for kind, test in named if kind in ("after", "without")),
+            earlier,
+            *((test,) for test in companions),
+        ),
+        neighbours=(*(test for kind, test in named if kind == "beside"), *companions),
         seeds=tuple(value for name, value in numbers if name == "seed"),
         hash_seeds=tuple(value for name, value in numbers if name == "hash_seed" and value < 2**32),
         hours=tuple(int(each.value[:2]) for each in conditions if each.kind == "hour"),
@@ -69,7 +89,14 @@ def hints_from(row: TestRow) -> Hints:
         failing_commit=commits[-1] if commits else None,
         errors=errors,
         rare_errors=tuple(each[0] for each in grouped(messages) if not is_among(each[0], errors)),
+        mean_seconds=timing.total_ms / timing.results / 1000 if timing else 0,
     )
+
+
+def suggested_by(errors: Iterable[str]) -> list[str]:
+    """The searches that the words of these errors point to."""
+    headlines = "\n".join(map(headline_of, errors))
+    return [name for name, sign in _SIGNS_IN_ERRORS.items() if sign.search(headlines)]
 
 
 def counts_by_commit(row: TestRow) -> dict[str, Count]:

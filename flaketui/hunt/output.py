@@ -1,22 +1,25 @@
 """A finding as JSON, as a command, and in words."""
 
+import re
 import shlex
 import shutil
 import sys
+from itertools import takewhile
 
 from msgspec import Struct, field
 
 from flaketui.analysis.error_matching import agree, is_among
 from flaketui.analysis.signatures import headline_of
 from flaketui.hunt.counts import Count
-from flaketui.hunt.finding import Cause, Finding
+from flaketui.hunt.finding import Cause, Finding, LeakedState
 from flaketui.hunt.session import Session
-from flaketui.hunt.trial_runner import Step
+from flaketui.hunt.trial_runner import Step, timeout_for
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.trials import Case
-from flaketui.text import shorten
+from flaketui.text import listed, shorten
 
 _LONGEST_ERROR = 160
+_MOST_NAMED = 4
 
 
 class Tried(Struct):
@@ -37,6 +40,12 @@ class HuntAnswer(Struct):
     control: Count = field(name="without")
     error: str | None
     same_error: bool | None
+    stacks: list[str]
+    state: list[LeakedState]
+    restored: Count | None
+    not_restored: Count | None
+    other_culprits: list[str]
+    patch: str | None
     command: str | None
     times: int
     summary: str
@@ -48,11 +57,20 @@ class HuntAnswer(Struct):
         lines = [self.summary]
         if self.reproduced:
             lines.append(self._counts())
+        if self.restored:
+            what = "that value" if len({each.name for each in self.state}) == 1 else "those"
+            lines.append(
+                f"With {what} restored it failed {self.restored} runs, against {self.not_restored}."
+            )
+        if others := self.other_culprits:
+            more = [f"{len(others) - _MOST_NAMED:,} more"] if others[_MOST_NAMED:] else []
+            names = [f"`{each.rpartition('::')[2]}`" for each in others[:_MOST_NAMED]]
+            lines.append(f"The same leak is in {listed([*names, *more])}.")
         if self.error:
             lines.append(
                 f"The error{', as in its history' if self.same_error else ''}: {self.error}"
             )
-        lines += self.notes
+        lines += (*self.stacks, *self.notes)
         if not self.command:
             steps = (
                 Step(e.what, Count(e.failed, e.runs), cut_short=e.cut_short) for e in self.tried
@@ -61,7 +79,11 @@ class HuntAnswer(Struct):
         lead = "Make it fail:"
         if self.times > 1:
             lead = f"Make it fail (it stops at the first failure, of up to {self.times:,} runs):"
-        return [*lines, "", lead, f"  {self.command}"]
+        lines += ("", lead, f"  {self.command}")
+        if self.patch:
+            lead = "This patch passed `verify` in a copy of the project, and is not applied:"
+            lines += ("", lead, "", *self.patch.splitlines())
+        return lines
 
     def _counts(self) -> str:
         if not self.control.runs:
@@ -72,7 +94,7 @@ class HuntAnswer(Struct):
 
 
 def hunt_answer(session: Session, found: Finding) -> HuntAnswer:
-    history, notes = session.hints.errors, session.notes
+    history, notes = session.hints.errors, [*found.notes, *session.notes]
     errors = [each for each in found.errors if is_among(each, history)] or found.errors
     same_error = agree(errors, history)
     if same_error is False:
@@ -90,6 +112,12 @@ def hunt_answer(session: Session, found: Finding) -> HuntAnswer:
         control=found.control,
         error=_headline(errors[0]) if errors else None,
         same_error=same_error,
+        stacks=_stacks(errors[0]) if errors and found.usual_seconds is not None else [],
+        state=list(found.state),
+        restored=found.restored if found.state else None,
+        not_restored=found.not_restored if found.state else None,
+        other_culprits=list(found.other_culprits),
+        patch=found.patch,
         command=failing_command(session, found),
         times=found.times,
         summary=clean_name_and_values(f"`{session.test.title}` {found.sentence}."),
@@ -122,10 +150,12 @@ def failing_command(session: Session, found: Finding) -> str | None:
     words += ["reproduce", own, *map(clean_name_and_values, setup.options(name_of))]
     if found.times > 1:
         words += ["--times", str(found.times)]
+    if found.usual_seconds is not None:
+        words += ["--timeout", f"{timeout_for(found.usual_seconds).seconds:.0f}"]
     if runner.project:
         words += ["--project", runner.project]
-    if request.command:
-        words += ["--command", shlex.join(map(clean_name_and_values, request.command))]
+    if not session.is_default_command:
+        words += ["--command", shlex.join(map(clean_name_and_values, session.command))]
     if not lists_tests and request.database.name != "flaketui.db":
         words += ["--db", str(request.database)]
     return shlex.join(words)
@@ -138,6 +168,11 @@ def _holds_a_secret(case: Case) -> bool:
 
 def _headline(message: str | None) -> str:
     return shorten(headline_of(message), _LONGEST_ERROR)
+
+
+def _stacks(message: str) -> list[str]:
+    """They follow the first line of a hang's message."""
+    return list(takewhile(lambda e: re.match(r"Stack of |  \S", e), message.splitlines()[1:]))
 
 
 def _tried(steps: list[Step]) -> list[Tried]:

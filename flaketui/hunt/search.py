@@ -1,32 +1,38 @@
 """The hunt: how the test does alone, then each search in turn, first lightly and then hard."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from flaketui.analysis.error_matching import agree
 from flaketui.hunt.counts import Count, repeats_to_fail
 from flaketui.hunt.finding import Finding
-from flaketui.hunt.hints import Hints
-from flaketui.hunt.searches import clock, load, network, order, seeds
+from flaketui.hunt.hints import Hints, suggested_by
+from flaketui.hunt.moved_lines import landmarks_of
+from flaketui.hunt.searches import clock, listing, load, network, order, race, seeds
 from flaketui.hunt.searches.context import DriftError, SearchContext
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import ALONE
 
-# A slow request or a busy neighbour also shows under load, so the narrower of each pair is first
-# unless it would be mistaken for the other.
+# A slow request, a race or a busy neighbour also shows under load, so the narrower of each pair is
+# first unless it would be mistaken for the other. Otherwise the cheaper and likelier is first.
 SEARCHES: dict[str, Callable[[SearchContext], Finding | None]] = {
     "network": network.network,
     "order": order.order,
     "repeat": order.repeat,
+    "listing": listing.listing,
     "seed": seeds.random_seed,
     "clock": clock.clock,
+    "race": race.race,
     "hash": seeds.hash_seed,
     "load": load.load,
     "parallel": order.parallel,
 }
+# In the first round, no screening keeps the others waiting for much longer than this.
+_FIRST_TURN_S = 10
 _EFFORTS = (1, 4)
 _NO_DIFFERENCE = "nothing that was varied made a difference"
 
@@ -48,10 +54,14 @@ def search(trials: TrialRunner, hints: Hints, efforts: Sequence[int] = _EFFORTS)
 
 def completed(trials: TrialRunner, found: Finding) -> Finding:
     """With its errors, and how its trials were run."""
+    hangs = trials.hangs(found.setup)
     return replace(
         found,
-        plain=found.plain and found.times == 1,
+        # The runner's own command would hang for ever.
+        plain=found.plain and found.times == 1 and not hangs,
+        usual_seconds=trials.assumed_seconds if hangs else None,
         errors=trials.errors(found.setup) if found.reproduced else (),
+        landmarks=landmarks_of(found.setup, trials.source_of),
         project=trials.runner.project,
         reset_files=trials.resets_files,
         batches=trials.runner.batches,
@@ -61,6 +71,7 @@ def completed(trials: TrialRunner, found: Finding) -> Finding:
 def _search_through_drift(trials: TrialRunner, hints: Hints, efforts: Sequence[int]) -> Finding:
     """When trials turn out to affect later ones, it isolates them better and starts again."""
     runner = trials.runner
+    trials.expect_seconds(hints.mean_seconds)
     may_batch, usual_batches = True, runner.batches
     while True:
         try:
@@ -96,7 +107,7 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
         return found
     possible = set(runner.capabilities.conditions)
     # CI may use several workers where this machine's settings never would.
-    if "parallel" in context.hints.first and "order" in possible:
+    if "parallel" in (*context.hints.asked, *context.hints.first) and "order" in possible:
         possible.add("parallel")
     names = [name for name in SEARCHES if name in possible]
     if not runner.capabilities.cheap_trials:
@@ -106,18 +117,11 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
         names, runner.batches = [each for each in names if each != "repeat"], may_batch
         with trials.step("Alone"):
             trials.run([ALONE] * 6, seconds=context.seconds)
-    first = list(context.hints.first)
-    # With a seed set at import, any test that draws a number first would pass for a polluter.
-    if any(each.preseeded and each.draws for each in trials.seen()):
-        first.append("seed")
-    names.sort(key=lambda name: first.index(name) if name in first else len(first))
+    names = _in_order(context, names)
     for effort in efforts:
         context.effort = effort
-        for index, name in enumerate(names):
-            context.seconds = trials.seconds_left / (len(names) - index + 3)
-            context.never_failed_alone = not trials.count().failed
-            if found := SEARCHES[name](context):
-                return found
+        if found := _round(context, names):
+            return found
         _alone_many_times(context)
         if trials.count().rate >= 0.05:
             break
@@ -130,6 +134,49 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
             return _by_chance(fresh)
     found = _so_far(trials, _NO_DIFFERENCE)
     return context.with_command(found) if found.reproduced else found
+
+
+def _in_order(context: SearchContext, names: Sequence[str]) -> list[str]:
+    """Those that the user or the evidence suggests come first."""
+    hints, outcomes = context.hints, context.trials.seen()
+    first = [*hints.asked, *hints.first]
+    # With a seed set at import, any test that draws a number first would pass for a polluter.
+    if any(each.preseeded and each.draws for each in outcomes):
+        first.append("seed")
+    first += suggested_by([*hints.errors, *context.trials.errors(ALONE)])
+    if context.runner.capabilities.uses_workers:
+        # Workers also change the order, which is the commoner cause and the cheaper search.
+        first += ("order", "repeat", "parallel")
+    return _preferring(first, names)
+
+
+def _preferring(first: Sequence[str], names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: first.index(name) if name in first else len(first))
+
+
+def _round(context: SearchContext, names: Sequence[str]) -> Finding | None:
+    """Where trials are cheap, each search first gets a short turn. Those that need longer get it
+    after the others have had theirs."""
+    trials = context.trials
+    short_turns = context.effort == 1 and context.runner.capabilities.cheap_trials
+    queue = deque((name, short_turns and name not in context.hints.asked) for name in names)
+    while queue:
+        context.seconds = trials.seconds_left / (len(queue) + 3)
+        name, context.strict = queue.popleft()
+        if context.strict:
+            turn = max(_FIRST_TURN_S, 20 * (trials.usual_seconds or 0))
+            context.strict = turn < context.seconds
+            context.seconds = min(context.seconds, turn)
+        context.never_failed_alone, first_step = not trials.count().failed, len(trials.steps)
+        if found := SEARCHES[name](context):
+            return found
+        cut_short = [step for step in trials.steps[first_step:] if step.cut_short]
+        if context.strict and cut_short:
+            queue.append((name, False))
+            for step in cut_short:
+                step.cut_short = False
+    context.strict, context.seconds = False, trials.seconds_left / 4
+    return None
 
 
 def _baseline(context: SearchContext) -> None:
@@ -179,12 +226,15 @@ def _fails_alone(context: SearchContext) -> Finding | None:
                 trials.forget()
                 _baseline(context)
                 return _fails_alone(context) if trials.count().always else None
-    searches = {"order": order.needs, "clock": clock.clock, "hash": seeds.hash_seed}
-    for name, one in searches.items():
+    searches = {
+        "listing": listing.listing, "order": order.needs, "clock": clock.clock,
+        "hash": seeds.hash_seed,
+    }  # fmt: skip
+    for name in _preferring(context.hints.asked, searches):
         if (
             name in runner.capabilities.conditions
             and trials.count().always
-            and (found := one(context))
+            and (found := searches[name](context))
         ):
             return found
     if not trials.count().always:
@@ -218,7 +268,7 @@ def _lasting(alone: Count, others_ran: bool) -> Finding:
 
 def _so_far(trials: TrialRunner, why: str) -> Finding:
     alone = trials.count()
-    if alone.always and alone.runs >= 5:
+    if alone.always and (alone.runs >= 5 or trials.hangs(ALONE)):
         return Finding("always", "fails every time", ALONE, alone, plain=True)
     if alone.failed:
         return _by_chance(alone, why)

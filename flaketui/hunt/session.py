@@ -1,6 +1,7 @@
 """One use of `hunt`, `verify`, `bisect` or `reproduce`: its test, its budget and its clean-up."""
 
 import os
+import shlex
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,10 +27,12 @@ from flaketui.hunt.working_copy import Overlay, WorkingCopy
 from flaketui.model import Test
 from flaketui.redaction import clean_message, clean_name_and_values, in_json, project_secrets
 from flaketui.runners.base import Runner, RunnerError
-from flaketui.runners.launching import Launcher, StoppedError
+from flaketui.runners.launching import Launcher, NoSuchProgramError, StoppedError
+from flaketui.runners.trials import Case
 from flaketui.scratch import scratch_folder
 from flaketui.store import hunts
 from flaketui.store.database import Store
+from flaketui.workspace.last_commands import last_commands
 from flaketui.workspace.project import Project
 
 _SAVE_EVERY_S = 10
@@ -43,6 +46,8 @@ class Request:
     budget_s: float = 600
     command: Sequence[str] = ()
     project: str | None = None
+    first: Sequence[str] = ()
+    """The searches to begin with."""
     in_copy: bool = True
     """Otherwise the runner starts in the user's own folder, and there are no `trials`."""
     stop: threading.Event = field(default_factory=threading.Event)
@@ -75,25 +80,14 @@ class Session(ExitStack):
         rows = self._rows_named(request.test)
         known = rows[0].test if len({each.test.runner for each in rows}) == 1 else None
         self._runner_name = target.runner_for(request.test, known, request.command, request.folder)
-        self.command = target.command_for(
-            self._runner_name, request.command, self.project.settings.command
-        )
         if not runners.named(self._runner_name).test_name:
             known = the_only([each.test for each in rows], request.test)
-        if request.in_copy:
-            self.runner = runner = self._runner_in_copy(old_code=False)
-        else:
-            self.runner = runner = self._new_runner(request.folder, os.environ, self.command)
-        with self._step("Listing the tests"):
-            cases = runner.list_tests(known, self.deadline)
-        case = target.exactly(request.test, cases)
-        if not case and len(rows) == 1 and "::" not in request.test:
-            case = target.same_as(rows[0].test, cases)
-        case = case or target.loosely(request.test, cases, runner)
+        case = self._case_by_best_command(rows, known)
+        runner = self.runner
         fitting = (row for row in rows if target.same_as(row.test, [case]))
         self.row: TestRow | None = self._by_id.get(case.test.test_id) or next(fitting, None)
         self.test: Test = self.row.test if self.row else case.test
-        self.hints = hints_from(self.row) if self.row else Hints()
+        self.hints = replace(hints_from(self.row) if self.row else Hints(), asked=(*request.first,))
         earlier = self.finding and self.finding.project
         wanted = [request.project] if request.project else [earlier, *self.hints.projects]
         runner.aim(case, [each for each in wanted if each])
@@ -102,6 +96,35 @@ class Session(ExitStack):
                 f"--project: {clean_name_and_values(case.name)} does not run in {request.project!r}"
             )
         return self
+
+    def _case_by_best_command(self, rows: Sequence[TestRow], known: Test | None) -> Case:
+        request, name = self.request, self._runner_name
+        usual = target.command_for(name, request.command, self.project.settings.command)
+        last = None if request.command else last_commands(request.folder).get(name)
+        self.is_default_command = not request.command
+        if last and last != list(usual):
+            # It may have been for some other tests only.
+            with suppress(UsageError, RunnerError, NoSuchProgramError):
+                case = self._case_by(last, rows, known)
+                shown = clean_name_and_values(shlex.join(last))
+                title = f"Using `{shown}`, as `flaketui run` last did"
+                request.steps.append(Step(title, done=True, shown=True))
+                self.is_default_command = False
+                return case
+        return self._case_by(usual, rows, known)
+
+    def _case_by(self, command: Sequence[str], rows: Sequence[TestRow], known: Test | None) -> Case:
+        request, self.command = self.request, command
+        if request.in_copy:
+            self.runner = runner = self._runner_in_copy(old_code=False)
+        else:
+            self.runner = runner = self._new_runner(request.folder, os.environ, command)
+        with self._step("Listing the tests"):
+            cases = runner.list_tests(known, self.deadline)
+        case = target.exactly(request.test, cases)
+        if not case and len(rows) == 1 and "::" not in request.test:
+            case = target.same_as(rows[0].test, cases)
+        return case or target.loosely(request.test, cases, runner)
 
     @cached_property
     def copy(self) -> WorkingCopy:
@@ -152,8 +175,9 @@ class Session(ExitStack):
                 return msgspec.json.decode(stored or "", type=Finding)
         return None
 
-    def hunt(self) -> Finding:
-        """Goes on from a hunt that was cut short, if the code and the command are as they were."""
+    def hunt(self, explain: Callable[[Finding], Finding] = lambda found: found) -> Finding:
+        """Goes on from a hunt that was cut short, if the code and the command are as they were.
+        The cause is stored before `explain` adds to it, in case that is stopped."""
         trials, test_id = self.trials, self.test.test_id
         command = list(map(clean_name_and_values, self.command))
         this = _SavedHunt(self.versions.current, command, self.runner.project, [])
@@ -177,11 +201,16 @@ class Session(ExitStack):
         finally:
             trials.on_trials = lambda: None
             save(0)
-        if not self.unfinished(found):
+        if self.unfinished(found):
+            if not self.finding:
+                self.remember(found)
+            return found
+        self.remember(found)
+        if (explained := explain(found)) != found:
+            self.remember(explained)
+        if trials.seconds_left > 1:
             hunts.record_journal(self.store, test_id, None)
-        if not (self.unfinished(found) and self.finding):
-            self.remember(found)
-        return found
+        return explained
 
     def unfinished(self, found: Finding) -> bool:
         undecided = found.cause in ("unknown", "chance", "always")
@@ -191,6 +220,8 @@ class Session(ExitStack):
         if found.reproduced:
             self.versions.keep(found.version or Version())
             found = replace(found, found_at=time.time_ns() // 10**6)
+            if found.patch and clean_message(found.patch) != found.patch.strip():
+                found = replace(found, patch=None)  # Once cleaned, it would no longer apply.
             hunts.record_finding(self.store, self.test.test_id, _as_stored(found))
             self.finding = found
 
@@ -224,7 +255,9 @@ class Session(ExitStack):
     def _new_runner(
         self, folder: Path, variables: Mapping[str, str], command: Sequence[str]
     ) -> Runner:
-        launcher = Launcher(folder, variables, self.scratch, self.request.stop, self.request.tick)
+        request = self.request
+        root = self.copy.root if request.in_copy else project_root(request.folder)
+        launcher = Launcher(folder, variables, self.scratch, request.stop, request.tick, root)
         self.callback(launcher.close)
         self.launchers.append(launcher)
         return runners.named(self._runner_name)(launcher, command, target.read_reports)
@@ -232,8 +265,10 @@ class Session(ExitStack):
     @contextmanager
     def _step(self, title: str) -> Iterator[None]:
         self.request.steps.append(step := Step(title))
-        yield
-        step.done = True
+        try:
+            yield
+        finally:
+            step.done = True
 
     def _poll(self) -> None:
         if self.request.stop.is_set():
@@ -268,6 +303,9 @@ def opened(request: Request, verb: str) -> Iterator[Session]:
 
 def _as_stored(value: object) -> str:
     def cleaned(text: str) -> str:
-        return clean_message(text) if "\n" in text else clean_name_and_values(text)
+        if "\n" not in text:
+            return clean_name_and_values(text)
+        # A patch needs the blank lines at its end.
+        return text if (message := clean_message(text)) == text.strip() else message
 
     return in_json(msgspec.json.encode(value).decode(), cleaned)

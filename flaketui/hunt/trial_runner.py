@@ -13,11 +13,19 @@ from flaketui.hunt.counts import NO_RUNS, Count
 from flaketui.hunt.working_copy import WORKING_TREE, Overlay, WorkingCopy
 from flaketui.redaction import clean_message
 from flaketui.runners.base import Runner
-from flaketui.runners.conditions import ALONE, Setup
-from flaketui.runners.trials import Batch, Mode, Outcome
+from flaketui.runners.conditions import ALONE, Pause, Setup
+from flaketui.runners.trials import Batch, Mode, Outcome, Timeout
 
 Journal = list[tuple[str, Outcome]]
 """Each trial's outcome, under a hash of its setup and mode."""
+
+# A test hangs if it takes this many times its usual duration, and at least this long.
+_TIMES_USUAL, _LEAST_TIMEOUT_S, _LEAST_TIMEOUT_AGAIN_S = 10, 10, 1
+
+
+def timeout_for(usual_seconds: float) -> Timeout:
+    seconds = _TIMES_USUAL * usual_seconds
+    return Timeout(max(seconds, _LEAST_TIMEOUT_S), max(seconds, _LEAST_TIMEOUT_AGAIN_S))
 
 
 class OutOfTimeError(Exception):
@@ -74,6 +82,10 @@ class TrialRunner:
         """Put the files back after each trial, since what one leaves behind changes the next."""
         self.left_behind: set[str] = set()
         self.other_tests_ran = False
+        self.usual_seconds: float | None = None
+        """The longest that the test has taken to pass, on an idle machine."""
+        self._provisional_timeout_s: float = _LEAST_TIMEOUT_S
+        self._quickest_launch_s = 0.0
         self._seen: dict[Setup, list[Outcome]] = defaultdict(list)
         self._replay: dict[str, deque[Outcome]] = defaultdict(deque)
 
@@ -90,9 +102,28 @@ class TrialRunner:
         self._replay.clear()
         self.journal = []
 
+    def end_replay(self) -> None:
+        """What follows needs outcomes with the parts that the journal leaves out."""
+        self._replay.clear()
+
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    @property
+    def timeout(self) -> Timeout:
+        usual, seconds = self.usual_seconds, self._provisional_timeout_s
+        return Timeout(seconds, seconds) if usual is None else timeout_for(usual)
+
+    @property
+    def assumed_seconds(self) -> float:
+        """Its usual duration or, if it has never passed, the one that its timeout stands for."""
+        usual = self.usual_seconds
+        return self._provisional_timeout_s / _TIMES_USUAL if usual is None else usual
+
+    def expect_seconds(self, seconds: float) -> None:
+        """From its history, which may hold hangs too. So it only serves until the test passes."""
+        self._provisional_timeout_s = max(self._provisional_timeout_s, 3 * seconds)
 
     def seen(self, setup: Setup = ALONE) -> list[Outcome]:
         return self._seen[setup]
@@ -102,6 +133,16 @@ class TrialRunner:
 
     def errors(self, setup: Setup) -> tuple[str, ...]:
         return main_errors(each.message for each in self._seen[setup] if each.failed)
+
+    def hangs(self, setup: Setup) -> bool:
+        return any(each.hung for each in self._seen[setup])
+
+    def source_of(self, file: str) -> list[bytes]:
+        """The lines of one of the project's files, in this version."""
+        self._copy.switch_to(self._overlay)
+        path = (self.runner.launcher.folder / file).resolve()
+        is_source = path.is_relative_to(self._copy.root.resolve()) and path.is_file()
+        return path.read_bytes().splitlines() if is_source else []
 
     def reset_files(self) -> None:
         self._copy.remove_new(self.left_behind)
@@ -126,22 +167,26 @@ class TrialRunner:
         mode: Mode = "exact",
         until: bool | None = None,
         seconds: float | None = None,
+        strict: bool = False,
     ) -> list[Outcome]:
         """The outcomes of the setups in turn, up to the first whose `failed` is `until`.
 
-        With `seconds` it starts no trial later than that, and gives up on one that would take half
-        the budget. Without, it runs them all or raises OutOfTimeError.
+        With `seconds` it starts no trial later than that, and gives up on one that would take
+        half the budget, or if `strict` on any that runs past them. Without, it runs them all or
+        raises OutOfTimeError.
         """
         now, outcomes = time.monotonic(), list[Outcome]()
         last_start = self.deadline if seconds is None else min(now + seconds, self.deadline)
-        end = max(last_start, (now + self.deadline) / 2)
+        end = last_start if strict else max(last_start, (now + self.deadline) / 2)
+        # A launch that is ended before one trial can finish only wastes its time.
+        end = min(max(end, now + 2 * self._quickest_launch_s), self.deadline)
         while len(outcomes) < len(setups):
             if outcomes and until is not None and outcomes[-1].failed is until:
                 break
             done = len(outcomes)
             if waiting := self._replay.get(_key(setups[done], mode)):
                 new = [waiting.popleft()]
-            elif self.seconds_left <= 0:
+            elif self.seconds_left <= self._quickest_launch_s:
                 raise OutOfTimeError
             elif (left := last_start - time.monotonic()) > 0:
                 rest = setups[done : done + 1] if self.resets_files else setups[done:]
@@ -171,17 +216,38 @@ class TrialRunner:
         self._copy.switch_to(self._overlay)
         own = {self.runner.target.test.test_id}
         new = []
-        for setup, outcome in zip(batch.setups, self.runner.run(batch), strict=False):
+        for setup, outcome in zip(batch.setups, self._with_timeout(batch), strict=False):
             self.left_behind.update(filter(self._copy.is_new, outcome.made))
             self.other_tests_ran |= not own.issuperset(setup.other_tests)
             message = outcome.message and clean_message(self._copy.outside(outcome.message))
             new.append(outcome._replace(message=message, made=()))
-            self.journal.append((_key(setup, batch.mode), new[-1]))
+            # Patches are written from these, and nothing from a database may become code.
+            saved = new[-1]._replace(leaks=(), generators=())
+            self.journal.append((_key(setup, batch.mode), saved))
         self.outcomes += new
         if self.resets_files:
             self.reset_files()
         self.on_trials()
         return new
+
+    def _with_timeout(self, batch: Batch) -> list[Outcome]:
+        """Until the test has passed once, a timeout may only mean that it is slow. So it is given
+        ever longer, and counts as hanging only once it has had a quarter of the time left."""
+        while True:
+            began, seconds = time.monotonic(), self._provisional_timeout_s
+            outcomes = self.runner.run(batch._replace(timeout=self.timeout))
+            if outcomes and not any(each.hung for each in outcomes):
+                took = time.monotonic() - began
+                self._quickest_launch_s = min(took, self._quickest_launch_s or took)
+            for setup, outcome in zip(batch.setups, outcomes, strict=False):
+                if outcome.failed is False and not (setup.load or setup.get(Pause)):
+                    self.usual_seconds = max(outcome.seconds, self.usual_seconds or 0)
+            hung = any(each.hung for each in outcomes)
+            if not hung or self.usual_seconds is not None or 4 * seconds >= self.seconds_left:
+                return outcomes
+            self._provisional_timeout_s = min(4 * seconds, self.seconds_left / 4)
+            if self.resets_files:
+                self.reset_files()
 
 
 @lru_cache(maxsize=64)

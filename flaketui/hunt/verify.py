@@ -15,16 +15,18 @@ from typing import Literal
 
 from flaketui.analysis.error_matching import agree, is_among
 from flaketui.errors import FlaketuiError
+from flaketui.hunt import moved_lines
 from flaketui.hunt.counts import NO_RUNS, Count, chance_of_passing, passes_needed, repeats_to_fail
 from flaketui.hunt.edit_notes import assertion_notes
 from flaketui.hunt.finding import Finding
+from flaketui.hunt.hints import Hints
 from flaketui.hunt.output import quoted_error
 from flaketui.hunt.search import SEARCHES, completed, search
 from flaketui.hunt.searches.context import DriftError, SearchContext
 from flaketui.hunt.session import Session
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
 from flaketui.hunt.versions import Version
-from flaketui.hunt.working_copy import Overlay
+from flaketui.hunt.working_copy import WORKING_TREE, Overlay
 from flaketui.redaction import clean_message
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import ALONE, Seed, Setup
@@ -43,6 +45,8 @@ _FOLLOW_UPS = {
     "clock": ("clock",),
     "network": ("network",),
     "parallel": ("parallel",),
+    "race": ("race",),
+    "listing": ("listing",),
     "always": ("order", "seed", "network"),
 }
 _SOUGHT = {
@@ -52,6 +56,8 @@ _SOUGHT = {
     "clock": "another time or date",
     "network": "another slow request",
     "parallel": "another test beside it",
+    "race": "another line to pause at",
+    "listing": "another order of listing",
 }
 
 
@@ -86,9 +92,12 @@ def setup_for(trials: TrialRunner, finding: Finding) -> Setup:
     """Prepares trials of some version of the code, in which the finding's tests may be gone."""
     runner, setup = trials.runner, finding.setup
     trials.resets_files, runner.batches = finding.reset_files, finding.batches
+    if trials.usual_seconds is None:
+        trials.usual_seconds = finding.usual_seconds
     own = runner.target.test.test_id
     if finding.cause == "repeat" and setup.before:
         return setup.with_other_tests((own,))
+    setup = moved_lines.followed(setup, finding.landmarks, trials.source_of)
     if all(each in runner.cases for each in setup.other_tests):
         return setup
     # One of them may only have been renamed, so every test takes its place.
@@ -104,16 +113,39 @@ def _verify(session: Session) -> Verification:
         reason = "no condition is known that made it fail, and it did not fail in a hunt"
         runs = Count.of(session.trials.outcomes).runs
         return Verification("cannot tell", reason, now=Count(0, runs))
-    result = _Comparison(session, finding).run()
-    return _with_follow_ups(session, finding, result) if result.answer == "fixed" else result
+    result = _Comparison(session, finding, session.trials).run()
+    if result.answer != "fixed":
+        return result
+    result = _with_follow_ups(session, session.trials, finding, result)
+    if result.finding and result.finding is not finding:
+        result.finding = replace(result.finding, version=session.versions.current)
+        session.remember(result.finding)
+    return result
+
+
+def proves_fixed(
+    session: Session, finding: Finding, new: TrialRunner, old: TrialRunner, follow_ups_s: float
+) -> bool:
+    """The same check for two versions that are at hand. Nothing is stored."""
+    result = _Comparison(session, finding, new, old).run()
+    if result.answer != "fixed":
+        return False
+    deadline, new.deadline = new.deadline, min(new.deadline, time.monotonic() + follow_ups_s)
+    try:
+        return _with_follow_ups(session, new, finding, result).answer == "fixed"
+    finally:
+        new.deadline = deadline
 
 
 class _Comparison:
     """The new code and the control, in turns."""
 
-    def __init__(self, session: Session, finding: Finding) -> None:
-        self.session, self.finding = session, finding
-        self.new, self.setup = session.trials, setup_for(session.trials, finding)
+    def __init__(
+        self, session: Session, finding: Finding, new: TrialRunner, old: TrialRunner | None = None
+    ) -> None:
+        """Without `old`, the control is the code that the hunt made fail."""
+        self.session, self.finding, self._old = session, finding, old
+        self.new, self.setup = new, setup_for(new, finding)
         self.control = NO_RUNS
         self.needed = max(passes_needed(finding.failing, RISK, MOST_RUNS), LEAST_RUNS)
         self.notes: list[str] = []
@@ -156,10 +188,12 @@ class _Comparison:
         turn = ceil(self.needed / 2)
         self._run_new(turn)
         try:
-            overlay, old = self._open_control()
+            overlay, old = (WORKING_TREE, self._old) if self._old else self._open_control()
         except _NoProofError:
             self._run_new(self.needed - turn)  # One failure would still be an answer.
             raise
+        aimed = [each for each in self.finding.errors if is_among(each, self.session.hints.errors)]
+        old.wanted_errors = aimed or self.finding.errors
         old_setup = setup_for(old, self.finding)
         self._run_control(old, old_setup, turn)
         for _ in range(_MOST_ROUNDS):
@@ -209,9 +243,6 @@ class _Comparison:
             raise self._did_not_start(error) from None
         if not old:
             raise _NoProofError("the old code has no such test")
-        history = session.hints.errors
-        aimed = [each for each in self.finding.errors if is_among(each, history)]
-        old.wanted_errors = aimed or self.finding.errors
         return overlay, old
 
     def _run_control(self, old: TrialRunner, setup: Setup, runs: int) -> None:
@@ -300,8 +331,9 @@ def _mentions(file: Path, name: str) -> bool:
     return file.is_file() and bool(re.search(pattern, file.read_text("utf-8", errors="replace")))
 
 
-def _with_follow_ups(session: Session, finding: Finding, result: Verification) -> Verification:
-    trials = session.trials
+def _with_follow_ups(
+    session: Session, trials: TrialRunner, finding: Finding, result: Verification
+) -> Verification:
     names = list(_FOLLOW_UPS.get(finding.cause, ()))
     if finding.cause == "seed":
         names = ["seed" if finding.setup.get(Seed) else "hash"]
@@ -309,10 +341,8 @@ def _with_follow_ups(session: Session, finding: Finding, result: Verification) -
     finished: list[str] = []
     other, before = None, len(trials.outcomes)
     with suppress(OutOfTimeError, DriftError):
-        other = _another_of_its_kind(session, names, finished) if names else None
+        other = _another_of_its_kind(trials, session.hints, names, finished) if names else None
     if other:
-        other = replace(other, version=session.versions.current)
-        session.remember(other)
         reason = f"{result.reason}, but it still {other.sentence}"
         return Verification("not fixed", reason, other, other.failing, result.control)
     if (seen := Count.of(trials.outcomes[before:])).failed:
@@ -325,15 +355,16 @@ def _with_follow_ups(session: Session, finding: Finding, result: Verification) -
     return result
 
 
-def _another_of_its_kind(session: Session, names: list[str], finished: list[str]) -> Finding | None:
+def _another_of_its_kind(
+    trials: TrialRunner, hints: Hints, names: list[str], finished: list[str]
+) -> Finding | None:
     """Adds each search that ran to its end to `finished`."""
-    trials = session.trials
     with trials.step("Alone"):
         trials.run([ALONE] * (6 if trials.runner.capabilities.cheap_trials else 1), until=True)
     if trials.count().failed:
-        other = search(trials, session.hints, efforts=[1])
+        other = search(trials, hints, efforts=[1])
         return other if other.reproduced else None
-    context = SearchContext(trials, session.hints, seconds=trials.seconds_left / 10)
+    context = SearchContext(trials, hints, seconds=max(trials.seconds_left / 10, 5))
     for name in names:
         context.effort, first_step = 3 if name == "hash" else 1, len(trials.steps)
         if found := SEARCHES[name](context):

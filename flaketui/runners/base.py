@@ -3,7 +3,7 @@
 import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import ClassVar, NamedTuple
 
@@ -13,7 +13,7 @@ from flaketui.redaction import clean_message
 from flaketui.runners.conditions import Setup
 from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.launching import Launcher, LaunchResult
-from flaketui.runners.trials import Batch, Case, Command, Outcome
+from flaketui.runners.trials import Batch, Case, Command, Defect, Outcome
 from flaketui.workspace.quarantine_rules import Rule
 
 ReadReports = Callable[[Sequence[Path], int], Sequence[Report]]
@@ -37,6 +37,8 @@ class Capabilities(NamedTuple):
     """Enough busy processes to upset a test that races, and too few to cause the usual timeouts."""
     longest_delay_ms: int = 0
     """For a request of the page."""
+    uses_workers: bool = False
+    """The user's command runs tests at the same time."""
 
 
 class ProjectAdapter(NamedTuple):
@@ -74,6 +76,8 @@ class Runner(ABC):
     target: Case
     listing: LaunchResult | None = None
     """What the runner said while it listed the tests, if some of them did not load."""
+    test_files: Sequence[str] = ()
+    """For `Imports`, in the order in which the suite imports them. Some may hold no test."""
 
     @classmethod
     def detect(cls, command: Sequence[str]) -> bool:
@@ -127,6 +131,11 @@ class Runner(ABC):
     def plain(self, setup: Setup) -> Command | None:
         """A command that arranges the setup with no help from flaketui."""
         return None
+
+    def patches(self, defect: Defect, folder: Path) -> Iterator[Mapping[str, bytes]]:
+        """Edits that may fix it, the best first, each as the new content of files by their names
+        from `folder`. They are only guesses until they are verified."""
+        return iter(())
 
     def could_not_start(self, ended: LaunchResult, fault: str = "did not start") -> RunnerError:
         if ended.code is None:

@@ -6,9 +6,11 @@ from typing import ClassVar, Self, TypeVar
 
 from msgspec import Struct
 
+from flaketui.text import listed
+
 NameOf = Callable[[str], str]
 """Gives a test's name for its id."""
-EVERY_REQUEST = "*"
+EVERY_REQUEST = EVERY_LINE = "*"
 
 
 class Condition(Struct, frozen=True, tag_field="kind"):
@@ -36,6 +38,20 @@ class After(Condition, frozen=True, tag="after"):
         return f"after {_listed(map(name_of, self.tests))}"
 
 
+class Imports(Condition, frozen=True, tag="imports"):
+    """These test files are imported in this order, and none of their tests runs. The test's own
+    file comes last unless it is among them."""
+
+    capability = "imports"
+    files: tuple[str, ...]
+
+    def options(self, name_of: NameOf) -> list[str]:
+        return [word for file in self.files for word in ("--import", file)]
+
+    def sentence(self, name_of: NameOf) -> str:
+        return f"once {_listed(self.files)} is imported"
+
+
 class Beside(Condition, frozen=True, tag="beside"):
     """These tests run at the same time, on another worker."""
 
@@ -50,7 +66,7 @@ class Beside(Condition, frozen=True, tag="beside"):
 
 
 class Seed(Condition, frozen=True, tag="seed"):
-    """The global random generators are seeded just before the test."""
+    """The random generators are seeded just before the test."""
 
     capability = "seed"
     value: int
@@ -127,15 +143,64 @@ class Delay(Condition, frozen=True, tag="delay"):
         return f"when `{self.request}` takes over {self.milliseconds:,} ms"
 
 
+class Pause(Condition, frozen=True, tag="pause"):
+    """A thread that reaches a line, written `file:line`, sleeps there. With several lines it does
+    so at random, and with none at any line of the project. A pause of 0 only lists the lines."""
+
+    capability = "race"
+    lines: tuple[str, ...]
+    milliseconds: int
+
+    def options(self, name_of: NameOf) -> list[str]:
+        lines = self.lines or (EVERY_LINE,)
+        return [word for line in lines for word in ("--pause", f"{line}={self.milliseconds}")]
+
+    def sentence(self, name_of: NameOf) -> str:
+        where = listed(self.lines or ["random lines of the project"])
+        return f"when a thread or task is paused for {self.milliseconds:,} ms at {where}"
+
+
+class Listing(Condition, frozen=True, tag="listing"):
+    """Folders are listed in this order: "sorted", "reversed", or a number that seeds a shuffle."""
+
+    capability = "listing"
+    order: str
+    line: str | None = None
+    """Only at this `file:line`."""
+
+    def options(self, name_of: NameOf) -> list[str]:
+        return ["--listing", f"{self.line}={self.order}" if self.line else self.order]
+
+    def sentence(self, name_of: NameOf) -> str:
+        order = {"sorted": "alphabetical", "reversed": "reverse alphabetical"}.get(self.order)
+        lister = f"{self.line} lists a folder" if self.line else "folders are listed"
+        return f"when {lister} in {order or 'another'} order"
+
+
 class Restore(Condition, frozen=True, tag="restore"):
     """The trial lists what the earlier tests changed, as `Outcome.leaks`. Just before the test it
     puts back the ones named here. It is an experiment, and never part of a finding's setup."""
 
     capability = "state"
     names: tuple[str, ...] = ()
+    locate: bool = False
+    """Also find the lines that wrote them, even if that is slow."""
 
 
-AnyCondition = After | Beside | Seed | HashSeed | Load | Clock | Zone | Delay | Restore
+AnyCondition = (
+    After
+    | Imports
+    | Beside
+    | Seed
+    | HashSeed
+    | Load
+    | Clock
+    | Zone
+    | Delay
+    | Pause
+    | Listing
+    | Restore
+)
 _Kind = TypeVar("_Kind", bound=Condition)
 
 
@@ -153,6 +218,9 @@ class Setup(Struct, frozen=True):
 
     def without(self, *kinds: type[Condition]) -> "Setup":
         return Setup(tuple(each for each in self.conditions if not isinstance(each, kinds)))
+
+    def plus(self, condition: AnyCondition) -> "Setup":
+        return Setup.of(*self.without(type(condition)).conditions, condition)
 
     def with_other_tests(self, tests: tuple[str, ...]) -> "Setup":
         """These take the place of its own other tests, before the test or beside it."""
@@ -186,5 +254,4 @@ ALONE = Setup()
 
 
 def _listed(names: Iterable[str]) -> str:
-    *first, last = (f"`{name}`" for name in names)
-    return f"{', '.join(first)} and {last}" if first else last
+    return listed(f"`{name}`" for name in names)

@@ -54,6 +54,10 @@ class Launcher:
     stop: threading.Event = field(default_factory=threading.Event)
     tick: Callable[[], None] = lambda: None
     """Called often while a launch is under way."""
+    root: Path | None = None
+    """The project's, if it is not `folder`."""
+    starts_in: Path | None = None
+    """The working folder of its processes, if it is not `folder`."""
     launches: int = 0
 
     def __post_init__(self) -> None:
@@ -71,12 +75,14 @@ class Launcher:
         load: int = 0,
         begun: Path | None = None,
         shown: bool = False,
+        done: Callable[[], bool] = lambda: False,
     ) -> LaunchResult:
-        """The load sets in once the file `begun` exists, so that it slows only the tests."""
+        """The load sets in once the file `begun` exists, so that it slows only the tests. The
+        process is ended early once it is `done`."""
         log = None if shown else self.new_file(".log")
         with self._loaded(load, begun) as confine, self.started(words, variables, log) as process:
             confine(process)
-            self.wait(lambda: process.poll() is not None, deadline)
+            self.wait(lambda: process.poll() is not None or done(), deadline)
             code = process.poll()
         return LaunchResult(
             128 - code if code and code < 0 else code, _taken_end(log) if log else ""
@@ -124,7 +130,7 @@ class Launcher:
         try:
             return subprocess.Popen(
                 popen_args(words, {**self.variables, **variables}, self.folder),
-                cwd=self.folder,
+                cwd=self.starts_in or self.folder,
                 # With no terminal to ask on, npx would download a runner that the project lacks.
                 env={"npm_config_yes": "false", **self.variables, **variables, _MARK: self._token},
                 stdin=subprocess.DEVNULL,

@@ -25,6 +25,7 @@ class Plan:
     def __init__(self, launcher: Launcher, content: Mapping[str, object]) -> None:
         self.file, self.log, self.begun = map(launcher.new_file, (".json", ".jsonl", ".begun"))
         places = {"log": self.log, "begun": self.begun, "folder": launcher.folder}
+        places["root"] = launcher.root or launcher.folder
         self.file.write_text(json.dumps({**content, **places}, default=str))
         self.log.touch()
         self.variables = {"FLAKETUI_PLAN": str(self.file)}

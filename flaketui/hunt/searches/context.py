@@ -1,6 +1,6 @@
 """The steps that every search shares: screen many setups, shrink one, and confirm it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -20,7 +20,7 @@ _ROUNDS = ((5, 1.0), (5, 0.7), (10, 0.3), (20, 0.06), (20, 0.015), (40, 0.0))
 _MOST_SUSPECTS = 4
 _SURE = log(30)
 # These depend on timing, so a few failures in a row do not promise the next.
-_UNSTEADY = ("load", "parallel", "network", "chance")
+_UNSTEADY = ("load", "parallel", "network", "race", "chance")
 
 
 class DriftError(Exception):
@@ -35,6 +35,8 @@ class SearchContext:
     """Multiplies how much each search tries."""
     seconds: float = 60
     """For each screening."""
+    strict: bool = False
+    """A trial that is still running after those seconds is given up."""
     never_failed_alone: bool = True
 
     def __post_init__(self) -> None:
@@ -65,13 +67,13 @@ class SearchContext:
             streak = min(ceil(log(0.02) / log(base.rate)), 8)
             with trials.step(title):
                 for _ in range(streak if base.rate > 0.05 else 1):
-                    outcomes = trials.run(setups, mode, seconds=self.seconds)
+                    outcomes = trials.run(setups, mode, None, self.seconds, self.strict)
                     setups = [s for s, each in zip(setups, outcomes, strict=False) if each.failed]
             yield from dict.fromkeys(setups)
             return
         while setups:
             with trials.step(title):
-                outcomes = trials.run(setups, mode, failing, self.seconds)
+                outcomes = trials.run(setups, mode, failing, self.seconds, self.strict)
             if not outcomes or outcomes[-1].failed is not failing:
                 return
             yield (suspect := setups[len(outcomes) - 1])
@@ -84,10 +86,12 @@ class SearchContext:
                 if Count.of(self.trials.run([ALONE] * 6, until=False)).always:
                     raise DriftError
 
-    def compare(self, setup: Setup, control: Setup = ALONE) -> Count | None:
+    def compare(
+        self, setup: Setup, control: Setup = ALONE, title: str = "With and without it"
+    ) -> Count | None:
         """Its count in new trials, if it fails clearly more often than the control."""
         trials, seen = self.trials, Count()
-        with trials.step("With and without it", control):
+        with trials.step(title, control):
             for runs, hopeless in _ROUNDS:
                 seen += Count.of(trials.run([setup] * runs))
                 # Some of the control's trials are always new, in case the machine has changed.
@@ -121,14 +125,15 @@ class SearchContext:
     def confirm(self, finding: Finding, control: Setup = ALONE) -> Finding | None:
         if not (seen := self.compare(finding.setup, control)):
             return None
-        return self.with_command(replace(finding, failing=seen, control=self.trials.count(control)))
+        without = self.trials.count(control)
+        return self.with_command(replace(finding, failing=seen, control=without, passing=control))
 
     def with_command(self, finding: Finding) -> Finding:
         """Tries it as a person will run it, and repeats it as often as that shows to be needed."""
         trials, setup, seen = self.trials, finding.setup, finding.failing
         steady = seen.always and finding.cause not in _UNSTEADY
         with suppress(OutOfTimeError), trials.step("As a command"):
-            if steady and self.runner.plain(setup):
+            if steady and self.runner.plain(setup) and not trials.hangs(setup):
                 share_a_launch = self.runner.capabilities.cheap_trials and not setup.get(HashSeed)
                 tries = 10 if share_a_launch else 4
                 plain = Count.of(trials.run([setup] * tries, "plain", until=False))
@@ -146,27 +151,37 @@ class SearchContext:
 
     def shrunk(self, setup: Setup, hit: Count, base: Count, failing: bool = True) -> Setup:
         """With only those of its tests that matter. The counts are with them all, and with none."""
-        # The rates of the sought outcome, with the tests that matter and without them.
+        tests = setup.other_tests
+        with self.trials.step(f"Narrowing down {len(tests):,} tests"):
+            fewest = self.fewest(tests, setup.with_other_tests, hit, base, failing)
+        return setup.with_other_tests(fewest)
+
+    def fewest(
+        self,
+        parts: shrinking.Tests,
+        setup_with: Callable[[shrinking.Tests], Setup],
+        hit: Count,
+        base: Count,
+        failing: bool = True,
+    ) -> shrinking.Tests:
+        """The parts of a setup that matter, whether they are tests, files, lines or leaks."""
+        # The rates of the sought outcome, with the parts that matter and without them.
         sought = hit.failed if failing else hit.runs - hit.failed
         high = (sought + 0.5) / (hit.runs + 1)
         low = max(base.rate if failing else 1 - base.rate, 0.01)
         high = max(high, min(2 * low, (1 + low) / 2))
         gain, loss = log(high / low), log((1 - high) / (1 - low))
 
-        def hits(tests: shrinking.Tests) -> bool:
+        def hits(some: shrinking.Tests) -> bool:
             """Wald's sequential test between the two rates."""
             evidence = 0.0
             while abs(evidence) < _SURE:
                 enough = ceil((_SURE + evidence) / -loss)
-                for each in self.trials.run(
-                    [setup.with_other_tests(tests)] * enough, until=failing
-                ):
+                for each in self.trials.run([setup_with(some)] * enough, until=failing):
                     evidence += gain if each.failed is failing else loss
             return evidence > 0
 
-        tests = setup.other_tests
-        with self.trials.step(f"Narrowing down {len(tests):,} tests"):
-            return setup.with_other_tests(shrinking.minimal(tests, hits))
+        return shrinking.minimal(parts, hits)
 
     def guess(self, cause: Cause, setup: Setup, lead: str = "fails") -> Finding:
         """A finding that has yet to be confirmed."""

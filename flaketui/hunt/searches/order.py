@@ -1,51 +1,70 @@
 """Searches among the other tests: before it, beside it, and itself."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from flaketui.hunt.finding import Finding
-from flaketui.hunt.searches import shrinking
+from flaketui.hunt.searches import imports, shrinking
 from flaketui.hunt.searches.context import SearchContext
 from flaketui.hunt.searches.shrinking import Tests
-from flaketui.runners.conditions import ALONE, After, Beside, Setup
+from flaketui.runners.conditions import ALONE, After, Beside, Imports, Setup
 
 _MOST_GROUPS = 40
 
 
 def order(context: SearchContext) -> Finding | None:
-    trials = context.trials
-    for title, setups in _orders(context):
-        for suspect in context.suspects(title, setups, "shared"):
-            if not trials.count().failed:
-                guess = context.guess("order", _one_of(context, suspect, failing=True))
-                if found := context.confirm_at_once(guess):
-                    return found
-                if _holds(context, guess.setup, True) and (found := context.confirm(guess)):
-                    return found
-                context.check_drift()
-            if seen := context.compare(suspect):
-                fewest = context.shrunk(suspect, seen, trials.count())
-                if found := context.confirm(context.guess("order", fewest)):
-                    return found
+    for suspect in _suspects(context, failing=True):
+        if suspect.get(Imports):
+            found = imports.among(context, suspect, failing=True)
+        elif found := _polluters_in(context, suspect):
+            found = imports.instead_of(context, found, failing=True)
+        if found:
+            return found
     return None
+
+
+def _polluters_in(context: SearchContext, suspect: Setup) -> Finding | None:
+    trials = context.trials
+    if not trials.count().failed:
+        guess = context.guess("order", _one_of(context, suspect, failing=True))
+        if found := context.confirm_at_once(guess):
+            return found
+        if _holds(context, guess.setup, True) and (found := context.confirm(guess)):
+            return found
+        context.check_drift()
+    if not (seen := context.compare(suspect)):
+        return None
+    return context.confirm(context.guess("order", context.shrunk(suspect, seen, trials.count())))
 
 
 def needs(context: SearchContext) -> Finding | None:
-    trials = context.trials
-    for title, setups in _orders(context):
-        for suspect in context.suspects(title, setups, "shared", failing=False):
-            fewest = _one_of(context, suspect, failing=False)
-            if not _holds(context, fewest, False):
-                if not _holds(context, suspect, False):
-                    continue
-                fewest = context.shrunk(
-                    suspect, trials.count(suspect), trials.count(), failing=False
-                )
-            guess = context.guess("needs", fewest, lead="fails alone, and passes")
-            if found := context.confirm(replace(guess, setup=ALONE), control=fewest):
-                return found
+    for suspect in _suspects(context, failing=False):
+        if suspect.get(Imports):
+            found = imports.among(context, suspect, failing=False)
+        elif found := _needed_in(context, suspect):
+            found = imports.instead_of(context, found, failing=False)
+        if found:
+            return found
     return None
+
+
+def _needed_in(context: SearchContext, suspect: Setup) -> Finding | None:
+    trials, fewest = context.trials, _one_of(context, suspect, failing=False)
+    if not _holds(context, fewest, False):
+        if not _holds(context, suspect, False):
+            return None
+        fewest = context.shrunk(suspect, trials.count(suspect), trials.count(), failing=False)
+    guess = context.guess("needs", fewest, lead="fails alone, and passes")
+    return context.confirm(replace(guess, setup=ALONE), control=fewest)
+
+
+def _suspects(context: SearchContext, failing: bool) -> Iterator[Setup]:
+    for title, setups in _orders(context):
+        first_step = len(context.trials.steps)
+        yield from context.suspects(title, setups, "shared", failing)
+        if context.strict and any(step.cut_short for step in context.trials.steps[first_step:]):
+            return
 
 
 def repeat(context: SearchContext) -> Finding | None:
@@ -61,7 +80,7 @@ def parallel(context: SearchContext) -> Finding | None:
     target = runner.target
     able = [
         each
-        for each in _nearest_first(context)
+        for each in nearest_first(context)
         if target.parallel or runner.cases[each].file != target.file
     ]
     # Playwright gives each neighbour a worker and a browser. pytest has one run them in turn.
@@ -96,8 +115,6 @@ def _orders(context: SearchContext) -> list[tuple[str, list[Setup]]]:
     )
     able = {*earlier, *later}
     orders = [tuple(each for each in known if each in able) for known in context.hints.orders]
-    if quick:
-        orders.append(tuple(each for each in earlier if cases[each].file == target.file))
     orders += [earlier, earlier + later]
     if quick:
         orders.append((earlier + later)[::-1])
@@ -106,20 +123,29 @@ def _orders(context: SearchContext) -> list[tuple[str, list[Setup]]]:
         return [("After other tests", whole)]
 
     # A test in between may undo the harm, and some harm is done only now and then.
-    pairs = [Setup.of(After((each,))) for each in _nearest_first(context) if each in able]
+    pairs = [Setup.of(After((each,))) for each in nearest_first(context) if each in able]
     shuffler = random.Random(context.effort)
     shuffled = [
         Setup.of(After(tuple(shuffler.sample(context.others, len(context.others)))))
         for _ in range(context.times(3, 0) if len(able) > 2 else 0)
     ]
+    # Most culprits are in the test's own file, and trying those imports no other.
+    in_file = (
+        tuple(each for each in order if cases[each].file == target.file)
+        for order in (earlier, earlier + later)
+    )
+    files = tuple(runner.test_files)
+    nearby = [Setup.of(After(e)) for e in dict.fromkeys(in_file) if e and quick and len(files) > 1]
+    imported = [Setup.of(Imports(files))] if len(files) > 1 else []
     return [
-        ("After other tests", whole),
+        ("After the tests in its file", nearby),
+        ("After other tests", [*imported, *(each for each in whole if each not in nearby)]),
         ("After each other test", pairs),
         ("In more orders", [*whole * (context.times(2, 0) or 2), *shuffled]),
     ]
 
 
-def _nearest_first(context: SearchContext) -> list[str]:
+def nearest_first(context: SearchContext) -> list[str]:
     cases, target = context.runner.cases, context.runner.target
     positions = {each: at for at, each in enumerate(cases)}
     return sorted(

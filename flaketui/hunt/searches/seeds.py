@@ -1,4 +1,4 @@
-"""Searches among the seeds of `random`, and of Python's hashing."""
+"""Searches among the seeds of random generators, and of Python's hashing."""
 
 from flaketui.hunt.counts import Count
 from flaketui.hunt.finding import Finding
@@ -16,7 +16,7 @@ def random_seed(context: SearchContext) -> Finding | None:
     start = _SEEDS if context.effort > 1 else 0
     seeds = dict.fromkeys((*context.hints.seeds, *range(start, start + _SEEDS)))
     setups, tried, suspects = [Setup.of(Seed(each)) for each in seeds], 0, 0
-    with trials.step("With other seeds of `random`"):
+    with trials.step("With other random seeds"):
         outcomes = trials.run(setups[:_SAMPLE], seconds=context.seconds)
     # A test that sets a seed when it is imported, and relies on it, fails with most others.
     if any(each.preseeded for each in outcomes) and Count.of(outcomes).rate > 0.5:
@@ -35,7 +35,7 @@ def random_seed(context: SearchContext) -> Finding | None:
         tried += len(outcomes)
         if not outcomes[-1].failed and tried > _SAMPLE:
             break
-        with trials.step("With more seeds of `random`"):
+        with trials.step("With more random seeds"):
             outcomes = trials.run(setups[tried:], until=True, seconds=context.seconds)
     return None
 

@@ -1,7 +1,9 @@
-"""pytest. flaketui_pytest.py is its adapter, and flaketui_hunt.py carries out trials."""
+"""pytest. flaketui_pytest.py is its adapter, and flaketui_hunt carries out trials."""
 
 import os
 import re
+import shlex
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,13 +14,25 @@ from typing import NamedTuple
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
-from flaketui.runners.base import Capabilities, ProjectAdapter, Runner
-from flaketui.runners.conditions import ALONE, After, Clock, HashSeed, Seed, Setup, Zone
+from flaketui.runners.base import Capabilities, ProjectAdapter, Runner, RunnerError
+from flaketui.runners.conditions import (
+    ALONE,
+    After,
+    Clock,
+    HashSeed,
+    Imports,
+    Listing,
+    Pause,
+    Restore,
+    Seed,
+    Setup,
+    Zone,
+)
 from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.launching import LaunchResult
-from flaketui.runners.plans import Line, Plan, installed
-from flaketui.runners.pytest import injection, selection
-from flaketui.runners.trials import USUAL_HASH_SEED, Batch, Case, Command, Outcome
+from flaketui.runners.plans import Line, Plan
+from flaketui.runners.pytest import answers, injection, selection, wrappers
+from flaketui.runners.trials import USUAL_HASH_SEED, Batch, Case, Command, Defect, Outcome
 from flaketui.workspace.quarantine_rules import Rule
 
 _HERE = Path(__file__).parent
@@ -61,22 +75,43 @@ class Pytest(Runner):
         return selection.arguments(rules, exclude)
 
     def list_tests(self, known: Test | None, deadline: float) -> list[Case]:
-        plan = Plan(self.launcher, {})
-        ended = self.launcher.run(self.command, self._variables(plan), deadline)
+        self.command = wrappers.for_unittest(self.command) or self.command
+        behind_tox = wrappers.starts_tox(self.command)
+        plan = Plan(self.launcher, {"behindTox": behind_tox})
+        # tox would go on to its other environments.
+        ended = self.launcher.run(
+            self.command, self._variables(plan), deadline,
+            done=lambda: behind_tox and any("tests" in line for line in plan.answers()),
+        )  # fmt: skip
         self._facts = facts = {key: each for line in plan.answers() for key, each in line.items()}
         if not facts.get("tests"):
-            raise self.could_not_start(ended, "collected no test" if facts else "did not start")
+            raise self._no_tests(ended)
+        self._words = self.command
+        if behind_tox:
+            self._words = wrappers.bypass_tox(self.launcher, facts["tox"], self._home)
+        self._hang_lines: list[str] = []
+        self.test_files = list(dict.fromkeys(facts["modules"]))
         self.listing = ended if "unloaded" in facts else None
         for name, node in facts["tests"]:
             test = _test_of(node, facts["prefix"])
             self.cases.setdefault(test.test_id, Case(test, name, name.partition("::")[0]))
         conditions = {"order", "repeat", "seed", "load", "clock"}
+        conditions |= {"imports", "listing", "race", "state"}
         if facts["xdist"]:
             conditions.add("parallel")
         if not self._own_hash_seed:
             conditions.add("hash")
-        self.capabilities = Capabilities(frozenset(conditions), cheap_trials=True, load=10)
+        self.capabilities = Capabilities(
+            frozenset(conditions), cheap_trials=True, load=10, uses_workers=facts["workers"]
+        )
         return list(self.cases.values())
+
+    def _no_tests(self, ended: LaunchResult) -> RunnerError:
+        if self._facts or ended.code is None:
+            return self.could_not_start(ended, "collected no test")
+        if advice := wrappers.advice(self.command, ended):
+            return RunnerError(f"`{shlex.join(self.command)}` did not start pytest. {advice}")
+        return self.could_not_start(ended)
 
     def run(self, batch: Batch) -> list[Outcome]:
         first, mode = batch.setups[0], batch.mode
@@ -89,7 +124,8 @@ class Pytest(Runner):
         if not hash_seed and mode in ("shared", "exact") and not self._own_hash_seed:
             hash_seed = HashSeed(USUAL_HASH_SEED)
         variables = dict(plain.variables if plain else _variables_for(first, hash_seed))
-        clock = first.get(Clock)
+        clock, listing, imports = first.get(Clock), first.get(Listing), first.get(Imports)
+        imported = [e for e in imports.files if e != self.target.file] if imports else []
         with self._neighbour(setups, variables, batch.deadline) as neighbour:
             if first.beside and not neighbour:
                 return []
@@ -103,20 +139,25 @@ class Pytest(Runner):
                 "until": batch.until,
                 "seconds": batch.seconds,
                 "startSeed": hash_seed.value if hash_seed and not plain else None,
-                "clocked": any(each.get(Clock) for each in setups),
+                "lastImport": imported[-1] if imported else None,
+                "listing": [listing.order, listing.line] if listing and mode != "shared" else None,
+                "timeout": batch.timeout and [*batch.timeout, self._hang_lines],
+                "hung": self.launcher.new_file(".hung"),
                 "clock": clock.start if clock and mode != "shared" else None,
                 "load": first.load,
                 "signals": neighbour and neighbour.signals,
                 "worker": worker,
             })  # fmt: skip
             ended = self.launcher.run(
-                plain.words if plain else self.command,
+                plain.words if plain else self._words,
                 {**variables, **self._variables(plan, worker)},
                 batch.deadline, first.load, plan.begun, mode == "shown",
             )  # fmt: skip
         self.exit_code = ended.code or 0
         beside = neighbour.plan.answers() if neighbour else []
-        outcomes = self._outcomes(setups, plan.answers(), beside, ended)
+        lines = plan.answers()
+        self._hang_lines += (line["hang"] for line in lines if "hang" in line)
+        outcomes = answers.outcomes(setups, self.cases, lines, beside, ended.code is not None)
         if not outcomes and ended.code is not None:
             if first == ALONE and not plain:
                 raise self.could_not_start(ended, "did not reach the test")
@@ -126,7 +167,7 @@ class Pytest(Runner):
     def plain(self, setup: Setup) -> Command | None:
         facts = self._facts
         seed = setup.get(Seed) if facts["randomly"] else None
-        if setup.without(After, HashSeed, Zone) != Setup.of(seed):
+        if setup.without(After, Imports, HashSeed, Zone) != Setup.of(seed):
             return None
         # pytest runs a test once, however often it is named.
         if len(setup.before) > _MOST_NAMED or self.target.test.test_id in setup.before:
@@ -138,21 +179,37 @@ class Pytest(Runner):
         if facts["randomly"]:
             words += [f"--randomly-seed={seed.value}"] if seed else ["-p", "no:randomly"]
         words += (option for fact, option in _SWITCHED_OFF.items() if facts[fact])
-        words += (*self._names(setup.before), self.target.name)
+        files = imports.files if (imports := setup.get(Imports)) else ()
+        own = self.target
+        named = (own.name if each == own.file else each for each in (*files, own.file))
+        words += (*self._names(setup.before), *dict.fromkeys(named))
         return Command(words, _variables_for(setup, setup.get(HashSeed)))
+
+    def patches(self, defect: Defect, folder: Path) -> Iterator[Mapping[str, bytes]]:
+        from flaketui.runners.pytest.patches import Patches
+
+        return Patches(defect, self.target, set(self._facts["unittest"]), folder).candidates()
 
     def _process_for(self, setup: Setup, batch: Batch) -> object:
         """Trials can share a process if this is equal."""
         if batch.mode == "plain":
             first = batch.setups[0]
             return setup == first or (setup == ALONE and first.without(After) == ALONE)
-        clock = setup.get(Clock)
-        imports = None if batch.mode == "shared" else (self._files([setup]), clock and clock.start)
-        return setup.get(HashSeed), setup.get(Zone), setup.load, bool(setup.beside), imports
+        clock, restore = setup.get(Clock), setup.get(Restore)
+        on_import: object = self._files([setup]), clock and clock.start, setup.get(Listing)
+        if setup.get(Imports) and restore:  # What an import changed is put back before any fork.
+            on_import = on_import, restore
+        elif batch.mode == "shared":
+            on_import = None
+        others = setup.get(HashSeed), setup.get(Zone), setup.load, bool(setup.beside)
+        return *others, bool(restore), on_import
 
     def _files(self, setups: Sequence[Setup], beside: bool = False) -> list[str]:
         ids = (each for setup in setups for each in (setup.beside if beside else setup.before))
-        files = [self.cases[each].file for each in ids]
+        imports = filter(None, (setup.get(Imports) for setup in setups))
+        # A stored condition may name a file that is gone, or anything else.
+        files = [file for each in imports for file in each.files if file in self.test_files]
+        files += (self.cases[each].file for each in ids)
         if not beside:
             files.append(self.target.file)
         return [str(self.launcher.folder / file) for file in dict.fromkeys(files)]
@@ -161,7 +218,8 @@ class Pytest(Runner):
         return [self.cases[each].name for each in ids]
 
     def _trial(self, setup: Setup, as_collected: bool) -> Line:
-        seed, clock = setup.get(Seed), setup.get(Clock)
+        seed, clock, restore = setup.get(Seed), setup.get(Clock), setup.get(Restore)
+        pause, listing = setup.get(Pause), setup.get(Listing)
         return {
             "before": self._names(setup.before),
             "beside": self._names(setup.beside),
@@ -169,40 +227,10 @@ class Pytest(Runner):
             "clock": clock and clock.start,
             "hold": clock.hold if clock else 0,
             "asCollected": as_collected,
+            "restore": restore and [restore.names, restore.locate],
+            "pause": pause and [pause.lines, pause.milliseconds],
+            "listing": listing and [listing.order, listing.line],
         }
-
-    def _outcomes(
-        self,
-        setups: Sequence[Setup],
-        lines: Sequence[Line],
-        beside: Sequence[Line],
-        ended: LaunchResult,
-    ) -> list[Outcome]:
-        """`lines` are from the pytest that ran the target, and `beside` from its neighbour."""
-        by_neighbour = {name: ok for line in beside for name, ok in line.get("passed", {}).items()}
-        outcomes: list[Outcome] = []
-        current = Outcome(None)
-        for line in lines:
-            if "started" in line:
-                passed = by_neighbour | line["passed"]
-                others = {
-                    each: passed.get(self.cases[each].name)
-                    for each in setups[len(outcomes)].other_tests
-                }
-                current = Outcome(
-                    failed=True,
-                    message="The process ended while the test was running.",
-                    others_not_run=tuple(each for each, ok in others.items() if ok is None),
-                    others_failed=tuple(each for each, ok in others.items() if ok is False),
-                )
-            elif "failed" in line:
-                current = current._replace(**{**line, "made": tuple(line["made"])})
-            elif "ended" in line:
-                outcomes.append(current)
-                current = Outcome(None)
-        if current.failed is not None and ended.code is not None:
-            outcomes.append(current)
-        return outcomes
 
     @contextmanager
     def _neighbour(
@@ -221,7 +249,7 @@ class Pytest(Runner):
             "forks": True, "signals": signals, "worker": "gw1",
         })  # fmt: skip
         variables = {**variables, **self._variables(plan, "gw1")}
-        with launcher.started(self.command, variables, launcher.new_file(".log")) as process:
+        with launcher.started(self._words, variables, launcher.new_file(".log")) as process:
             launcher.wait(lambda: process.poll() is not None or bool(running.read_text()), deadline)
             if process.poll() is not None:
                 raise self.could_not_start(
@@ -240,7 +268,11 @@ class Pytest(Runner):
 
     @cached_property
     def _home(self) -> Path:
-        return installed(self.launcher, [_HERE / "flaketui_hunt.py", _HERE / "flaketui_clock.py"])
+        """A folder that holds only the plugins, so that nothing else of flaketui is importable."""
+        home = self.launcher.new_file("-plugins")
+        shutil.copytree(_HERE / "flaketui_hunt", home / "flaketui_hunt")
+        injection.install_plugins(home, with_adapter=False)
+        return home
 
     def _variables(self, plan: Plan, worker: str | None = None) -> dict[str, str]:
         def added(name: str, value: str, separator: str) -> dict[str, str]:
@@ -249,7 +281,7 @@ class Pytest(Runner):
         return {
             **plan.variables,
             **added("PYTHONPATH", str(self._home), os.pathsep),
-            **added("PYTEST_PLUGINS", "flaketui_hunt", ","),
+            **added("PYTEST_PLUGINS", "flaketui_hunt.hooks", ","),
             # A project's copy of the recording plugin would import each trial as a run.
             "FLAKETUI_PYTEST_ACTIVE": "1",
             **({"PYTEST_XDIST_WORKER": worker, "PYTEST_XDIST_WORKER_COUNT": "2"} if worker else {}),

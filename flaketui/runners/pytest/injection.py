@@ -10,24 +10,30 @@ from flaketui.runners.instrumentation import Instrumentation
 PLUGIN = Path(__file__).with_name("flaketui_pytest.py")
 # Another name than that of a copy in the project, which may be of an older release.
 _MODULE = "flaketui_adapter"
-_ENTRY_POINTS = f"[pytest11]\n{_MODULE} = {_MODULE}\n[tox]\nflaketui_tox = flaketui_tox\n"
+
+
+def install_plugins(home: Path, with_adapter: bool) -> None:
+    """As a distribution with entry points. The plugin for tox is always among them."""
+    (metadata := home / "flaketui_adapter-1.dist-info").mkdir(parents=True)
+    (metadata / "METADATA").write_text(
+        "Metadata-Version: 2.1\nName: flaketui-adapter\nVersion: 1\n"
+    )
+    entry_points = "[tox]\nflaketui_tox = flaketui_tox\n"
+    shutil.copyfile(PLUGIN.with_name("flaketui_tox.py"), home / "flaketui_tox.py")
+    if with_adapter:
+        entry_points += f"[pytest11]\n{_MODULE} = {_MODULE}\n"
+        shutil.copyfile(PLUGIN, home / f"{_MODULE}.py")
+    (metadata / "entry_points.txt").write_text(entry_points)
 
 
 def inject(command: Instrumentation, position: int | None) -> None:
     """`position` is that of the word which starts pytest, if there is one.
 
-    The adapter goes on the Python path as a distribution with an entry point. PYTEST_PLUGINS is
-    kept for where that path is sure to arrive: pytest refuses to start if it cannot import one.
+    The adapter goes on the Python path. PYTEST_PLUGINS is kept for where that path is sure to
+    arrive: pytest refuses to start if it cannot import one.
     """
     home = command.scratch / "python"
-    (metadata := home / "flaketui_adapter-1.dist-info").mkdir(parents=True)
-    (metadata / "METADATA").write_text(
-        "Metadata-Version: 2.1\nName: flaketui-adapter\nVersion: 1\n"
-    )
-    (metadata / "entry_points.txt").write_text(_ENTRY_POINTS)
-    shutil.copyfile(PLUGIN, home / f"{_MODULE}.py")
-    shutil.copyfile(PLUGIN.with_name("flaketui_tox.py"), home / "flaketui_tox.py")
-
+    install_plugins(home, with_adapter=True)
     command.append("PYTHONPATH", str(home), os.pathsep)
     for program in ("pytest", "python", "python3", "uv", "poetry"):
         command.append_for(program, "PYTHONPATH", str(home), os.pathsep)

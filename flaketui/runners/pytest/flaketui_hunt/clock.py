@@ -27,7 +27,7 @@ class Clock:
             setattr(time, name, getattr(self, name))
         _replace(datetime.date, "today", lambda cls: cls.fromtimestamp(self.read()))
         _replace(datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(self.read(), tz))
-        utc = datetime.timezone.utc  # noqa: UP017
+        utc = datetime.timezone.utc
         _replace(
             datetime.datetime,
             "utcnow",

@@ -1,0 +1,229 @@
+"""From a cause to the state and the line behind it. Only what an experiment confirms is named."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from flaketui.hunt.counts import Count, repeats_to_fail
+from flaketui.hunt.finding import Finding, LeakedState
+from flaketui.hunt.searches.context import DriftError, SearchContext
+from flaketui.hunt.searches.order import nearest_first
+from flaketui.hunt.trial_runner import OutOfTimeError
+from flaketui.redaction import clean_name_and_values
+from flaketui.runners.conditions import After, Imports, Restore, Seed, Setup
+from flaketui.runners.trials import Case, Defect, Leak
+from flaketui.text import listed
+
+_SCREENING_S = 15
+_FIRST_SINGLES, _MOST_SINGLES, _MOST_REPEATS = 30, 300, 12
+_MOST_OTHER_LEAKS, _MOST_STATES = 2, 20
+
+
+class Diagnosis(NamedTuple):
+    finding: Finding
+    defect: Defect | None = None
+    advice: str | None = None
+    """What to do if no patch passes."""
+
+
+def diagnose(context: SearchContext, found: Finding) -> Diagnosis:
+    """Within what is left of the budget. The finding is whole without it."""
+    with suppress(OutOfTimeError, DriftError):
+        if found.setup.get(Seed):
+            return _generators(context, found)
+        if found.cause == "listing" and found.culprits:
+            file, _, line = found.culprits[0].rpartition(":")
+            defect = Defect("listing", {None: [Leak("", file, int(line))]})
+            return Diagnosis(found, defect, f"Sort the entries that {found.culprits[0]} lists.")
+        if found.cause in ("order", "needs", "repeat"):
+            return _leaked_state(context, found)
+    return Diagnosis(found)
+
+
+def _generators(context: SearchContext, found: Finding) -> Diagnosis:
+    with context.trials.step("Finding its generators"):
+        outcome = context.trials.run([found.setup])[0]
+    names, seed = [each.name for each in outcome.generators], found.setup.get(Seed)
+    if "state" not in context.runner.capabilities.conditions or not seed:
+        return Diagnosis(found)
+    if names != ["random"]:
+        source = listed([f"`{each}`" for each in names]) if names else "an unseeded generator"
+        sentence = f"fails with some numbers from {source}, such as those of the seed {seed.value}"
+        found = replace(found, sentence=sentence)
+    advice = "Seed the generator in the test, or have the test accept every value."
+    return Diagnosis(found, Defect("seed", {None: outcome.generators}), advice)
+
+
+@dataclass
+class _Experiment:
+    """Puts back what the setup's earlier tests or imports changed, to see what matters."""
+
+    context: SearchContext
+    setup: Setup
+    usual: Count
+    """Under the setup, with nothing put back."""
+    fails_when_restored: bool = False
+
+    def restoring(self, names: Sequence[str] = (), locate: bool = False) -> Setup:
+        return self.setup.plus(Restore(tuple(names), locate))
+
+    @property
+    def _repeats(self) -> int:
+        """So many runs with the other outcome are no luck."""
+        steady = self.usual.failed in (0, self.usual.runs)
+        return 2 if steady else min(repeats_to_fail(self.usual), _MOST_REPEATS)
+
+    def confirmed(self) -> list[Leak]:
+        """The fewest leaks that turn the outcome, with the lines that wrote them."""
+        if not (names := self._suspects(self._differences())):
+            return []
+        restored, kept = self.restoring(names), self.restoring()
+        worse, better = (restored, kept) if self.fails_when_restored else (kept, restored)
+        trials = self.context.trials
+        if not self.context.compare(worse, better, "With and without that state"):
+            return []
+        if trials.count(better).failed and not trials.count().failed:  # That is only a part of it.
+            return []
+        with trials.step("Finding the line"):
+            located = self.restoring(names, locate=True)
+            outcomes = trials.run([located] * (self._repeats - 1), seconds=_SCREENING_S)
+        seen = (leak for each in (*trials.seen(restored), *outcomes) for leak in each.leaks)
+        by_name = {leak.name: leak for leak in sorted(seen, key=lambda each: bool(each.file))}
+        return [by_name[name] for name in names if name in by_name]
+
+    def _differences(self) -> Sequence[Leak]:
+        usual = not self.fails_when_restored
+        with self.context.trials.step("Comparing the process before and after"):
+            last = self.context.trials.run([self.restoring()] * self._repeats, until=usual)[-1]
+        return last.leaks if last.failed is usual else ()
+
+    def _suspects(self, leaks: Sequence[Leak]) -> Sequence[str]:
+        names = [each.name for each in leaks]
+        own = [each.name for each in leaks if not each.in_library]
+        with self.context.trials.step(f"Putting back each of {len(names):,} differences"):
+            return (
+                self._single(own[:_FIRST_SINGLES])
+                or self._several(own)
+                or self._single([e for e in names if e not in own[:_FIRST_SINGLES]][:_MOST_SINGLES])
+                or self._several(names if names != own else [])
+            )
+
+    def _single(self, names: Sequence[str]) -> Sequence[str]:
+        while names:
+            setups = [self.restoring([name]) for name in names]
+            ran = self.context.trials.run(setups, "exact", self.fails_when_restored, _SCREENING_S)
+            if not ran or ran[-1].failed is not self.fails_when_restored:
+                break
+            if self._turns_it(suspect := names[len(ran) - 1 : len(ran)]):
+                return suspect
+            names = names[len(ran) :]
+        return ()
+
+    def _several(self, names: Sequence[str]) -> Sequence[str]:
+        if len(names) < 2 or not self._turns_it(names):
+            return ()
+        turned = Count(10 * self.fails_when_restored, 10)
+        return self.context.fewest(
+            tuple(names), self.restoring, turned, self.usual, self.fails_when_restored
+        )
+
+    def _turns_it(self, names: Sequence[str]) -> bool:
+        setups = [self.restoring(names)] * self._repeats
+        outcomes = self.context.trials.run(setups, until=not self.fails_when_restored)
+        return all(each.failed is self.fails_when_restored for each in outcomes)
+
+
+def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
+    trials, cases, needs = context.trials, context.runner.cases, found.cause == "needs"
+    setup = found.passing if needs else found.setup
+    if "state" not in context.runner.capabilities.conditions or not (
+        setup.before or setup.get(Imports)
+    ):
+        return Diagnosis(found)
+    experiment = _Experiment(context, setup, found.control if needs else found.failing, needs)
+    # Putting half of something back may break the test in a new way, which shows nothing.
+    trials.wanted_errors = found.errors if needs else ()
+    try:
+        leaks = experiment.confirmed()
+    finally:
+        trials.wanted_errors = ()
+    if not leaks:
+        note = "No difference in the process or the project's files explains it by itself."
+        return Diagnosis(replace(found, notes=(*found.notes, note)))
+    names = [each.name for each in leaks]
+    by_test: dict[Case | None, Sequence[Leak]] = {cases[each]: leaks for each in setup.before}
+    others: dict[Case | None, Sequence[Leak]] = {}
+    if found.cause == "order" and len(setup.before) == 1 and not trials.count().failed:
+        with suppress(OutOfTimeError, DriftError):
+            _add_other_polluters(context, found, names, others)
+    same = {case: e for case, e in others.items() if case and e[0].name in names}
+    places = (_state_of(leak) for each in (leaks, *same.values()) for leak in each)
+    found = replace(
+        found,
+        sentence=f"{found.sentence}, {'as it' if found.cause == 'repeat' else 'which'} leaves "
+        + listed(list(map(_described, leaks))),
+        state=tuple(dict.fromkeys(places))[:_MOST_STATES],
+        restored=trials.count(experiment.restoring(names)),
+        not_restored=trials.count(experiment.restoring()),
+        other_culprits=tuple(clean_name_and_values(case.name) for case in same),
+        notes=(*found.notes, *_notes_on({e: others[e] for e in others if e not in same})),
+    )
+    what = listed([f"`{each}`" for each in names])
+    if needs:
+        return Diagnosis(
+            found, Defect("needs", {None: leaks}), f"Set {what} up in the test itself."
+        )
+    if not by_test:
+        advice = f"Change {what} in a fixture that puts it back, and not on import."
+        return Diagnosis(found, Defect("import", {None: leaks}), advice)
+    advice = f"Restore {what} at the end of each test that changes it."
+    return Diagnosis(found, Defect("leak", by_test | others), advice)
+
+
+def _add_other_polluters(
+    context: SearchContext,
+    found: Finding,
+    names: Sequence[str],
+    known: dict[Case | None, Sequence[Leak]],
+) -> None:
+    """Fixing one polluter would only lead to the next, so it finds them all, with their leaks."""
+    trials, cases = context.trials, context.runner.cases
+    tests = [each for each in nearest_first(context) if each not in found.setup.before]
+    with trials.step("After each other test"):
+        ran = trials.run([Setup.of(After((e,))) for e in tests], "shared", None, _SCREENING_S, True)
+    trials.reset_files()
+    left = [test for test, outcome in zip(tests, ran, strict=False) if outcome.failed]
+    for spare in range(_MOST_OTHER_LEAKS, -1, -1):
+        setups = [Setup.of(After((each,)), Restore(tuple(names), locate=True)) for each in left]
+        with trials.step("With that state put back after those"):
+            ran = trials.run(setups, "shared", seconds=_SCREENING_S)
+        for test, outcome in zip(left, ran, strict=False):
+            leaks = [each for each in outcome.leaks if each.name in names]
+            if leaks and outcome.failed is False:
+                known[cases[test]] = leaks
+        left = [each for each in left[: len(ran)] if cases[each] not in known]
+        if not (left and spare):
+            return
+        leaks = _Experiment(context, Setup.of(After((left[0],))), Count(1, 1)).confirmed()
+        if not leaks:
+            return
+        names = list(dict.fromkeys((*names, *(each.name for each in leaks))))
+
+
+def _notes_on(polluters: dict[Case | None, Sequence[Leak]]) -> list[str]:
+    by_leaks = {listed(list(map(_described, leaks))): case for case, leaks in polluters.items()}
+    return [
+        clean_name_and_values(f"It also fails after `{case.test.title}`, which leaves {leaks}.")
+        for leaks, case in list(by_leaks.items())[: _MOST_OTHER_LEAKS + 1]
+        if case
+    ]
+
+
+def _described(leak: Leak) -> str:
+    return f"`{leak.name}` {leak.change}" + (f" ({leak.file}:{leak.line})" if leak.file else "")
+
+
+def _state_of(leak: Leak) -> LeakedState:
+    file = leak.file and clean_name_and_values(leak.file)
+    return LeakedState(clean_name_and_values(leak.name), file, leak.line)

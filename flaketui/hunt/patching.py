@@ -1,0 +1,131 @@
+"""Finds a patch that passes `verify` in the disposable copy, and breaks no other test there."""
+
+import difflib
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from flaketui.hunt.diagnosis import diagnose
+from flaketui.hunt.finding import Finding
+from flaketui.hunt.searches.context import SearchContext
+from flaketui.hunt.session import Session
+from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
+from flaketui.hunt.verify import proves_fixed
+from flaketui.hunt.working_copy import Overlay
+from flaketui.redaction import REDACTED, clean_message, clean_name_and_values
+from flaketui.runners.base import RunnerError
+from flaketui.runners.conditions import After, Setup
+from flaketui.runners.trials import Defect
+
+_WHOLE_SUITE_S = 10
+_FOLLOW_UPS_S = 15
+
+
+def with_state_and_patch(session: Session, found: Finding) -> Finding:
+    session.trials.end_replay()
+    found, defect, advice = diagnose(SearchContext(session.trials, session.hints), found)
+    patch = None
+    try:
+        patch = defect and _first_that_passes(session, found, defect)
+    except OutOfTimeError:
+        advice = f"The budget ran out before a patch was tested. {advice}"
+    notes = found.notes if patch or not advice else (*found.notes, clean_name_and_values(advice))
+    return replace(found, patch=patch, notes=notes)
+
+
+def _first_that_passes(session: Session, found: Finding, defect: Defect) -> str | None:
+    folder, tried = session.request.folder.resolve(), set[str]()
+    for files in session.runner.patches(defect, folder):
+        if not (patch := _diff(folder, files)) or patch in tried:
+            continue
+        tried.add(patch)
+        with session.trials.step(f"Trying patch {len(tried)}", shown=True):
+            overlay = _overlay_of(session, folder, files)
+        with suppress(RunnerError):
+            if (new := session.trials_of(overlay)) and _passes(session, found, new, list(files)):
+                return patch
+        if session.trials.seconds_left <= 0:
+            raise OutOfTimeError
+    return None
+
+
+def _passes(session: Session, found: Finding, new: TrialRunner, edited: Sequence[str]) -> bool:
+    old = TrialRunner(session.runner, session.copy, session.deadline, session.request.steps)
+    new.usual_seconds = old.usual_seconds = session.trials.usual_seconds
+    if new.runner.cases.keys() != old.runner.cases.keys():
+        return False
+    if not proves_fixed(session, found, new, old, _FOLLOW_UPS_S):
+        return False
+    return not _breaks_others(new, old, edited)
+
+
+def _breaks_others(new: TrialRunner, old: TrialRunner, edited: Sequence[str]) -> bool:
+    """It runs the whole suite if that is quick, and else the tests that the edited files affect."""
+    runner = old.runner
+    others = {key: case for key, case in runner.cases.items() if case != runner.target}
+    tests = Setup.of(After(tuple(others)))
+    with old.step("The other tests, without the patch"):
+        old.reset_files()
+        if not (before := old.run([tests], seconds=_WHOLE_SUITE_S, strict=True)):
+            old.current.cut_short = False
+            affected = (e for e in others if _affects(edited, others[e].file, runner.test_files))
+            tests = Setup.of(After(tuple(affected)))
+            old.reset_files()
+            before = old.run([tests])
+    excused = {*before[0].others_failed, *before[0].others_not_run}
+    with new.step("The other tests, with the patch"):
+        for _ in range(2):  # Another test may be flaky too.
+            new.reset_files()
+            after = new.run([tests])[0]
+            if after.failed is not None and excused >= {
+                *after.others_failed,
+                *after.others_not_run,
+            }:
+                return False
+    return True
+
+
+def _affects(edited: Sequence[str], file: str, test_files: Sequence[str]) -> bool:
+    def reaches(name: PurePosixPath) -> bool:
+        if name.name == "conftest.py":
+            return name.parent in PurePosixPath(file).parents
+        return str(name) == file or str(name) not in test_files
+
+    return any(map(reaches, map(PurePosixPath, edited)))
+
+
+def _overlay_of(session: Session, folder: Path, files: Mapping[str, bytes]) -> Overlay:
+    store, placed = Path(tempfile.mkdtemp(dir=session.scratch)), {}
+    for number, (name, content) in enumerate(files.items()):
+        (path := store / str(number)).write_bytes(content)
+        placed[Path(os.path.relpath(folder / name, session.copy.original)).as_posix()] = path
+    return Overlay(files=placed)
+
+
+def _diff(folder: Path, files: Mapping[str, bytes]) -> str | None:
+    """For `patch -p1` in the folder. None if it cannot be shown as it is."""
+    if any(name.startswith("../") for name in files):  # `patch` refuses such a name.
+        return None
+    # A secret in the lines around the edit is kept out by showing fewer of them.
+    for context in (3, 1, 0):
+        with suppress(UnicodeError):
+            patch = "".join(_diff_of(folder, *each, context) for each in files.items())
+            if clean_message(patch).count(REDACTED) == patch.count(REDACTED):
+                return patch
+    return None
+
+
+def _diff_of(folder: Path, name: str, content: bytes, context: int) -> str:
+    exists = (path := folder / name).exists()
+    old, new = (
+        e.splitlines(keepends=True) for e in (path.read_bytes() if exists else b"", content)
+    )
+    # Only a tab shows where a name with a space in it ends.
+    end = "\t" * (" " in name)
+    names = (f"a/{name}{end}" if exists else "/dev/null").encode(), f"b/{name}{end}".encode()
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, *names, n=context)
+    whole = (e if e.endswith(b"\n") else e + b"\n\\ No newline at end of file\n" for e in lines)
+    return b"".join(whole).decode()
