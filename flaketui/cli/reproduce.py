@@ -30,8 +30,8 @@ from flaketui.runners.trials import Batch, Timeout
               help="Keep the clock still for so many readings.")  # fmt: skip
 @click.option("--zone", metavar="Asia/Tokyo", help="The time zone.")
 @click.option("--delay", metavar="'GET /path=MS'", help="Hold this request of the page back.")
-@click.option("--pause", "pauses", multiple=True, metavar="FILE:LINE=MS",
-              help="Pause any thread at this line, or with `*` at random lines.")  # fmt: skip
+@click.option("--pause", metavar="FILE:LINE=MS", help="Pause any thread that reaches this line.")
+@click.option("--jitter", is_flag=True, help="Pause threads for 1 ms at random lines.")
 @click.option("--listing", metavar="[FILE:LINE=]ORDER",
               help="List folders sorted, reversed, or shuffled by a number.")  # fmt: skip
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS",
@@ -53,7 +53,8 @@ def command(
     hold: int,
     zone: str | None,
     delay: str | None,
-    pauses: tuple[str, ...],
+    pause: str | None,
+    jitter: bool,
     listing: str | None,
     timeout: float | None,
     times: int,
@@ -78,7 +79,7 @@ def command(
         clock = clock and datetime.fromisoformat(clock).isoformat(timespec="milliseconds")
     except ValueError:
         raise UsageError(f"--clock: write {clock!r} as in 2027-05-31T23:30") from None
-    at_lines = _pause(pauses), _listing(listing)
+    at_lines = _pause(pause, jitter), _listing(listing)
     request = hunting.request_for(test, db, "24h", words, project)
     # Code that removes old files or rows may remove the present ones once the clock has moved.
     request.in_copy = bool(clock)
@@ -118,14 +119,12 @@ def command(
     raise click.exceptions.Exit(runner.exit_code)
 
 
-def _pause(pauses: tuple[str, ...]) -> conditions.Pause | None:
-    lines, longest = [], 0
-    for each in pauses:
-        if not (match := re.fullmatch(r"(\*|.+:\d+)=([1-9]\d*)", each)):
-            raise UsageError(f"--pause: write {each!r} as in app/queue.py:42=20")
-        lines += [_checked_line("--pause", match[1])] if match[1] != conditions.EVERY_LINE else []
-        longest = max(longest, int(match[2]))
-    return conditions.Pause(tuple(lines), longest) if pauses else None
+def _pause(pause: str | None, jitter: bool) -> conditions.Pause | None:
+    if not pause:
+        return conditions.Pause(at_random=True) if jitter else None
+    if not (match := re.fullmatch(r"(.+:\d+)=(\d+)", pause)):
+        raise UsageError(f"--pause: write {pause!r} as in app/queue.py:42=20")
+    return conditions.Pause(_checked_line("--pause", match[1]), int(match[2]), jitter)
 
 
 def _listing(listing: str | None) -> conditions.Listing | None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from flaketui.hunt.counts import Count, repeats_to_fail
+from flaketui.hunt.counts import Count, repeats_to_fail, stands_out
 from flaketui.hunt.finding import Finding, LeakedState
 from flaketui.hunt.searches.context import DriftError, SearchContext
 from flaketui.hunt.searches.order import nearest_first
@@ -17,6 +17,9 @@ from flaketui.text import listed
 
 _SCREENING_S = 15
 _FIRST_SINGLES, _MOST_SINGLES, _MOST_REPEATS = 30, 300, 12
+_CONFIRMING_RUNS, _MOST_ROUNDS = 10, 4
+# The control takes the same steps as the experiment, with a name that no leak has.
+_NOTHING = ("",)
 _MOST_OTHER_LEAKS, _MOST_STATES = 2, 20
 
 
@@ -72,22 +75,27 @@ class _Experiment:
     def _repeats(self) -> int:
         """So many runs with the other outcome are no luck."""
         steady = self.usual.failed in (0, self.usual.runs)
-        return 2 if steady else min(repeats_to_fail(self.usual), _MOST_REPEATS)
+        return 1 if steady else min(repeats_to_fail(self.usual), _MOST_REPEATS)
 
     def confirmed(self) -> list[Leak]:
         """The fewest leaks that turn the outcome, with the lines that wrote them."""
         if not (names := self._suspects(self._differences())):
             return []
-        restored, kept = self.restoring(names), self.restoring()
-        worse, better = (restored, kept) if self.fails_when_restored else (kept, restored)
         trials = self.context.trials
-        if not self.context.compare(worse, better, "With and without that state"):
-            return []
-        if trials.count(better).failed and not trials.count().failed:  # That is only a part of it.
+        restored, kept = self.restoring(names), self.restoring(_NOTHING)
+        worse, better = (restored, kept) if self.fails_when_restored else (kept, restored)
+        runs = _CONFIRMING_RUNS if self.context.is_quick and not trials.resets_files else 6
+        with trials.step("With and without that state", better):
+            for _ in range(1 if self._repeats == 1 else _MOST_ROUNDS):
+                trials.run([worse] * runs + [better] * runs)
+                if differs := stands_out(trials.count(worse), trials.count(better)):
+                    break
+        # If it still fails at times, though never alone, that state is only a part of the cause.
+        if not differs or (trials.count(better).failed and not trials.count().failed):
             return []
         with trials.step("Finding the line"):
-            located = self.restoring(names, locate=True)
-            outcomes = trials.run([located] * (self._repeats - 1), seconds=_SCREENING_S)
+            located = [self.restoring(names, locate=True)] * self._repeats
+            outcomes = trials.run(located, seconds=_SCREENING_S)
         seen = (leak for each in (*trials.seen(restored), *outcomes) for leak in each.leaks)
         by_name = {leak.name: leak for leak in sorted(seen, key=lambda each: bool(each.file))}
         return [by_name[name] for name in names if name in by_name]
@@ -101,12 +109,14 @@ class _Experiment:
     def _suspects(self, leaks: Sequence[Leak]) -> Sequence[str]:
         names = [each.name for each in leaks]
         own = [each.name for each in leaks if not each.in_library]
+        imported = [each.name for each in leaks if each.change == "imported"]
         with self.context.trials.step(f"Putting back each of {len(names):,} differences"):
             return (
                 self._single(own[:_FIRST_SINGLES])
                 or self._several(own)
+                or self._several([*own, *imported] if imported else [])
                 or self._single([e for e in names if e not in own[:_FIRST_SINGLES]][:_MOST_SINGLES])
-                or self._several(names if names != own else [])
+                or self._several(names if len(names) > len(own) + len(imported) else [])
             )
 
     def _single(self, names: Sequence[str]) -> Sequence[str]:
@@ -115,7 +125,8 @@ class _Experiment:
             ran = self.context.trials.run(setups, "exact", self.fails_when_restored, _SCREENING_S)
             if not ran or ran[-1].failed is not self.fails_when_restored:
                 break
-            if self._turns_it(suspect := names[len(ran) - 1 : len(ran)]):
+            suspect = names[len(ran) - 1 : len(ran)]
+            if self._repeats == 1 or self._turns_it(suspect):
                 return suspect
             names = names[len(ran) :]
         return ()
@@ -165,7 +176,7 @@ def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
         + listed(list(map(_described, leaks))),
         state=tuple(dict.fromkeys(places))[:_MOST_STATES],
         restored=trials.count(experiment.restoring(names)),
-        not_restored=trials.count(experiment.restoring()),
+        not_restored=trials.count(experiment.restoring(_NOTHING)),
         other_culprits=tuple(clean_name_and_values(case.name) for case in same),
         notes=(*found.notes, *_notes_on({e: others[e] for e in others if e not in same})),
     )

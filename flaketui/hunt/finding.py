@@ -1,6 +1,6 @@
 """What a hunt ends with. It is stored as JSON, so a change of a field needs a migration."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -49,7 +49,7 @@ class Finding:
     """The control, under which it passes."""
     usual_seconds: float | None = None
     """How long it takes to pass, if its failure is a hang."""
-    landmarks: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    landmark: tuple[int, ...] = ()
     """For `moved_lines`."""
     state: tuple[LeakedState, ...] = ()
     restored: Count = NO_RUNS

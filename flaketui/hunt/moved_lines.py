@@ -4,27 +4,28 @@ A finding keeps hashes of the line and of its neighbours, since the database hol
 """
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
 
 from flaketui.runners.conditions import Listing, Pause, Setup
 
-Landmarks = Mapping[str, Sequence[int]]
-"""By `file:line`."""
 ReadLines = Callable[[str], Sequence[bytes]]
 _REACH = 5
 
 
-def landmarks_of(setup: Setup, read: ReadLines) -> dict[str, tuple[int, ...]]:
-    places = (each.rpartition(":") for each in pause.lines) if (pause := setup.get(Pause)) else ()
-    return {f"{file}:{line}": _around(_hashes(read(file)), int(line)) for file, _, line in places}
+def landmark_of(setup: Setup, read: ReadLines) -> tuple[int, ...]:
+    if not ((pause := setup.get(Pause)) and pause.line):
+        return ()
+    file, _, number = pause.line.rpartition(":")
+    return _around(_hashes(read(file)), int(number))
 
 
-def followed(setup: Setup, landmarks: Landmarks, read: ReadLines) -> Setup:
+def followed(setup: Setup, landmark: Sequence[int], read: ReadLines) -> Setup:
     if listing := setup.get(Listing):  # Changing the order at every line needs no line at all.
         setup = setup.plus(Listing(listing.order))
-    if pause := setup.get(Pause):
-        lines = tuple(_nearest(each, landmarks.get(each, ()), read) for each in pause.lines)
-        setup = setup.plus(Pause(lines, pause.milliseconds))
+    if (pause := setup.get(Pause)) and pause.line and landmark:
+        setup = setup.plus(replace(pause, line=_nearest(pause.line, landmark, read)))
     return setup
 
 
@@ -32,7 +33,7 @@ def _nearest(place: str, landmark: Sequence[int], read: ReadLines) -> str:
     """The line that has the same text and the most neighbours in common, or if the line itself
     was edited, the one in its place."""
     file, _, number = place.rpartition(":")
-    hashes = _hashes(read(file)) if landmark else []
+    hashes = _hashes(read(file))
 
     def likeness(line: int) -> tuple[bool, int, int]:
         found = _around(hashes, line)

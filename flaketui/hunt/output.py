@@ -16,7 +16,7 @@ from flaketui.hunt.session import Session
 from flaketui.hunt.trial_runner import Step, timeout_for
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.trials import Case
-from flaketui.text import listed, shorten
+from flaketui.text import listed
 
 _LONGEST_ERROR = 160
 _MOST_NAMED = 4
@@ -167,7 +167,8 @@ def _holds_a_secret(case: Case) -> bool:
 
 
 def _headline(message: str | None) -> str:
-    return shorten(headline_of(message), _LONGEST_ERROR)
+    headline = headline_of(message)
+    return f"{headline[: _LONGEST_ERROR - 1]}…" if len(headline) > _LONGEST_ERROR else headline
 
 
 def _stacks(message: str) -> list[str]:

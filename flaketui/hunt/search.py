@@ -9,9 +9,9 @@ from flaketui.analysis.error_matching import agree
 from flaketui.hunt.counts import Count, repeats_to_fail
 from flaketui.hunt.finding import Finding
 from flaketui.hunt.hints import Hints, suggested_by
-from flaketui.hunt.moved_lines import landmarks_of
+from flaketui.hunt.moved_lines import landmark_of
 from flaketui.hunt.searches import clock, listing, load, network, order, race, seeds
-from flaketui.hunt.searches.context import DriftError, SearchContext
+from flaketui.hunt.searches.context import DriftError, SearchContext, SharedLuckError
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import RunnerError
@@ -23,8 +23,8 @@ SEARCHES: dict[str, Callable[[SearchContext], Finding | None]] = {
     "network": network.network,
     "order": order.order,
     "repeat": order.repeat,
-    "listing": listing.listing,
     "seed": seeds.random_seed,
+    "listing": listing.listing,
     "clock": clock.clock,
     "race": race.race,
     "hash": seeds.hash_seed,
@@ -61,7 +61,7 @@ def completed(trials: TrialRunner, found: Finding) -> Finding:
         plain=found.plain and found.times == 1 and not hangs,
         usual_seconds=trials.assumed_seconds if hangs else None,
         errors=trials.errors(found.setup) if found.reproduced else (),
-        landmarks=landmarks_of(found.setup, trials.source_of),
+        landmark=landmark_of(found.setup, trials.source_of),
         project=trials.runner.project,
         reset_files=trials.resets_files,
         batches=trials.runner.batches,
@@ -78,6 +78,10 @@ def _search_through_drift(trials: TrialRunner, hints: Hints, efforts: Sequence[i
             return completed(trials, _search(SearchContext(trials, hints), efforts, may_batch))
         except OutOfTimeError:
             return completed(trials, _so_far(trials, "the budget ran out"))
+        except SharedLuckError:
+            may_batch = runner.batches = False
+            trials.forget()
+            continue
         except DriftError:
             alone = trials.count()
         try:

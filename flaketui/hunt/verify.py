@@ -97,7 +97,7 @@ def setup_for(trials: TrialRunner, finding: Finding) -> Setup:
     own = runner.target.test.test_id
     if finding.cause == "repeat" and setup.before:
         return setup.with_other_tests((own,))
-    setup = moved_lines.followed(setup, finding.landmarks, trials.source_of)
+    setup = moved_lines.followed(setup, finding.landmark, trials.source_of)
     if all(each in runner.cases for each in setup.other_tests):
         return setup
     # One of them may only have been renamed, so every test takes its place.

@@ -10,7 +10,7 @@ from flaketui.text import listed
 
 NameOf = Callable[[str], str]
 """Gives a test's name for its id."""
-EVERY_REQUEST = EVERY_LINE = "*"
+EVERY_REQUEST = "*"
 
 
 class Condition(Struct, frozen=True, tag_field="kind"):
@@ -144,20 +144,26 @@ class Delay(Condition, frozen=True, tag="delay"):
 
 
 class Pause(Condition, frozen=True, tag="pause"):
-    """A thread that reaches a line, written `file:line`, sleeps there. With several lines it does
-    so at random, and with none at any line of the project. A pause of 0 only lists the lines."""
+    """A thread that reaches the line, written `file:line`, sleeps there. With no line and not
+    `at_random`, the trial only lists the lines that threads and tasks run."""
 
     capability = "race"
-    lines: tuple[str, ...]
-    milliseconds: int
+    line: str | None = None
+    milliseconds: int = 0
+    at_random: bool = False
+    """Threads also sleep for a millisecond at random lines of the project."""
 
     def options(self, name_of: NameOf) -> list[str]:
-        lines = self.lines or (EVERY_LINE,)
-        return [word for line in lines for word in ("--pause", f"{line}={self.milliseconds}")]
+        at_line = ["--pause", f"{self.line}={self.milliseconds}"] if self.line else []
+        return [*at_line, *["--jitter"] * self.at_random]
 
     def sentence(self, name_of: NameOf) -> str:
-        where = listed(self.lines or ["random lines of the project"])
-        return f"when a thread or task is paused for {self.milliseconds:,} ms at {where}"
+        if not self.line:
+            return "when threads or tasks are paused at random lines"
+        others = ", and briefly at random others" * self.at_random
+        return (
+            f"when a thread or task is paused for {self.milliseconds:,} ms at {self.line}{others}"
+        )
 
 
 class Listing(Condition, frozen=True, tag="listing"):

@@ -76,7 +76,7 @@ class Outcome(NamedTuple):
     listed_at: tuple[str, ...] = ()
     """The project's lines that listed a folder, as `file:line`."""
     background_lines: tuple[str, ...] = ()
-    """Under a `Pause` of 0, the project's lines that ran in other threads or tasks."""
+    """Under a `Pause` at no line, the project's lines that ran in other threads or tasks."""
     foreground_lines: tuple[str, ...] = ()
     """Those that the test's own thread ran meanwhile."""
     hung: bool = False

@@ -27,6 +27,10 @@ class DriftError(Exception):
     """The test passed alone and no longer does, so a trial has changed something lasting."""
 
 
+class SharedLuckError(DriftError):
+    """Something random at start-up decides the outcome, so one launch counts as one trial."""
+
+
 @dataclass
 class SearchContext:
     trials: TrialRunner
@@ -86,14 +90,15 @@ class SearchContext:
                 if Count.of(self.trials.run([ALONE] * 6, until=False)).always:
                     raise DriftError
 
-    def compare(
-        self, setup: Setup, control: Setup = ALONE, title: str = "With and without it"
-    ) -> Count | None:
+    def compare(self, setup: Setup, control: Setup = ALONE) -> Count | None:
         """Its count in new trials, if it fails clearly more often than the control."""
-        trials, seen = self.trials, Count()
-        with trials.step(title, control):
+        trials, seen, rates = self.trials, Count(), set[float]()
+        with trials.step("With and without it", control):
             for runs, hopeless in _ROUNDS:
-                seen += Count.of(trials.run([setup] * runs))
+                seen += (latest := Count.of(trials.run([setup] * runs)))
+                rates.add(latest.rate)
+                if self.is_quick and rates >= {0, 1} and not setup.load:
+                    raise SharedLuckError
                 # Some of the control's trials are always new, in case the machine has changed.
                 new = trials.run([control] * max(2, seen.runs + 3 - trials.count(control).runs))
                 if control == ALONE and Count.of(new).always:
@@ -145,6 +150,8 @@ class SearchContext:
                 fresh = Count.of(trials.run([setup] * 5, "fresh"))
                 seen += fresh
                 if fisher_p_value(finding.failing, fresh) < 0.05:
+                    if self.is_quick and setup != ALONE and finding.cause not in _UNSTEADY:
+                        raise SharedLuckError
                     return replace(finding, failing=seen, times=repeats_to_fail(fresh))
         times = 1 if steady and seen.always and seen.runs >= 10 else repeats_to_fail(seen)
         return replace(finding, failing=seen, times=times)

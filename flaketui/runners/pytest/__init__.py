@@ -228,7 +228,7 @@ class Pytest(Runner):
             "hold": clock.hold if clock else 0,
             "asCollected": as_collected,
             "restore": restore and [restore.names, restore.locate],
-            "pause": pause and [pause.lines, pause.milliseconds],
+            "pause": pause and [pause.line, pause.milliseconds, pause.at_random],
             "listing": listing and [listing.order, listing.line],
         }
 

@@ -50,10 +50,12 @@ class Files(State):
                 yield path
 
     def watch(self, names: list[str]) -> None:
-        self.only = [os.path.normpath(Path(PLAN["folder"], name)) for name in names]
+        self.only = [os.path.normpath(Path(PLAN["folder"], name)) for name in names if name]
 
     def differences(self) -> Iterator[Difference]:
         now = self.read()
+        if self.only is not None and all(now.get(e) == self.saved.get(e) for e in self.only):
+            return
         saved = self.saved if self.only is None else {e: self.saved.get(e) for e in self.only}
         for path in sorted({*now, *saved}):
             was, stamp, parent = saved.get(path), now.get(path), str(Path(path).parent)

@@ -9,6 +9,7 @@ import gc
 import itertools
 import random
 import sys
+import tempfile
 import weakref
 from typing import Any
 
@@ -31,6 +32,10 @@ class Generators:
         self._places: dict[int, list[Any]] = {}
         self._created = itertools.count()
         self._new_one_seeded = False
+        # Plugins such as Faker's are imported before this one.
+        for each in gc.get_objects():
+            if type(each) is random.Random and each is not _GLOBAL and each is not _of_tempfile():
+                self._unseeded[id(each)] = each
 
         def seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
             self._note_seed(generator, a, version)
@@ -111,6 +116,10 @@ class Generators:
         moved = (key for key, state in before.items() if now.get(key) != state)
         named = {"random": ["random", None, ""], "numpy.random": ["numpy.random", None, ""]}
         return [*(named.get(key) or self._places.get(key) for key in moved), *new_ones]
+
+
+def _of_tempfile() -> Any:
+    return getattr(vars(tempfile)["_name_sequence"], "_rng", None)
 
 
 def _has_system_seed(bits: Any) -> bool:

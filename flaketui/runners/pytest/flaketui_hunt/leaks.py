@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import importlib._bootstrap
 import logging
+import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
@@ -14,18 +15,21 @@ from typing import Any
 from .files import Files
 from .plan import own_file, own_lines
 from .snapshot import Snapshot
-from .state import Difference, Place, State
+from .state import Attributes, Difference, Place, State
 
 _MOST_LISTED = 3000
+_EVENTS_BETWEEN_CHECKS = 200
+_STEP = re.compile(r"[.\[]")
 
 
 class Leaks:
     def __init__(self, made: set[str]) -> None:
-        self.snapshot, self.files = Snapshot(), Files(made)
         self._names: list[str] = []
         self._writers: _Writers | None = None
-        self._on = True
+        self._on = False
         self._follow_what_is_created()
+        self.files, self.snapshot = Files(made), Snapshot()
+        self._on = True
 
     def _follow_what_is_created(self) -> None:
         """A module or a logger that a test is the first to use counts as it was when created."""
@@ -51,8 +55,9 @@ class Leaks:
         self._names = names
         for generator in self.snapshot.generators:  # Each trial has seeded them anew.
             generator.save()
-        if locate:
+        if names:
             self.files.watch(names)
+        if locate:
             self._writers = _Writers(names, self.snapshot.states, self.files)
 
     def add_parameters(self, parameters: dict[str, Any]) -> None:
@@ -78,8 +83,11 @@ class Leaks:
         """Restores the chosen changes, and describes them all. The likeliest come first."""
         self._on = False
         written = self._writers.stop() if self._writers else {}
-        found = sorted([*self.files.differences(), *self.snapshot.differences()], key=_unlikeliness)
-        chosen = set(self._names)
+        chosen, states = set(self._names), self.snapshot.states
+        looked_at = [self.files, *(_holding(chosen, states) if chosen else states)]
+        found = sorted(
+            (e for state in looked_at for e in _differences_of(state)), key=_unlikeliness
+        )
         for each in found:
             if each.name in chosen:
                 with suppress(Exception):  # The test then fails as before, which is the answer.
@@ -94,7 +102,7 @@ class Leaks:
 def _differences_of(state: State) -> list[Difference]:
     try:
         return list(state.differences())
-    except Exception:
+    except Exception:  # Comparing keys runs the project's `__eq__`, which may raise anything.
         return []
 
 
@@ -124,8 +132,8 @@ class _Writers:
         self._names, self._all, self._looked_at = set(names), states, 0
         self._watched: list[State] = [files]
         self._written: dict[str, list[str]] = {}
-        self._stack: list[str] = []
-        self._stopped = False
+        self._last: tuple[FrameType | None, int] = None, 0
+        self._events, self._stopped = 0, False
         threading.settrace(self._trace)
         sys.settrace(self._trace)
 
@@ -139,12 +147,34 @@ class _Writers:
     def _trace(self, frame: FrameType, event: str, argument: Any) -> Any:
         if self._stopped or not own_file(frame.f_code.co_filename):
             return None
-        new, self._looked_at = self._all[self._looked_at :], len(self._all)
-        self._watched += (each for each in new if self._may_hold_one(each))
-        differing = {each.name for state in self._watched for each in _differences_of(state)}
-        self._written = {e: self._written.get(e, self._stack) for e in differing & self._names}
-        self._stack = list(own_lines(frame.f_back if event == "return" else frame))
+        self._events += 1
+        # Once all are written, it only remains to notice if one is put back.
+        if len(self._written) < len(self._names) or not self._events % _EVENTS_BETWEEN_CHECKS:
+            self._check()
+        running = frame.f_back if event == "return" else frame
+        while running and not own_file(running.f_code.co_filename):
+            running = running.f_back
+        self._last = running, running.f_lineno if running else 0
         return self._trace
 
-    def _may_hold_one(self, state: State) -> bool:
-        return any(each.startswith(state.place.name) for each in self._names)
+    def _check(self) -> None:
+        new, self._looked_at = self._all[self._looked_at :], len(self._all)
+        self._watched += _holding(self._names, new)
+        differing = {each.name for state in self._watched for each in _differences_of(state)}
+        self._written = {e: self._written.get(e) or self._stack() for e in differing & self._names}
+
+    def _stack(self) -> list[str]:
+        frame, line = self._last
+        if not frame:
+            return []
+        return [f"{own_file(frame.f_code.co_filename)}:{line}", *own_lines(frame.f_back)]
+
+
+def _holding(names: Collection[str], states: list[State]) -> Iterator[State]:
+    """Those that might differ under one of the names."""
+    owners = {name[: step.start()] for name in names for step in _STEP.finditer(name)} | {*names}
+    for state in (each for each in states if each.place.name in owners):
+        # A module has no need to be watched for what lies deeper inside it.
+        rests = (name[len(state.place.name) + 1 :] for name in names)
+        if not isinstance(state, Attributes) or not all(map(_STEP.search, rests)):
+            yield state

@@ -18,17 +18,16 @@ from .plan import own_file
 _sleep, _thread_id = time.sleep, threading.get_ident
 # Longer than the sleeps with which tests wait for a thread, and shorter than their timeouts.
 _MOST_IN_ALL_S = 0.3
-_CHANCE = 0.25
+_CHANCE, _RANDOM_PAUSE_S = 0.5, 0.001
 _MOST_LINES = 2000
 
 
 class Pauses:
-    """At one line it pauses every time. At several, or if none is named, it does at random."""
-
-    def __init__(self, lines: list[str], milliseconds: int) -> None:
-        self._lines, self._seconds = set(lines), milliseconds / 1000
-        self._files = {each.rpartition(":")[0] for each in lines}
-        self._left = max(_MOST_IN_ALL_S, self._seconds)
+    def __init__(self, line: str | None, milliseconds: int, at_random: bool) -> None:
+        """With no line and not `at_random`, it only lists the lines that run."""
+        self._line, self._seconds, self._at_random = line, milliseconds / 1000, at_random
+        self._only_file = line.rpartition(":")[0] if line and not at_random else None
+        self._left, self._left_at_random = max(_MOST_IN_ALL_S, self._seconds), _MOST_IN_ALL_S
         self._random = random.SystemRandom().random
         self._main, self._threads = _thread_id(), threading.active_count()
         self._first_task: Any = None
@@ -44,29 +43,27 @@ class Pauses:
         """The lines that ran in other threads or tasks, and those of the test's own meanwhile."""
         sys.settrace(None)
         threading.settrace(None)
-        self._left = 0
+        self._left = self._left_at_random = 0
         background = list(self._in_background)[:_MOST_LINES]
         return {"background_lines": background, "foreground_lines": [*self._in_test][:_MOST_LINES]}
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         self._concurrent = self._concurrent or _thread_id() != self._main
         file = own_file(frame.f_code.co_filename)
-        return self._on_line if file and (not self._files or file in self._files) else None
+        return self._on_line if file and self._only_file in (None, file) else None
 
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "line":
             line = f"{own_file(frame.f_code.co_filename)}:{frame.f_lineno}"
-            if not self._seconds:
-                self._note(line)
-            elif self._pauses_at(line):
+            if line == self._line and self._left >= self._seconds:
                 self._left -= self._seconds
                 _sleep(self._seconds)
+            elif self._at_random and self._left_at_random > 0 and self._random() < _CHANCE:
+                self._left_at_random -= _RANDOM_PAUSE_S
+                _sleep(_RANDOM_PAUSE_S)
+            elif not (self._line or self._at_random):
+                self._note(line)
         return self._on_line
-
-    def _pauses_at(self, line: str) -> bool:
-        if self._left < self._seconds or (self._lines and line not in self._lines):
-            return False
-        return len(self._lines) == 1 or self._random() < _CHANCE
 
     def _note(self, line: str) -> None:
         asyncio = sys.modules.get("asyncio")

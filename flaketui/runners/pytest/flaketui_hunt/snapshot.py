@@ -11,7 +11,6 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache, partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -20,7 +19,6 @@ from .plan import own_file
 from .state import (
     Attributes,
     Code,
-    Difference,
     Entries,
     Members,
     Place,
@@ -52,12 +50,6 @@ class Snapshot:
         for logger in (logging.root, *logging.root.manager.loggerDict.values()):
             self.add_logger(logger)
 
-    def differences(self) -> Iterator[Difference]:
-        for state in list(self.states):
-            # Comparing keys runs the project's `__eq__`, which may raise anything.
-            with suppress(Exception):
-                yield from state.differences()
-
     def add_modules(self, modules: Iterable[tuple[str, Any]]) -> None:
         """They come in the order in which their imports ended, so an object gets its name from
         the module that defines it and not from one that imports it."""
@@ -71,7 +63,7 @@ class Snapshot:
             is_own = bool(own_file(namespace.get("__file__") or ""))
             if state := self._add(module, Place(name, own=is_own)):
                 for key, child in state[0].children():
-                    if type(child) not in _NEVER_CHANGE and not issubclass(type(child), ModuleType):
+                    if _may_change(child):
                         place = names.setdefault(id(child), state[0].place_of(key))
                         found = (child, place._replace(own=True) if is_own else place)
                         (own if is_own else others).append(found)
@@ -92,10 +84,7 @@ class Snapshot:
         for number, (key, child) in enumerate(state.children()):
             if number == _MOST_CHILDREN:
                 return
-            kind = type(child)
-            if not (
-                kind in _NEVER_CHANGE or id(child) in self._seen or issubclass(kind, ModuleType)
-            ):
+            if id(child) not in self._seen and _may_change(child):
                 yield child, state.place_of(key)
 
     def _add(self, value: Any, place: Place) -> list[State]:
@@ -135,6 +124,14 @@ class Snapshot:
                 yield _Holder({"__class__": kind} if place.own else {}, place)
         elif issubclass(kind, ModuleType) or kind.__flags__ & _HEAP_TYPE or kind.__dictoffset__:
             yield Attributes(value, place)
+
+
+def _may_change(value: Any) -> bool:
+    """An imported module is left for its turn in `sys.modules`, which gives it its proper name."""
+    if issubclass(type(value), ModuleType):
+        name = object.__getattribute__(value, "__dict__").get("__name__")
+        return sys.modules.get(name) is not value
+    return type(value) not in _NEVER_CHANGE
 
 
 class _Holder(State):

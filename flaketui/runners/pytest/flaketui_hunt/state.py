@@ -18,7 +18,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import is_
-from types import ModuleType
 from typing import Any, NamedTuple
 
 _ABSENT = object()
@@ -186,14 +185,6 @@ class Modules(Entries):
                 real = getattr(self.value.get(key), "__dict__", {}).get("__spec__")
                 yield Difference(name, self.place, put, code, "imported" if real else "changed")
 
-    def put(self, *keys: Any) -> None:
-        for key in keys:
-            package, _, name = key.rpartition(".")
-            parent = getattr(self.value.get(package), "__dict__", {})
-            if key not in self.saved and parent.get(name) is self.value[key]:
-                del parent[name]
-        super().put(*keys)
-
 
 class Attributes(Entries):
     """Of a module, a class or an instance."""
@@ -234,10 +225,10 @@ class Attributes(Entries):
 
     def differences(self) -> Iterator[Difference]:
         for key in filter(self._counts, self.changed_keys()):
-            if not self._is_new_submodule(key):
-                place = self.place_of(key)
-                code = self._code(key) if place.writable else None
-                yield Difference(place.name, self.place, partial(self.put, key), code)
+            place = self.place_of(key)
+            code = self._code(key) if place.writable else None
+            change = "imported" if self._is_new_submodule(key) else "changed"
+            yield Difference(place.name, self.place, partial(self.put, key), code, change)
         for key, start in self.counters.items():
             if repr(self.saved[key]) != start and self.read().get(key) is self.saved[key]:
                 numbers = ast.literal_eval(f"[{start[len('count(') : -1]}]")
@@ -249,10 +240,8 @@ class Attributes(Entries):
                 yield Difference(self.place_of(key).name, self.place, restore, code)
 
     def _is_new_submodule(self, key: Any) -> bool:
-        """`Modules` has those."""
-        if key in self.saved or not issubclass(type(self.value), ModuleType):
-            return False
-        return sys.modules.get(f"{self.place.name}.{key}", _ABSENT) is self.read().get(key)
+        module = sys.modules.get(f"{self.place.name}.{key}", _ABSENT)
+        return key not in self.saved and module is self.read().get(key)
 
     def _code(self, key: str) -> Code:
         is_class = issubclass(type(self.value), type)
