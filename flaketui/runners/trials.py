@@ -29,6 +29,8 @@ class Undo(NamedTuple):
     cleanups: Sequence[str]
     """The same as the arguments of calls to `addCleanup`, if that is possible."""
     imports: Sequence[str]
+    redo: str | None
+    """An assignment of the leaked value, if that is a literal."""
     module: str
     module_file: str | None
     path: str

@@ -52,4 +52,4 @@ def _leak(found: Line) -> Leak:
 
 def _generator(module: str, file: str | None, attribute: str) -> Leak:
     path = f".{attribute}" if attribute else ""
-    return Leak(module + path, undo=Undo(None, (), (), (), module, file, path))
+    return Leak(module + path, undo=Undo(None, (), (), (), None, module, file, path))

@@ -38,7 +38,11 @@ class Patches:
                 *(partial(self._autouse_fixture, e) for e in ("function", "class", "module")),
             ],
             "import": [self._move_into_fixture],
-            "needs": [self._copy_set_up],
+            "needs": [
+                partial(self._copy_set_up, _with_inputs),
+                self._assign_needed_values,
+                partial(self._copy_set_up, _with_all_before),
+            ],
             "seed": [*(partial(self._seed, each) for each in _SEEDS), self._seed_in_fixture],
             "listing": [self._sort],
         }
@@ -57,7 +61,7 @@ class Patches:
                 is_own = function and (_is_fixture(function) or function.name == _names(case)[-1])
                 if not (function and is_own) or case.name in self._unittest_names:
                     raise CannotPatchError
-                source.replace(statement, _as_monkeypatch(source, statement, leak))
+                source.replace(statement, _as_monkeypatch(source.text_of, statement, leak))
                 source.add_parameter(function, "monkeypatch")
 
     def _add_cleanups(self) -> None:
@@ -108,13 +112,13 @@ class Patches:
         written = [(leak, *self._written_by(leak)) for leak in self._leaks]
         if len(self._sources) > 1 or any(e not in source.tree.body for _, source, e in written):
             raise CannotPatchError
-        lines = [_as_monkeypatch(source, statement, leak) for leak, source, statement in written]
+        lines = [_as_monkeypatch(source.text_of, each, leak) for leak, source, each in written]
         for _, source, statement in written:
             source.remove(statement)
         name = f"set_{_word_for(self._leaks)}"
         _define_fixture(source, name, "(autouse=True)", [*dict.fromkeys(lines)], "monkeypatch")
 
-    def _copy_set_up(self) -> None:
+    def _copy_set_up(self, chosen: Callable[[Source, ast.stmt], Iterator[ast.stmt]]) -> None:
         """The test does for itself what it needed another to do."""
         own, function = self._function_of(self._target)
         statements: dict[tuple[str, int], tuple[Source, ast.stmt]] = {}
@@ -123,11 +127,11 @@ class Patches:
                 raise CannotPatchError
             file, _, line = leak.stack[-1].rpartition(":")
             source = own if file == own.name else Source(file, self._folder / file)
-            for each in _with_inputs(source, source.statement_at(int(line))):
+            for each in chosen(source, source.statement_at(int(line))):
                 statements[file, each.lineno] = source, each
         lines = []
         for _, (source, statement) in sorted(statements.items()):
-            lines.append(_without_assertion(source, statement))
+            lines += _without_assertion(source, statement).splitlines()
             used = _names_in(statement, ast.Load)
             for name, dotted, import_ in source.imports():
                 if name in used:
@@ -136,7 +140,25 @@ class Patches:
             for parameter in owner.args.args if owner else ():
                 if parameter.arg in used - {"self"}:
                     own.add_parameter(function, parameter.arg)
+        if not lines:
+            raise CannotPatchError
         own.begin_with(function, lines)
+
+    def _assign_needed_values(self) -> None:
+        source, function = self._function_of(self._target)
+        for leak in self._leaks:
+            if not (undo := _undo_of(leak)).redo:
+                raise CannotPatchError
+            code = _spelled(undo.redo, leak, source)
+            if self._target.name in self._unittest_names:
+                lines = [f"self.addCleanup({_spelled(e, leak, source)})" for e in undo.cleanups]
+                source.begin_with(function, [*lines, code])
+            else:
+                text_of = partial(ast.get_source_segment, code)
+                source.begin_with(
+                    function, [_as_monkeypatch(text_of, ast.parse(code).body[0], leak)]
+                )
+                source.add_parameter(function, "monkeypatch")
 
     def _seed(self, seed: int) -> None:
         source, function = self._function_of(self._target)
@@ -260,8 +282,7 @@ def _define_fixture(
     source.define([*header, *(f"    {line}" for line in body)])
 
 
-def _as_monkeypatch(source: Source, statement: ast.stmt, leak: Leak) -> str:
-    text = source.text_of
+def _as_monkeypatch(text: Callable[[ast.AST], str | None], statement: ast.stmt, leak: Leak) -> str:
     match statement:
         case ast.Assign(targets=[ast.Attribute(value=owner, attr=name)], value=value):
             is_new = ", raising=False" if leak.undo and not leak.undo.save else ""
@@ -296,10 +317,24 @@ def _with_inputs(source: Source, statement: ast.stmt) -> Iterator[ast.stmt]:
             yield earlier
 
 
+def _with_all_before(source: Source, statement: ast.stmt) -> Iterator[ast.stmt]:
+    """It, and what its function does before it, apart from checking."""
+    function = source.function_at(statement.lineno)
+    for earlier in function.body[ast.get_docstring(function) is not None :] if function else ():
+        if earlier.lineno <= statement.lineno and not _is_assertion(earlier):
+            yield earlier
+    if _is_assertion(statement):
+        yield statement
+
+
+def _is_assertion(statement: ast.stmt) -> bool:
+    return bool(re.match(r"(self\.)?assert", ast.unparse(statement)))
+
+
 def _without_assertion(source: Source, statement: ast.stmt) -> str:
     """Of an assertion, only the call that it checks."""
     node: ast.AST = statement
-    if re.match(r"(self\.)?assert", ast.unparse(statement)):
+    if _is_assertion(statement):
         calls = (each for each in ast.walk(statement) if isinstance(each, ast.Call))
         node = next((e for e in calls if "assert" not in ast.unparse(e.func)), statement)
     text = source.text_of(node)

@@ -175,7 +175,17 @@ def _content_of(value: Any, place: Place) -> State | None:
         return Setting(place, value.get, value.set, accessors("get()", "set"))
     if kind is threading.local:
         return Attributes(value, place)
-    numpy = sys.modules.get("numpy")
+    return _numeric_content_of(value, place)
+
+
+def _numeric_content_of(value: Any, place: Place) -> State | None:
+    kind, numpy = type(value), sys.modules.get("numpy")
+    is_table = kind.__module__.startswith("pandas") and kind.__name__ in ("DataFrame", "Series")
+    if is_table and value.size * 8 <= _LARGEST_ARRAY:
+        code, table = Code("$owner.copy()", ("$owner.iloc[:] = $saved",)), value.copy()
+        return Setting(
+            place, lambda: value.equals(table), lambda _: value._update_inplace(table.copy()), code
+        )
     if numpy and kind is numpy.ndarray and value.nbytes <= _LARGEST_ARRAY:
         code, copy = Code("$owner.copy()", ("$owner[...] = $saved",)), value.copy()
         return Setting(place, value.tobytes, lambda _: numpy.copyto(value, copy), code)

@@ -54,6 +54,8 @@ class Code(NamedTuple):
     cleanups: tuple[str, ...] = ()
     """The same, as the arguments of calls to `addCleanup`."""
     imports: tuple[str, ...] = ()
+    redo: str | None = None
+    """An assignment of the new value, if that is a literal."""
 
 
 class Difference(NamedTuple):
@@ -125,12 +127,17 @@ class Entries(State):
             if key in self.saved and (text := literal(key)):
                 item = f"$owner[{text}]"
                 code = Code(item, (f"{item} = $saved",), (f"$owner.update, {{{text}: {item}}}",))
+                code = self._with_redo(code, key, f"[{text}]")
                 yield Difference(self.place_of(key).name, self.place, partial(self.put, key), code)
             else:
                 others.append(key)
         if others:
             code = _contents_code("dict($owner)", "update", was_empty=not self.saved)
             yield Difference(self.place.name, self.place, partial(self.put, *others), code)
+
+    def _with_redo(self, code: Code, key: Any, step: str) -> Code:
+        value = literal(self.read().get(key, _ABSENT))
+        return code._replace(redo=value and f"$owner{step} = {value}")
 
     def put(self, *keys: Any) -> None:
         for key in keys:
@@ -159,7 +166,8 @@ class Environment(Entries):
         code = _contents_code("dict($owner)", "update", was_empty=False)
         for key in self.changed_keys():
             if key != "PYTEST_CURRENT_TEST":
-                yield Difference(self.place_of(key).name, self.place, partial(self.put, key), code)
+                own = self._with_redo(code, key, f"[{literal(key)}]")
+                yield Difference(self.place_of(key).name, self.place, partial(self.put, key), own)
 
     def put(self, *keys: Any) -> None:
         super().put(*keys)
@@ -226,7 +234,7 @@ class Attributes(Entries):
     def differences(self) -> Iterator[Difference]:
         for key in filter(self._counts, self.changed_keys()):
             place = self.place_of(key)
-            code = self._code(key) if place.writable else None
+            code = self._with_redo(self._code(key), key, f".{key}") if place.writable else None
             change = "imported" if self._is_new_submodule(key) else "changed"
             yield Difference(place.name, self.place, partial(self.put, key), code, change)
         for key, start in self.counters.items():
