@@ -16,6 +16,7 @@ Outcome = Literal["passed", "flaky", "failed", "skipped"]
 Verdict = Literal["flaky", "broken", "recovered", "stable", "skipped"]
 VerdictClass = Literal["chronic", "intermittent", "isolated", "always-failing", "regressed"]
 
+ChangeKind = Literal["broke", "worse", "slower", "better", "fixed"]
 RunKind = Literal["ci", "local", "experiment"]
 Pairs = tuple[tuple[str, str], ...]
 """Keys with their values, sorted by key."""

@@ -7,10 +7,10 @@ from typing import get_args
 
 from flaketui.analysis.evidence import Evidence, FlakeKind
 from flaketui.analysis.grid import EnvironmentHistory, Grid, only, positions
-from flaketui.analysis.recovery import MIN_CLEAN, Recovery, recoveries
+from flaketui.analysis.recovery import MIN_CLEAN, Recovery, overall_recovery, recoveries
 from flaketui.analysis.stats import ONE_SIDED_99_5, lower_bound
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict, Flake
-from flaketui.analysis.where import Where, where_of
+from flaketui.analysis.where import MOSTLY, Where, where_of
 from flaketui.arrays import np
 from flaketui.identity.masks import keys_in, mask_of
 from flaketui.model import (
@@ -187,7 +187,7 @@ def _combine(
         verdict=verdict,
         verdict_class=_verdict_class(broken, flaky, len(flakes), fraction),
         flaky_somewhere=bool(flaky),
-        mostly_fails=any(each.red_flakes > max(each.results - each.failures, 2) for each in flaky),
+        mostly_fails=any(each.mostly_fails for each in flaky),
         long_broken=bool(broken)
         and not flaky
         and all(is_red_for_long(each.evidence.history, each.evidence.row) for each in broken),
@@ -200,7 +200,7 @@ def _combine(
         flake_kinds=[kind for kind in _FLAKE_KINDS if kind in kinds],
         last_trouble=last_trouble,
         fail_chance=max(chances, default=None),
-        recovery=max(recovering, key=lambda each: (each.missing, each.flakes), default=None),
+        recovery=overall_recovery(recovering),
         where=None if verdict in ("stable", "skipped") else _where(environments),
     )
 
@@ -239,12 +239,23 @@ def _verdict_class(
 
 
 def _where(environments: Sequence[EnvironmentVerdict]) -> Where | None:
-    """Every failure counts, flake or not, so that "only on" is true."""
+    """Every failure counts, flake or not, so that "only on" is true.
+
+    The place must also hold the test's flakes and the trouble behind its verdict, since it is shown
+    beside them. A test that is broken in one browser and flaky in another has no one place.
+    """
     if len(environments) < 2:
         return None
     results = {each.environment: each.results for each in environments}
     bad = {e.environment: e.failures + len(e.flakes) - e.red_flakes for e in environments}
-    return where_of(results, bad)
+    if not (where := where_of(results, bad)):
+        return None
+    inside = [each for each in environments if each.environment in where.environments]
+    flakes_inside, flakes = (sum(len(e.flakes) for e in some) for some in (inside, environments))
+    has_verdict = any(each.verdict == environments[0].verdict for each in inside)
+    broken_outside = any(each.verdict == "broken" and each not in inside for each in environments)
+    fits = has_verdict and not broken_outside and flakes_inside >= MOSTLY * flakes
+    return where if fits else None
 
 
 def is_red_for_long(history: EnvironmentHistory, row: bytes, until: Run | None = None) -> bool:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from math import log
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from flaketui.analysis.evidence import LASTING_RUNS, Evidence, results_of
 from flaketui.analysis.grid import ran
 from flaketui.analysis.rates import Fit, Integers, cut_chances
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.arrays import np
-from flaketui.model import ABSENT, PASSED, Environment, Run
+from flaketui.model import ABSENT, PASSED, ChangeKind, Environment, Run
 
 SURE = 0.8
 """The least probability at which a change in a test that flakes is reported."""
@@ -20,8 +20,6 @@ BEYOND_DOUBT = 0.999
 """At this probability a change is reported even if it is too small to see."""
 NEARBY, VISIBLE = 14, 0.4
 """A change shows in the results around it: this many on each side differ by this share."""
-
-ChangeKind = Literal["broke", "worse", "slower", "better", "fixed"]
 
 
 class BadCount(NamedTuple):

@@ -46,7 +46,9 @@ def advise(assessment: Assessment, quarantined: bool, verified: str | None = Non
         return Advice("watch", reason_for(assessment))
     if len(assessment.flakes) < FIX_FLAKES:
         return Advice("watch", f"Too few flakes to act on: {numbers}.")
-    if recovery.clean >= max(recovery.needed * NEARLY_RECOVERED, 10):
+    stopped_failing = any(each.mostly_failed for each in assessment.environments)
+    far_along = recovery.clean >= max(recovery.needed * NEARLY_RECOVERED, 10)
+    if assessment.may_be_fixed and (far_along or stopped_failing):
         return Advice("watch", f"It may be fixed: {progress(recovery)}. Before that, {numbers}.")
     red = sum(each.red_flakes for each in assessment.affected)
     _, results = assessment.fraction

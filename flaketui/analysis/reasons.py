@@ -51,12 +51,8 @@ def _flaky(assessment: Assessment) -> str:
     flakes, results = assessment.fraction
     where = f", {assessment.where}" if assessment.where and assessment.where.only else ""
     where = where or named_environments(assessment, places)
-    if assessment.mostly_fails:
-        worst = max(assessment.having("flaky"), key=lambda each: each.failures / each.results)
-        share = f"{worst.failures:,} of {count(worst.results, 'result')}"
-        percent = min(round(100 * worst.failures / worst.results), 99)
-        where = named_environments(assessment, [worst])
-        return f"Mostly fails: {share} ({percent}%){where}, but passes at times"
+    if any(each.mostly_failed for each in assessment.environments):
+        return _mostly_failing(assessment)
     clauses = [count(kinds[kind], *words) for kind, words in _EVENTS.items() if kinds[kind]]
     listed = " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
     # "Also passed in 5 results" would read as five passes.
@@ -64,25 +60,33 @@ def _flaky(assessment: Assessment) -> str:
         listed += ","
     others = len(assessment.flakes) - flakes
     elsewhere = f", and {others:,} elsewhere" if others else ""
-    red = any(each.evidence.red_now for each in assessment.environments)
-    now = "; it failed its latest run" if red else ""
+    now = "; it failed its latest run" if assessment.red_now else ""
     return f"{lead}: {listed} in {count(results, 'result')}{where}{elsewhere}{now}"
+
+
+def _mostly_failing(assessment: Assessment) -> str:
+    places = (each for each in assessment.environments if each.mostly_failed)
+    worst = max(places, key=lambda each: (each.mostly_fails, each.failures / each.results))
+    results = worst.results if worst.mostly_fails else worst.results - worst.streak
+    percent = min(round(100 * worst.failures / results), 100 if worst.failures == results else 99)
+    where = named_environments(assessment, [worst])
+    share = f"{worst.failures:,} of {count(results, 'result')} ({percent}%){where}"
+    if worst.mostly_fails:
+        return f"Mostly fails: {share}, but passes at times"
+    return f"Failed {share}, and then passed {worst.streak:,} in a row"
 
 
 def _broken(assessment: Assessment) -> str:
     places = assessment.having("broken")
     only = assessment.where and assessment.where.only
     where = f", {assessment.where}" if only else named_environments(assessment, places)
-    breakages = [each.breakage for each in places if each.breakage]
-    if not breakages:
+    if not (breakage := assessment.breakage):
         return f"Has never passed, and has run only {_off_the_trunk(assessment)}"
-    # The shortest, so that the count is true of every environment that is named.
-    breakage = min(breakages, key=lambda each: (each.passes_after, len(each.runs)))
     runs, first = len(breakage.runs), breakage.runs[0]
     if breakage.passes_after:
         passed = f"passed {_times(breakage.passes_after)}, which does not yet show a fix"
         return f"Failed {runs:,} runs in a row{_since(first, ' from ')}{where}, and then {passed}"
-    alike = all(len(each.runs) == runs for each in breakages)
+    alike = all(len(each.breakage.runs) == runs for each in places if each.breakage)
     if assessment.verdict_class == "always-failing":
         every = "its only run" if runs == 1 else f"all {runs:,} runs"
         return f"Failed in {every if alike else 'every run'}{where}"
@@ -179,8 +183,18 @@ def where_label(assessment: Assessment) -> str:
     """A few words for a table's Where column."""
     if assessment.where:
         return assessment.where.name if assessment.where.only else f"mostly {assessment.where.name}"
+    if not assessment.flakes:
+        return ""
     # The rate in the same row is that of these environments.
-    return _names(assessment, assessment.affected) if assessment.flakes else ""
+    names = _names(assessment, assessment.affected)
+    return names and (_sole_browser(assessment, assessment.affected) or names)
+
+
+def _sole_browser(assessment: Assessment, places: Sequence[EnvironmentVerdict]) -> str | None:
+    """The browser, if these are exactly the test's environments with it."""
+    browser = places[0].environment.browser
+    with_it = {e for e in assessment.environments if e.results and e.environment.browser == browser}
+    return browser if with_it == set(places) else None
 
 
 def _since(run: Run, lead: str) -> str:

@@ -57,6 +57,18 @@ def recoveries(
     ]
 
 
+def overall_recovery(each_environment: Sequence[Recovery]) -> Recovery | None:
+    """A streak in one environment is no streak of the test while it flakes in another."""
+    slowest = max(each_environment, key=lambda each: (each.missing, each.flakes), default=None)
+    if slowest is None or not slowest.missing:
+        return slowest
+    unfinished = [each for each in each_environment if each.missing]
+    shortest = min(unfinished, key=lambda each: (each.clean, each.uncounted))
+    return shortest._replace(
+        needed=shortest.clean + slowest.missing, at=max(each.at for each in unfinished)
+    )
+
+
 def _needed(evidence: Evidence) -> int:
     flakes, fit = list(evidence.flakes)[-MIN_CLEAN:], evidence.flake_fit
     last = ran(evidence.unexplained[: flakes[-1] + 1]) - 1

@@ -10,7 +10,9 @@ from flaketui.analysis.evidence import Breakage, Evidence, FlakeKind
 from flaketui.analysis.grid import Grid, ran
 from flaketui.analysis.recovery import Recovery
 from flaketui.analysis.where import Where
-from flaketui.model import PASSED, Environment, SuiteExecution, Test, Verdict, VerdictClass
+from flaketui.model import PASSED, Environment, Run, SuiteExecution, Test, Verdict, VerdictClass
+
+_STREAK_BY_CHANCE = 0.01
 
 
 class Flake(NamedTuple):
@@ -34,6 +36,25 @@ class EnvironmentVerdict:
     recovery: Recovery | None
     evidence: Evidence
 
+    @property
+    def mostly_failed(self) -> bool:
+        """Most of its results in the window are flakes that ended red."""
+        return self.verdict == "flaky" and self.red_flakes > max(self.results - self.failures, 2)
+
+    @property
+    def streak(self) -> int:
+        """Its passes in the window since its last flake."""
+        return min(self.recovery.clean, self.results - self.failures) if self.recovery else 0
+
+    @property
+    def mostly_fails(self) -> bool:
+        """It mostly failed, and its latest passes are few enough to be luck at that rate."""
+        if not self.mostly_failed:
+            return False
+        earlier = self.results - self.streak
+        pass_chance = (earlier - self.failures + 1) / (earlier + 2)
+        return self.evidence.red_now or pass_chance**self.streak >= _STREAK_BY_CHANCE
+
 
 class Assessment(NamedTuple):
     """A test in one window, over all its environments."""
@@ -56,7 +77,7 @@ class Assessment(NamedTuple):
     flaky_somewhere: bool
     """Also true of a broken test that is flaky in another environment."""
     mostly_fails: bool
-    """In some environment, most of its results are flakes that end red."""
+    """In some environment, most of its results are flakes that end red, and that goes on."""
     long_broken: bool
     """It is flaky nowhere, and wherever it is broken it has been so for a long time."""
     gone: bool
@@ -74,8 +95,35 @@ class Assessment(NamedTuple):
     fail_chance: float | None
     """That its next result on the trunk ends failed, in the environment where that is likeliest."""
     recovery: Recovery | None
-    """In the environment that needs the most further passes."""
+    """Its shortest clean streak where it is flaky, and the most passes that any of those needs."""
     where: Where | None
+
+    @property
+    def states(self) -> tuple[Verdict, ...]:
+        """What every total and `verdict:` count it as. A broken test may be flaky elsewhere."""
+        both = self.verdict == "broken" and self.flaky_somewhere
+        return ("broken", "flaky") if both else (self.verdict,)
+
+    @property
+    def breakage(self) -> Breakage | None:
+        """The shortest where it is broken, so that its length is true of all those environments."""
+        found = (each.breakage for each in self.having("broken") if each.breakage)
+        return min(found, key=lambda each: (each.passes_after, len(each.runs)), default=None)
+
+    @property
+    def broken_since(self) -> Run | None:
+        breakage = self.breakage
+        return breakage.runs[0] if breakage else None
+
+    @property
+    def red_now(self) -> bool:
+        return any(each.evidence.red_now for each in self.environments)
+
+    @property
+    def may_be_fixed(self) -> bool:
+        """It is flaky, has passed everywhere since its last flake, and no longer mostly fails."""
+        passed = self.recovery is not None and self.recovery.clean + self.recovery.uncounted > 0
+        return self.verdict == "flaky" and passed and not (self.mostly_fails or self.red_now)
 
     def having(self, verdict: Verdict) -> list[EnvironmentVerdict]:
         return [each for each in self.environments if each.verdict == verdict]

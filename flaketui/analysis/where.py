@@ -19,6 +19,7 @@ _Counts = tuple[tuple[Environment, int], ...]
 class Where(NamedTuple):
     name: str
     only: bool
+    environments: frozenset[Environment]
 
     def __str__(self) -> str:
         return f"{'only' if self.only else 'mostly'} on {self.name}"
@@ -55,7 +56,8 @@ def _where(all_counts: _Counts, bad_counts: _Counts) -> Where | None:
         if hits >= MOSTLY * total and (only or hits / total >= share + 0.25):
             chance = chance_of_at_least(hits, total, share)
             if chance < (BY_CHANCE if only else BY_CHANCE / 10):
-                where = Where(name, only)
+                inside = frozenset(each for each in names if names[each] == name)
+                where = Where(name, only, inside)
                 shares[where] = min(share, shares.get(where, share))
     # "Only" beats "mostly", and then the narrowest place wins.
     return min(shares, key=lambda each: (not each.only, shares[each]), default=None)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from flaketui.errors import UsageError
-from flaketui.model import Environment, Run, RunKind, Verdict, VerdictClass
+from flaketui.model import ChangeKind, Environment, Run, RunKind, Verdict, VerdictClass
 from flaketui.platforms import OS_NAME, browser_in, system_named
 from flaketui.times import HOUR, MINUTE, SECOND
 
@@ -43,14 +43,33 @@ BOUND = re.compile(r"([<>]?=?)(\d{1,12}(?:\.\d+|,\d\d?)?|\.\d+)(%|[a-z]*)")
 
 RUN_KEYS = ("branch", "commit", "run", "kind")
 ENVIRONMENT_KEYS = ("browser", "os", "project")
-TEST_KEYS = ("verdict", "class", "owner", "file", "tag", "id", "incident", *FIGURES)
+TEST_KEYS = (
+    "verdict",
+    "class",
+    "owner",
+    "file",
+    "tag",
+    "id",
+    "incident",
+    "change",
+    "error",
+    *FIGURES,
+)
 VERDICT_WORDS = (*get_args(Verdict), *get_args(VerdictClass), "gone", "quarantined")
+CHOICES: dict[str, tuple[str, ...]] = {
+    "verdict": VERDICT_WORDS,
+    "class": VERDICT_WORDS,
+    "kind": get_args(RunKind),
+    "change": get_args(ChangeKind),
+}
+KEYS = (*TEST_KEYS, *ENVIRONMENT_KEYS, *RUN_KEYS)
 UNKNOWN = "unknown"
 
 _OWN_KEY = "env."
 _AXES = "by"
-_KEYS = "|".join((*RUN_KEYS, *ENVIRONMENT_KEYS, *TEST_KEYS, _AXES, r"env\.[\w.-]+"))
+_KEYS = "|".join((*KEYS, _AXES, r"env\.[\w.-]+"))
 TERM = re.compile(rf'(!?)(?:({_KEYS}):(?!:))?(?:"([^"]*)"?|(\S*))')
+LIKE_A_KEY = re.compile(r"([a-z]+):[^\s:/]\S*")
 
 
 class FilterTerm(NamedTuple):
@@ -104,6 +123,19 @@ class Filter:
         """The terms that only choose which tests are listed."""
         return tuple(term for term in self.terms if term.key in ("", *TEST_KEYS))
 
+    def asked_for(self, key: str) -> tuple[str, ...]:
+        """The values of this key, other than negated ones."""
+        terms = (term for term in self.terms if term.key == key and not term.negated)
+        return tuple(value for term in terms for value in term.values)
+
+    @property
+    def key_hint(self) -> str | None:
+        """For a word such as `brwser:webkit`, which counts as text since titles hold colons."""
+        for word in self.asked_for(""):
+            if match := LIKE_A_KEY.fullmatch(word):
+                return f"{match[1]}: is not a key. The keys are {', '.join(KEYS)} and env.KEY."
+        return None
+
     def admits_run(self, run: Run) -> bool:
         return self._admits(
             {"branch": run.branch, "commit": run.commit, "run": run.label, "kind": run.kind}
@@ -144,12 +176,10 @@ def _is_system(environment: Environment, name: str) -> bool:
 
 
 def _normal(key: str, value: str) -> str:
-    if key in ("verdict", "class") and value not in VERDICT_WORDS:
-        raise UsageError(f"{key}:{value} is unknown: choose from {', '.join(VERDICT_WORDS)}")
+    if key in CHOICES and value not in CHOICES[key]:
+        raise UsageError(f"{key}:{value} is unknown: choose from {', '.join(CHOICES[key])}")
     if key == "browser":
         return browser_in(value) or value
-    if key == "kind" and value not in get_args(RunKind):
-        raise UsageError(f"kind:{value} is unknown: choose from {', '.join(get_args(RunKind))}")
     return value
 
 

@@ -31,6 +31,7 @@ from flaketui.analysis.signatures import (
     without_reporting_call,
 )
 from flaketui.analysis.verdicts import Assessment
+from flaketui.history.error_search import ErrorSearch
 from flaketui.history.filters import Filter
 from flaketui.history.quarantine import entries_by_test, with_stated_renames
 from flaketui.history.records import Records, load_records
@@ -50,19 +51,28 @@ _ALL_TIME, _NO_FILTER = Since.parse("all"), Filter()
 
 
 @dataclass(eq=False)
+class _Unscoped:
+    """Everything up to a window's end that no filter changes. Windows that end alike share it."""
+
+    everything: Grid
+    """Experiments included."""
+    unfiltered: Grid
+    outages: dict[int, Outage]
+    incidents: list[Incident] | None = None
+    struck: dict[int, Struck] | None = None
+
+
+@dataclass(eq=False)
 class _UpToEnd:
     """Everything up to a window's end. Windows that end alike and have one scope share it."""
 
-    unfiltered: Grid
-    outages: dict[int, Outage]
+    unscoped: _Unscoped
     executions: list[SuiteExecution]
     """In scope, outages and experiments included."""
     grid: Grid
     """In scope, without outages and experiments."""
     evidence: dict[int, tuple[Evidence, ...]] = field(default_factory=dict)
     """By test, filled in as verdicts need it."""
-    incidents: list[Incident] | None = None
-    struck: dict[int, Struck] | None = None
 
 
 @dataclass
@@ -71,6 +81,7 @@ class _Shared:
 
     quarantine: QuarantineList
     records: Records | None = None
+    unscoped: WeakValueDictionary[object, _Unscoped] = field(default_factory=WeakValueDictionary)
     up_to_end: WeakValueDictionary[object, _UpToEnd] = field(default_factory=WeakValueDictionary)
     signatures: dict[int | None, Signature] = field(default_factory=dict)
     matched_entries: tuple[list[Quarantined], dict[str, Quarantined]] | None = None
@@ -249,17 +260,17 @@ class History:
     @property
     def unfiltered(self) -> Grid:
         """Up to the window's end whatever the scope, with outages and without experiments."""
-        return self._up_to_end.unfiltered
+        return self._up_to_end.unscoped.unfiltered
 
     @property
     def outages(self) -> dict[int, Outage]:
         """By run. An outage is judged on the whole run, whatever the filter shows of it."""
-        return self._up_to_end.outages
+        return self._up_to_end.unscoped.outages
 
     @property
     def all_incidents(self) -> list[Incident]:
         """Up to the window's end whatever the scope, oldest first."""
-        known = self._up_to_end
+        known = self._up_to_end.unscoped
         if known.incidents is None:
             known.incidents = self._find_incidents(known)
         return known.incidents
@@ -278,7 +289,7 @@ class History:
     @property
     def in_incidents(self) -> dict[int, Struck]:
         """By test."""
-        known = self._up_to_end
+        known = self._up_to_end.unscoped
         if known.struck is None:
             known.struck = struck_by(self.all_incidents)
         return known.struck
@@ -295,7 +306,7 @@ class History:
                 by_execution[execution.key].append((incident, tests))
         return by_execution
 
-    def _find_incidents(self, known: _UpToEnd) -> list[Incident]:
+    def _find_incidents(self, known: _Unscoped) -> list[Incident]:
         grid = known.unfiltered
         messages = queries.failed_messages(self.store, grid.executions, self.records.renames)
         signatures = self.signatures_of(key for each in messages.values() for key in each.values())
@@ -315,27 +326,33 @@ class History:
     def _up_to_end(self) -> _UpToEnd:
         shown, start = {run.key for run in self.window.runs}, self.window.start or 0
         runs = [r for r in self._counted_runs if r.key in shown or (r.started_at or 0) < start]
-        key = self.records, tuple(run.key for run in runs), self.scope
-        if (found := self._shared.up_to_end.get(key)) is None:
-            found = self._shared.up_to_end[key] = self._read_up_to_end(runs)
+        shared, key = self._shared, (self.records, tuple(run.key for run in runs))
+        if (unscoped := shared.unscoped.get(key)) is None:
+            unscoped = shared.unscoped[key] = self._read_unscoped(runs)
+        if (found := shared.up_to_end.get((key, self.scope))) is None:
+            found = shared.up_to_end[key, self.scope] = self._apply_scope(unscoped)
         return found
 
-    def _read_up_to_end(self, runs: list[Run]) -> _UpToEnd:
+    def _read_unscoped(self, runs: list[Run]) -> _Unscoped:
         everything = self.records.executions_of(runs)
         trunk = Trunk.among(runs, self.trunk_name, burn_ins(runs, everything))
         real = [each for each in everything if each.run.kind != "experiment"]
         unfiltered = Grid(runs, real, trunk)
         outages = find_outages(unfiltered, self._errors_in)
-        scoped = _in_scope(Grid(runs, everything, trunk), self.scope)
+        return _Unscoped(Grid(runs, everything, trunk), unfiltered, outages)
+
+    def _apply_scope(self, unscoped: _Unscoped) -> _UpToEnd:
+        scoped, whole = _in_scope(unscoped.everything, self.scope), unscoped.unfiltered
         counted = [
             each
             for each in scoped.executions
-            if each.run.kind != "experiment" and each.run.key not in outages
+            if each.run.kind != "experiment" and each.run.key not in unscoped.outages
         ]
         grid = Grid(scoped.runs, counted, scoped.trunk)
-        if (len(grid.runs), len(counted), grid.trunk) == (len(runs), len(real), trunk):
-            grid = unfiltered
-        return _UpToEnd(unfiltered, outages, scoped.executions, grid)
+        same_size = (len(grid.runs), len(counted)) == (len(whole.runs), len(whole.executions))
+        if same_size and grid.trunk == whole.trunk:
+            grid = whole
+        return _UpToEnd(unscoped, scoped.executions, grid)
 
     def _errors_in(self, execution: SuiteExecution) -> dict[int, Signature]:
         failures = self.failures_in([execution])
@@ -434,6 +451,12 @@ class History:
     @cached_property
     def failures(self) -> list[Failure]:
         return self.failures_in(self.executions)
+
+    @cached_property
+    def error_search(self) -> ErrorSearch:
+        failures = self.failures
+        messages = queries.texts(self.store, {each.message for each in failures if each.message})
+        return ErrorSearch(failures, messages, self.signatures(failures))
 
     @cached_property
     def failures_of_flaky_tests(self) -> list[Failure]:

@@ -24,7 +24,10 @@ from flaketui.workspace.project import pytest_node
 from flaketui.workspace.quarantine import Quarantined
 
 _TROUBLED = ("broken", "flaky", "recovered")
+_ROW_KEYS = ("incident", "change", "error")
+"""These also choose among the rows of the views that list incidents, changes or failures."""
 _TEST_ID = re.compile("[0-9a-f]{12}")
+_NO_FILTER = Filter()
 
 
 class TestRow:
@@ -60,6 +63,19 @@ class TestRow:
     @property
     def changes(self) -> list[Change]:
         return self.history.changes_of(self.assessment)
+
+    @property
+    def all_changes(self) -> list[Change]:
+        """In its speed too, which takes reading every duration."""
+        slower = self.history.slowdowns.get(self.key)
+        return [*self.changes, slower] if slower else self.changes
+
+    @property
+    def verdict_words(self) -> list[str]:
+        """What `verdict:` and `class:` find it by."""
+        found = self.assessment
+        others = found.verdict_class, found.gone and "gone", self.quarantined and "quarantined"
+        return [*found.states, *(each for each in others if isinstance(each, str))]
 
     @property
     def burn_in(self) -> str | None:
@@ -132,15 +148,12 @@ class TestRow:
         elif term.key == "incident":
             named = (each for each in self.history.all_incidents if each.id in term.values)
             hit = any(self.key in each.tests for each in named)
+        elif term.key == "change":
+            hit = any(change.kind in term.values for change in self.all_changes)
+        elif term.key == "error":
+            hit = self.key in self.history.error_search.executions_by_test(term.values)
         elif term.key in ("verdict", "class"):
-            words = (
-                found.verdict,
-                *(each.verdict for each in found.environments if each.verdict in _TROUBLED),
-                found.verdict_class,
-                found.gone and "gone",
-                self.quarantine and "quarantined",
-            )
-            hit = any(value in words for value in term.values)
+            hit = any(value in term.values for value in self.verdict_words)
         else:
             hit = any(value in self.texts[term.key] for value in term.values)
         return hit != term.negated
@@ -152,12 +165,14 @@ class Selection:
         history: History,
         tests: list[TestRow] | None = None,
         whole: "Selection | None" = None,
-        names_incident: bool = False,
+        picked_by: Filter = _NO_FILTER,
     ) -> None:
         self.history = history
         self.whole = whole or self
         """Every test of the history."""
-        self.names_incident = names_incident
+        self.picked_by = picked_by
+        """The terms that chose these tests. Some views choose their own rows by them too."""
+        self.names_incident = bool(picked_by.asked_for("incident"))
         """The filter asks for an incident's tests, so views do not fold them into one row."""
         if tests is not None:
             self.tests = tests
@@ -186,7 +201,7 @@ class Selection:
 
     def count_totals(self) -> Totals:
         troubled = [row.assessment for row in self.troubled]
-        verdicts = Counter(each.verdict for each in troubled)
+        verdicts = Counter(state for each in troubled for state in each.states)
         flaking = [each for each in troubled if each.flakes]
         history = self.history
         return Totals(
@@ -246,14 +261,13 @@ class Selection:
                 tests = [row for row in tests if row.matches(term)]
             else:  # the same as `matches`, but fast enough for each keystroke
                 tests = [row for row in tests if (word in row.searchable) != term.negated]
-        named = any(term.key == "incident" and not term.negated for term in wanted.test_terms)
-        if len(tests) == len(self.tests) and not named:
+        if len(tests) == len(self.tests) and not any(map(wanted.asked_for, _ROW_KEYS)):
             return self
-        return Selection(self.history, tests, self.whole, named or self.names_incident)
+        return Selection(self.history, tests, self.whole, self.picked_by + wanted)
 
     def only(self, keys: Iterable[int]) -> "Selection":
         tests = [self.by_key[key] for key in keys if key in self.by_key]
-        return Selection(self.history, tests, self.whole, self.names_incident)
+        return Selection(self.history, tests, self.whole, self.picked_by)
 
     def named(self, text: str) -> "Selection":
         keys = {test: row.key for row in self.tests for test in (row.test, *row.former_tests)}
@@ -269,6 +283,12 @@ class Selection:
         rows = self.named(text).tests
         the_only([row.test for row in rows], text)
         return rows[0]
+
+    def has_wanted_error(self, execution: SuiteExecution, test: int) -> bool:
+        """Whether this result has an error that `error:` asks for. True without that term."""
+        if not (wanted := self.picked_by.asked_for("error")):
+            return True
+        return execution.key in self.history.error_search.executions_by_test(wanted).get(test, ())
 
     def marks_in(self, execution: SuiteExecution) -> bytes:
         """The execution's marks for these tests, in no useful order."""

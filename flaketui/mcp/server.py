@@ -37,7 +37,11 @@ MOST_INCIDENTS, MOST_SUSPECTS = 10, 5
 
 SinceArgument = Annotated[str, Field(description="7d, a date, or all. It ends at the newest run.")]
 FilterArgument = Annotated[
-    str, Field(description="For example: login browser:webkit branch:main !smoke")
+    str,
+    Field(
+        description="For example: login browser:webkit branch:main !smoke change:broke "
+        'error:"timed out" incident:ID'
+    ),
 ]
 LimitArgument = Annotated[int, Field(ge=1, description=f"Rows, at most {MOST_ROWS}.")]
 TestArgument = Annotated[str, Field(description="A test_id, or a part of the test's name.")]

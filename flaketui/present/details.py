@@ -40,12 +40,7 @@ def verdict_lines(row: TestRow) -> list[Text]:
     told = {each.incident for each in named}
     changes = [each for each in changes_of(row)[-2:] if each.incident not in told]
     lines += [Text(wording.change(change), "heading") for change in changes]
-    if (
-        found.verdict == "flaky"
-        and found.flakes
-        and recovery
-        and recovery.clean + recovery.uncounted
-    ):
+    if found.may_be_fixed and found.flakes and recovery:
         lines.append(Text(f"Fixed? {progress(recovery)}."))
     if entry := row.quarantine:
         lines.append(

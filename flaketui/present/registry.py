@@ -50,6 +50,8 @@ class ViewSpec:
     empty: str = "Nothing to show."
     rows: Callable[[Selection], Iterable[Any]] | None = None
     """The table's rows, if they differ from those of the machine formats."""
+    count_rows: Callable[[Selection], int] | None = None
+    """How many rows the table has, where they are made one at a time and are too many to count."""
     build_table: Callable[[Selection], Table] | None = None
     """Builds the whole table, if its title or columns depend on the data."""
     by_cause: Callable[[Selection], ByCause] | None = None
@@ -82,6 +84,7 @@ _ENTRIES = (
     ViewSpec(
         tests.VIEW, "Tests", "Every test, flakes first by the time that they waste",
         leaderboard.COLUMNS, key="1", rows=Selection.leaderboard,
+        count_rows=lambda selection: selection.totals.tests,
     ),
     ViewSpec(
         errors.VIEW, "Errors", "Failures grouped by their error", columns.ERRORS, key="2",
@@ -130,9 +133,12 @@ _ENTRIES = (
     ),
     ViewSpec(
         results.HISTORY, "History", "Each result, test by test", columns.RESULTS,
-        rows=_newest_first,
+        rows=_newest_first, count_rows=results.count_results,
     ),
-    ViewSpec(results.VIEW, "Results", "Each result, run by run", columns.RESULTS),
+    ViewSpec(
+        results.VIEW, "Results", "Each result, run by run", columns.RESULTS,
+        count_rows=results.count_results,
+    ),
     ViewSpec(
         trend.VIEW, "Trend", "Flakes and failures by day", columns.DAYS,
         rows=lambda selection: reversed(trend.days(selection)),

@@ -22,7 +22,8 @@ class Section:
     title: str
     columns: Sequence[Column[Any]]
     rows: list[Any]
-    more: bool
+    more: int
+    """How many rows the limit left out."""
     empty: str
     causes: Sequence[Cause] = ()
     """The incidents that lead the table."""
@@ -50,10 +51,13 @@ def section(name: str, selection: Selection, limit: int | None) -> Section:
         causes, every_row = view.by_cause(selection)
     else:
         title, columns, every_row = view.table(selection)
-    rows = list(islice(every_row, limit and limit + 1))
-    more = limit is not None and len(rows) > limit
+    rest = iter(every_row)
+    rows = list(islice(rest, limit))
+    more = sum(1 for _ in islice(rest, 1 if view.count_rows else None))
+    if more and view.count_rows:
+        more = view.count_rows(selection) - len(rows)
     empty, shown = why_empty(selection) or view.empty, causes[:_MOST_CAUSES][:limit]
-    return Section(name, title, columns, rows[:limit], more, empty, shown, len(causes) - len(shown))
+    return Section(name, title, columns, rows, more, empty, shown, len(causes) - len(shown))
 
 
 def why_empty(selection: Selection) -> str | None:
@@ -68,5 +72,5 @@ def why_empty(selection: Selection) -> str | None:
     if not window.runs:
         return f"No run in this window ({window.since.label}). Widen it with --since all."
     if selection.narrowed or selection.history.scope.terms:
-        return "No test matches the filter."
+        return " ".join(filter(None, ("No test matches the filter.", selection.picked_by.key_hint)))
     return "No test ran: the runner failed. See the runs."

@@ -19,7 +19,7 @@ from flaketui.times import DAY, HOUR, MINUTE, as_datetime, day, span
 if TYPE_CHECKING:
     from flaketui.analysis.verdicts import Assessment
     from flaketui.history.history import History
-    from flaketui.history.selection import Selection
+    from flaketui.history.selection import Selection, TestRow
     from flaketui.screens import Screen
     from flaketui.views.changes import ChangeRow
 
@@ -155,6 +155,16 @@ def _age(milliseconds: int) -> str:
         if milliseconds >= least * size:
             return f"{milliseconds // size} {unit} ago"
     return "just now"
+
+
+def broken_since(row: TestRow) -> str:
+    """The date of the breakage that the verdict's sentence tells of."""
+    if not (run := row.assessment.broken_since):
+        return ""
+    if run.started_at is None:
+        return f"run {run.label}"
+    is_oldest = row.history.unfiltered.order[run.key] == 0
+    return f"{day(run.started_at)} or earlier" if is_oldest else day(run.started_at)
 
 
 def older_breakages(selection: Selection) -> str:

@@ -233,7 +233,7 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
             )
         )  # fmt: skip
     _share_causes(rows)
-    return _worst_first(rows)
+    return _worst_first(r for r in rows if selection.has_wanted_error(r.execution, r.row.key))
 
 
 def _share_causes(rows: list[TriageRow]) -> None:

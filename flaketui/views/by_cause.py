@@ -49,10 +49,12 @@ def _split(
 
 def changes_by_cause(selection: Selection) -> ByCause:
     """An incident is a change from its first run, before any one test's results can show one."""
+    kinds = selection.picked_by.asked_for("change")
     changed = [
         each
         for each in incidents(selection)
         if each.is_news and each.incident.on_trunk and each.incident.kind != "outage"
+        if not kinds or _kind_of_change(each.incident) in kinds
     ]
     every = changes(selection)
     members, _ = _split(selection, every, changed)

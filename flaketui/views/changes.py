@@ -72,11 +72,13 @@ def changes_of(row: TestRow) -> list[ChangeRow]:
 
 
 def changes(selection: Selection) -> list[ChangeRow]:
-    found = []
-    for row in selection.tests:
-        found += changes_of(row)
-        if slower := row.history.slowdowns.get(row.key):
-            found.append(ChangeRow(row, slower))
+    kinds = selection.picked_by.asked_for("change")
+    found = [
+        ChangeRow(row, change)
+        for row in selection.tests
+        for change in row.all_changes
+        if not kinds or change.kind in kinds
+    ]
     return sorted(found, key=lambda each: -selection.history.grid.order[each.run.key])
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
@@ -11,30 +11,55 @@ from flaketui.analysis.incidents import Incident
 from flaketui.history.history import History
 from flaketui.history.selection import Selection, TestRow
 from flaketui.history.window import Since
-from flaketui.model import Test
+from flaketui.model import FOLD_FROM, Test
 from flaketui.times import DAY, iso
 from flaketui.views import incidents
 from flaketui.views.attribution import incident_that_broke
 from flaketui.views.by_cause import ByCause, Cause, lists_each_test
+from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.costs import Costs, costs_of
+from flaketui.views.peak import Peak, peak_among, trunk_failures
 from flaketui.views.tests import IDENTITY
 from flaketui.views.view import Json, View, share
 
-Event = Literal["became-flaky", "broke", "fixed", "quarantined", "released"]
+Event = Literal[
+    "became-flaky", "broke", "maybe-broke", "new-failing", "fixed", "quarantined", "released"
+]
 EVENTS: tuple[Event, ...] = get_args(Event)
+_CHANGES = ("broke", "fixed")
+"""The events that are also kinds of change."""
 WEEK = 7 * DAY
-_periods: WeakKeyDictionary[History, tuple[Selection, Selection]] = WeakKeyDictionary()
+
+
+class _Windows(NamedTuple):
+    period: Selection
+    previous: Selection
+    earlier_window: Selection
+    """The user's window, moved back to end with the previous period."""
+
+
+_windows: WeakKeyDictionary[History, _Windows] = WeakKeyDictionary()
 
 
 class Period(NamedTuple):
     start: int
     end: int
     selection: Selection
-    """The tests, judged on what was known at the period's end."""
+    """The period's own results."""
+    standing: Selection
+    """The tests as the leaderboard showed them at the period's end. Verdicts come from these, since
+    the period alone would miss a broken test that was skipped for a week."""
     costs: Costs
 
-    def having(self, verdict: str) -> list[TestRow]:
-        return [row for row in self.selection.troubled if verdict in _states(row)]
+    @property
+    def flaked(self) -> int:
+        return sum(bool(row.assessment.flakes) for row in self.selection.troubled)
+
+    @property
+    def failures(self) -> int | None:
+        """In the period's last run on the trunk."""
+        runs = trunk_failures(self.selection)
+        return runs[-1].failures if runs else None
 
     def public(self) -> Json:
         costs = self.costs
@@ -49,8 +74,10 @@ class Period(NamedTuple):
             "lost_ms": costs.lost_ms,
             "attempts_ms": costs.attempts_ms,
             "reruns_ms": costs.reruns_ms,
-            "flaky": len(self.having("flaky")),
-            "broken": len(self.having("broken")),
+            "flaky": self.standing.totals.flaky,
+            "broken": self.standing.totals.broken,
+            "flaked": self.flaked,
+            "last_run_failures": self.failures,
         }
 
 
@@ -59,10 +86,12 @@ class EventRow(NamedTuple):
     test: Test
     owners: tuple[str, ...]
     row: TestRow | None
-    """None for a test with no result in the period."""
+    """The test over the period alone. None if it has no result there."""
     lost_ms: int
     incident: Incident | None = None
     """The one that broke the test, or whose end fixed it."""
+    change: ChangeRow | None = None
+    """Its row in Changes, which gives its date and environments."""
 
 
 class OwnerRow(NamedTuple):
@@ -94,6 +123,7 @@ class PeriodComparison(NamedTuple):
     """False where git cannot say what the quarantine list held before."""
     by_cause: ByCause
     """The period's incidents on the trunk, and the events that none of them accounts for."""
+    peak: Peak | None
 
     @property
     def costliest(self) -> list[tuple[TestRow, int]]:
@@ -106,6 +136,7 @@ class PeriodComparison(NamedTuple):
         return {
             "period": self.now.public(),
             "previous": self.before.public(),
+            "failures_at_peak": self.peak is not None,
             "quarantine_known": self.quarantine_known,
             "costliest": [
                 {name: value(row) for name, value in IDENTITY.items()} | {"lost_ms": lost}
@@ -127,25 +158,42 @@ def _compare(selection: Selection, _listed: frozenset[str]) -> PeriodComparison:
     history = selection.history
     start, end = _bounds(history)
     earlier = start - (end + 1 - start), start - 1
-    if history not in _periods:
-        _periods[history] = _read(history, start, end), _read(history, *earlier)
-    current, previous = (
-        each.only(row.key for row in each.tests if row.key in selection.by_key)
-        if selection.narrowed
-        else each
-        for each in _periods[history]
-    )
+    if history not in _windows:
+        _windows[history] = _read_windows(history, start, end, earlier)
+    current, previous, was = (_same_tests(each, selection) for each in _windows[history])
     in_ci = any(run.kind == "ci" for each in (current, previous) for run in each.history.runs)
-    now = Period(start, end, current, costs_of(current, in_ci))
-    before = Period(*earlier, previous, costs_of(previous, in_ci))
-    # After a period with no runs, the verdicts to compare with are the last that there were.
-    known = previous.whole if previous.history.runs else _read(history, 0, start - 1)
+    now = Period(start, end, current, selection, costs_of(current, in_ci))
+    before = Period(*earlier, previous, was, costs_of(previous, in_ci))
+    # After a window with no runs, the verdicts to compare with are the last that there were.
+    known = was.whole if was.history.runs else _read(history, Since.between(0, start - 1))
     listed = _quarantine_events(selection, now)
     events = [*_verdict_events(now, known), *(listed or ())]
+    if kinds := selection.picked_by.asked_for("change"):
+        events = [each for each in events if each.event in kinds or each.event not in _CHANGES]
     events.sort(key=lambda each: (EVENTS.index(each.event), -each.lost_ms))
     owners = _owners(now, before, events) if history.project.has_owners else []
     by_cause = _by_cause(current, events, lists_each_test(selection))
-    return PeriodComparison(now, before, events, owners, listed is not None, by_cause)
+    peak = peak_among([*trunk_failures(was), *trunk_failures(selection)])
+    return PeriodComparison(now, before, events, owners, listed is not None, by_cause, peak)
+
+
+def _read_windows(history: History, start: int, end: int, earlier: tuple[int, int]) -> _Windows:
+    before, since = Since.between(*earlier), history.window.since
+    previous = _read(history, before)
+    moved = _read(history, replace(since, until=before.until)) if since.length else previous
+    return _Windows(_read(history, Since.between(start, end)), previous, moved)
+
+
+def _read(history: History, since: Since) -> Selection:
+    return Selection(history.within(since, history.scope))
+
+
+def _same_tests(other: Selection, selection: Selection) -> Selection:
+    """The selected tests in another window."""
+    if selection is selection.whole:
+        return other
+    tests = [row for row in other.tests if not selection.narrowed or row.key in selection.by_key]
+    return Selection(other.history, tests, other, selection.picked_by)
 
 
 def _by_cause(current: Selection, events: list[EventRow], lists_each: bool) -> ByCause:
@@ -156,18 +204,16 @@ def _by_cause(current: Selection, events: list[EventRow], lists_each: bool) -> B
             members[each.incident.id].append(each)
     history = current.history
     struck = {each.incident for each in incidents.incidents(current) if each.incident.on_trunk}
-    named = {
-        each.id: each for each in history.all_incidents if each in struck or each.id in members
+    named = (each for each in history.all_incidents if each in struck or each.id in members)
+    rows = incidents.news_first(incidents.incident_row(history, each) for each in named)
+    causes = [Cause(each, each.state, members[each.incident.id]) for each in rows]
+    # As in Changes, a few tests that joined or left an old incident are news themselves.
+    folded = {
+        each.about.incident.id
+        for each in causes
+        if not lists_each and (each.about.is_news or len(each.rows) >= FOLD_FROM)
     }
-    rows = incidents.news_first(incidents.incident_row(history, each) for each in named.values())
-    return ByCause(
-        [Cause(each, each.state, members[each.incident.id]) for each in rows],
-        [
-            each
-            for each in events
-            if lists_each or not (each.incident and each.incident.id in named)
-        ],
-    )
+    return ByCause(causes, [e for e in events if not (e.incident and e.incident.id in folded)])
 
 
 def _bounds(history: History) -> tuple[int, int]:
@@ -180,32 +226,51 @@ def _bounds(history: History) -> tuple[int, int]:
     return min(start // DAY * DAY if since.text == "all" else start, end), end
 
 
-def _read(history: History, start: int, end: int) -> Selection:
-    return Selection(history.within(Since.between(start, end), history.scope))
-
-
-def _states(row: TestRow | None) -> set[str]:
-    """A test may be flaky in one environment and broken in another."""
-    if row is None or row.assessment.gone:
-        return set()
-    return {"flaky", "broken"}.intersection(each.verdict for each in row.assessment.environments)
-
-
 def _verdict_events(now: Period, known: Selection) -> Iterator[EventRow]:
-    for row in now.selection.tests:
+    for row in now.standing.tests:
         earlier = known.by_key.get(row.key)
-        found, was = row.assessment, _states(earlier)
-        gained, events = _states(row) - was, dict[Event, Incident | None]()
-        if "flaky" in gained and found.flakes:
-            events["became-flaky"] = None
-        # With no history, nothing shows that a test which never passed broke just now.
-        if "broken" in gained and (known.tests or found.verdict_class == "regressed"):
-            events["broke"] = incident_that_broke(row)
-        if earlier and was and found.verdict in ("recovered", "stable") and not found.gone:
-            events["fixed"] = None if "flaky" in was else incident_that_broke(earlier)
-        for event, incident in events.items():
-            lost = now.costs.by_test.get(row.key, 0)
-            yield EventRow(event, row.test, row.owners, row, lost, incident)
+        if row.troubled or (earlier and earlier.troubled):
+            in_period, lost = now.selection.by_key.get(row.key), now.costs.by_test.get(row.key, 0)
+            for event, incident, change in _events_of(row, earlier, now):
+                yield EventRow(event, row.test, row.owners, in_period, lost, incident, change)
+
+
+def _events_of(
+    row: TestRow, earlier: TestRow | None, now: Period
+) -> Iterator[tuple[Event, Incident | None, ChangeRow | None]]:
+    """What broke or was fixed comes from the test's changes, so that Changes says the same."""
+    found, was = row.assessment, earlier.assessment.states if earlier else ()
+    latest = {each.change.kind: each for each in changes_of(row)}
+    recent = {kind: each for kind, each in latest.items() if each.run.ordered_at >= now.start}
+    in_period = now.selection.by_key.get(row.key)
+    if found.flaky_somewhere and "flaky" not in was and in_period and in_period.assessment.flakes:
+        yield "became-flaky", None, None
+    if broke := recent.get("broke"):
+        yield "broke", broke.incident, broke
+    elif "broken" not in was and (event := _unconfirmed_breakage(row, now)):
+        yield event, incident_that_broke(row), None
+    if fixed := recent.get("fixed"):
+        yield "fixed", fixed.incident, fixed
+    elif earlier and {"flaky", "broken"} & set(was) and _is_clean(row) and in_period:
+        # A fix takes some passes to show, so its change may lie in the period before.
+        incident = None if "flaky" in was else incident_that_broke(earlier)
+        yield "fixed", incident, None if "flaky" in was else latest.get("fixed")
+
+
+def _is_clean(row: TestRow) -> bool:
+    return row.assessment.verdict in ("recovered", "stable") and not row.assessment.gone
+
+
+def _unconfirmed_breakage(row: TestRow, now: Period) -> Event | None:
+    """For a test that began to fail in the period, in a way that Changes cannot date."""
+    found, whole = row.assessment, row.history.unfiltered
+    first = found.broken_since
+    if first is None or first.ordered_at < now.start or found.gone:
+        return None
+    if found.verdict_class == "regressed":
+        return "maybe-broke"
+    # With no history before the period, nothing shows that a test which never passed is new.
+    return "new-failing" if whole.runs[0].ordered_at < now.start else None
 
 
 def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | None:
@@ -232,13 +297,13 @@ def _quarantine_events(selection: Selection, now: Period) -> list[EventRow] | No
 def _owners(now: Period, before: Period, events: list[EventRow]) -> list[OwnerRow]:
     """A test with two owners counts for both."""
     owners: dict[str | None, _OwnerTotals] = defaultdict(_OwnerTotals)
-    for row in now.selection.troubled:
+    for row in now.standing.troubled:
         for owner in row.owners or [None]:
-            owners[owner].states.update(_states(row))
+            owners[owner].states.update(_trouble(row))
             owners[owner].lost_ms += now.costs.by_test.get(row.key, 0)
-    for row in before.selection.troubled:
+    for row in before.standing.troubled:
         for owner in row.owners or [None]:
-            owners[owner].states_before.update(_states(row))
+            owners[owner].states_before.update(_trouble(row))
             owners[owner].lost_before_ms += before.costs.by_test.get(row.key, 0)
     for each in events:
         for owner in each.owners or [None]:
@@ -261,6 +326,10 @@ def _owners(now: Period, before: Period, events: list[EventRow]) -> list[OwnerRo
     )
 
 
+def _trouble(row: TestRow) -> list[str]:
+    return [state for state in row.assessment.states if state in ("flaky", "broken")]
+
+
 VIEW: View[EventRow] = View(
     "digest",
     lambda selection: compare(selection).events,
@@ -271,5 +340,6 @@ VIEW: View[EventRow] = View(
         "flakes": lambda row: row.row and len(row.row.assessment.flakes),
         "results": lambda row: row.row and row.row.assessment.results,
         "lost_ms": lambda row: row.lost_ms,
+        "at": lambda row: row.change and iso(row.change.run.started_at),
     },
 )

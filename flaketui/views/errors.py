@@ -88,6 +88,9 @@ def families(selection: Selection, run: Run | None = None) -> list[ErrorGroup]:
         failures = [each for row in selection.tests for each in by_test.get(row.key, ())]
     else:
         failures = history.failures
+    if wanted := selection.picked_by.asked_for("error"):
+        messages = history.error_search.messages_with(wanted)
+        failures = [each for each in failures if each.message in messages]
     signatures = history.signatures(failures)
     if None in signatures:
         # pytest keeps no message for an attempt that it ran again, so the last attempt's is used.

@@ -130,13 +130,24 @@ def _rows_of(_: History) -> dict[Incident, IncidentRow]:
 
 def incidents(selection: Selection) -> list[IncidentRow]:
     history = selection.history
-    found = [
-        each
-        for each in reversed(history.incidents)
-        if not selection.narrowed or not each.tests.isdisjoint(selection.by_key)
-    ]
+    found = [each for each in reversed(history.incidents) if _is_wanted(selection, each)]
     found.sort(key=lambda each: -len(each.tests) if each.open and each.on_trunk else 1)
     return [incident_row(history, each) for each in found]
+
+
+def _is_wanted(selection: Selection, incident: Incident) -> bool:
+    named = selection.picked_by.asked_for("incident")
+    if named and incident.id not in named:
+        return False
+    if named and not incident.tests:  # the runner failed
+        return True
+    if selection.picked_by.asked_for("error"):
+        return any(
+            test in selection.by_key and selection.has_wanted_error(execution, test)
+            for execution, tests in incident.failures.items()
+            for test in tests
+        )
+    return not selection.narrowed or not incident.tests.isdisjoint(selection.by_key)
 
 
 def news_first(rows: Iterable[IncidentRow]) -> list[IncidentRow]:

@@ -1,6 +1,6 @@
 """Single results with their attempts: run by run, or test by test. Both stream."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from flaketui.digest import Digest
@@ -16,7 +16,7 @@ def _by_run(selection: Selection) -> Iterator[ResultRow]:
     for _, executions in groupby(
         selection.history.listed_executions, key=lambda execution: execution.run.key
     ):
-        yield from results_in(selection, list(executions))
+        yield from _wanted(selection, results_in(selection, list(executions)))
 
 
 def by_test(selection: Selection) -> Iterator[ResultRow]:
@@ -27,7 +27,23 @@ def by_test(selection: Selection) -> Iterator[ResultRow]:
             for execution in selection.history.listed_executions
             if key < len(execution.marks) and execution.marks[key] != ABSENT
         ]
-        yield from results_in(selection.only([key]), executions)
+        yield from _wanted(selection, results_in(selection.only([key]), executions))
+
+
+def _wanted(selection: Selection, rows: Iterable[ResultRow]) -> Iterable[ResultRow]:
+    if not selection.picked_by.asked_for("error"):
+        return rows
+    return (row for row in rows if selection.has_wanted_error(row.execution, row.key))
+
+
+def count_results(selection: Selection) -> int:
+    """How many rows these views have, without reading them."""
+    executions = selection.history.listed_executions
+    if selection.picked_by.asked_for("error"):
+        keys = selection.by_key
+        return sum(selection.has_wanted_error(each, key) for each in executions for key in keys)
+    marks = sum(len(selection.marks_in(each).replace(b" ", b"")) for each in executions)
+    return marks - sum(key in selection.by_key for each in executions for key in each.implied)
 
 
 def _attempt(attempt: Attempt) -> Json:

@@ -91,3 +91,18 @@ def test_an_outage_names_its_run_and_commit(cli):
 def test_a_screenshot_whose_files_are_gone_says_so(cli):
     cli.add(shutil.copy(ONE_RUN / "report.json", "report.json"))
     assert "images were not beside the report" in text_of(cli, part="screens")
+
+
+def test_broken_tests_say_since_when_newest_first(cli):
+    history({"always": "xxxxxx", "older": ".xxxxx", "newer": "....xx"}, step=DAY)
+    assert re.search(
+        r"newer .* 6 Mar .* older .* 3 Mar .* always .* 2 Mar or earlier",
+        text_of(cli, part="tests"),
+    )
+
+
+@pytest.mark.parametrize(("view", "total"), [("slow", 4), ("results", 11), ("history", 11)])
+def test_a_list_that_is_cut_says_how_long_it_is(cli, view, total):
+    history({"a": "...", "b": ".x.", "c": "-..", "d": " .."})
+    assert len(cli.rows(view)) == total
+    assert f"all but the first 2 of {total} rows" in text_of(cli, view, "--limit", 2)

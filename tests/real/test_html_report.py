@@ -6,6 +6,7 @@ import shutil
 from PIL import Image
 
 from benchmarks import visual
+from tests.generated import INCIDENT_ERROR, nightly_history
 from tests.real.running import shell
 from tests.reports import ONE_RUN, SAMPLE, case, junit, now, write
 
@@ -22,10 +23,12 @@ _FILTERS = [
     "verdict:stable file:basket",
     "browser:safari card verdict:flaky",
     "browser:chrome card verdict:stable",
-    "os:win !browser:firefox login",
+    "os:win login",
     "rate:>5% rate:<=25%",
     "lost:>=1,5m flakes:>11",
     "owner:none id:63db",
+    "change:broke,worse",
+    'error:"tohavetext" !error:timeout',
 ]
 _SPEC = """
 const { test, expect } = require('@playwright/test');
@@ -68,7 +71,14 @@ test('the filter finds what the product finds, and so does its own example', asy
   await filter.fill((await filter.getAttribute('placeholder')).replace('Filter: ', ''));
   await expect(rows(page).first()).toContainText('user login');
   await filter.fill('branch:round-* verdict:flaky');
-  await expect(page.locator('output')).toHaveText(/^1 of .* in those runs$/);
+  await expect(page.locator('output')).toContainText("--filter 'branch:round-* verdict:flaky'");
+  await expect(rows(page)).toHaveCount(0);
+  await filter.fill('webkit');
+  await expect(rows(page).filter({ hasText: 'pays by card' })).toHaveCount(1);
+  await expect(page.locator('#tests h3:visible').first()).toHaveText(
+    new RegExp(`^${await page.locator('.group:visible').first().locator('tbody tr:visible').count()} of \\\\d+ tests`));
+  await filter.fill('brwser:webkit');
+  await expect(page.locator('output')).toContainText('brwser: is not a key');
   await filter.fill('verdict:flakey');
   await expect(page.locator('output')).toContainText('choose from flaky');
 });
@@ -87,6 +97,37 @@ test('every link leads somewhere, and a sheet survives a reload', async ({ page 
   await expect(page.locator('nav')).toBeInViewport();
 });
 
+test('the filter and the theme survive a reload', async ({ page }) => {
+  await page.goto(url);
+  const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  await page.getByRole('button', { name: 'Light or dark' }).click();
+  await page.getByLabel('Filter the tests').fill('LOGIN user');
+  const dark = await paper();
+  await page.reload();
+  expect(await paper()).toBe(dark);
+  await expect(page.getByLabel('Filter the tests')).toHaveValue('LOGIN user');
+  await expect(rows(page)).toHaveCount(1);
+});
+
+test('Back returns to where the reader was, and Tab stays in a dialog', async ({ page }) => {
+  await page.goto(url);
+  await page.locator('nav').getByText('Tests').click();
+  for (const [link, dialog] of [['#slow tbody a', '.sheet'], ['.screen figure a', '.screen']]) {
+    await page.locator(link).last().evaluate(each => each.closest('.beyond')?.classList.remove('beyond'));
+    await page.locator(link).last().scrollIntoViewIfNeeded();
+    const place = await page.evaluate('scrollY');
+    await page.locator(link).last().click();
+    await expect(page.getByRole('dialog')).toBeVisible();
+    for (const key of [...Array(15).fill('Tab'), ...Array(20).fill('Shift+Tab')]) {
+      await page.keyboard.press(key);
+      await expect(page.locator(`${dialog}:target :focus`)).toHaveCount(1);
+    }
+    await page.goBack();
+    await expect(page.locator(link).last()).toBeFocused();
+    expect(await page.evaluate('scrollY')).toBe(place);
+  }
+});
+
 test('a small change is outlined, shown close up, and enlarged', async ({ page }) => {
   await page.goto(`${url}#screens`);
   const card = page.locator('.screen', { hasText: 'wide.png' });
@@ -103,9 +144,16 @@ test.describe(() => {
   test.use({ javaScriptEnabled: false, viewport: { width: 375, height: 700 } });
   test('reads on a phone without JavaScript', async ({ page }) => {
     await page.goto(url);
+    await expect(page.locator('.runs').getByText('outage', { exact: true })).toBeVisible();
+    const label = cell => getComputedStyle(cell, '::before').content;
+    expect(await page.locator('#changes td', { hasText: '→' }).first().evaluate(label)).toContain('From → to');
     await rows(page).getByText('auth › user login').click();
     await expect(page.locator('.sheet:visible')).toContainText('auth.spec.ts');
     await expect(page.locator('.sheet:visible .strips .flaky').last()).toBeInViewport();
+    for (const name of await page.locator('.sheet:visible .strips i:not(:empty)').all()) {
+      await name.scrollIntoViewIfNeeded();
+      await expect(name).toBeInViewport({ ratio: 0.95 });
+    }
     await expect(page.getByLabel('Filter the tests')).toBeHidden();
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
   });
@@ -137,6 +185,48 @@ def test_the_report_in_a_browser(cli, playwright_project):
     assert all(found.values())
     spec = _SPEC.replace("HOSTILE", repr(_HOSTILE)).replace("FOUND", json.dumps(found))
     write("e2e/report.spec.js", spec)
+    shell("npx playwright test")
+
+
+_RECOUNT_SPEC = """
+const { test, expect } = require('@playwright/test');
+
+test('each filter shows the rows and figures of the export', async ({ page }) => {
+  await page.goto('file://' + require('path').resolve('report.html'));
+  const shown = () => page.locator('.tests tbody tr:not([hidden])').evaluateAll(rows => Object.fromEntries(rows.map(row => {
+    const [name, , counted, , , lost] = row.cells;
+    const failures = /failed/.test(counted.textContent) || row.closest('table').tHead.textContent.includes('Failures');
+    const [flakes, results] = counted.textContent.split('/').map(each => parseInt(each));
+    return [name.firstChild.hash.slice(6), [failures ? 0 : Number((flakes / (results || 1)).toFixed(6)), Number(lost.dataset.n || 0)]];
+  })));
+  for (const [text, rows] of Object.entries(FOUND)) {
+    await page.getByLabel('Filter the tests').fill(text);
+    expect(Object.keys(await shown()).sort(), text).toEqual(Object.keys(rows).sort());
+    if (text.includes('browser:')) expect(await shown(), text).toEqual(rows);
+    await expect(page.locator('output'), text).toHaveText(new RegExp(`^${Object.keys(rows).length} of `));
+  }
+});
+"""
+
+
+def test_the_reports_filter_agrees_with_the_export(cli, playwright_project):
+    nightly_history(seed=7)
+    cli("export", "-o", "report.html")
+    [incident] = (each for each in cli.rows("incidents") if INCIDENT_ERROR in each["error"])
+    scopes = ("", "browser:firefox", "!browser:firefox", "browser:chrome,firefox branch:main")
+    terms = ("step", "rate:>20%", "verdict:flaky", "verdict:broken", "verdict:recovered",
+             "class:regressed", "failures:>=10 chance:>50%", f"incident:{incident['id']}")  # fmt: skip
+    filters = [f"{scope} {term}" for scope in scopes for term in terms]
+    filters += ["change:broke", "!change:fixed", 'error:"500ms exceeded"', "browser:webkit"]
+    found = {
+        text: {
+            row["test_id"]: [row["rate"] or 0, row["wasted_ms"] or 0]
+            for row in cli.json("export", "tests", "--format", "json", "--filter", text)["rows"]
+        }
+        for text in filters
+    }
+    assert found["browser:firefox rate:>20%"].keys() != found[" rate:>20%"].keys()
+    write("e2e/recount.spec.js", _RECOUNT_SPEC.replace("FOUND", json.dumps(found)))
     shell("npx playwright test")
 
 

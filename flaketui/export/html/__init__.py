@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from html import escape
 from importlib.resources import files
@@ -14,6 +14,7 @@ from rich.text import Text
 
 from flaketui.analysis.reasons import where_label
 from flaketui.export.html.details import TestDetails
+from flaketui.export.html.filtering import FilterData
 from flaketui.export.html.report_data import FEWEST_SHEETS, ReportData, ReportLimits
 from flaketui.export.request import ExportRequest
 from flaketui.history.selection import TestRow
@@ -23,7 +24,7 @@ from flaketui.text import count
 MOST_BYTES = 4_800_000
 """The size limit of the report, not counting images."""
 _IMAGE = re.compile(r'src="data:[^"]*')
-_SCRIPTS = ("page.js", "filter.js", "screens.js")
+_SCRIPTS = ("page.js", "filter.js", "screens.js", "navigation.js")
 
 
 def _asset(name: str) -> str:
@@ -66,6 +67,9 @@ def write(request: ExportRequest) -> Iterator[str]:
         facts = {"page": page, "it": TestDetails(page.sheets, row), "most_rows": most_rows}
         return Markup(sheet_template.render(facts))
 
+    cells = _cell_renderer(environment, page)
+    filter_data = FilterData(request.selection, cells)
+
     # Rendering is slow, so the first try has only as many sheets as are likely to fit.
     room = MOST_BYTES - page.estimated_size(limits)
     for fitting, row in enumerate(page.with_sheets(limits)):
@@ -75,11 +79,27 @@ def write(request: ExportRequest) -> Iterator[str]:
             break
 
     while True:
-        text = template.render(page=page, limits=limits, sheet=sheet, listing=page.listing(limits))
+        listing = page.listing(limits, filter_data)
+        text = template.render(page=page, limits=limits, sheet=sheet, cells=cells, listing=listing)
         size = len(_IMAGE.sub("", text).encode())
         if size <= MOST_BYTES or limits == (smaller := limits.smaller(MOST_BYTES / size)):
             return iter([text])
         limits = smaller
+
+
+def _cell_renderer(environment: Environment, page: ReportData) -> Callable[..., Markup]:
+    """Renders a test's row without its name. Most tests share theirs with many others."""
+    template = environment.get_template("cells.html")
+    rendered: dict[object, Markup] = {}
+
+    def cells(row: TestRow, counted: str = "Flakes") -> Markup:
+        found = row.assessment
+        key = found.environments, found.wasted_ms, row.quarantined, row.owners, counted
+        if key not in rendered:
+            rendered[key] = Markup(template.render(page=page, row=row, counted=counted).strip())
+        return rendered[key]
+
+    return cells
 
 
 def _styled(text: Text) -> Markup:

@@ -1,12 +1,24 @@
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const numeral = number => number.toLocaleString('en');
 
-const theme = document.getElementById('theme');
+// Reads a setting, after writing it if a value is given. A sandboxed page has no storage.
+function stored(storage, key, value) {
+  try {
+    if (value !== undefined) window[storage].setItem(key, value);
+    return window[storage].getItem(key);
+  } catch {
+    return null;
+  }
+}
+
+const theme = document.getElementById('theme'), rootStyle = document.documentElement.style;
 theme.hidden = false;
+rootStyle.colorScheme = stored('localStorage', 'flaketui theme') || '';
 theme.onclick = () => {
-  const style = document.documentElement.style;
-  const dark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  style.colorScheme = dark ? 'light' : 'dark';
+  const dark = rootStyle.colorScheme ? rootStyle.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  rootStyle.colorScheme = dark ? 'light' : 'dark';
+  stored('localStorage', 'flaketui theme', rootStyle.colorScheme);
 };
 
 // A long list shows its first items and a button for the rest.
@@ -15,7 +27,7 @@ function shorten(list) {
   const items = [...list.children].filter(item => !item.hidden), most = Number(list.dataset.long || 15);
   const short = !list.dataset.whole && items.length > most + 3;
   items.forEach((item, index) => item.classList.toggle('beyond', short && index >= most));
-  Object.assign(moreButtons.get(list), { hidden: !short, textContent: `Show all ${items.length.toLocaleString('en')}` });
+  Object.assign(moreButtons.get(list), { hidden: !short, textContent: `Show all ${numeral(items.length)}` });
 }
 function lengthen(list) {
   list.dataset.whole = 'yes';
@@ -43,22 +55,3 @@ for (const head of all('.tests th').filter(head => head.textContent.trim() !== '
     shorten(table.tBodies[0]);
   };
 }
-
-// The style sheet opens whatever the address names. This adds unfolding and the keyboard.
-const OPENED = '.sheet:target, .screen:target';
-let opener;
-function follow() {
-  const target = document.getElementById(location.hash.slice(1));
-  if (target?.closest('.beyond')) lengthen(target.closest('[data-long]'));
-  for (let fold = target?.closest('details'); fold; fold = fold.parentElement.closest('details')) fold.open = true;
-  for (const behind of all('nav, header, main')) behind.inert = !!target?.matches('.sheet');
-  if (target?.matches('.sheet, .screen')) target.querySelector('.close').focus();
-  else if (target) target.scrollIntoView();
-  else opener?.focus({ preventScroll: true });
-}
-addEventListener('click', event => { opener = event.target.closest('main a:not(.close)') || opener; });
-addEventListener('keydown', event => {
-  if (event.key === 'Escape') document.querySelector(OPENED)?.querySelector('.close').click();
-});
-addEventListener('hashchange', follow);
-follow();

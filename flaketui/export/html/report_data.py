@@ -7,7 +7,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from flaketui.export.html.details import DetailsIndex
-from flaketui.export.html.filtering import example_for, filter_facts
+from flaketui.export.html.filtering import FilterData, example_for
 from flaketui.export.request import ExportRequest
 from flaketui.history.selection import Selection, TestRow
 from flaketui.model import FAILED, Test
@@ -35,11 +35,11 @@ _PARTS = {
 }  # fmt: skip
 _SPARK_STEPS, _COSTLIEST = 16, 3
 MOST_RUNS = 300
-_TESTS_NAMED, _TESTS_LISTED = 10, 100
-"""Of one incident: beside its sentence, and in the list of tests."""
+_TESTS_NAMED, _SHEETS_OF_INCIDENT = 10, 100
+"""How many of an incident's tests are named beside its sentence, and how many get a sheet."""
 FEWEST_SHEETS = 100
 """A report that is too big gives up sheets down to this number, and only then rows."""
-_BYTES_OF_OTHER_PARTS, _BYTES_A_TEST = 600_000, 350
+_BYTES_OF_OTHER_PARTS, _BYTES_A_TEST = 600_000, 300
 MOST_IMAGE_BYTES = 20 * 2**20
 
 
@@ -98,6 +98,8 @@ class ReportData:
         self.empty = why_empty(self.selection)
         self.section = cache(self._section)
         self.examples = cache(self._examples)
+        self.sparks: dict[str, int] = {}
+        """The SVG path of each trend drawn so far, with its number. Thousands of rows share one."""
 
     @property
     def filtered(self) -> str:
@@ -129,15 +131,27 @@ class ReportData:
         return section(name, self.selection, limit)
 
     @cached_property
+    def _main(self) -> list[TestRow]:
+        """Every test but the later ones of a large incident, which have nothing more to tell."""
+        incident_ids = {about.incident.id for about in self.in_incidents}
+        return [
+            row
+            for name, rows in self.groups.items()
+            for row in (rows[:_SHEETS_OF_INCIDENT] if name in incident_ids else rows)
+        ]
+
+    @cached_property
     def _ranked(self) -> list[TestRow]:
-        return [row for rows in self.groups.values() for row in rows]
+        """In the order in which they get the report's room."""
+        every = (row for rows in self.groups.values() for row in rows)
+        return list(dict.fromkeys([*self._main, *every]))
 
     def _listed(self, limits: ReportLimits) -> list[TestRow]:
         return self._ranked[: limits.tests] if "tests" in self.parts else []
 
     def estimated_size(self, limits: ReportLimits) -> int:
         """In bytes, without the sheets. A test's name is in its row and in the filter's data."""
-        rows = (_BYTES_A_TEST + 3 * len(row.searchable) for row in self._listed(limits))
+        rows = (_BYTES_A_TEST + 2 * len(row.searchable) for row in self._listed(limits))
         return _BYTES_OF_OTHER_PARTS + sum(rows)
 
     def with_sheets(self, limits: ReportLimits) -> list[TestRow]:
@@ -158,17 +172,18 @@ class ReportData:
         named += [each.screen.test_id for each in self.pictures if each.screen.test_id]
         wanted = set(named)
         first = [row for row in self._ranked if row.test.test_id in wanted]
-        others = self._listed(limits) or self.selection.troubled
+        others = self._main[: limits.tests] if "tests" in self.parts else self.selection.troubled
         return list(dict.fromkeys(first + others))[: limits.sheets]
 
-    def listing(self, limits: ReportLimits) -> ListedTests:
-        listed, with_sheets = self._listed(limits), self.with_sheets(limits)
-        kept = set(listed)
+    def listing(self, limits: ReportLimits, filter_data: FilterData) -> ListedTests:
+        kept, with_sheets = set(self._listed(limits)), self.with_sheets(limits)
+        groups = {name: [row for row in rows if row in kept] for name, rows in self.groups.items()}
+        listed = [row for rows in groups.values() for row in rows]
         return ListedTests(
-            {name: [row for row in rows if row in kept] for name, rows in self.groups.items()},
+            groups,
             {row.test.test_id: row for row in with_sheets},
             {row.test.test_id for row in with_sheets + listed},
-            filter_facts(listed, self.sheets),
+            filter_data.facts(listed),
             example_for(listed),
         )
 
@@ -190,7 +205,7 @@ class ReportData:
         """In the order of the page, which the filter relies on. An incident's key is its id."""
         groups: dict[str, list[TestRow]] = {"flaky": [], "broken": []}
         for about, rows in self.in_incidents.items():
-            groups[about.incident.id] = rows[: self.request.limit or _TESTS_LISTED]
+            groups[about.incident.id] = list(rows)
         groups |= {"long": [], "clean": []}
         grouped = {row for rows in self.in_incidents.values() for row in rows}
         for row in self.selection.tests:
@@ -203,7 +218,8 @@ class ReportData:
                 groups["flaky" if row.troubled else "clean"].append(row)
         groups["broken"], groups["long"] = fold(groups["broken"], is_long_broken)
         if self.request.sort == "cost":
-            groups["flaky"].sort(key=_costliest_first)
+            for name, rows in groups.items():
+                rows.sort(key=_costliest_first if name == "flaky" else _newest_breakage_first)
         return groups
 
     @cached_property
@@ -216,6 +232,11 @@ class ReportData:
         ]
         return sorted(flaking, key=_costliest_first)[:_COSTLIEST]
 
+    @property
+    def flaky_and_broken(self) -> int:
+        """These count in both totals."""
+        return sum(len(row.assessment.states) > 1 for row in self.selection.troubled)
+
     @cached_property
     def comparison(self) -> PeriodComparison:
         return compare(self.selection)
@@ -225,9 +246,13 @@ class ReportData:
         return DetailsIndex(self.selection, self.families)
 
     @cached_property
-    def runs(self) -> list[RunRow]:
+    def all_runs(self) -> list[RunRow]:
         """Newest first."""
         return _counted_runs(self.selection)
+
+    @cached_property
+    def runs(self) -> list[RunRow]:
+        return self.all_runs[:MOST_RUNS]
 
     @cached_property
     def bars(self) -> list[RunRow]:
@@ -236,7 +261,7 @@ class ReportData:
         rest = self.selection.only(
             row.key for row in self.selection.tests if row not in long_broken
         )
-        return (_counted_runs(rest) if long_broken else self.runs)[::-1]
+        return (_counted_runs(rest)[:MOST_RUNS] if long_broken else self.runs)[::-1]
 
     @cached_property
     def tallest(self) -> int:
@@ -299,13 +324,15 @@ class ReportData:
     def pictures(self) -> list[Picture]:
         return _pictures_of(self.selection) if self.view in ("summary", "screens") else []
 
-    def spark(self, row: TestRow) -> str:
-        """An SVG path of bars, on the explorer's square-root scale."""
-        return _bars(tuple(self.history.trend_of(row.assessment, _SPARK_STEPS)))
+    def spark(self, row: TestRow) -> int:
+        """The number of its trend among `sparks`."""
+        shape = _bars(tuple(row.history.trend_of(row.assessment, _SPARK_STEPS)))
+        return self.sparks.setdefault(shape, len(self.sparks))
 
 
 @lru_cache(maxsize=1024)
 def _bars(rates: tuple[float | None, ...]) -> str:
+    """An SVG path of bars, on the explorer's square-root scale."""
     bars = ((4 * step + 2, rate) for step, rate in enumerate(rates) if rate)
     return "".join(f"M{x} 16v-{max(round(15 * sqrt(rate)), 2)}" for x, rate in bars)
 
@@ -315,9 +342,14 @@ def _costliest_first(row: TestRow) -> tuple[int, int]:
     return -(row.assessment.wasted_ms or 0), -len(row.assessment.red_runs)
 
 
+def _newest_breakage_first(row: TestRow) -> int:
+    run = row.assessment.broken_since
+    return -run.ordered_at if run else 0
+
+
 def _counted_runs(selection: Selection) -> list[RunRow]:
     """The page draws and filters its runs as figures, so it leaves out the trials of hunts."""
-    return [row for row in runs(selection) if not row.run.is_trials][:MOST_RUNS]
+    return [row for row in runs(selection) if not row.run.is_trials]
 
 
 def _pictures_of(selection: Selection) -> list[Picture]:

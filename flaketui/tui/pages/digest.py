@@ -22,6 +22,8 @@ _NO_OTHER_EVENTS = "No other test changed its state."
 def _figures(cursor: Cursor, width: int, _: int) -> PaneContent:
     found = compare(cursor.selection)
     lines = digest.figure_lines(found)
+    if peak := digest.peak_sentence(found):
+        lines.append(Text(peak, "failed"))
     for name in digest.costliest(found, 3):
         lines.append(fit(details.labelled("Costly", name), width, keep_end=True))
     notes = [details.quiet(note) for note in digest.caveats(found)]

@@ -32,6 +32,8 @@ _FILTERS = {
     "verdict:flaky": "also a class, gone or quarantined; verdict:flaky,broken for either",
     "owner:payments": "from CODEOWNERS; also file: and tag:",
     "incident:ID": "an incident's tests; y on its row copies this term",
+    "change:broke": "tests with such a change; also fixed, worse, better and slower",
+    'error:"a b"': "tests whose error holds the text",
     "rate:>5%": "also flakes:>=3 failures:>0 results:<10 lost:>5m chance:>50%",
 }
 
