@@ -1,5 +1,7 @@
 """Cases in which two views once disagreed, and the filter terms that choose a view's own rows."""
 
+import re
+
 import pytest
 
 from flaketui.times import DAY
@@ -39,8 +41,7 @@ def test_a_test_that_is_flaky_in_one_browser_and_broken_in_another(cli):
     in_two_browsers({"pays": "." * 5 + "x" * 25}, {"pays": "~.........." * 2 + "~......."})
     text = cli("export", "tests").stdout
     assert "1 flaky · 1 broken" in text
-    assert "chromium" not in text
-    assert "firefox" in text
+    assert re.search(r"broken \+ flaky +3/30 .* firefox ", text)
     assert cli.by_title()["pays"]["where"] is None
 
 

@@ -28,7 +28,7 @@ _FILTERS = [
     "lost:>=1,5m flakes:>11",
     "owner:none id:63db",
     "change:broke,worse",
-    'error:"tohavetext" !error:timeout',
+    'error:"toHaveText" !error:window.ran',
 ]
 _SPEC = """
 const { test, expect } = require('@playwright/test');
@@ -150,7 +150,7 @@ test.describe(() => {
     await rows(page).getByText('auth › user login').click();
     await expect(page.locator('.sheet:visible')).toContainText('auth.spec.ts');
     await expect(page.locator('.sheet:visible .strips .flaky').last()).toBeInViewport();
-    for (const name of await page.locator('.sheet:visible .strips i:not(:empty)').all()) {
+    for (const name of await page.locator('.sheet:visible .strips span:not(:empty)').all()) {
       await name.scrollIntoViewIfNeeded();
       await expect(name).toBeInViewport({ ratio: 0.95 });
     }

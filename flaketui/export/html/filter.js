@@ -60,12 +60,11 @@ function refuse(terms, text) {
 // Which results the terms choose: 'all', 'none', or the name of one of facts.scopes.
 function scopeOf(terms, text) {
   const ofRuns = terms.filter(term => RUN_KEYS.includes(term.key)), ofPlaces = terms.filter(term => PLACE_KEY.test(term.key));
-  if (ofRuns.some(term => ['commit', 'run'].includes(term.key))) refuse(ofRuns, text);
-  const runs = facts.runs.filter(run => holds(ofRuns, (key, value) => fits(run[key], value)));
+  const keepsEveryRun = facts.runs.every(run => holds(ofRuns, (key, value) => fits(run[key], value)));
+  if (!keepsEveryRun || ofRuns.some(term => ['commit', 'run'].includes(term.key))) refuse(ofRuns, text);
   const places = [...facts.environments.keys()].filter(
     index => holds(ofPlaces, (key, value) => placeFits(facts.environments[index], key, value)));
-  if (!runs.length || !places.length) return 'none';
-  if (runs.length < facts.runs.length) refuse(ofRuns, text);
+  if (!places.length) return 'none';
   if (places.length === facts.environments.length) return 'all';
   if (!(places.join() in facts.scopes)) refuse(ofPlaces, text);
   const ofWhole = terms.filter(term => ['change', 'error'].includes(term.key));

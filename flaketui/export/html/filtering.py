@@ -74,7 +74,7 @@ class FilterData:
             ]
             for name, scoped in (self._scopes if rows else {}).items()
         }
-        runs = filter(self._history.scope.admits_run, self._history.records.runs)
+        runs = filter(self._history.scope.admits_run, self._history.unfiltered.runs)
         kinds = dict.fromkeys(((run.branch or UNKNOWN).casefold(), run.kind) for run in runs)
         return {
             "tests": tests,
@@ -105,7 +105,7 @@ class FilterData:
     def _environments(self) -> list[Environment]:
         """Those before the window too, since their results bear on verdicts."""
         history = self._history
-        every = (*history.unfiltered.executions, *history.listed_executions)
+        every = (*history.unfiltered.executions, *history.executions)
         found = dict.fromkeys(each.environment for each in every)
         return list(filter(history.scope.admits_environment, found))
 

@@ -17,7 +17,11 @@ function follow() {
     Object.assign(dialog, { role: 'dialog', ariaModal: 'true', ariaLabel: dialog.querySelector('h2, strong').textContent });
     dialog.querySelector('.close').focus({ preventScroll: true });
   } else if (target && !returning) target.scrollIntoView();
-  else if (closed) opener?.focus({ preventScroll: true });
+  else if (closed && opener) {
+    opener.link.focus({ preventScroll: true });
+    // An opened screenshot leaves the page's flow, which moves everything below it.
+    scrollTo(0, opener.scrollY);
+  }
 }
 
 function cycleFocus(event, within) {
@@ -27,7 +31,10 @@ function cycleFocus(event, within) {
   stops.at(event.shiftKey ? Math.max(at, 0) - 1 : (at + 1) % stops.length).focus();
 }
 
-addEventListener('click', event => { if (!dialog) opener = event.target.closest('main a') || opener; });
+addEventListener('click', event => {
+  const link = event.target.closest('main a');
+  if (link && !dialog) opener = { link, scrollY };
+});
 addEventListener('keydown', event => {
   const opened = document.querySelector(OPENED);
   if (opened && event.key === 'Escape') opened.querySelector('.close').click();
