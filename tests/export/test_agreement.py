@@ -110,8 +110,8 @@ def _check_test(row, report):
 async def _check_mcp(found):
     async with Client(build_server(Path("flaketui.db"), Path.cwd())) as client:
         for terms, rows in found.items():
-            # Without a verdict of its own, the tool would add verdict:flaky.
-            every = "" if "verdict:" in terms else " verdict:flaky,broken,recovered,stable,skipped"
+            # Beside a term about environments alone, the tool would add verdict:flaky.
+            every = " verdict:flaky,broken,recovered,stable" if "browser:" in terms else ""
             reply = await client.call_tool(
                 "get_flaky_tests", {"filter": terms + every, "limit": 10}
             )

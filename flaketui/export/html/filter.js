@@ -2,6 +2,10 @@
 // The product's filter syntax, over facts that the product wrote into the page.
 const facts = JSON.parse(document.getElementById('facts').textContent);
 const RUN_KEYS = ['branch', 'commit', 'run', 'kind'], PLACE_KEY = /^(browser|os|project|env\..*)$/;
+const testFacts = facts.tests.map(([name, id, owner, file, tag, changes, figures, incidents]) => ({
+  name, id, figures, incidents,
+  owner: facts.texts[owner], file: facts.texts[file], tag: facts.texts[tag], changes: facts.texts[changes].split(' '),
+}));
 const TERM = new RegExp(facts.term, 'g');
 
 const known = (key, name) => Object.keys(facts.aliases[key]).find(
@@ -88,14 +92,14 @@ function matcher(terms, text) {
     }
   }
   return ({ row, test, figures }) => {
-    const [name, id, ...others] = facts.tests[test], [words, numbers] = facts.figures[figures];
-    const [owner, file, tag, incident, change] = others.slice(0, 5).map(index => facts.texts[index]);
+    const { name, id, owner, file, tag, changes, incidents } = testFacts[test], [words, numbers] = facts.figures[figures];
     return holds(terms, (key, value) => {
       if (!key) return name.includes(value) || id.split(' ').includes(value) || shows(row, value);
       if (key in facts.units) return value(numbers);
       if (key === 'error') return withError.get(value).has(test);
       if (key === 'verdict' || key === 'class') return words.includes(value);
-      if (key === 'incident' || key === 'change') return { incident, change }[key].split(' ').includes(value);
+      if (key === 'incident') return incidents.includes(facts.incidents.indexOf(value));
+      if (key === 'change') return changes.includes(value);
       return { id, owner, file, tag }[key].includes(value);
     });
   };
@@ -110,7 +114,7 @@ function keyHint(terms) {
 const filter = document.getElementById('filter');
 if (filter) {
   const status = filter.nextElementSibling, recounted = document.querySelector('#recounted tbody');
-  const whole = all('.tests tbody tr').map((row, test) => ({ row, test, figures: facts.tests[test].at(-1) }));
+  const whole = all('.tests tbody tr').map((row, test) => ({ row, test, figures: testFacts[test].figures }));
   const entries = new Map([['all', whole], ['none', []]]);
   const storageKey = `flaketui filter ${location.pathname}`;
 

@@ -5,13 +5,12 @@ commonest such terms. The page refuses a term for which it has no data.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Generic, TypeVar
 
 from markupsafe import Markup
 
-from flaketui.analysis.incidents import Incident
 from flaketui.history.filters import (
     BOUND,
     CHOICES,
@@ -55,14 +54,15 @@ class FilterData:
         """`rows` are in the order of the page. Anything that repeats is given by its number."""
         texts, figures, cells = _Numbered[str](), _Numbered[Hashable](), _Numbered[str]()
         position = {row.key: index for index, row in enumerate(rows)}
+        incidents = self._history.all_incidents
         tests = [
             [
                 row.searchable,
                 row.texts["id"],
                 *(texts(row.texts[key]) for key in ("owner", "file", "tag")),
-                texts(" ".join(each.id for each in self._incidents_of(row))),
                 texts(" ".join(each.kind for each in row.all_changes)),
                 figures(_figures(row)),
+                [index for index, each in enumerate(incidents) if row.key in each.tests],
             ]
             for row in rows
         ]
@@ -80,6 +80,7 @@ class FilterData:
             "tests": tests,
             "texts": list(texts.values),
             "figures": list(figures.values),
+            "incidents": [each.id for each in incidents],
             "scopes": scopes,
             "cells": list(cells.values),
             "errors": self._errors(rows),
@@ -97,9 +98,6 @@ class FilterData:
             "likeAKey": LIKE_A_KEY.pattern,
             "osName": OS_NAME,
         }
-
-    def _incidents_of(self, row: TestRow) -> Iterator[Incident]:
-        return (each for each in self._history.all_incidents if row.key in each.tests)
 
     @cached_property
     def _environments(self) -> list[Environment]:
