@@ -114,8 +114,8 @@ test('Back returns to where the reader was, and Tab stays in a dialog', async ({
   await page.locator('nav').getByText('Tests').click();
   for (const [link, dialog] of [['#slow tbody a', '.sheet'], ['.screen figure a', '.screen']]) {
     await page.locator(link).last().evaluate(each => each.closest('.beyond')?.classList.remove('beyond'));
-    await page.locator(link).last().scrollIntoViewIfNeeded();
-    const place = await page.evaluate('scrollY');
+    // Close-ups are drawn as they come near, so the link's place is noted at the click itself.
+    await page.locator(link).last().evaluate(each => { each.onclick = () => { window.place = each.getBoundingClientRect().top; }; });
     await page.locator(link).last().click();
     await expect(page.getByRole('dialog')).toBeVisible();
     for (const key of [...Array(15).fill('Tab'), ...Array(20).fill('Shift+Tab')]) {
@@ -124,7 +124,7 @@ test('Back returns to where the reader was, and Tab stays in a dialog', async ({
     }
     await page.goBack();
     await expect(page.locator(link).last()).toBeFocused();
-    expect(await page.evaluate('scrollY')).toBe(place);
+    expect(Math.abs(await page.locator(link).last().evaluate(each => each.getBoundingClientRect().top - window.place))).toBeLessThan(2);
   }
 });
 

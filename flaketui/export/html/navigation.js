@@ -20,7 +20,7 @@ function follow() {
   else if (closed && opener) {
     opener.link.focus({ preventScroll: true });
     // An opened screenshot leaves the page's flow, which moves everything below it.
-    scrollTo(0, opener.scrollY);
+    scrollBy(0, opener.link.getBoundingClientRect().top - opener.top);
   }
 }
 
@@ -33,7 +33,7 @@ function cycleFocus(event, within) {
 
 addEventListener('click', event => {
   const link = event.target.closest('main a');
-  if (link && !dialog) opener = { link, scrollY };
+  if (link && !dialog) opener = { link, top: link.getBoundingClientRect().top };
 });
 addEventListener('keydown', event => {
   const opened = document.querySelector(OPENED);
