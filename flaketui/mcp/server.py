@@ -38,7 +38,11 @@ MOST_INCIDENTS, MOST_SUSPECTS = 10, 5
 
 SinceArgument = Annotated[str, Field(description="7d, a date, or all. It ends at the newest run.")]
 FilterArgument = Annotated[
-    str, Field(description="For example: login browser:webkit branch:main !smoke")
+    str,
+    Field(
+        description="For example: login browser:webkit branch:main !smoke change:broke "
+        'error:"timed out" incident:ID'
+    ),
 ]
 LimitArgument = Annotated[int, Field(ge=1, description=f"Rows, at most {MOST_ROWS}.")]
 TestArgument = Annotated[str, Field(description="A test_id, or a part of the test's name.")]
@@ -83,9 +87,10 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
     def get_flaky_tests(
         since: SinceArgument = "30d", filter: FilterArgument = "", limit: LimitArgument = 20
     ) -> Json:
-        """Flaky tests, costliest first, with evidence. Filter by verdict:broken for broken ones."""
-        names_a_verdict = re.search(r"(?<!\S)(?:verdict|class):", filter.lower())
-        return view("tests", since, filter if names_a_verdict else f"verdict:flaky {filter}", limit)
+        """Flaky tests, costliest first, with evidence. Filter by verdict:broken for broken ones.
+        The filters incident:, change: and error: find tests of any verdict."""
+        picks_tests = re.search(r"(?<!\S)(?:verdict|class|incident|change|error):", filter.lower())
+        return view("tests", since, filter if picks_tests else f"verdict:flaky {filter}", limit)
 
     @tool
     def get_test_history(
