@@ -8,6 +8,14 @@ from statistics import median
 from benchmarks.hunts.projects import HERE, Project, downloaded
 
 PEER = "import sys, detect_test_pollution as peer; sys.exit(peer.main())"
+# The other tool stops at the polluter, so this hunt does too, with no search for state or a patch.
+OURS = """
+import sys
+from pathlib import Path
+from flaketui.hunt.session import Request, opened
+with opened(Request(sys.argv[1], Path("flaketui.db"), Path.cwd()), "hunt") as session:
+    sys.exit(not session.hunt().reproduced)
+"""
 # Both tools are counted by this one plugin: starts of pytest, and runs of any test.
 COUNTER = """
 import os
@@ -70,7 +78,7 @@ def pollution(scratch):
     for name, project, test in plain + hard:
         peer = ["python", "-c", PEER, "--failing-test", test, "--tests", "."]
         theirs, their_cost, their_launches = _counted(project, peer)
-        ours, our_cost, our_launches = _counted(project, ["flaketui", "hunt", test])
+        ours, our_cost, our_launches = _counted(project, ["python", "-c", OURS, test])
         solved = re.search(r"polluting test is", theirs.stdout)
         print(
             f"{name:14} flaketui {our_cost}, {'solved' if not ours.returncode else 'NOT SOLVED'}"

@@ -41,8 +41,8 @@ KNOWN = [
     Flake("RandomFileTree==1.2.0", "randomfiletree/test/test_core.py::TestTreeCreation::test_create_random_dirs", "seed"),
     Flake("mccabe==0.6.1", "test_mccabe.py::RegressionTests::test_max_complexity_is_always_an_int", "needs", "max_complexity"),
     Flake("pythondi==1.1.6", "tests/test_configure.py::test_configure", "order repeat", "Container|_bindings|_instance"),
-    Flake("wellpathpy==0.1.0a2", "wellpathpy/test/test_location.py::test_zero", "order repeat", "northing|easting|well", "wellpathpy/test/test_location.py", "numpy pandas<3 pint"),
-    Flake("yamicache==0.5.1", "tests/test_class.py::test_cached", "order repeat", "_data_store|counters"),
+    Flake("wellpathpy==0.1.0a2", "wellpathpy/test/test_location.py::test_zero", "order repeat", "northing|easting|well", "wellpathpy/test/test_location.py", "numpy<1.24 pandas<2 pint<0.22"),
+    Flake("dotty_dict==1.2.1", "tests/test_dotty_cache.py::TestDottyCache::test_getitem_cache", "order repeat", "__getitem__"),
     Flake("ljson==0.5.4", "test/test_ljson_mem.py::test_unique_check", "order repeat", "data"),
 ]  # fmt: skip
 # These were chosen once the hunt was finished.

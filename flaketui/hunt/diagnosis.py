@@ -20,7 +20,7 @@ _FIRST_SINGLES, _MOST_SINGLES, _MOST_REPEATS = 30, 300, 12
 _CONFIRMING_RUNS, _MOST_ROUNDS = 10, 4
 # The control takes the same steps as the experiment, with a name that no leak has.
 _NOTHING = ("",)
-_MOST_OTHER_LEAKS, _MOST_STATES = 2, 20
+_MOST_OTHER_LEAKS, _MOST_DESCRIBED, _MOST_STATES = 2, 3, 20
 
 
 class Diagnosis(NamedTuple):
@@ -170,10 +170,11 @@ def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
             _add_other_polluters(context, found, names, others)
     same = {case: e for case, e in others.items() if case and e[0].name in names}
     places = (_state_of(leak) for each in (leaks, *same.values()) for leak in each)
+    verb = "which leaves" if len(found.culprits) < 2 else "which leave"
+    verb = "as it leaves" if found.cause == "repeat" else verb
     found = replace(
         found,
-        sentence=f"{found.sentence}, {'as it' if found.cause == 'repeat' else 'which'} leaves "
-        + listed(list(map(_described, leaks))),
+        sentence=f"{found.sentence}, {verb} {_described(leaks)}",
         state=tuple(dict.fromkeys(places))[:_MOST_STATES],
         restored=trials.count(experiment.restoring(names)),
         not_restored=trials.count(experiment.restoring(_NOTHING)),
@@ -223,7 +224,7 @@ def _add_other_polluters(
 
 
 def _notes_on(polluters: dict[Case | None, Sequence[Leak]]) -> list[str]:
-    by_leaks = {listed(list(map(_described, leaks))): case for case, leaks in polluters.items()}
+    by_leaks = {_described(leaks): case for case, leaks in polluters.items()}
     return [
         clean_name_and_values(f"It also fails after `{case.test.title}`, which leaves {leaks}.")
         for leaks, case in list(by_leaks.items())[: _MOST_OTHER_LEAKS + 1]
@@ -231,8 +232,13 @@ def _notes_on(polluters: dict[Case | None, Sequence[Leak]]) -> list[str]:
     ]
 
 
-def _described(leak: Leak) -> str:
-    return f"`{leak.name}` {leak.change}" + (f" ({leak.file}:{leak.line})" if leak.file else "")
+def _described(leaks: Sequence[Leak]) -> str:
+    phrases = [
+        f"`{each.name}` {each.change}" + (f" ({each.file}:{each.line})" if each.file else "")
+        for each in leaks[:_MOST_DESCRIBED]
+    ]
+    more = len(leaks) - len(phrases)
+    return listed([*phrases, f"{more:,} more"] if more else phrases)
 
 
 def _state_of(leak: Leak) -> LeakedState:

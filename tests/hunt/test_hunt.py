@@ -23,7 +23,12 @@ def test_a_flake_is_found_reproduced_fixed_proven_and_released(cli):
     assert (found["cause"], found["culprits"]) == ("order", [POLLUTER])
     assert (found["with"], found["without"]["failed"]) == ({"failed": 10, "runs": 10}, 0)
     assert found["command"] == f"pytest {POLLUTER} {VICTIM}"
-    assert found["launches"] == 4  # History gave the order, with one test before it.
+    # History gave the order, with one test before it.
+    assert [each["what"] for each in found["tried"][:3]] == [
+        "Alone",
+        "After other tests",
+        "With and without it",
+    ]
     assert files() == project
     assert cli.by_title()["test_total"] == before
     assert [run["kind"] for run in cli.rows("runs")].count("experiment") == 1

@@ -6,7 +6,7 @@ from flaketui.hunt.searches.context import SearchContext
 from flaketui.runners.conditions import ALONE, Imports, Setup
 
 
-def among(context: SearchContext, suspect: Setup, failing: bool) -> Finding | None:
+def among(context: SearchContext, suspect: Setup, failing: bool = True) -> Finding | None:
     """Finds which of the suspect's files make the test fail or, with `failing` False, pass."""
     own, imports = context.runner.target.file, suspect.get(Imports)
     files = imports.files if imports else ()
@@ -31,8 +31,9 @@ def among(context: SearchContext, suspect: Setup, failing: bool) -> Finding | No
     return context.confirm(guess, control=setup)
 
 
-def instead_of(context: SearchContext, found: Finding, failing: bool) -> Finding:
+def instead_of(context: SearchContext, found: Finding) -> Finding:
     """The finding with the culprit's file in place of the culprit, if importing that is enough."""
+    failing = found.cause == "order"
     runner, setup = context.runner, found.setup if failing else found.passing
     files = dict.fromkeys(runner.cases[each].file for each in setup.before)
     others = tuple(each for each in files if each != runner.target.file)

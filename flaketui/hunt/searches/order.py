@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from flaketui.hunt.finding import Finding
 from flaketui.hunt.searches import imports, shrinking
@@ -15,11 +16,8 @@ _MOST_GROUPS = 40
 
 def order(context: SearchContext) -> Finding | None:
     for suspect in _suspects(context, failing=True):
-        if suspect.get(Imports):
-            found = imports.among(context, suspect, failing=True)
-        elif found := _polluters_in(context, suspect):
-            found = imports.instead_of(context, found, failing=True)
-        if found:
+        narrow = imports.among if suspect.get(Imports) else _polluters_in
+        if found := narrow(context, suspect):
             return found
     return None
 
@@ -28,23 +26,22 @@ def _polluters_in(context: SearchContext, suspect: Setup) -> Finding | None:
     trials = context.trials
     if not trials.count().failed:
         guess = context.guess("order", _one_of(context, suspect, failing=True))
+        # Its control has the culprit's file imported, and so rules the import out.
         if found := context.confirm_at_once(guess):
             return found
         if _holds(context, guess.setup, True) and (found := context.confirm(guess)):
-            return found
+            return imports.instead_of(context, found)
         context.check_drift()
     if not (seen := context.compare(suspect)):
         return None
-    return context.confirm(context.guess("order", context.shrunk(suspect, seen, trials.count())))
+    found = context.confirm(context.guess("order", context.shrunk(suspect, seen, trials.count())))
+    return found and imports.instead_of(context, found)
 
 
 def needs(context: SearchContext) -> Finding | None:
     for suspect in _suspects(context, failing=False):
-        if suspect.get(Imports):
-            found = imports.among(context, suspect, failing=False)
-        elif found := _needed_in(context, suspect):
-            found = imports.instead_of(context, found, failing=False)
-        if found:
+        narrow = partial(imports.among, failing=False) if suspect.get(Imports) else _needed_in
+        if found := narrow(context, suspect):
             return found
     return None
 
@@ -56,7 +53,8 @@ def _needed_in(context: SearchContext, suspect: Setup) -> Finding | None:
             return None
         fewest = context.shrunk(suspect, trials.count(suspect), trials.count(), failing=False)
     guess = context.guess("needs", fewest, lead="fails alone, and passes")
-    return context.confirm(replace(guess, setup=ALONE), control=fewest)
+    found = context.confirm(replace(guess, setup=ALONE), control=fewest)
+    return found and imports.instead_of(context, found)
 
 
 def _suspects(context: SearchContext, failing: bool) -> Iterator[Setup]:
@@ -129,13 +127,14 @@ def _orders(context: SearchContext) -> list[tuple[str, list[Setup]]]:
         Setup.of(After(tuple(shuffler.sample(context.others, len(context.others)))))
         for _ in range(context.times(3, 0) if len(able) > 2 else 0)
     ]
-    # Most culprits are in the test's own file, and trying those imports no other.
+    # With no order from history, the test's own file is the likeliest and the quickest to import.
     in_file = (
         tuple(each for each in order if cases[each].file == target.file)
         for order in (earlier, earlier + later)
     )
     files = tuple(runner.test_files)
-    nearby = [Setup.of(After(e)) for e in dict.fromkeys(in_file) if e and quick and len(files) > 1]
+    apart = quick and len(files) > 1 and not any(orders[: len(context.hints.orders)])
+    nearby = [Setup.of(After(each)) for each in dict.fromkeys(in_file) if each and apart]
     imported = [Setup.of(Imports(files))] if len(files) > 1 else []
     return [
         ("After the tests in its file", nearby),

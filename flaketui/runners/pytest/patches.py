@@ -31,11 +31,14 @@ class Patches:
     def candidates(self) -> Iterator[Mapping[str, bytes]]:
         ways: dict[str, list[Callable[[], None]]] = {
             "leak": [
+                # Any test may fill a cache, so the one that minds has to empty it.
+                *[self._reset_first] * all(each.change == "cached" for each in self._leaks),
                 self._use_monkeypatch,
                 self._add_cleanups,
                 self._use_fixture,
                 self._narrow_fixture,
                 *(partial(self._autouse_fixture, e) for e in ("function", "class", "module")),
+                self._reset_first,
             ],
             "import": [self._move_into_fixture],
             "needs": [
@@ -93,6 +96,13 @@ class Patches:
         options = "(autouse=True)" if scope == "function" else f'(autouse=True, scope="{scope}")'
         name = f"restore_{_word_for(self._leaks)}"
         _define_fixture(source, name, options, _restoring(self._leaks, source))
+
+    def _reset_first(self) -> None:
+        source, function = self._function_of(self._target)
+        if any(_undo_of(each).save for each in self._leaks):  # There is no earlier value at hand.
+            raise CannotPatchError
+        body = _restoring(self._leaks, source)
+        source.begin_with(function, [line for line in body if line != "yield"])
 
     def _narrow_fixture(self) -> None:
         """Each test gets its own value of a fixture that they shared."""
@@ -226,8 +236,10 @@ def _undo_of(leak: Leak) -> Undo:
 
 
 def _word_for(leaks: Sequence[Leak]) -> str:
-    if any("$path" in line for line in _undo_of(leaks[0]).restore) or os.path.isabs(leaks[0].name):  # noqa: PTH117
+    if not _undo_of(leaks[0]).module:
         return "files"
+    if len({each.name for each in leaks}) > 3:
+        return "state"
     word: str = re.findall(r"[A-Za-z]\w*", re.sub(r"\(\)|\[.*\]$", "", leaks[0].name))[-1]
     return word.lower().strip("_").removeprefix("get") or "state"
 
@@ -259,9 +271,8 @@ def _spelled(code: str, leak: Leak, source: Source) -> str:
 
 def _restoring(leaks: Sequence[Leak], source: Source) -> list[str]:
     """The body of a fixture that puts the leaks back after the test."""
-    distinct = {(_undo_of(e).module, _undo_of(e).path, *_undo_of(e).restore): e for e in leaks}
-    distinct |= {(e.name,): e for e in leaks if _word_for([e]) == "files"}
-    unique = list({each.name: each for each in distinct.values()}.values())
+    by_code = {_spelled("\n".join(_undo_of(each).restore), each, source): each for each in leaks}
+    unique = list(by_code.values())
     saving = [each for each in unique if _undo_of(each).save]
     declared, before, after = [], [], list[str]()
     for leak in unique:
