@@ -134,6 +134,8 @@ class Attempt(NamedTuple):
     """Of its trace, as `Digest.dumps` wrote it."""
     output: str | None = None
     """What a failed attempt printed. Readers give it only where the project keeps output."""
+    timeline: str | None = None
+    """Of its trace, as `TraceTimeline.dumps` wrote it. A passing attempt may have one too."""
 
     @property
     def trace(self) -> Attachment | None:

@@ -182,5 +182,6 @@ class Rewriter:
                 for each in attempt.attachments
             ),
             digest=self.json(attempt.digest),
+            timeline=self.json(attempt.timeline),
             output=self.text(attempt.output),
         )

@@ -17,6 +17,7 @@ from pathlib import Path, PurePosixPath
 
 from flaketui.errors import ReportError
 from flaketui.ingest.discover import ReportFile, unreadable_reason
+from flaketui.ingest.passing_traces import worth_comparing
 from flaketui.model import Attachment, Attempt, ReportRecord, Result
 from flaketui.redaction import clean_message
 from flaketui.screens import MAX_IMAGE_BYTES, Images, Screen, keepable, media_type
@@ -35,18 +36,24 @@ _ALLURE_DIFF = "application/vnd.allure.image.diff"
 
 
 def attach_evidence(source: ReportFile, results: list[Result]) -> list[str]:
-    """Adds trace digests and attachment locations to the results, in place. Returns a message for
-    each trace that could not be read."""
+    """Adds trace digests, timelines and attachment locations to the results, in place. Returns a
+    message for each trace that could not be read."""
     problems: list[str] = []
-    for index, result in enumerate(results if source.root else ()):
-        if result.detail and any(
+    failing = [
+        index
+        for index, result in enumerate(results if source.root else ())
+        if result.detail
+        and any(
             locate(source, file.path)
             for each in result.detail
             if each.status == "failed"
             for file in each.attachments
             if file.path
-        ):
-            results[index] = result._replace(detail=_with_digests(source, result.detail, problems))
+        )
+    ]
+    for index in (*failing, *worth_comparing(results, failing)):
+        detail = _with_digests(source, results[index].detail, problems)
+        results[index] = results[index]._replace(detail=detail)
     return problems
 
 
@@ -57,16 +64,19 @@ def _with_digests(
 
     scrubs, done = [], []
     for attempt in attempts:
-        if attempt.status == "failed":
+        failed, trace = attempt.status == "failed", attempt.trace
+        if attempt.status != "skipped" and trace and (file := locate(source, trace.path or "")):
+            try:
+                digest, scrub, timeline = digest_trace(file)
+                scrubs.append(scrub)
+                attempt = attempt._replace(
+                    digest=digest.dumps() if failed else None, timeline=timeline.dumps()
+                )
+            except (ReportError, OSError) as error:
+                reason = unreadable_reason(error)
+                problems.append(one_line(f"{trace.path} has no digest: {reason}."))
+        if failed:
             files = {each: locate(source, each.path) for each in attempt.attachments if each.path}
-            if (trace := attempt.trace) and (file := files[trace]):
-                try:
-                    digest, scrub = digest_trace(file)
-                    scrubs.append(scrub)
-                    attempt = attempt._replace(digest=digest.dumps())
-                except (ReportError, OSError) as error:
-                    reason = unreadable_reason(error)
-                    problems.append(one_line(f"{trace.path} has no digest: {reason}."))
             kept = {
                 each: one_line(str(file)) for each, file in files.items() if file and source.path
             }

@@ -113,6 +113,7 @@ def _attempt(attempt: Attempt, hide: Hide, hide_in_name: Hide) -> Attempt:
         message=attempt.message and hide(attempt.message),
         output=attempt.output and hide(attempt.output),
         digest=attempt.digest and in_json(attempt.digest, hide),
+        timeline=attempt.timeline and in_json(attempt.timeline, hide),
         attachments=attachments,
     )
 

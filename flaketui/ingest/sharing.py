@@ -169,7 +169,7 @@ def _version(record: ReportRecord, evidence: int) -> int:
 
 def _evidence(results: list[Result]) -> int:
     return sum(
-        bool(one.digest) + bool(one.output)
+        bool(one.digest) + bool(one.timeline) + bool(one.output)
         for each in results
         if each.detail
         for one in each.detail

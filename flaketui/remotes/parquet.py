@@ -65,6 +65,7 @@ class _AttemptJson(msgspec.Struct, omit_defaults=True):
     attachments: list[_AttachmentJson] = []
     digest: str | None = None
     output: str | None = None
+    timeline: str | None = None
 
 
 class _Report(msgspec.Struct):
@@ -228,6 +229,7 @@ def _detail_json(attempts: Sequence[Attempt]) -> str:
                 [_AttachmentJson(*file[:3]) for file in each.attachments],
                 each.digest,
                 each.output,
+                each.timeline,
             )
             for each in attempts
         ]
@@ -239,7 +241,7 @@ def _detail(text: str) -> tuple[Attempt, ...]:
         Attempt(
             each.status, each.duration_ms, each.message, each.raw_status,
             tuple(Attachment(file.name, file.content_type, file.path) for file in each.attachments),
-            each.digest, each.output,
+            each.digest, each.output, each.timeline,
         )
         for each in msgspec.json.decode(text, type=list[_AttemptJson])
     )  # fmt: skip

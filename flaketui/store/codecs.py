@@ -21,12 +21,14 @@ RECORD_COLUMNS = ", ".join([*_RECORD, *_METADATA, "parameters", "env"]).replace(
 TEST_COLUMNS = "test_id, file, title, runner, path, line, tags"
 ENVIRONMENT_COLUMNS = "project, browser, os, env"
 ATTEMPT_COLUMNS = (
-    "status, duration_ms, errors.text, raw_status, lists.text, digests.text, outputs.text"
+    "status, duration_ms, errors.text, raw_status, lists.text, digests.text, outputs.text,"
+    " traced.text"
 )
 ATTEMPTS_JOINED = (
     "attempts LEFT JOIN texts AS errors ON errors.id = attempts.message"
     " LEFT JOIN texts AS digests ON digests.id = attempts.digest"
     " LEFT JOIN texts AS outputs ON outputs.id = attempts.output"
+    " LEFT JOIN texts AS traced ON traced.id = attempts.timeline"
     " LEFT JOIN texts AS lists ON lists.id = attempts.files"
 )
 EACH = "(SELECT value FROM json_each(?))"
@@ -101,9 +103,9 @@ def attachments_from(text: str) -> tuple[Attachment, ...]:
 
 
 def attempt_from(row: Sequence[Any]) -> Attempt:
-    status, duration, message, raw_status, attachments, digest, output = row
+    status, duration, message, raw_status, attachments, digest, output, timeline = row
     files = attachments_from(attachments) if attachments else ()
-    return Attempt(status, duration, message, raw_status, files, digest, output)
+    return Attempt(status, duration, message, raw_status, files, digest, output, timeline)
 
 
 def marks_for(columns: str) -> str:

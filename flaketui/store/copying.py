@@ -68,13 +68,13 @@ def copy(source: Store, target: Store, rewrite: Rewriting, renames: Mapping[int,
         )
         move(
             "attempts",
-            lambda message, output, digest, word, files, *rest: (
+            lambda message, output, digest, timeline, word, files, *rest: (
                 texts.key(message, rewrite.text), texts.key(output, rewrite.text),
-                texts.key(digest, rewrite.json),
+                texts.key(digest, rewrite.json), texts.key(timeline, rewrite.json),
                 rewrite.text(word), texts.key(files, rewrite.json), *rest,
             ),
-            "message, output, digest, raw_status, files, execution, test, number, report,"
-            " status, duration_ms",
+            "message, output, digest, timeline, raw_status, files, execution, test, number,"
+            " report, status, duration_ms",
         )  # fmt: skip
         ReportTable(new).derive_runs([run for (run,) in new.execute("SELECT id FROM runs")])
 

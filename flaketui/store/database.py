@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 APPLICATION_ID = int.from_bytes(b"flak")
 SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 120
-SCHEMA_VERSION = 7
+SCHEMA_VERSION = 8
 """Raised once for each release that has new migrations."""
-MIGRATION_COUNT = 8
+MIGRATION_COUNT = 9
 """How many `migrations` there are, so that an up-to-date file opens without loading them."""
 
 _NEXT_STEPS = {

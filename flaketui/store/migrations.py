@@ -302,3 +302,8 @@ def _unpack_bytes(db: Database) -> None:
             workers = by_number(workers, 8), starts = by_number(starts, 8)
         """
     )
+
+
+@migrations()
+def add_trace_timelines(db: Database) -> None:
+    db.execute("ALTER TABLE attempts ADD COLUMN timeline INTEGER REFERENCES messages (id)")

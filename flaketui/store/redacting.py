@@ -8,7 +8,7 @@ from string import digits
 
 from flaketui.redaction import REDACTED, Secrets, clean_message, clean_name, in_json
 from flaketui.redaction.looks import looks_secret
-from flaketui.store.texts import drop_unused, store_text
+from flaketui.store.texts import drop_unused, store_text, text_columns
 
 Clean = Callable[[str], str]
 _NAMES = {
@@ -37,10 +37,9 @@ def _rewrite(db: Connection, name: Clean, message: Clean) -> None:
         for table, columns in tables.items():
             for column in columns:
                 _rewrite_column(db, table, column, clean)
-    _rewrite_texts(db, "message", message)
-    _rewrite_texts(db, "output", message)
-    _rewrite_texts(db, "digest", document)
-    _rewrite_texts(db, "files", partial(in_json, clean=name))
+    cleaners = {"digest": document, "timeline": document, "files": partial(in_json, clean=name)}
+    for column in text_columns(db):
+        _rewrite_texts(db, column, cleaners.get(column, message))
     drop_unused(db)
 
 

@@ -64,7 +64,7 @@ class ReportTable:
         )
         if with_undigested_trace:
             query += (
-                " AND digest IS NULL"
+                " AND timeline IS NULL"
                 """ AND (SELECT text FROM messages WHERE id = files) LIKE '%"name":"trace"%'"""
             )
         return bool(self._sql.execute(query, [report.run, report.key]).fetchone())

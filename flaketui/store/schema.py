@@ -127,6 +127,7 @@ CREATE TABLE attempts (
     digest INTEGER REFERENCES messages (id),
     output INTEGER REFERENCES messages (id),
     files INTEGER REFERENCES messages (id),
+    timeline INTEGER REFERENCES messages (id),
     PRIMARY KEY (execution, test, number)
 ) WITHOUT ROWID;
 CREATE TABLE summaries (

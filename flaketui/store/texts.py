@@ -10,6 +10,7 @@ import sqlite3
 
 _STACK = re.compile(r"\n(?:[ \t]++at \S|>?[ ]++\d++ \|)")
 _SHORTEST_STACK = 100
+_TEXT_COLUMNS = ("message", "digest", "files", "output", "timeline")
 
 
 def text_key(text: str) -> int:
@@ -27,10 +28,15 @@ def store_text(sql: sqlite3.Connection, text: str) -> int:
     return key
 
 
+def text_columns(sql: sqlite3.Connection) -> list[str]:
+    """The columns of `attempts` that hold a text's key. A migration may see fewer than today's."""
+    present = {name for (name,) in sql.execute("SELECT name FROM pragma_table_info('attempts')")}
+    return [each for each in _TEXT_COLUMNS if each in present]
+
+
 def drop_unused(sql: sqlite3.Connection) -> None:
     used = " UNION ".join(
-        f"SELECT {column} FROM attempts WHERE {column} NOT NULL"
-        for column in ("message", "digest", "files", "output")
+        f"SELECT {column} FROM attempts WHERE {column} NOT NULL" for column in text_columns(sql)
     )
     sql.execute(
         f"WITH used AS ({used}) DELETE FROM messages WHERE id NOT IN used"

@@ -65,8 +65,7 @@ def may_be_pruned(pruned_before: PrunedBefore, time: int) -> bool:
 
 
 def evidence_counts(store: Store) -> dict[int, int]:
-    """How many trace digests and outputs each report has, by its key."""
+    """How many trace digests, timelines and outputs each report has, by its key."""
     with store.reading() as sql:
-        return dict(
-            sql.execute("SELECT report, count(digest) + count(output) FROM attempts GROUP BY 1")
-        )
+        counted = "count(digest) + count(timeline) + count(output)"
+        return dict(sql.execute(f"SELECT report, {counted} FROM attempts GROUP BY 1"))

@@ -218,11 +218,12 @@ class ResultWriter:
                 each.digest,
                 each.output,
                 codecs.attachments_json(each.attachments),
+                each.timeline,
             )
             self._sql.execute(
                 "INSERT INTO attempts (execution, test, number, report, status, duration_ms,"
-                " raw_status, message, digest, output, files)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                " raw_status, message, digest, output, files, timeline)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (execution, test, number, report, each.status, each.duration_ms, each.raw_status,
                  *[(text and self._text_key(text)) or None for text in texts]),
             )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Reduces a Playwright trace to its digest."""
+"""Reduces a Playwright trace to its digest and its timeline."""
 
 import re
 from collections.abc import Callable
@@ -7,11 +7,13 @@ from typing import IO, NamedTuple
 
 from flaketui.digest import Digest
 from flaketui.errors import ReportError
+from flaketui.trace_timeline import TraceTimeline
 from flaketui.traces.dom import Page, page_at
 from flaketui.traces.events import Action, Trace, read_trace
 from flaketui.traces.lookalikes import search
 from flaketui.traces.page_activity import PageActivity
 from flaketui.traces.secrets import scrubber
+from flaketui.traces.timeline import timeline_of
 
 MAX_ERROR = 4000
 MAX_EXCERPT = 2000
@@ -24,14 +26,17 @@ class Digested(NamedTuple):
     digest: Digest
     scrub: Callable[[str], str]
     """Removes this trace's secrets from other text, such as the report's own message."""
+    timeline: TraceTimeline
 
 
 def digest_trace(file: Path | IO[bytes]) -> Digested:
     try:
         trace = read_trace(file)
         scrub = scrubber(trace)
-        return Digested(_digest(trace, scrub), scrub)
-    except (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError):
+        failing = next(filter(None, _failing(trace)), None)
+        timeline = timeline_of(trace, failing.start if failing else None, scrub)
+        return Digested(_digest(trace, scrub), scrub, timeline)
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError):
         raise ReportError("the trace is damaged: record it again") from None
 
 

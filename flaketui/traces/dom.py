@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from flaketui.traces.events import Action, Json, Trace
 
 MAX_NODES = 200_000
-_MAX_DEPTH = 200
+MAX_DEPTH = 200
 _UNSEEN = {"head", "script", "style", "svg", "template", "noscript"}
 # `value` is left out, so that typed text is never shown.
 _SHOWN_ATTRIBUTES = (
@@ -16,6 +16,22 @@ _SHOWN_ATTRIBUTES = (
     "disabled", "hidden", "aria-hidden", "aria-busy", "open",
 )  # fmt: skip
 _MARK = "\ufdd0"
+
+
+def is_unseen(tag: str, attributes: Json) -> bool:
+    shadow = "__playwright_shadow_root_" in attributes
+    return (tag in _UNSEEN and not shadow) or attributes.get("type") == "hidden"
+
+
+def opening_tag(tag: str, attributes: Json, also: tuple[str, ...] = ()) -> str:
+    shown = (
+        f' {name}="{value}"' if value else f" {name}"
+        for name, value in attributes.items()
+        if name in _SHOWN_ATTRIBUTES
+        or name in also
+        or name.startswith(("data-test", "data-qa", "data-cy"))
+    )
+    return f"<{tag}{''.join(shown)}>"
 
 
 @dataclass(eq=False)
@@ -58,12 +74,7 @@ class Element:
 
     @property
     def opening(self) -> str:
-        shown = (
-            f' {name}="{value}"' if value else f" {name}"
-            for name, value in self.attributes.items()
-            if name in _SHOWN_ATTRIBUTES or name.startswith(("data-test", "data-qa", "data-cy"))
-        )
-        return f"<{self.tag}{''.join(shown)}>"
+        return opening_tag(self.tag, self.attributes)
 
     def markup(self, marked: "Element | None") -> str:
         inner = "".join(
@@ -145,27 +156,23 @@ class _Builder:
     def __init__(self, trace: Trace, time: float) -> None:
         self._snapshots = trace.snapshots
         self._time = time
-        self._numbered: dict[tuple[str, int], list[Any]] = {}
+        self._references = References(trace)
         self._nodes = 0
 
     def add(self, parent: Element, frame: str, index: int, node: Any, depth: int) -> None:
         self._nodes += 1
-        if self._nodes > MAX_NODES or depth > _MAX_DEPTH:
+        if self._nodes > MAX_NODES or depth > MAX_DEPTH:
             return
-        while isinstance(node, list) and isinstance(node[0], list):
-            back, number = node[0]
-            if not 0 < back <= index:
-                return
-            index -= back
-            node = self._nodes_of(frame, index)[number]
+        index, node = self._references.resolve(frame, index, node)
+        if node is None:
+            return
         if isinstance(node, str):
             if parent.tag != "textarea":
                 parent.children.append(node)
             return
         tag = node[0].lower()
         attributes: Json = node[1] if len(node) > 1 and isinstance(node[1], dict) else {}
-        shadow = "__playwright_shadow_root_" in attributes
-        if (tag in _UNSEEN and not shadow) or attributes.get("type") == "hidden":
+        if is_unseen(tag, attributes):
             return
         element = Element(
             tag, attributes, parent, parent.framed or parent.tag in ("iframe", "frame")
@@ -184,6 +191,24 @@ class _Builder:
             index for index, each in enumerate(snapshots) if each.get("timestamp", 0) <= until
         ]:
             self.add(holder, frame, taken[-1], snapshots[taken[-1]]["html"], depth + 1)
+
+
+class References:
+    """Follows a snapshot's references to the nodes of earlier ones."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._snapshots = trace.snapshots
+        self._numbered: dict[tuple[str, int], list[Any]] = {}
+
+    def resolve(self, frame: str, index: int, node: Any) -> tuple[int, Any]:
+        """The node itself, or None if it is lost, and the index of the snapshot that holds it."""
+        while isinstance(node, list) and isinstance(node[0], list):
+            back, number = node[0]
+            if not 0 < back <= index:
+                return index, None
+            index -= back
+            node = self._nodes_of(frame, index)[number]
+        return index, node
 
     def _nodes_of(self, frame: str, index: int) -> list[Any]:
         """The snapshot's nodes in post-order, leaving out references to earlier snapshots."""

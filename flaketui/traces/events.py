@@ -1,13 +1,15 @@
 """A trace's files as actions, snapshots, messages and requests, whichever version wrote them."""
 
+import hashlib
 import json
 import math
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from flaketui import archives
 from flaketui.errors import ReportError
@@ -17,7 +19,18 @@ from flaketui.text import printable
 VERSIONS = range(6, 11)
 MAX_EVENT_BYTES = 256 * 2**20
 _BODY_BYTES = 2000
+_SOURCE_BYTES = 2**20
 Json = dict[str, Any]
+INTERACTIONS = {
+    "click", "dblclick", "tap", "fill", "type", "press", "check", "uncheck", "selectOption",
+    "setInputFiles", "dragAndDrop", "hover", "dispatchEvent", "keyboardPress", "mouseClick",
+}  # fmt: skip
+NAVIGATIONS = {"goto", "reload", "goBack", "goForward"}
+
+
+class SourceLine(NamedTuple):
+    file: str
+    number: int
 
 
 @dataclass(slots=True)
@@ -31,6 +44,13 @@ class Action:
     step: str | None
     end: float = math.inf
     error: str | None = None
+    title: str = ""
+    """It may hold typed text."""
+    stack: tuple[SourceLine, ...] = ()
+    tried: float = 0
+    """When it last tried to act on its target."""
+    blocker: str = ""
+    """The element that was in the way of its last try."""
 
     @property
     def unfinished(self) -> bool:
@@ -65,6 +85,10 @@ class Trace:
     """The page opened a confirm or prompt dialog."""
     body_end: float = math.inf
     """When the test's own code ended, and its hooks began to clean up."""
+    wall_offset: float | None = None
+    """Turns the trace's times into milliseconds since 1970."""
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    """The lines of the test's files, by path."""
 
 
 def read_trace(file: Path | IO[bytes]) -> Trace:
@@ -90,6 +114,7 @@ def read_trace(file: Path | IO[bytes]) -> Trace:
                 request["body"] = _resource(archive, request["response"].get("content"))
             if sent := request["request"].get("postData"):
                 request["sent"] = sent.get("text") or _resource(archive, sent)
+        trace.sources = _sources(archive, trace)
     if not trace.options:
         raise ReportError(
             "the trace names no version, so it is damaged or very old: record it again"
@@ -122,6 +147,8 @@ def _add_event(trace: Trace, event: Json, calls: dict[str, Action], from_runner:
                     "so upgrade it or Playwright"
                 )
             trace.options.append(event.get("options") or {})
+            if event.get("wallTime") and "monotonicTime" in event:
+                trace.wall_offset = event["wallTime"] - event["monotonicTime"]
         case "before":
             method = event.get("method") or ""
             title = event.get("apiName") or event.get("title") or ""
@@ -134,7 +161,8 @@ def _add_event(trace: Trace, event: Json, calls: dict[str, Action], from_runner:
             )
             calls[event["callId"]] = action = Action(
                 event["callId"], name, method, event.get("params") or {}, event["startTime"],
-                event.get("parentId"), event.get("stepId"),
+                event.get("parentId"), event.get("stepId"), title=title,
+                stack=tuple(SourceLine(e["file"], e["line"]) for e in event.get("stack") or ()),
             )  # fmt: skip
             (trace.steps if from_runner else trace.actions).append(action)
             if from_runner and title == "After Hooks":
@@ -146,6 +174,8 @@ def _add_event(trace: Trace, event: Json, calls: dict[str, Action], from_runner:
                 action.error = printable(
                     error.get("message") or error.get("error", {}).get("message", "")
                 ).strip()
+        case "log" if event.get("callId") in calls:
+            _add_log(calls[event["callId"]], event.get("message", "").strip(), event.get("time", 0))
         case "error" if from_runner:
             trace.errors.append(printable(event.get("message") or "").strip())
         case "frame-snapshot":
@@ -160,6 +190,32 @@ def _add_event(trace: Trace, event: Json, calls: dict[str, Action], from_runner:
             trace.popups[event["params"]["pageId"]] = event["time"]
         case "resource-snapshot":
             trace.requests.append(event["snapshot"])
+
+
+def _add_log(action: Action, message: str, time: float) -> None:
+    if re.match(r"(?:attempting|retrying|performing) .*action", message):
+        action.tried = time
+    elif message.endswith(" intercepts pointer events"):
+        action.blocker = printable(message.removesuffix(" intercepts pointer events"))
+    elif message.startswith("element is not") or message.endswith("action done"):
+        action.blocker = ""
+
+
+def _sources(archive: zipfile.ZipFile, trace: Trace) -> dict[str, list[str]]:
+    """A source file is stored under the hash of its path."""
+    paths = {each.stack[-1].file for each in trace.steps if each.stack}
+    hashed = {
+        hashlib.sha1(each.encode(errors="replace"), usedforsecurity=False).hexdigest(): each
+        for each in paths
+    }
+    sources = {}
+    for name in archive.namelist():
+        match = re.match(r"(?:src/|resources/src@)(\w+)", name)
+        if match and match[1] in hashed:
+            with archive.open(name) as file:
+                text = file.read(_SOURCE_BYTES).decode(errors="replace")
+            sources[hashed[match[1]]] = text.split("\n")
+    return sources
 
 
 def _resource(archive: zipfile.ZipFile, content: Json | None) -> str:

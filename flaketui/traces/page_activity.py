@@ -6,14 +6,9 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from flaketui.digest import BadRequest, PageError, Phase
-from flaketui.traces.events import Action, Json, Trace
+from flaketui.traces.events import INTERACTIONS, NAVIGATIONS, Action, Json, Trace
 
 MOST = 10
-_INTERACTIONS = {
-    "click", "dblclick", "tap", "fill", "type", "press", "check", "uncheck", "selectOption",
-    "setInputFiles", "dragAndDrop", "hover", "dispatchEvent", "keyboardPress", "mouseClick",
-}  # fmt: skip
-_NAVIGATIONS = {"goto", "reload", "goBack", "goForward"}
 _PHASES = ("action", "load", "earlier")
 _DECORATION = ("image", "font", "media", "ping", "manifest")
 # A request that started less than this before the failure does not count as hanging.
@@ -26,23 +21,13 @@ class PageActivity:
         self, trace: Trace, before: list[Action], ended: float, scrub: Callable[[str], str]
     ) -> None:
         self._trace, self._ended, self._scrub = trace, ended, scrub
-        self._requests = [each for each in trace.requests if _time(each) <= ended]
-        framed = {
-            frame for frame, each in trace.snapshots.items() if not each[0].get("isMainFrame")
-        }
-        pages = [
-            each
-            for each in self._requests
-            if _kind(each) == "document" and each.get("_frameref") not in framed
-        ]
+        self._requests = [each for each in trace.requests if time_of(each) <= ended]
+        pages = [each for each in _pages(trace) if time_of(each) <= ended]
         self._page = pages[-1] if pages else None
-        self._loaded = _time(pages[-1]) if pages else 0
-        moves = [each for each in before if each.method in _INTERACTIONS | _NAVIGATIONS]
-        self._acted = moves[-1].start if moves and moves[-1].method in _INTERACTIONS else ended
-        addresses = [each.get("baseURL") for each in trace.options] + [
-            each["request"]["url"] for each in pages[:1]
-        ]
-        self._origin = next(map(_origin, filter(None, addresses)), None)
+        self._loaded = time_of(pages[-1]) if pages else 0
+        moves = [each for each in before if each.method in INTERACTIONS | NAVIGATIONS]
+        self._acted = moves[-1].start if moves and moves[-1].method in INTERACTIONS else ended
+        self._origin = site_under_test(trace)
 
     def _phase(self, time: float) -> Phase:
         if time >= self._acted and not self._acted < self._loaded < time:
@@ -54,13 +39,8 @@ class PageActivity:
         for event in self._trace.messages:
             time = event.get("time", 0)
             if uncaught := event["type"] == "event":
-                thrown = event["params"]["error"].get("error") or {
-                    "message": str(event["params"]["error"].get("value"))
-                }
-                text, source = (
-                    f"{thrown.get('name') or 'Error'}: {thrown.get('message')}",
-                    thrown.get("stack", ""),
-                )
+                text = thrown_text(event)
+                source = (event["params"]["error"].get("error") or {}).get("stack", "")
             else:
                 text, source = event.get("text", ""), event.get("location", {}).get("url", "")
             # Skip the console message for a failed request, since the request itself has more
@@ -98,7 +78,7 @@ class PageActivity:
         if failure and "ERR_ABORTED" in failure and status < 400:
             return None  # the page moved on
         if status <= 0 and not failure:
-            if self._ended - _time(entry) < _HANGING_MS or _kind(entry) in (
+            if self._ended - time_of(entry) < _HANGING_MS or kind_of(entry) in (
                 "websocket",
                 "eventsource",
             ):
@@ -116,9 +96,9 @@ class PageActivity:
             self._scrub(request["url"])[:300],
             status if status >= 400 else None,
             self._scrub(failure)[:100] if status < 400 else None,
-            "page" if entry is self._page else _kind(entry),
+            "page" if entry is self._page else kind_of(entry),
             self._is_own(request["url"]),
-            self._phase(_time(entry)),
+            self._phase(time_of(entry)),
             body or None,
         )
 
@@ -131,14 +111,36 @@ class PageActivity:
         )
 
     def _is_own(self, url: str) -> bool:
-        return self._origin in (None, _origin(url))
+        return self._origin in (None, site_of(url))
 
 
-def _time(entry: Json) -> float:
+def thrown_text(event: Json) -> str:
+    error = event["params"]["error"]
+    thrown = error.get("error") or {"message": str(error.get("value"))}
+    return f"{thrown.get('name') or 'Error'}: {thrown.get('message')}"
+
+
+def site_under_test(trace: Trace) -> str | None:
+    addresses = [each.get("baseURL") for each in trace.options]
+    addresses += [each["request"]["url"] for each in _pages(trace)[:1]]
+    return next(map(site_of, filter(None, addresses)), None)
+
+
+def _pages(trace: Trace) -> list[Json]:
+    """The requests for documents, other than those of frames."""
+    framed = {frame for frame, each in trace.snapshots.items() if not each[0].get("isMainFrame")}
+    return [
+        each
+        for each in trace.requests
+        if kind_of(each) == "document" and each.get("_frameref") not in framed
+    ]
+
+
+def time_of(entry: Json) -> float:
     return float(entry.get("_monotonicTime") or 0)
 
 
-def _origin(url: str) -> str:
+def site_of(url: str) -> str:
     """The site that a URL belongs to. api.shop.example is part of shop.example, but on a local host
     each port is a separate service."""
     parts = urlsplit(url)
@@ -149,7 +151,7 @@ def _origin(url: str) -> str:
     return ".".join(labels[-3:] if len(labels[-1]) == 2 and len(labels[-2]) <= 3 else labels[-2:])
 
 
-def _kind(entry: Json) -> str:
+def kind_of(entry: Json) -> str:
     """The request's resource type. Older traces omit it, so it is inferred from the headers."""
     headers = {
         each["name"].lower(): each["value"] for each in entry["request"].get("headers") or ()

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 from flaketui.analysis.builds import build_of, runs_of_build, turn_of
 from flaketui.analysis.grid import positions
@@ -29,10 +30,11 @@ from flaketui.model import (
 from flaketui.store import labels, queries
 from flaketui.times import as_datetime
 from flaketui.triage.build_status import BuildStatus
-from flaketui.triage.causes import FailureCase, LikelyCause, findings
+from flaketui.triage.causes import Diagnosis, FailureCase, LikelyCause, diagnose, findings
 from flaketui.triage.excuses import Status
 from flaketui.triage.history_before import HistoryBefore
 from flaketui.triage.judging import judge
+from flaketui.triage.traced_attempts import TracedAttempts
 from flaketui.workspace.quarantine import Quarantined
 
 STATUSES: tuple[Status, ...] = ("new", "known-flaky", "already-broken", "outage")
@@ -70,6 +72,10 @@ class TriageRow:
         if self.case.findings is None:
             self.case.findings = findings(self.case)
         return self.case.findings
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis | None:
+        return diagnose(self.case)
 
     @property
     def test(self) -> Test:
@@ -200,6 +206,7 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
     ]
     before = HistoryBefore(history, run, failures)
     concluded = history.conclusions()
+    traced = TracedAttempts(history)
     rows = []
     for row, judged in zip(failures, judge(before, failures), strict=True):
         failed = [each for each in row.result.attempts if each.status == "failed"]
@@ -219,6 +226,8 @@ def triage(selection: Selection, run: Run, threshold: float = THRESHOLD) -> list
             in_breakage=bool(judged.incident and judged.incident.kind == "breakage"),
             proven_flake=judged.proven_flake,
             today=f"{as_datetime(run.started_at):%Y-%m-%d}" if run.started_at else None,
+            compare=partial(traced.comparison, row, attempt),
+            neighbours=partial(traced.neighbours, row),
         )
         owners = history.project.owners_of(row.test)
         conclusion = concluded.get((run.key, row.key))

@@ -27,5 +27,7 @@ VIEW: View[TriageRow] = View(
         "run": lambda row: row.execution.run.label,
         "change_chance": lambda row: round(min(row.change_chance, 0.999), 3),
         "incident": lambda row: row.incident and row.incident.id,
+        "diagnosis": lambda row: row.diagnosis and row.diagnosis.kind,
+        "fix": lambda row: row.diagnosis and row.diagnosis.fix,
     },
 )

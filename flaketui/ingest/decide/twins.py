@@ -266,6 +266,7 @@ def with_evidence_of(report: PendingReport, other: PendingReport) -> list[Result
 def _evidence(attempt: Attempt) -> int:
     return (
         bool(attempt.digest)
+        + bool(attempt.timeline)
         + bool(attempt.output)
         + sum(bool(each.kept) for each in attempt.attachments)
     )
@@ -287,4 +288,6 @@ def _attempt_with_evidence(mine: Attempt, other: Attempt) -> Attempt:
         each.kept for each in mine.attachments
     ):
         mine = mine._replace(attachments=other.attachments)
-    return mine._replace(output=mine.output or other.output)
+    return mine._replace(
+        output=mine.output or other.output, timeline=mine.timeline or other.timeline
+    )

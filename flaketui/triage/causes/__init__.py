@@ -2,8 +2,9 @@
 
 from flaketui.triage.causes import assertions, exceptions, locators, network
 from flaketui.triage.causes.case import LABELS, FailureCase, Label, LikelyCause
+from flaketui.triage.causes.races import Diagnosis, diagnose
 
-__all__ = ["LABELS", "FailureCase", "Label", "LikelyCause", "findings"]
+__all__ = ["LABELS", "Diagnosis", "FailureCase", "Label", "LikelyCause", "diagnose", "findings"]
 
 DOUBTFUL = 0.55
 PERSISTENT_RUNS = 2
@@ -12,6 +13,10 @@ PERSISTENT_RUNS = 2
 
 def findings(case: FailureCase) -> list[LikelyCause]:
     """Surest first."""
+    # A cover that may never go away is as likely the page's fault as the test's.
+    if (race := diagnose(case)) and (case.also_passes or race.kind != "overlay"):
+        confidence = 0.65 if not case.also_passes else 0.9 if race.direct else 0.7
+        return [LikelyCause(race.label, confidence, race.evidence)]
     # Whichever line was waiting when time ran out, it says nothing more about the cause.
     found = network.unanswered(case) or [
         finding
@@ -19,7 +24,7 @@ def findings(case: FailureCase) -> list[LikelyCause]:
         for finding in module.findings(case)
     ]
     # A wrong value on code that also passes shows a race as well as a bug, so it takes more.
-    if case.proven_flake or case.retry_passed:
+    if case.also_passes:
         by_value = [each for each in assertions.findings(case) if each.label == "actual_bug"]
         found = [
             _doubted(e, " But the same code passes too.") if e in by_value else e for e in found

@@ -83,7 +83,7 @@ def _the_tests_fault(
         return LikelyCause(
             "test_defect", 0.92, f"The test compares something that it did not await: {seen}"
         )
-    if case.one_shot_read and (case.slept or case.retry_passed or not case.shows_a_value):
+    if case.reads_once and (case.slept or case.retry_passed or not case.shows_a_value):
         how = "sleeps, then reads" if case.slept else "reads"
         return LikelyCause(
             "test_defect",
@@ -97,13 +97,6 @@ def _the_tests_fault(
     ):
         return LikelyCause(
             "test_defect", 0.75, f"The values differ only in type or spacing: {seen}"
-        )
-    steps = case.digest.steps if case.digest else ()
-    if case.retry_passed and re.search(
-        r"(?:click|selectOption|press|check) (?:reload|goto)$", " ".join(steps)
-    ):
-        return LikelyCause(
-            "test_defect", 0.68, f"The test leaves the page before its change is saved: {seen}"
         )
     if "serializes to the same string" in case.text or 'replace "toBe" with' in case.text:
         return LikelyCause("test_defect", 0.85, "The test compares equal objects by identity.")

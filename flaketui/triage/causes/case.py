@@ -1,12 +1,15 @@
 """One failure, and the questions that the rules ask of it."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, get_args
 
 from flaketui.analysis.signatures import headline_of
 from flaketui.digest import Digest
+from flaketui.trace_timeline import TraceTimeline
+from flaketui.triage.comparison import Comparison
 
 Label = Literal["actual_bug", "ui_drift", "flaky_infrastructure", "test_defect"]
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -90,8 +93,27 @@ class FailureCase:
     """It is part of an incident that broke many tests, and is no outage."""
     proven_flake: bool = False
     """The same code has passed."""
+    compare: Callable[[], Comparison | None] = lambda: None
+    neighbours: Callable[[], Sequence[tuple[str, TraceTimeline]]] = tuple
+    """The titles and timelines of the run's other tests."""
     findings: list[LikelyCause] | None = None
     """Kept once they have been asked for."""
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return self.compare()
+
+    @property
+    def also_passes(self) -> bool:
+        return self.retry_passed or self.proven_flake
+
+    @cached_property
+    def blocker(self) -> str | None:
+        """The element that took the click, the last time that Playwright tried."""
+        tries = re.findall(
+            r"(?m)- (<.*) intercepts pointer events|- element is not |action done$", self.text
+        )
+        return tries[-1] or None if tries else None
 
     @cached_property
     def text(self) -> str:
@@ -178,16 +200,19 @@ class FailureCase:
         return not TROUBLE.search(received) and not WAITING.search(received)
 
     @property
-    def one_shot_read(self) -> bool:
+    def retries(self) -> bool:
+        """The assertion was one that waits."""
+        return "predicate" in self.text or bool(
+            re.search(r"expect\((?:locator|page)\)", self.headline)
+        )
+
+    @property
+    def reads_once(self) -> bool:
         """The test read the page once, where a web-first assertion would have waited."""
         last = self.digest.steps[-1:] if self.digest else ()
-        polled = (
-            "expect(locator)" in self.headline
-            or "expect(page)" in self.headline
-            or "predicate" in self.text
-        )
         inline = re.search(r"expect\((?:await |page\.url\(\))", self.source_line)
-        return self.is_assertion and not polled and bool(inline or (last and last[0] in _READS))
+        read = bool(inline or (last and last[0] in _READS))
+        return self.is_assertion and not self.retries and read
 
     @property
     def acted(self) -> bool:

@@ -24,15 +24,15 @@ def findings(case: FailureCase) -> Iterator[LikelyCause]:
         yield from _missing(case, digest, selector) if digest else _missing_unseen(case)
     elif case.retry_passed:
         return
-    elif blocker := re.search(r"- (<.*) intercepts pointer events", text):
+    elif blocker := case.blocker:
         welcome = re.search(
             r"(?i)cookie|consent|banner|tour|onboard|welcome|promo|announce|survey|what.?s.new",
-            blocker[1],
+            blocker,
         )
         yield LikelyCause(
             "ui_drift" if welcome else "actual_bug",
             0.65 if welcome else 0.6,
-            f"Something covers the target: {quoted(blocker[1])}",
+            f"Something covers the target: {quoted(blocker)}",
         )
     elif re.search(r"element is not (?:enabled|editable)", text):
         filled = not digest or bool(

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from flaketui.digest import BadRequest, PageError
 from flaketui.triage.causes.case import TROUBLE, WAITING, FailureCase, LikelyCause, quoted
+from flaketui.triage.causes.text_similarity import stems
 
 _GATEWAY = {408, 429, 502, 503, 504, 507, 520, 521, 522, 523, 524}
 _BACKGROUND = re.compile(
@@ -34,25 +35,6 @@ _A_MIDDLEMAN = re.compile(
 _RAN_OUT = re.compile(r"(?i)\btime(?:d )?out\b")
 _LONG_POLL = re.compile(r"(?i)poll|subscri|stream|socket|events?\b|updates|notifications|live")
 _STORM = 15
-_COMMON_WORDS = {
-    "api",
-    "http",
-    "https",
-    "localhost",
-    "test",
-    "static",
-    "json",
-    "html",
-    "com",
-    "www",
-    "get",
-    "name",
-    "role",
-    "text",
-    "locator",
-    "expect",
-    "the",
-}
 
 
 def findings(case: FailureCase) -> Iterator[LikelyCause]:
@@ -74,7 +56,7 @@ def findings(case: FailureCase) -> Iterator[LikelyCause]:
 def unanswered(case: FailureCase) -> list[LikelyCause]:
     """If the test ran out of time while a request that it needed still hung."""
     digest = case.digest
-    if not digest or not _RAN_OUT.search(case.text) or case.one_shot_read:
+    if not digest or not _RAN_OUT.search(case.text) or case.reads_once:
         return []
     if digest.lookalike and digest.lookalike.likeness >= 0.7:
         return []
@@ -101,7 +83,7 @@ def _relatedness(case: FailureCase, request: BadRequest) -> float:
     if _BACKGROUND.search(request.url) or (request.kind in _DECORATION and not named):
         return 0
     if (digest.lookalike and digest.lookalike.likeness >= 0.7) or (
-        request.failure == "no answer" and case.one_shot_read
+        request.failure == "no answer" and case.reads_once
     ):
         return 0.4
     said = f"{case.received or ''} {digest.page_text or ''}"
@@ -134,10 +116,6 @@ def _relatedness(case: FailureCase, request: BadRequest) -> float:
 
 
 def _shares_a_word(case: FailureCase, request: BadRequest) -> bool:
-    def stems(text: str) -> set[str]:
-        words = re.findall("[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-        return {word.removesuffix("s")[:5] for word in words if word not in _COMMON_WORDS}
-
     address = urlsplit(request.url)
     thrown = (
         " ".join(each.text for each in case.digest.console_errors if "is not defined" in each.text)

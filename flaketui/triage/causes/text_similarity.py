@@ -38,6 +38,10 @@ _SYNONYMS = {
     )
     for word in group.split()
 }  # fmt: skip
+_COMMON_WORDS = {
+    "api", "http", "https", "localhost", "test", "static", "json", "html", "com", "www", "get",
+    "name", "role", "text", "locator", "expect", "the",
+}  # fmt: skip
 
 
 def same_figures(expected: str, received: str) -> bool:
@@ -132,3 +136,9 @@ def _date(text: str) -> tuple[list[int], list[str]] | None:
 
 def _shape(text: str) -> str:
     return re.sub(r"\d", "", _MONTH.sub("M", text))
+
+
+def stems(text: str) -> set[str]:
+    """The starts of its words, less those that any address or locator has."""
+    words = re.findall("[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    return {word.removesuffix("s")[:5] for word in words if word not in _COMMON_WORDS}

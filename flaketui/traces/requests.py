@@ -1,0 +1,125 @@
+"""The requests that can take part in a race: no images, fonts, styles or beacons."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from urllib.parse import urlsplit
+
+from flaketui.trace_timeline import Request, Resource
+from flaketui.traces.events import Json, Trace
+from flaketui.traces.page_activity import kind_of, site_of, site_under_test, time_of
+
+_RESOURCES = {
+    "fetch": Resource.DATA, "script": Resource.SCRIPT, "document": Resource.DOCUMENT,
+    "other": Resource.DATA,
+}  # fmt: skip
+_TELEMETRY = re.compile(
+    r"(?i)analytic|telemetr|beacon|sentry|tagmanager|favicon|heartbeat"
+    r"|/(?:collect|metrics|track(?:ing)?|pixel|logs?|ads?|ping|rum)\b"
+)
+_OPERATION = re.compile(r'"operationName":\s*"(\w{1,60})"|"query":\s*"\s*\w+ (\w{1,60})')
+_SHORTEST_POLL_MS = 100
+_KEPT_OF_A_POLL = 3
+
+
+def requests_of(
+    trace: Trace, inputs: Sequence[float], zero: float, scrub: Callable[[str], str]
+) -> list[Request]:
+    """In the order of starting. `inputs` are the moments at which the test acted or navigated."""
+    site = site_under_test(trace)
+    alike: dict[tuple[str, ...], list[Json]] = defaultdict(list)
+    for entry in trace.requests:
+        sent = entry["request"]
+        if (
+            kind_of(entry) in _RESOURCES
+            and sent["url"].startswith("http")
+            and sent["method"] != "OPTIONS"
+            and time_of(entry) < trace.body_end
+            and not _is_telemetry(entry, site)
+        ):
+            steady = re.sub(r"\d{5,}", "", f"{sent['url']} {entry.get('sent', '')}")
+            alike[sent["method"], steady].append(entry)
+    beacons = _beacons([entry for entries in alike.values() for entry in entries], inputs)
+    requests = []
+    for entries in alike.values():
+        poll = _is_poll(entries, inputs)
+        if poll and len(entries) > 2 * _KEPT_OF_A_POLL:
+            entries = entries[:_KEPT_OF_A_POLL] + entries[-_KEPT_OF_A_POLL:]
+        requests += [
+            _request(each, site, zero, poll, scrub)
+            for each in entries
+            if _address(each) not in beacons
+        ]
+    return sorted(requests, key=lambda each: each.start)
+
+
+def _address(entry: Json) -> tuple[str, str]:
+    return entry["request"]["method"], entry["request"]["url"].partition("?")[0]
+
+
+def _is_telemetry(entry: Json, site: str | None) -> bool:
+    """An application may well read its own /api/metrics or /logs in order to show them."""
+    method, url = _address(entry)
+    shown = method == "GET" and site_of(url) == site and kind_of(entry) != "script"
+    return not shown and bool(_TELEMETRY.search(url))
+
+
+def _beacons(entries: list[Json], inputs: Sequence[float]) -> set[tuple[str, str]]:
+    """Whatever its name, a beacon is posted before the test has done anything but open the page,
+    is posted again later, and gets an empty answer."""
+    posted = defaultdict(list)
+    for entry in entries:
+        if entry["request"]["method"] == "POST":
+            posted[_address(entry)].append(entry)
+    return {
+        address
+        for address, sent in posted.items()
+        if len(sent) > 1
+        and sum(each <= min(map(time_of, sent)) for each in inputs) == 1
+        and all(each["response"].get("content", {}).get("size", 0) <= 2 for each in sent)
+        and any(200 <= each["response"]["status"] < 300 for each in sent)
+    }
+
+
+def _is_poll(entries: list[Json], inputs: Sequence[float]) -> bool:
+    """Whether it comes again and again with no input to prompt it. Retries are no poll."""
+    starts = [time_of(each) for each in entries]
+    unprompted = sum(
+        later - earlier >= _SHORTEST_POLL_MS and not any(earlier < each < later for each in inputs)
+        for earlier, later in pairwise(starts)
+    )
+    retries = len(entries) < 6 and any(each["response"]["status"] >= 400 for each in entries)
+    return unprompted >= 2 and not retries
+
+
+def _request(
+    entry: Json, site: str | None, zero: float, poll: bool, scrub: Callable[[str], str]
+) -> Request:
+    sent, response = entry["request"], entry["response"]
+    parts = urlsplit(sent["url"])
+    url = scrub(sent["url"])
+    if site in (None, site_of(sent["url"])):
+        url = re.sub(r"^\w+://[^/]*", "", url) if parts.path else "/"
+    status = response["status"] if response["status"] > 0 else None
+    failure = response.get("_failureText") or ""
+    if re.search(r"(?i)abort|cancel", failure):  # the page moved on
+        failure = ""
+    start = time_of(entry) - zero
+    content = response.get("content") or {}
+    body = content.get("_file") or content.get("_sha1")
+    operation = _OPERATION.search(entry.get("sent", ""))
+    return Request(
+        scrub(sent["method"])[:20],
+        url[:200],
+        round(start),
+        round(start + max(entry.get("time") or 0, 0)) if status or failure else None,
+        status,
+        _RESOURCES[kind_of(entry)],
+        scrub(operation[1] or operation[2]) if operation else "",
+        scrub(failure)[:100],
+        # The file is named by the hash of its content.
+        zlib.crc32(body.encode()) % 256 if body else None,
+        poll,
+    )
