@@ -54,11 +54,13 @@ accuracy: $(VENV)/dev-ready
 	[ -z "$$FLAKETUI_CORPUS" ] || $(BIN)/python -m benchmarks.constants
 	$(BIN)/python -m benchmarks.drafts
 
-# Runs the apps with planted failures in Chromium, which is meant to fail, and scores the labels.
+# Runs the apps with planted failures in Chromium, which is meant to fail, and scores the labels
+# and the diagnoses.
 triage-accuracy: $(VENV)/run-ready $(NODE)
-	for app in benchmarks/failures/*/; do \
+	for app in benchmarks/failures/*/ benchmarks/races/*/; do \
 	  (cd $$app && NODE_PATH=$(CURDIR)/$(NODE) CHROMIUM=$$(command -v chromium) $(CURDIR)/$(NODE)/.bin/playwright test >/dev/null); \
 	done; $(BIN)/python -m benchmarks.triage tests/fixtures/triage benchmarks/failures/*/
+	$(BIN)/python -m benchmarks.diagnoses benchmarks/races/*/
 
 # Takes about an hour on two cores. PARTS picks some: real early late pollution bisect.
 hunt-accuracy: $(VENV)/dev-ready $(NODE)

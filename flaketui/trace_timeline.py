@@ -46,8 +46,10 @@ class Call(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         if self.role == Role.SLEEP:
-            return f"sleep {self.target}".strip()
-        return f"{self.name} {self.target}".strip()
+            return f"sleep of {self.target}" if self.target else "sleep"
+        if self.role == Role.NAVIGATION or not self.target:
+            return f"{self.name}({self.target})"
+        return f"{self.name}() on {self.target}"
 
 
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -1,16 +1,21 @@
 """flaketui trace"""
 
-import json
+import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from flaketui.cli import options
 from flaketui.errors import FlaketuiError, ReportError
 
+if TYPE_CHECKING:
+    from flaketui.traces import Digested
+
 
 @click.command("trace")
-@click.argument("path", metavar="TRACE.zip", type=click.Path(path_type=Path))
+@click.argument("failing", type=click.Path(path_type=Path))
+@click.argument("passing", type=click.Path(path_type=Path), required=False)
 @click.option(
     "--format",
     "format_name",
@@ -18,32 +23,29 @@ from flaketui.errors import FlaketuiError, ReportError
     default="txt",
     show_default=True,
 )
-def command(path: Path, format_name: str) -> None:
+def command(failing: Path, passing: Path | None, format_name: str) -> None:
     """Print what matters in a Playwright trace, without its secrets.
 
+    Given the trace of a passing attempt too, print what happened in a different order.
+
     \b
-    Example:
-      flaketui trace test-results/login-chromium/trace.zip
+    Examples:
+      flaketui trace test-results/login/trace.zip
+      flaketui trace test-results/login/trace.zip test-results/login-retry1/trace.zip
     """
+    from flaketui.export import traces
+
+    first, second = _read(failing), _read(passing) if passing else None
+    width = min(max(shutil.get_terminal_size((120, 0)).columns, 60), 160)
+    options.emit(traces.write(format_name, first, second, width))
+
+
+def _read(path: Path) -> "Digested":
     from flaketui.traces import digest_trace
 
     try:
-        digest = digest_trace(path).digest
+        return digest_trace(path)
     except ReportError as error:
         raise FlaketuiError(f"{path}: {error}") from None
     except OSError as error:
         raise FlaketuiError(f"{path}: {error.strerror}: give the path of a trace.zip") from None
-    if format_name == "json":
-        options.emit([json.dumps(digest.public(), ensure_ascii=False, indent=2), "\n"])
-        return
-    from flaketui.present.markdown import escape
-    from flaketui.present.triage import digest_lines
-
-    lines = [
-        *(digest.error or "Nothing failed in this trace.").split("\n"),
-        "",
-        *(each.plain for each in digest_lines(digest)),
-    ]
-    options.emit(
-        f"{line}\n" if format_name == "txt" else f"{escape(line.strip())}  \n" for line in lines
-    )

@@ -10,6 +10,7 @@ from flaketui.hunt.error_matching import grouped, is_among, main_errors
 from flaketui.model import FAILED, FLAKY, PASSED, SuiteExecution
 from flaketui.store import queries
 from flaketui.store.timelines import parameters_of
+from flaketui.triage.race_summary import requests_to_delay
 
 _SEARCHES = {
     "after": "order", "beside": "parallel", "workers": "parallel", "hour": "clock", "seed": "seed",
@@ -29,6 +30,8 @@ class Hints:
     hash_seeds: tuple[int, ...] = ()
     hours: tuple[int, ...] = ()
     """In UTC."""
+    requests: tuple[str, ...] = ()
+    """Those that came late in a failing trace, likeliest first, as `Delay` names them."""
     projects: tuple[str, ...] = ()
     failing_commit: str | None = None
     errors: tuple[str, ...] = ()
@@ -58,8 +61,10 @@ def hints_from(row: TestRow) -> Hints:
     commits = [each.run.commit for each in failing if each.run.commit and not each.run.dirty]
     messages = _recent_messages(row, failing)
     errors = main_errors(messages)
+    requests = requests_to_delay(row.history, row.key, failing[-_RECENT_FAILURES:])
     return Hints(
-        first=tuple(first),
+        first=("network", *first) if requests else tuple(first),
+        requests=requests,
         orders=(*((test,) for kind, test in named if kind in ("after", "without")), earlier),
         neighbours=tuple(test for kind, test in named if kind == "beside"),
         seeds=tuple(value for name, value in numbers if name == "seed"),

@@ -42,11 +42,10 @@ def attach_evidence(source: ReportFile, results: list[Result]) -> list[str]:
     failing = [
         index
         for index, result in enumerate(results if source.root else ())
-        if result.detail
+        if result.outcome in ("failed", "flaky")
         and any(
             locate(source, file.path)
             for each in result.detail
-            if each.status == "failed"
             for file in each.attachments
             if file.path
         )

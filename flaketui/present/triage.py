@@ -126,6 +126,8 @@ def finding_lines(row: TriageRow) -> list[Text]:
         Text.assemble(_status(row), f"  {row.history}"),
         Text.assemble((row.label, "heading"), f"{lean} {row.confidence:.2f}  {row.evidence}"),
     ]
+    if row.diagnosis:
+        lines.append(Text.assemble((f"Fix ({row.diagnosis.kind}): ", "quiet"), row.diagnosis.fix))
     if row.quarantine:
         lines.append(Text(f"Quarantined{_ticket(row)}.", "key"))
     if row.conclusion:
@@ -293,6 +295,8 @@ def _folded_row(rows: list[TriageRow]) -> list[str]:
     cause = (
         f"**{first.label}** {first.confidence:.2f}" if first.label != NEEDS_REVIEW else NEEDS_REVIEW
     )
+    if race := first.diagnosis:
+        evidence += f"<br>Fix ({escape(race.kind)}): {escape(quoted(race.fix, 260))}"
     return [
         "<br>".join(names),
         escape(quoted(error, 200)) + trace,

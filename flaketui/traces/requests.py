@@ -90,8 +90,11 @@ def _is_poll(entries: list[Json], inputs: Sequence[float]) -> bool:
         later - earlier >= _SHORTEST_POLL_MS and not any(earlier < each < later for each in inputs)
         for earlier, later in pairwise(starts)
     )
+    gaps = [later - earlier for earlier, later in pairwise(starts)]
+    # In a short test an input may fall between every two, but they still keep their beat.
+    regular = len(gaps) > 1 and unprompted > 0 and max(gaps) < 1.15 * min(gaps)
     retries = len(entries) < 6 and any(each["response"]["status"] >= 400 for each in entries)
-    return unprompted >= 2 and not retries
+    return (unprompted >= 2 or regular) and not retries
 
 
 def _request(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from flaketui.trace_timeline import Call, PageChange, Request, Resource, Role, TraceTimeline
@@ -13,7 +13,7 @@ from flaketui.trace_timeline import Call, PageChange, Request, Resource, Role, T
 Event = Call | Request | PageChange
 # The browser reports a request a moment after it begins, so its end is dated a little late.
 _SLACK_MS = 30
-_NOTICEABLE_MS = 100
+NOTICEABLE_MS = 100
 _MOST_PAIRED = 60
 
 
@@ -52,10 +52,9 @@ class Comparison:
     def __init__(self, failing: TraceTimeline, passing: TraceTimeline | None = None) -> None:
         self.failing, self.passing = failing, passing
         calls = [each for each in failing.calls if each.role != Role.STEP]
-        failed = next((index for index, each in enumerate(calls) if each.failed), None)
-        self.calls = calls if failed is None else calls[: failed + 1]
-        """Up to the one that failed."""
-        self.failed = None if failed is None else calls[failed]
+        self.failed = failed = next((each for each in calls if each.failed), None)
+        self.calls = [e for e in calls if not failed or e == failed or e.start < failed.end]
+        """Up to the one that failed, with any that ran beside it."""
         self.ended = max((each.end for each in self.calls), default=0)
         # An attempt may be too short to show that a request is a poll.
         sides = (*failing.requests, *(passing.requests if passing else ()))
@@ -136,11 +135,12 @@ class Comparison:
     @cached_property
     def undoings(self) -> list[tuple[Call, PageChange]]:
         """Each input whose effect was lost before the failure, but not when it passed."""
-        usual = {call for call, _ in _undone(self.passing)} if self.passing else set()
+        usual = {(call, last) for call, last, _ in _undone(self.passing)} if self.passing else set()
+        same = self.passing_call.get
         return [
             (call, change)
-            for call, change in _undone(self.failing)
-            if change.since <= self.ended and self.passing_call.get(call) not in usual
+            for call, last, change in _undone(self.failing)
+            if change.since <= self.ended and (same(call), same(last)) not in usual
         ]
 
     @cached_property
@@ -163,8 +163,8 @@ class Comparison:
         """The last call that the attempts share before their code takes different paths, and the
         next one of the passing attempt."""
         theirs = self.passing.calls if self.passing else ()
-        following = dict(zip(theirs, theirs[1:], strict=False))
-        for call, after in zip(self.failing.calls, self.failing.calls[1:], strict=False):
+        following = dict(pairwise(theirs))
+        for call, after in pairwise(self.failing.calls):
             expected = following.get(same) if (same := self.passing_call.get(call)) else None
             if call.start >= self.ended or call.failed:
                 break
@@ -200,7 +200,7 @@ class Comparison:
             if request in swapped:
                 said = f"{request} was answered after the newer {swapped[request]}."
                 yield Difference(ended, request, said)
-            elif call and (self.delay(request) >= _NOTICEABLE_MS or same is None):
+            elif call and (self.delay(request) >= NOTICEABLE_MS or same is None):
                 yield Difference(call.at, request, self.lateness(Late(request, call)))
             elif same is None and request.resource != Resource.SCRIPT:
                 yield Difference(
@@ -220,11 +220,14 @@ class Comparison:
 
     def lateness(self, late: Late) -> str:
         request, call = late
-        event = "the sleep ended" if call.role == Role.SLEEP else f"{call.name} came"
+        event = "The sleep ended" if call.role == Role.SLEEP else f"{call.name}() came"
         if call.role == Role.WAIT:
-            event = f"{call.name} gave up" if call.failed else f"{call.name} ended"
-        answered = "had no answer" if request.end is None else f"came at {ms(request.end)}"
-        said = f"{request} {answered}, and {event} at {ms(_moment(call))}."
+            event = f"{call.name}() {'gave up' if call.failed else 'ended'}"
+        said = f"{event} at {ms(_moment(call))}, "
+        if request.end is None:
+            said += f"while {request} had no answer."
+        else:
+            said += f"before {request} was answered at {ms(request.end)}."
         same, same_call = self.passing_request.get(request), self.passing_call.get(call)
         if same and same_call and same.end is not None:
             return f"{said} When it passed, the answer came first, at {ms(same.end)}."
@@ -240,12 +243,13 @@ def _overtaken(older: Request, newer: Request) -> bool:
     return older.end is not None and newer.end is not None and newer.end < older.end
 
 
-def _undone(timeline: TraceTimeline) -> list[tuple[Call, PageChange]]:
-    return [
-        (timeline.calls[each.undoes], each)
-        for each in timeline.changes
-        if each.undoes is not None and 0 <= each.undoes < len(timeline.calls)
-    ]
+def _undone(timeline: TraceTimeline) -> Iterator[tuple[Call, Call, PageChange]]:
+    """Each undone input, the last input before the change, and the change."""
+    for change in timeline.changes:
+        if change.undoes is not None and 0 <= change.undoes < len(timeline.calls):
+            call, *later = timeline.calls[change.undoes :]
+            inputs = [each for each in later if each.role == Role.INPUT and each.at < change.since]
+            yield call, inputs[-1] if inputs else call, change
 
 
 def matched(one: Sequence[Hashable], other: Sequence[Hashable]) -> list[tuple[int, int]]:

@@ -34,7 +34,7 @@ from flaketui.triage.causes import Diagnosis, FailureCase, LikelyCause, diagnose
 from flaketui.triage.excuses import Status
 from flaketui.triage.history_before import HistoryBefore
 from flaketui.triage.judging import judge
-from flaketui.triage.traced_attempts import TracedAttempts
+from flaketui.triage.traced_attempts import ONLY_THE_PASS, TracedAttempts, only_the_pass_is_traced
 from flaketui.workspace.quarantine import Quarantined
 
 STATUSES: tuple[Status, ...] = ("new", "known-flaky", "already-broken", "outage")
@@ -102,7 +102,10 @@ class TriageRow:
     def evidence(self) -> str:
         evidence = self.findings[0].evidence if self.findings else headline_of(self.attempt.message)
         retried = self.row.result.outcome == "flaky" and "retry" not in evidence
-        return f"{evidence.removesuffix('.')}. A retry passed." if retried else evidence
+        evidence = f"{evidence.removesuffix('.')}. A retry passed." if retried else evidence
+        if only_the_pass_is_traced(self.row.result):
+            return f"{evidence.removesuffix('.')}. {ONLY_THE_PASS}"
+        return evidence
 
     @property
     def owner(self) -> str | None:

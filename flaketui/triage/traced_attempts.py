@@ -7,6 +7,16 @@ from flaketui.store.queries import StoredResult
 from flaketui.trace_timeline import TraceTimeline
 from flaketui.triage.comparison import Comparison
 
+KEEP_BOTH = "trace: 'retain-on-failure-and-retries' (or 'on', in an older Playwright)"
+ONLY_THE_PASS = (
+    f"Only the passing retry was traced, as with 'on-first-retry': to keep both, set {KEEP_BOTH}."
+)
+
+
+def only_the_pass_is_traced(result: Result) -> bool:
+    traced = {each.status for each in result.detail if each.trace}
+    return result.outcome == "flaky" and traced == {"passed"}
+
 
 class TracedAttempts:
     def __init__(self, history: History) -> None:
@@ -15,7 +25,7 @@ class TracedAttempts:
 
     def comparison(self, row: ResultRow, attempt: Attempt) -> Comparison | None:
         failing = TraceTimeline.loads(attempt.timeline)
-        return failing and Comparison(failing, self.passing(row))
+        return Comparison(failing, self.passing(row)) if failing else None
 
     def passing(self, row: ResultRow) -> TraceTimeline | None:
         """A retry's, or else that of another pass of the same code in the same environment."""

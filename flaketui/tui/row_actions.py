@@ -49,7 +49,7 @@ class RowActions:
             piece: Piece = self._cursor.row
             if not piece.is_here:
                 raise FlaketuiError(piece.why_gone)
-            if piece.kind != "output":
+            if not piece.is_text:
                 return self._open_file(piece)
         opener = self._page.open if pane is None else self._page.panes[pane].open
         opened = opener and opener(self._cursor)

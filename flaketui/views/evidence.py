@@ -1,24 +1,34 @@
 """What is left of a result's failed attempts, in the database or on disk."""
 
+import io
 import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from flaketui.errors import FlaketuiError
+from flaketui.history.history import History
 from flaketui.history.results import ResultRow
 from flaketui.model import Attachment, Attempt
+from flaketui.redaction import REDACTED, clean_message, project_secrets
 from flaketui.store import files
 from flaketui.store.database import Store
+from flaketui.text import printable
+from flaketui.traces import digest_trace
 
 HOW_TO_KEEP = (
     'to keep it next time, put keep = ["output", "screenshots", "traces"] in flaketui.toml'
 )
 
 
-Kind = Literal["output", "screenshot", "trace", "file"]
+Kind = Literal["output", "screenshot", "trace", "timelines", "context", "file"]
 State = Literal["kept", "on disk", "gone", "overwritten", "not kept"]
 _MOST_BYTES = 500 * 2**20
+_MOST_CONTEXT = 200_000
+_FOR_A_MODEL = re.compile(r"(?s)\A# Instructions\n.*?(?=\n# )\n")
+_TYPED = re.compile(
+    r'(?m)(^ *- textbox\b(?: "[^"\n]*")?[^:\n]*: ).+|(\b(?:fill|type|pressSequentially)\().+'
+)
 
 
 class Piece(NamedTuple):
@@ -37,11 +47,17 @@ class Piece(NamedTuple):
         return self.state in ("kept", "on disk")
 
     @property
+    def is_text(self) -> bool:
+        """The explorer shows it, where it hands other files to other programs."""
+        return self.kind in ("output", "timelines", "context")
+
+    @property
     def why_gone(self) -> str:
         if self.kind == "output":
             return f"No output was kept of this attempt. If it printed any, then {HOW_TO_KEEP}."
         fate = "has been overwritten since this run" if self.state == "overwritten" else "is gone"
-        advice = "keep it as an artifact of your CI" if self.kind == "file" else HOW_TO_KEEP
+        keepable = self.kind in ("screenshot", "trace")
+        advice = HOW_TO_KEEP if keepable else "keep it as an artifact of your CI"
         return f"{self.name} {fate}: {advice}."
 
     def content(self, store: Store) -> bytes:
@@ -56,9 +72,11 @@ class Piece(NamedTuple):
 def pieces_of(store: Store, row: ResultRow) -> list[Piece]:
     """What can still be opened comes first."""
     kept = set(files.hashes(store))
-    pieces = []
+    pieces: list[Piece] = []
     for number, attempt in enumerate(row.result.attempts, 1):
         if attempt.status == "failed":
+            if attempt.timeline and not any(each.kind == "timelines" for each in pieces):
+                pieces.insert(0, Piece(number, attempt, "timelines", "what happened when", "kept"))
             state: State = "kept" if attempt.output else "not kept"
             pieces.append(Piece(number, attempt, "output", "stdout and stderr", state))
             for each in attempt.attachments:
@@ -71,6 +89,8 @@ def pieces_of(store: Store, row: ResultRow) -> list[Piece]:
 def _kind(attachment: Attachment) -> Kind:
     if attachment.name == "trace":
         return "trace"
+    if attachment.name == "error-context":
+        return "context"
     named = (attachment.path or "").lower().endswith((".png", ".jpg", ".jpeg", ".webp"))
     return "screenshot" if named or (attachment.content_type or "").startswith("image/") else "file"
 
@@ -81,6 +101,19 @@ def _on_disk(attachment: Attachment, row: ResultRow) -> tuple[State, Path | None
             overwritten = row.files.is_overwritten(attachment)
             return ("overwritten", None) if overwritten else ("on disk", file)
     return "gone", None
+
+
+def error_context(history: History, row: ResultRow, piece: Piece) -> str:
+    """Playwright's error-context.md, which holds what was typed in clear, without its secrets."""
+    store = history.store
+    text = printable(piece.content(store)[:_MOST_CONTEXT].decode(errors="replace"))
+    text = project_secrets(history.project.root).hide(_FOR_A_MODEL.sub("", text))
+    for each in pieces_of(store, row):
+        if each.kind == "trace" and each.number == piece.number and each.is_here:
+            with suppress(FlaketuiError):
+                return digest_trace(io.BytesIO(each.content(store))).scrub(text)
+    # Only a trace says which field was a password.
+    return clean_message(_TYPED.sub(lambda match: f"{match[1] or match[2]}{REDACTED}", text))
 
 
 def kept_files(store: Store, row: ResultRow) -> dict[str, bytes]:

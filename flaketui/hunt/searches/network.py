@@ -1,5 +1,6 @@
 """The search among the page's requests, each held back in turn."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,6 +15,10 @@ _DELAYS_MS = (50, 100, 200, 300, 400, 500, 750, 1000, 1500)
 
 def network(context: SearchContext) -> Finding | None:
     trials, longest = context.trials, context.runner.capabilities.longest_delay_ms
+    if found := _each_slow(
+        context, "With the request that its trace names", context.hints.requests
+    ):
+        return found
     requests = list(dict.fromkeys(each for outcome in trials.seen() for each in outcome.requests))
     if len(requests) > 6:
         # Delaying them all at once shows whether the search is worth it, though not a race
@@ -21,8 +26,13 @@ def network(context: SearchContext) -> Finding | None:
         everything = [Setup.of(Delay(EVERY_REQUEST, longest))]
         if context.effort == 1 and not next(context.suspects("With slow requests", everything), 0):
             requests = requests[:6]
+    return _each_slow(context, "With each request slow", requests)
+
+
+def _each_slow(context: SearchContext, title: str, requests: Sequence[str]) -> Finding | None:
+    longest = context.runner.capabilities.longest_delay_ms
     slowed = {Setup.of(Delay(each, longest)): each for each in requests}
-    for setup in context.suspects("With each request slow", list(slowed)):
+    for setup in context.suspects(title, list(slowed)) if slowed else ():
         request = slowed[setup]
         if found := context.confirm(replace(context.guess("network", setup), culprits=(request,))):
             least = Setup.of(Delay(request, _least_delay(context, request, longest)))

@@ -46,13 +46,7 @@ def findings(case: FailureCase) -> Iterator[LikelyCause]:
             f"A gateway or limiter answered: {seen}",
         )
     elif case.retry_passed:
-        # A wrong answer that outlasts the test's waiting is the product's race, not the test's.
-        settled = case.digest and case.shows_a_value and "expect(locator)" in case.headline
-        yield LikelyCause(
-            "actual_bug",
-            0.6 if settled else 0.45,
-            f"A retry passed, so something has a race: {seen}",
-        )
+        yield LikelyCause("actual_bug", 0.45, f"A retry passed, so something has a race: {seen}")
     elif case.nothing_thrown:
         yield LikelyCause("actual_bug", 0.7, f"The code did not throw where it should: {seen}")
     elif case.expected is None or case.received is None:
@@ -83,11 +77,11 @@ def _the_tests_fault(
         return LikelyCause(
             "test_defect", 0.92, f"The test compares something that it did not await: {seen}"
         )
-    if case.reads_once and (case.slept or case.retry_passed or not case.shows_a_value):
+    if case.reads_once and (case.slept or not case.shows_a_value):
         how = "sleeps, then reads" if case.slept else "reads"
         return LikelyCause(
             "test_defect",
-            0.8 if case.slept or case.retry_passed else 0.7,
+            0.8 if case.slept else 0.7,
             f"The test {how} the page once instead of waiting: {seen}",
         )
     if (

@@ -1,5 +1,6 @@
 """Names the race behind a browser test's failure, from its timelines or else from its error."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from flaketui.trace_timeline import Role
@@ -13,13 +14,15 @@ from flaketui.triage.causes.races.suspects import Suspects
 
 __all__ = ["Diagnosis", "diagnose"]
 
+_Rule = Callable[[Suspects], Diagnosis | None]
 # These see the damage itself, so a failed request beside it changes nothing.
 _SEEN = (page_races.overlay, page_races.stale_response, page_races.rerender)
 # These see something come late. A script that is missing also makes the page throw.
 _LATE = (page_races.late_script, missing_waits.unanswered_read)
 # These fit a flake that nothing else explains.
 _INFERRED = (
-    missing_waits.hasty_input,
+    missing_waits.hasty_call,
+    missing_waits.left_too_soon,
     shared_state,
     missing_waits.unsettled_read,
     page_races.ignored_input,
@@ -50,9 +53,17 @@ def _from_timelines(suspects: Suspects) -> Diagnosis | None:
     failed = suspects.comparison.failed
     if failed and failed.role == Role.NAVIGATION:
         return None
-    rules = [*_SEEN]
-    if not suspects.has_other_fault:
-        rules += _LATE if suspects.threw else (*_LATE, *_INFERRED)
+    if found := _first(_SEEN, suspects):
+        return found
+    if any(map(suspects.is_needed, suspects.faults)):
+        return None
+    if (found := _first(_LATE, suspects)) and (found.direct or not suspects.faults):
+        return found
+    explained = suspects.faults or suspects.threw or suspects.waited_in_vain
+    return None if explained else _first(_INFERRED, suspects)
+
+
+def _first(rules: Sequence[_Rule], suspects: Suspects) -> Diagnosis | None:
     return next(filter(None, (rule(suspects) for rule in rules)), None)
 
 

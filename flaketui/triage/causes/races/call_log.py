@@ -1,7 +1,6 @@
 """What the error alone shows of a race: Playwright's call log, and the source around the line."""
 
 import re
-from pathlib import PureWindowsPath
 
 from flaketui.triage.causes.case import FailureCase, quoted
 from flaketui.triage.causes.races import fixes
@@ -18,7 +17,7 @@ _AT = re.compile(r"(?m)^\s*at (?:.*\()?(.+?):(\d+):\d+\)?$")
 
 def from_the_error(case: FailureCase) -> Diagnosis | None:
     frames = _AT.findall(case.message[:20_000])
-    file = PureWindowsPath(frames[-1][0]).name if frames else ""
+    file = re.split(r"[/\\]", frames[-1][0])[-1] if frames else ""
     lines = (number for path, number in frames if path == frames[-1][0])
     place = f"{file}:{next(lines)}" if frames else ""
     if blocker := case.blocker:

@@ -42,15 +42,15 @@ def waiting_for(request: Request) -> str:
 
 
 def wait_before(call: Call, request: Request) -> str:
-    return f"Start {waiting_for(request)} early, and await it before the {call.name}."
+    return f"Start {waiting_for(request)} early, and await it before {call.name}()."
 
 
 def not_ready(call: Call, request: Request | None) -> str:
     retry = (
-        f"retry the {call.name} and its check together in await expect(async () => {{…}}).toPass()"
+        f"retry {call.name}() and its check together in await expect(async () => {{…}}).toPass()"
     )
     if request and request.resource == Resource.DATA:
-        retry = f"await {waiting_for(request)} before the {call.name}"
+        retry = f"await {waiting_for(request)} before {call.name}()"
     return f"Keep the control disabled until its handler is attached, or {retry}."
 
 
@@ -63,9 +63,9 @@ def stale_response(older: Request) -> str:
 
 def rerender(call: Call, request: Request | None) -> str:
     wait = (
-        f"await {waiting_for(request)} before the {call.name}"
+        f"await {waiting_for(request)} before {call.name}()"
         if request
-        else f"retry the {call.name} in await expect(async () => {{…}}).toPass()"
+        else f"retry {call.name}() in await expect(async () => {{…}}).toPass()"
     )
     return f"In the page, keep the user's input across the render. Until then, {wait}."
 

@@ -8,7 +8,6 @@ from flaketui.triage.comparison import Late, Swap, ms
 
 # A page renders a moment after its answer has come.
 _RENDER_MS = 300
-_NOTICEABLE_MS = 150
 
 
 def overlay(suspects: Suspects) -> Diagnosis | None:
@@ -17,7 +16,7 @@ def overlay(suspects: Suspects) -> Diagnosis | None:
         same = comparison.passing_call.get(call)
         if not call.covered_by or (same and same.covered_by == call.covered_by):
             continue
-        if call.failed or (not suspects.sent_after(call) and not suspects.has_other_fault):
+        if call.failed or (not suspects.sent_after(call) and not suspects.faults):
             if not call.failed and not same and suspects.shown_after(call):
                 continue
             did = "covered" if call.failed else "was over the page at the forced click on"
@@ -56,15 +55,20 @@ def _compete(suspects: Suspects, swap: Swap) -> bool:
     first, second = comparison.prompt_of(older), comparison.prompt_of(newer)
     if older.broke or newer.broke or not first or not second or second.role != Role.INPUT:
         return False
-    if older.answer is not None and older.answer == newer.answer:
+    if older.answer is not None and older.answer == newer.answer and not older.writes:
         return False
     if older.route == newer.route:
         # One input may fetch many things by one route, but typing asks again at each key.
         return first != second or older.path == newer.path
-    # Two tabs or filters: the same kind of input, each asking for something to show.
+    # Where a field was wiped, the late answer did more than replace a newer one.
+    if older.writes or newer.writes or any(each.cleared for _, each in comparison.undoings):
+        return False
     siblings = older.path.rpartition("/")[0] == newer.path.rpartition("/")[0]
-    alike = first != second and first.role == Role.INPUT and older.method == newer.method
-    return alike and not older.writes and (siblings or first.name == second.name)
+    if first == second:
+        return siblings and first.name in ("type", "keyboardType")
+    if first.role == Role.NAVIGATION:  # the whole list, and then a part of it
+        return newer.path.startswith(f"{older.path}/")
+    return siblings or first.name == second.name  # two tabs, or two filters
 
 
 def rerender(suspects: Suspects) -> Diagnosis | None:
@@ -77,7 +81,11 @@ def rerender(suspects: Suspects) -> Diagnosis | None:
             and max(change.since - _RENDER_MS, call.at) <= each.end <= change.at
             and (not comparison.is_poll(each) or suspects.is_named(each))
         ]
-        late = [each for each in landed if comparison.is_late(each, call)]
+        late = [
+            each
+            for each in landed
+            if comparison.is_late(each, call) or (comparison.is_poll(each) and each.start < call.at)
+        ]
         # A form that clears once it is sent, or a message that goes away, is no loss.
         acted = [
             e for e in suspects.inputs if call.at <= e.at < change.at and suspects.sent_after(e)
@@ -91,7 +99,7 @@ def rerender(suspects: Suspects) -> Diagnosis | None:
         said = f"After {call} at {ms(call.at)}, "
         said += f"{cause} came at {ms(cause.end or 0)}, and " if cause else "the page was redrawn: "
         said += f"by {ms(change.at)} {lost}."
-        if cause in late and comparison.passing:
+        if cause and comparison.passing and comparison.is_late(cause, call):
             said += " When it passed, the answer came first."
         fix = fixes.rerender(call, cause)
         return Diagnosis("rerender", said, fix, call.place, cause or change, bool(late))
@@ -100,14 +108,20 @@ def rerender(suspects: Suspects) -> Diagnosis | None:
 
 def late_script(suspects: Suspects) -> Diagnosis | None:
     comparison = suspects.comparison
-    unanswered = [each for each in suspects.inputs if not suspects.sent_after(each)]
+    unanswered = [
+        each
+        for each in suspects.inputs
+        if not suspects.sent_after(each)
+        or (suspects.unsent_after(each) and not suspects.waited_in_vain)
+    ]
     # The last input that lacks its effect, since typing before a click needs no script.
-    for call in sorted(reversed(unanswered), key=lambda each: not suspects.missing_after(each)):
+    for call in sorted(unanswered[::-1], key=lambda each: not suspects.missing_after(each)):
         scripts = [each for each in _late(suspects, call) if each.resource == Resource.SCRIPT]
         if not comparison.passing:
             scripts = [each for each in scripts if each.own or suspects.is_named(each)]
         if scripts and (suspects.missing_after(call) or not suspects.case.reads_once):
-            return _not_ready(suspects, call, scripts[0], direct=not suspects.shown_after(call))
+            seen = comparison.is_late(scripts[0], call) and not suspects.shown_after(call)
+            return _not_ready(suspects, call, scripts[0], seen)
     return None
 
 
@@ -142,6 +156,12 @@ def _not_ready(suspects: Suspects, call: Call, cause: Request | None, direct: bo
     said = f"{call} had no effect"
     if missing := suspects.missing_after(call):
         said += f", where in the passing attempt it led to {missing[0]}"
+    sleep = suspects.sleep_before(call)
+    if sleep and not (cause and cause.resource == Resource.SCRIPT):
+        why = f" {suspects.comparison.lateness(Late(cause, call))}" if cause else ""
+        said, fix = f"A fixed {sleep} was too short: {said}.{why}", fixes.not_ready(call, cause)
+        fix = f"Drop the sleep. {fix}"
+        return Diagnosis("fixed_sleep", said, fix, sleep.place, cause or sleep, direct)
     said += (
         f". {suspects.comparison.lateness(Late(cause, call))}"
         if cause
@@ -164,7 +184,7 @@ def late_render(suspects: Suspects) -> Diagnosis | None:
                 redrawn
                 and not request.is_pending(comparison.ended)
                 and not suspects.is_prompted(request)
-                and comparison.delay(request) >= _NOTICEABLE_MS
+                and suspects.is_slow(request)
                 and (comparison.passing or suspects.is_named(request))
             ):
                 said = f"The page was redrawn after {call}. "

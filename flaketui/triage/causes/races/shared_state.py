@@ -29,23 +29,26 @@ def shared_state(suspects: Suspects) -> Diagnosis | None:
     # A page often differs by a nonce alone, so data comes first.
     for read in sorted(suspects.ranked(changed), key=lambda each: each.resource != Resource.DATA):
         for at, name, write in writes:
-            if began - _RECENT_MS <= at <= began + (read.end or 0) and _same_data(read, write):
+            if began - _RECENT_MS <= at <= began + (read.end or 0) and _same_data(
+                suspects, read, write
+            ):
                 when = "while this test ran" if at >= began else "just before this test"
                 said = (
                     f'"{name}" sent {write} {when}, and {read} was then answered '
                     "differently than in the passing attempt."
                 )
-                call = comparison.prompt_of(read) or comparison.failed
+                call = comparison.failed
                 place = call.place if call else ""
                 return Diagnosis("shared_state", said, fixes.SHARED_STATE, place, read, False)
     return None
 
 
-def _same_data(read: Request, write: Request) -> bool:
+def _same_data(suspects: Suspects, read: Request, write: Request) -> bool:
     if read.operation or write.operation:
         # Every GraphQL request is a POST to one address.
         return read.operation != write.operation and bool(
             stems(read.operation) & stems(write.operation)
         )
     wiped = read.resource == Resource.DATA and _WIPES.search(write.path)
-    return bool(wiped or stems(read.path) & stems(write.path))
+    named = suspects.is_named(read) and suspects.is_named(write)
+    return bool(wiped or named or stems(read.path) & stems(write.path))

@@ -8,7 +8,7 @@ from functools import cached_property
 from flaketui.trace_timeline import Call, Request, Resource, Role, TraceTimeline
 from flaketui.triage.causes.case import FailureCase
 from flaketui.triage.causes.text_similarity import stems
-from flaketui.triage.comparison import Comparison, without_numbers
+from flaketui.triage.comparison import NOTICEABLE_MS, Comparison, without_numbers
 
 
 class Suspects:
@@ -48,28 +48,65 @@ class Suspects:
             and comparison.is_late(each, call)
         )
 
+    def is_slow(self, request: Request) -> bool:
+        return self.comparison.delay(request) >= NOTICEABLE_MS
+
     def ranked(self, requests: Iterable[Request]) -> list[Request]:
-        def likelihood(each: Request) -> tuple[int, int]:
-            signs = each.own, self.is_named(each), self.is_prompted(each)
-            return sum(signs) - self.comparison.is_poll(each), self.comparison.delay(each)
+        def likelihood(each: Request) -> tuple[float, int]:
+            signs = each.own + self.is_named(each) + self.is_prompted(each)
+            score = signs + 1.5 * self.is_slow(each) - 2 * self.comparison.is_poll(each)
+            return score, self.comparison.delay(each)
 
         return sorted(requests, key=likelihood, reverse=True)
 
+    def sleep_before(self, call: Call) -> Call | None:
+        earlier = [
+            each
+            for each in self.comparison.calls
+            if each.start < call.start and each.role not in (Role.READ, Role.CHECK)
+        ]
+        return earlier[-1] if earlier and earlier[-1].role == Role.SLEEP else None
+
     @cached_property
-    def has_other_fault(self) -> bool:
-        """A server failed, where in the passing attempt it did not. That explains the wait."""
-        comparison = self.comparison
-        failed = [each for each in comparison.requests if each.broke]
-        if comparison.passing is None:
-            return any(
-                self.is_named(each)
-                or each.resource != Resource.DATA
-                and each.own
-                or (each.own and self.is_prompted(each))
-                for each in failed
-            )
-        usual = {each.route for each in comparison.passing.requests if each.broke}
-        return any(each.route not in usual and (each.own or self.is_named(each)) for each in failed)
+    def waited_in_vain(self) -> bool:
+        """The test did wait, and the answer to its last input never came: the server is slow."""
+        failed = self.comparison.failed
+        if not failed or failed.role not in (Role.WAIT, Role.INPUT) or not self.inputs:
+            return False
+        left = any(
+            each.role == Role.NAVIGATION and each.start > self.inputs[-1].start
+            for each in self.comparison.calls
+        )
+        return not left and any(
+            each.is_pending(failed.end) and self.comparison.is_late(each, failed)
+            for each in self.sent_after(self.inputs[-1])
+        )
+
+    @cached_property
+    def faults(self) -> list[Request]:
+        """The requests at which a server failed, where in the passing attempt it did not."""
+        passing = self.comparison.passing
+        usual = {each.route for each in passing.requests if each.broke} if passing else set()
+        return [
+            each
+            for each in self.comparison.requests
+            if each.broke
+            and each.route not in usual
+            and (self.is_needed(each) or (each.own and passing))
+        ]
+
+    def is_needed(self, request: Request) -> bool:
+        prompted = self.is_prompted(request) and not self._is_report(request)
+        is_code = request.resource != Resource.DATA
+        return self.is_named(request) or (request.own and (is_code or prompted))
+
+    def _is_report(self, request: Request) -> bool:
+        """Whether the page posts it whatever the test does, as it does to count visits."""
+        first = self.inputs[0].at if self.inputs else 0
+        return not (request.operation or self.is_named(request)) and any(
+            each.writes and each.start < first and each.route == request.route
+            for each in self.comparison.requests
+        )
 
     @cached_property
     def threw(self) -> bool:
@@ -79,10 +116,13 @@ class Suspects:
         return any(without_numbers(e.text) not in usual for e in self.comparison.failing.errors)
 
     def sent_after(self, call: Call) -> list[Request]:
-        """The requests that this input began. Scripts count only if a passing attempt shows that
-        they do, since a page also loads them by itself."""
+        """The requests that this input began, as opposed to those that the page sends anyway."""
         comparison = self.comparison
-        sent = [each for each in comparison.requests if comparison.prompt_of(each) == call]
+        sent = [
+            each
+            for each in comparison.requests
+            if comparison.prompt_of(each) == call and not self._is_report(each)
+        ]
         same_call = comparison.passing_call.get(call)
         if same_call is None:
             return [each for each in sent if each.resource == Resource.DATA]
@@ -92,18 +132,23 @@ class Suspects:
             if (same := comparison.passing_request.get(each)) and same.start >= same_call.at
         ]
 
+    def unsent_after(self, call: Call) -> list[Request]:
+        """The requests that this input began in the passing attempt only."""
+        comparison = self.comparison
+        passing, same = comparison.passing, comparison.passing_call.get(call)
+        if not passing or not same:
+            return []
+        until, sent = _next_act(passing, same), set(comparison.passing_request.values())
+        requests = comparison.without_polls(passing)
+        return [each for each in requests if same.at <= each.start < until and each not in sent]
+
     def missing_after(self, call: Call) -> list[str]:
         """What followed this input in the passing attempt, and never in the failing one."""
         comparison = self.comparison
         passing, same = comparison.passing, comparison.passing_call.get(call)
         if not passing or not same:
             return []
-        until, sent = _next_act(passing, same), set(comparison.passing_request.values())
-        requests = [
-            str(each)
-            for each in comparison.without_polls(passing)
-            if same.at <= each.start < until and each not in sent
-        ]
+        requests = [str(each) for each in self.unsent_after(call)]
         seen = {item for each in comparison.failing.changes for item in each.shown}
         return requests + [each for each in self._shown(passing, same) if each not in seen]
 
