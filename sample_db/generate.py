@@ -7,6 +7,7 @@ import hashlib
 import json
 import random
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,7 @@ BROWSERS = {
     "windows": ("chromium", "firefox"),
 }
 ROOT = "/srv/shop"
+TRACES = Path(__file__).parent / "race"
 
 # The day on which each story turns, with the subject of the commit that turns it.
 FLAKE_FIXED, SLOWED, LOGIN_WORSE, REGRESSED, OUTAGE, BAD_PULL_REQUEST = 27, 31, 34, 40, 37, 44
@@ -233,6 +235,31 @@ def report(run: Run, system: str, rng: random.Random) -> dict[str, Any]:
     }
 
 
+def write_artifact(run: Run, system: str, content: dict[str, Any], folder: Path) -> Path:
+    """On the last day, the login's flakes have the traces of a real race."""
+    path = folder / f"synthetic-{run.number}-{system}.json"
+    traced = [
+        attempt
+        for suite in content["suites"]
+        for spec in suite["specs"]
+        for test in spec["tests"]
+        if run.day == DAYS - 1 and spec["title"] == "user login"
+        if {each["status"] for each in test["results"]} == {"failed", "passed"}
+        for attempt in test["results"]
+    ]
+    if not traced:
+        path.write_text(json.dumps(content))
+        return path
+    # From a zip, an import records no path of this machine.
+    with zipfile.ZipFile(path.with_suffix(".zip"), "w") as archive:
+        for number, attempt in enumerate(traced):
+            name = f"test-results/auth-user-login-{number}/trace.zip"
+            attempt["attachments"] = [{"name": "trace", "path": f"{ROOT}/{name}"}]
+            archive.write(TRACES / f"{attempt['status']}.zip", name)
+        archive.writestr(path.name, json.dumps(content))
+    return path.with_suffix(".zip")
+
+
 def build(database: Path) -> None:
     rng = random.Random(SEED)
     database.unlink(missing_ok=True)
@@ -240,8 +267,7 @@ def build(database: Path) -> None:
         later = START + DAYS * DAY + 12 * HOUR
         for run in runs(rng):
             for system in run.systems:
-                path = Path(folder, f"synthetic-{run.number}-{system}.json")
-                path.write_text(json.dumps(report(run, system, rng)))
+                path = write_artifact(run, system, report(run, system, rng), Path(folder))
                 flags = RunMetadata(run_id=str(run.number), os=system)
                 import_paths(store, [str(path)], ImportOptions(flags, later, Path(folder)))
         # Commands never write to a database that git tracks, so its cache is filled here.

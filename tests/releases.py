@@ -10,7 +10,7 @@ import pytest
 
 from tests.reports import ROOT
 
-SCHEMA_4, SCHEMA_6 = "1ff54aa", "9e2d4cd"
+SCHEMA_4, SCHEMA_6, SCHEMA_7 = "1ff54aa", "9e2d4cd", "355e713"
 
 
 def release(commit, folder):

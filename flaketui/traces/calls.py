@@ -25,7 +25,7 @@ _PUBLIC_NAMES = {
     "evaluateExpression": "evaluate", "waitForSelector": "waitFor", "fetch": "request",
 }  # fmt: skip
 _MATCHER = re.compile(r'^(?:Expect "|expect\.)((?:(?:soft|poll|not)[ .])*\w+)')
-_WAIT = re.compile(r"^(?:Wait for |\w+\.waitFor)(\w+)")
+_WAIT = re.compile(r"^(?:Wait for |\w+\.waitFor)(load state|\w+)")
 _OWN_SLEEP = re.compile(
     r"(?i)\bawait\b.*(?:(?<!test\.)setTimeout\(|\b(?:sleep|delay)\w*\(|\b(?:wait|pause)\w*\(\d)"
 )
@@ -104,7 +104,7 @@ def _call(step: Action, action: Action | None, retries: bool) -> TracedCall | No
     elif wait or method == "fetch" or method.startswith("waitFor"):
         role = Role.WAIT
         if wait and method != "waitForSelector":
-            name = f"waitFor{wait[1][0].upper()}{wait[1][1:]}"
+            name = "waitFor" + "".join(each[0].upper() + each[1:] for each in wait[1].split())
     else:
         return None
     return TracedCall(role, name, target, step, action)

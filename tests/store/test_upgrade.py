@@ -11,7 +11,7 @@ import pytest
 
 from flaketui.times import DAY
 from tests.databases import assert_summaries_match_the_rows, sql
-from tests.releases import SCHEMA_4, SCHEMA_6, release
+from tests.releases import SCHEMA_4, SCHEMA_6, SCHEMA_7, release
 from tests.reports import FIXTURES, ONE_RUN, START, case, junit, write
 
 _HASHED = FIXTURES / "scenarios" / "object-hash-in-name"
@@ -25,7 +25,7 @@ _IMPORTS = [
 _VIEWS = ("results", "runs", "screens", "accuracy")
 
 
-@pytest.fixture(scope="module", params=[SCHEMA_4, SCHEMA_6])
+@pytest.fixture(scope="module", params=[SCHEMA_4, SCHEMA_6, SCHEMA_7])
 def released(request, tmp_path_factory):
     """The database, and what the released code exported from it."""
     folder = tmp_path_factory.mktemp("released")
@@ -73,6 +73,17 @@ def test_it_opens_whole_and_counts_no_report_twice(cli, released):
     assert cli.add(saved_anew)["results"] == 0
     _assert_whole(cli, released[1])
     assert_summaries_match_the_rows("flaketui.db")
+
+
+@pytest.mark.parametrize("released", [SCHEMA_7], indirect=True)
+def test_importing_a_report_again_adds_the_timelines_that_it_lacks(cli, released):
+    shutil.copy(released[0], "flaketui.db")
+    cli("export", "runs")
+    assert sql("SELECT count(timeline) FROM attempts") == [(0,)]
+    cli.add(ONE_RUN)
+    assert sql("SELECT count(digest) > 0, count(digest) FROM attempts") == sql(
+        "SELECT 1, count(timeline) FROM attempts WHERE status = 'failed'"
+    )
 
 
 @pytest.mark.parametrize("released", [SCHEMA_4], indirect=True)

@@ -115,7 +115,7 @@ def late_script(suspects: Suspects) -> Diagnosis | None:
         or (suspects.unsent_after(each) and not suspects.waited_in_vain)
     ]
     # The last input that lacks its effect, since typing before a click needs no script.
-    for call in sorted(unanswered[::-1], key=lambda each: not suspects.missing_after(each)):
+    for call in sorted(unanswered, key=lambda each: (not suspects.missing_after(each), -each.at)):
         scripts = [each for each in _late(suspects, call) if each.resource == Resource.SCRIPT]
         if not comparison.passing:
             scripts = [each for each in scripts if each.own or suspects.is_named(each)]

@@ -1,0 +1,1 @@
+module.exports = require('../../benchmarks/races/config')(47410);
