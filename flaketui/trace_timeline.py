@@ -130,6 +130,8 @@ class TraceTimeline(msgspec.Struct, frozen=True, omit_defaults=True):
     errors: tuple[ThrownError, ...] = ()
     shortened: bool = False
     """Its earliest requests were left out."""
+    streams: tuple[str, ...] = ()
+    """The paths of the page's WebSockets and event streams."""
 
     def dumps(self) -> str:
         return msgspec.json.encode(self).decode()

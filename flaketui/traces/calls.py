@@ -17,7 +17,7 @@ _READS = {
     "textContent", "innerText", "innerHTML", "inputValue", "getAttribute", "title", "content",
     "isVisible", "isHidden", "isEnabled", "isDisabled", "isChecked", "isEditable", "boundingBox",
     "queryCount", "querySelector", "querySelectorAll", "evalOnSelector", "evalOnSelectorAll",
-    "evaluateExpression", "ariaSnapshot", "screenshot", "cookies", "storageState",
+    "evaluateExpression", "ariaSnapshot", "cookies", "storageState",
 }  # fmt: skip
 _PUBLIC_NAMES = {
     "queryCount": "count", "querySelector": "$", "querySelectorAll": "$$",
@@ -25,7 +25,8 @@ _PUBLIC_NAMES = {
     "evaluateExpression": "evaluate", "waitForSelector": "waitFor", "fetch": "request",
 }  # fmt: skip
 _MATCHER = re.compile(r'^(?:Expect "|expect\.)((?:(?:soft|poll|not)[ .])*\w+)')
-_WAIT = re.compile(r"^(?:Wait for |\w+\.waitFor)(load state|\w+)")
+_WAIT = re.compile(r"^(?:Wait for |\w.*\.waitFor)(load state|\w*)")
+_READ_OF_A_HANDLE = re.compile(r"(?i)^(?:\w+\.)?(?:(evaluate)|bounding ?box)")
 _OWN_SLEEP = re.compile(
     r"(?i)\bawait\b.*(?:(?<!test\.)setTimeout\(|\b(?:sleep|delay)\w*\(|\b(?:wait|pause)\w*\(\d)"
 )
@@ -101,6 +102,11 @@ def _call(step: Action, action: Action | None, retries: bool) -> TracedCall | No
         role = Role.NAVIGATION
     elif method in _READS or (method == "fetch" and params.get("method", "GET") == "GET"):
         role = Role.READ
+    elif method == "waitForSelector" and step.title and not wait:
+        # Some calls on a locator are traced only as the search for its element.
+        if not (read := _READ_OF_A_HANDLE.search(step.title)):
+            return None
+        role, name = Role.READ, "evaluate" if read[1] else "boundingBox"
     elif wait or method == "fetch" or method.startswith("waitFor"):
         role = Role.WAIT
         if wait and method != "waitForSelector":

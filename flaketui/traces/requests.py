@@ -22,6 +22,10 @@ _TELEMETRY = re.compile(
 _OPERATION = re.compile(r'"operationName":\s*"(\w{1,60})"|"query":\s*"\s*\w+ (\w{1,60})')
 _SHORTEST_POLL_MS = 100
 _KEPT_OF_A_POLL = 3
+_MOST_STREAMS = 2
+_RECEIPT_BYTES = 32
+_PACKET_BYTES = 1400
+_LONGEST_LAG_MS = 200
 
 
 def requests_of(
@@ -55,6 +59,13 @@ def requests_of(
     return sorted(requests, key=lambda each: each.start)
 
 
+def streams_of(trace: Trace, scrub: Callable[[str], str]) -> tuple[str, ...]:
+    """The paths of its WebSockets and event streams, whose messages the timeline lacks."""
+    streams = (each for each in trace.requests if kind_of(each) in ("eventsource", "websocket"))
+    paths = (scrub(urlsplit(each["request"]["url"]).path)[:100] for each in streams)
+    return tuple(dict.fromkeys(each for each in paths if len(each) > 1))[:_MOST_STREAMS]
+
+
 def _address(entry: Json) -> tuple[str, str]:
     return entry["request"]["method"], entry["request"]["url"].partition("?")[0]
 
@@ -68,19 +79,40 @@ def _is_telemetry(entry: Json, site: str | None) -> bool:
 
 def _beacons(entries: list[Json], inputs: Sequence[float]) -> set[tuple[str, str]]:
     """Whatever its name, a beacon is posted before the test has done anything but open the page,
-    is posted again later, and gets an empty answer."""
+    and again later, and its answer is always the same few bytes."""
     posted = defaultdict(list)
     for entry in entries:
         if entry["request"]["method"] == "POST":
             posted[_address(entry)].append(entry)
-    return {
-        address
-        for address, sent in posted.items()
-        if len(sent) > 1
-        and sum(each <= min(map(time_of, sent)) for each in inputs) == 1
-        and all(each["response"].get("content", {}).get("size", 0) <= 2 for each in sent)
-        and any(200 <= each["response"]["status"] < 300 for each in sent)
-    }
+    beacons = set()
+    for address, sent in posted.items():
+        answers = [each["response"] for each in sent if 200 <= each["response"]["status"] < 300]
+        if (
+            len(sent) > 1
+            and sum(each <= min(map(time_of, sent)) for each in inputs) == 1
+            and len(set(map(_body_name, answers))) == 1
+            and all(_size(each) <= _RECEIPT_BYTES for each in answers)
+            and not any(_OPERATION.search(each.get("sent", "")) for each in sent)
+        ):
+            beacons.add(address)
+    return beacons
+
+
+def _body_name(response: Json) -> str | None:
+    """A body's file is named by the hash of its content."""
+    content = response.get("content") or {}
+    return content.get("_file") or content.get("_sha1")
+
+
+def _size(response: Json) -> int:
+    return int((response.get("content") or {}).get("size", 0))
+
+
+def _duration(entry: Json) -> float:
+    """A busy browser reports a small body as complete well after the page has it."""
+    lag = (entry.get("timings") or {}).get("receive", 0)
+    lag = min(max(lag, 0), _LONGEST_LAG_MS) if _size(entry["response"]) <= _PACKET_BYTES else 0
+    return float(max((entry.get("time") or 0) - lag, 0))
 
 
 def _is_poll(entries: list[Json], inputs: Sequence[float]) -> bool:
@@ -110,19 +142,17 @@ def _request(
     if re.search(r"(?i)abort|cancel", failure):  # the page moved on
         failure = ""
     start = time_of(entry) - zero
-    content = response.get("content") or {}
-    body = content.get("_file") or content.get("_sha1")
+    body = _body_name(response)
     operation = _OPERATION.search(entry.get("sent", ""))
     return Request(
         scrub(sent["method"])[:20],
         url[:200],
         round(start),
-        round(start + max(entry.get("time") or 0, 0)) if status or failure else None,
+        round(start + _duration(entry)) if status or failure else None,
         status,
         _RESOURCES[kind_of(entry)],
         scrub(operation[1] or operation[2]) if operation else "",
         scrub(failure)[:100],
-        # The file is named by the hash of its content.
         zlib.crc32(body.encode()) % 256 if body else None,
         poll,
     )

@@ -9,7 +9,7 @@ from flaketui.traces.calls import TracedCall, calls_of
 from flaketui.traces.events import Trace
 from flaketui.traces.page_activity import thrown_text
 from flaketui.traces.page_changes import Input, PageHistory
-from flaketui.traces.requests import requests_of
+from flaketui.traces.requests import requests_of, streams_of
 
 MOST_CALLS = MOST_REQUESTS = 300
 MOST_CHANGES = 60
@@ -73,6 +73,7 @@ def timeline_of(trace: Trace, failing: float | None, scrub: Scrub) -> TraceTimel
         tuple(changes),
         tuple(errors[-_MOST_ERRORS:]),
         len(requests) > MOST_REQUESTS,
+        streams_of(trace, scrub),
     )
 
 

@@ -162,6 +162,7 @@ def test_a_hunt_first_delays_the_request_that_the_traces_name(cli):
     content["suites"][0] |= {"title": "suite", "file": "suite"}
     write(report, json.dumps(content))
     cli.add(report)
+    sql("UPDATE tests SET runner = 'pytest'")  # which the fake runner stands in for
     write_suite(
         """
         if setup.conditions: print(setup.conditions[0], file=open(LOG, 'a'), flush=True)
@@ -169,6 +170,6 @@ def test_a_hunt_first_delays_the_request_that_the_traces_name(cli):
         """.replace("LOG", repr(str(Path("tried").resolve()))),
         tests=["user login", "other"],
     )
-    found = cli.json("hunt", "user login", "--json", "--runner", "pytest")
+    found = cli.json("hunt", "user login", "--json")
     assert (found["cause"], found["culprits"]) == ("network", ["GET /api/session"])
     assert "GET /api/session" in Path("tried").read_text().splitlines()[0]

@@ -19,7 +19,7 @@ async def test_the_sample_shows_a_race_with_its_first_difference_in_view(size):
             assert "stale_response" in screen
             assert any("Failing" in each and "Passing" in each for each in screen.splitlines())
             assert "GET /api/session" in _first_difference(screen)
-        assert "x toHaveURL" in screen
+        assert "x toHaveURL" in await ui.press("G")
         await ui.press("y")
         assert ui.app.clipboard.startswith("The diagnosis is stale_response.")
 

@@ -24,27 +24,30 @@ def unanswered_read(suspects: Suspects) -> Diagnosis | None:
     request = suspects.ranked(each.request for each in late)[0]
     look = next(each.call for each in late if each.request == request)
     related = suspects.is_named(request) or suspects.is_prompted(request)
-    if not related and _has_other_data(suspects):
+    if not related and (_has_other_data(suspects) or suspects.is_timed(request)):
         return None
-    return _diagnosis(sleep, look, comparison.lateness(Late(request, look)), request, related)
+    return _diagnosis(
+        suspects, sleep, look, comparison.lateness(Late(request, look)), request, related
+    )
 
 
 def unsettled_read(suspects: Suspects) -> Diagnosis | None:
     """The same with no request to show it: the page was waiting for a timer or an animation."""
-    case = suspects.case
     looks = _last_looks(suspects)
     sleep = suspects.sleep_before(looks[0]) if looks else None
     reads = [each for each in looks if each.role == Role.READ and each.name != "request"]
     # page.url() and arrays that listeners fill are read with no call to show it.
-    if not (reads or (looks and (sleep or case.reads_once))):
+    if not (reads or (looks and (sleep or suspects.reads_once))):
         return None
-    if _has_other_data(suspects):
+    if not sleep and _has_other_data(suspects):
         return None
     look = (reads or looks)[-1]
     said = "No request was late: look for a timer, an animation or a socket."
     if sent := suspects.inputs and suspects.sent_after(suspects.inputs[-1]):
-        said = f"The page had not finished with {sent[-1]}."
-    return _diagnosis(sleep, look, said, None, direct=False)
+        said = f"The page had not finished what {suspects.ranked(sent)[0]} began."
+    elif streams := suspects.comparison.failing.streams:
+        said = f"No request was late: look for a timer, or a message on {' or '.join(streams)}."
+    return _diagnosis(suspects, sleep, look, said, None, direct=False)
 
 
 def hasty_call(suspects: Suspects) -> Diagnosis | None:
@@ -98,10 +101,17 @@ def _too_soon(
 
 
 def _diagnosis(
-    sleep: Call | None, look: Call, why: str, request: Request | None, direct: bool
+    suspects: Suspects,
+    sleep: Call | None,
+    look: Call,
+    why: str,
+    request: Request | None,
+    direct: bool,
 ) -> Diagnosis:
     waiting = fixes.retrying(look.name, look.target)
     looked = f"called {look} once"
+    if "page.url()" in suspects.case.source_line:
+        waiting, looked = fixes.retrying("url"), "called page.url() once"
     if look.role in (Role.WAIT, Role.INPUT):
         waiting, looked = f"{look.name}() with its default timeout", f"gave {look} only a moment"
     if sleep:
@@ -136,6 +146,6 @@ def _last_looks(suspects: Suspects) -> list[Call]:
 def _has_other_data(suspects: Suspects) -> bool:
     """A wrong value may be what the server said, however long the test had waited."""
     return any(
-        each.resource == Resource.DATA and (suspects.case.shows_a_value or suspects.is_named(each))
+        each.resource == Resource.DATA and not each.writes and suspects.is_needed(each)
         for each in suspects.comparison.other_answers
     )

@@ -32,7 +32,10 @@ def stale_response(suspects: Suspects) -> Diagnosis | None:
     rivals = [each for each in comparison.swaps if _compete(suspects, each)]
     if not rivals:
         return None
-    older, newer = max(rivals, key=lambda e: (e.older.route == e.newer.route, e.older.end or 0))
+    older, newer = max(
+        rivals,
+        key=lambda e: (suspects.is_slow(e.older), e.older.route == e.newer.route, e.older.end or 0),
+    )
     first, second = (f"{older}", f"{newer}")
     if first == second:
         first, second = f"The earlier {older}", "one"
@@ -55,7 +58,13 @@ def _compete(suspects: Suspects, swap: Swap) -> bool:
     first, second = comparison.prompt_of(older), comparison.prompt_of(newer)
     if older.broke or newer.broke or not first or not second or second.role != Role.INPUT:
         return False
-    if older.answer is not None and older.answer == newer.answer and not older.writes:
+    # The order of two equal answers matters only if the server applied two saves in that order.
+    saved_late = older.writes and suspects.is_slow(older) and suspects.is_named(older)
+    if (
+        older.answer == newer.answer
+        and (older.answer is not None or older.writes)
+        and not saved_late
+    ):
         return False
     if older.route == newer.route:
         # One input may fetch many things by one route, but typing asks again at each key.
@@ -119,7 +128,7 @@ def late_script(suspects: Suspects) -> Diagnosis | None:
         scripts = [each for each in _late(suspects, call) if each.resource == Resource.SCRIPT]
         if not comparison.passing:
             scripts = [each for each in scripts if each.own or suspects.is_named(each)]
-        if scripts and (suspects.missing_after(call) or not suspects.case.reads_once):
+        if scripts and (suspects.missing_after(call) or not suspects.reads_once):
             seen = comparison.is_late(scripts[0], call) and not suspects.shown_after(call)
             return _not_ready(suspects, call, scripts[0], seen)
     return None

@@ -49,6 +49,11 @@ def _same_data(suspects: Suspects, read: Request, write: Request) -> bool:
         return read.operation != write.operation and bool(
             stems(read.operation) & stems(write.operation)
         )
-    wiped = read.resource == Resource.DATA and _WIPES.search(write.path)
-    named = suspects.is_named(read) and suspects.is_named(write)
-    return bool(wiped or named or stems(read.path) & stems(write.path))
+    if suspects.is_named(read) and (suspects.is_named(write) or _WIPES.search(write.path)):
+        return True
+    # The first part of two paths, such as /rest, says nothing. The last names the data.
+    return bool(_subject(read) & stems(write.path) or _subject(write) & stems(read.path))
+
+
+def _subject(request: Request) -> set[str]:
+    return next(filter(None, map(stems, reversed(request.path.split("/")))), set())

@@ -10,6 +10,9 @@ from flaketui.triage.causes.case import FailureCase
 from flaketui.triage.causes.text_similarity import stems
 from flaketui.triage.comparison import NOTICEABLE_MS, Comparison, without_numbers
 
+_ACTS = (Role.INPUT, Role.NAVIGATION)
+_DEBOUNCE_MS = 600
+
 
 class Suspects:
     def __init__(self, case: FailureCase, comparison: Comparison) -> None:
@@ -29,7 +32,19 @@ class Suspects:
 
     def is_prompted(self, request: Request) -> bool:
         prompt = self.comparison.prompt_of(request)
-        return bool(prompt and prompt.role == Role.INPUT)
+        return bool(prompt and prompt.role == Role.INPUT) and not self.is_timed(request)
+
+    def is_timed(self, request: Request) -> bool:
+        """Whether a timer began it, as nothing had just happened. It may be a poll's only turn."""
+        comparison = self.comparison
+        causes = [e.end for e in comparison.calls if e.role in _ACTS and e.start <= request.start]
+        causes += [e.end for e in comparison.requests if e.end and e.end <= request.start]
+        return request.start - max(causes, default=0) > _DEBOUNCE_MS and not self.is_named(request)
+
+    @property
+    def reads_once(self) -> bool:
+        failed = self.comparison.failed
+        return self.case.reads_once and not (failed and failed.role == Role.WAIT)
 
     def late_for(self, call: Call) -> list[Request]:
         """The answers that the call came too early for, likeliest first."""
@@ -54,7 +69,8 @@ class Suspects:
     def ranked(self, requests: Iterable[Request]) -> list[Request]:
         def likelihood(each: Request) -> tuple[float, int]:
             signs = each.own + self.is_named(each) + self.is_prompted(each)
-            score = signs + 1.5 * self.is_slow(each) - 2 * self.comparison.is_poll(each)
+            background = self.comparison.is_poll(each) or self.is_timed(each)
+            score = signs + 1.5 * self.is_slow(each) - 2 * background
             return score, self.comparison.delay(each)
 
         return sorted(requests, key=likelihood, reverse=True)
@@ -121,7 +137,8 @@ class Suspects:
         sent = [
             each
             for each in comparison.requests
-            if comparison.prompt_of(each) == call and not self._is_report(each)
+            if comparison.prompt_of(each) == call
+            and not (self._is_report(each) or self.is_timed(each))
         ]
         same_call = comparison.passing_call.get(call)
         if same_call is None:
@@ -186,5 +203,5 @@ class Suspects:
 
 
 def _next_act(timeline: TraceTimeline, call: Call) -> float:
-    acts = (each for each in timeline.calls if each.role in (Role.INPUT, Role.NAVIGATION))
+    acts = (each for each in timeline.calls if each.role in _ACTS)
     return next((e.at for e in acts if e.start > call.start and not e.failed), float("inf"))
