@@ -23,9 +23,10 @@ class Input(NamedTuple):
     number: int
     at: float
     end: float
+    selector: str | None
     typed: str
     edits: bool
-    """It sets a field, and so would not clear another as a click on Save may."""
+    """It sets a field."""
     navigates: bool
 
 
@@ -165,12 +166,10 @@ def _undoing(done: Input, inputs: Sequence[Input], views: list[_View]) -> Iterat
             return
         changed = [name for name, value in entered.items() if new.fields.get(name, value) != value]
         if changed:
-            # Where the test sets a field again, only a return to the first value is a loss.
+            # Typing in another field cannot empty this one, but a choice may undo another choice.
             reverted = all(new.fields[name] == before.fields[name] for name in changed)
-            others = [name for name in new.fields if new.fields[name] != old.fields.get(name)]
-            if not between or (
-                reverted and len(others) > len(changed) and all(each.edits for each in between)
-            ):
+            elsewhere = all(each.typed and each.selector != done.selector for each in between)
+            if not between or (done.typed and reverted and elsewhere):
                 yield Change(old.time, new.time, undoes=done.number, cleared=True)
             return
         if not done.edits and (lost := _reverted(added, removed, before, old, new)):

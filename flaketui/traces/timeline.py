@@ -30,8 +30,8 @@ def timeline_of(trace: Trace, failing: float | None, scrub: Scrub) -> TraceTimel
     moments = _moments(trace, traced)
     inputs = [
         Input(
-            number, at, each.action.end, each.action.typed, each.name in _EDITS,
-            each.role == Role.NAVIGATION,
+            number, at, each.action.end, each.action.selector, each.action.typed,
+            each.name in _EDITS, each.role == Role.NAVIGATION,
         )
         for number, (each, at) in enumerate(zip(traced, moments, strict=True))
         if each.action and each.role in (Role.INPUT, Role.NAVIGATION) and not each.step.error

@@ -142,7 +142,8 @@ class Suspects:
         ]
         same_call = comparison.passing_call.get(call)
         if same_call is None:
-            return [each for each in sent if each.resource == Resource.DATA]
+            soon = call.end + _DEBOUNCE_MS
+            return [each for each in sent if each.resource == Resource.DATA and each.start <= soon]
         return [
             each
             for each in sent
