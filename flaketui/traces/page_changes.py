@@ -160,6 +160,8 @@ def _undoing(done: Input, inputs: Sequence[Input], views: list[_View]) -> Iterat
         yield Change(before.time, after.time, undoes=done.number, cleared=True)
         return
     added, removed = after.beyond(before), before.beyond(after)
+    if done.edits:  # an editor that is no field holds what was typed as the page's text
+        added = [each for each in added if done.typed and not entered and done.typed in each]
     for old, new in pairwise(later):
         between = [each for each in inputs if old.time <= each.at < new.time]
         if new.path != old.path or any(each.navigates for each in between):
@@ -172,9 +174,9 @@ def _undoing(done: Input, inputs: Sequence[Input], views: list[_View]) -> Iterat
             if not between or (done.typed and reverted and elsewhere):
                 yield Change(old.time, new.time, undoes=done.number, cleared=True)
             return
-        if not done.edits and (lost := _reverted(added, removed, before, old, new)):
+        if added and (lost := _reverted(added, removed, before, old, new)):
             if not between:
-                yield Change(old.time, new.time, gone=lost, undoes=done.number)
+                yield Change(old.time, new.time, (), lost, done.number, cleared=done.edits)
             return
 
 

@@ -20,7 +20,9 @@ _TELEMETRY = re.compile(
     r"|/(?:collect|metrics|track(?:ing)?|pixel|logs?|ads?|ping|rum)\b"
 )
 _OPERATION = re.compile(r'"operationName":\s*"(\w{1,60})"|"query":\s*"\s*\w+ (\w{1,60})')
+_LONG_POLL = re.compile(r"(?i)/(?:(?:long-?)?poll(?:ing)?|wait|listen|watch|socket\.io)/?$")
 _SHORTEST_POLL_MS = 100
+_LONG_POLL_MS = 1000
 _KEPT_OF_A_POLL = 3
 _MOST_STREAMS = 2
 _RECEIPT_BYTES = 32
@@ -126,7 +128,16 @@ def _is_poll(entries: list[Json], inputs: Sequence[float]) -> bool:
     # In a short test an input may fall between every two, but they still keep their beat.
     regular = len(gaps) > 1 and unprompted > 0 and max(gaps) < 1.15 * min(gaps)
     retries = len(entries) < 6 and any(each["response"]["status"] >= 400 for each in entries)
-    return (unprompted >= 2 or regular) and not retries
+    return (unprompted >= 2 or regular or _is_long_poll(entries)) and not retries
+
+
+def _is_long_poll(entries: list[Json]) -> bool:
+    """It is held open, and asked again the moment that it is answered."""
+    return bool(_LONG_POLL.search(_address(entries[0])[1])) or any(
+        _duration(earlier) >= _LONG_POLL_MS
+        and abs(time_of(later) - time_of(earlier) - _duration(earlier)) < _SHORTEST_POLL_MS
+        for earlier, later in pairwise(entries)
+    )
 
 
 def _request(

@@ -121,7 +121,7 @@ def late_script(suspects: Suspects) -> Diagnosis | None:
         each
         for each in suspects.inputs
         if not suspects.sent_after(each)
-        or (suspects.unsent_after(each) and not suspects.waited_in_vain)
+        or (_only_reported(suspects, each) and not suspects.waited_in_vain)
     ]
     # The last input that lacks its effect, since typing before a click needs no script.
     for call in sorted(unanswered, key=lambda each: (not suspects.missing_after(each), -each.at)):
@@ -132,6 +132,15 @@ def late_script(suspects: Suspects) -> Diagnosis | None:
             seen = comparison.is_late(scripts[0], call) and not suspects.shown_after(call)
             return _not_ready(suspects, call, scripts[0], seen)
     return None
+
+
+def _only_reported(suspects: Suspects, call: Call) -> bool:
+    """Whether what the input sent was beside the point, such as a count of clicks."""
+    if suspects.comparison.passing:
+        return bool(suspects.unsent_after(call))
+    sent = suspects.sent_after(call)
+    unrelated = all(each.writes and not suspects.is_named(each) for each in sent)
+    return suspects.case.also_passes and unrelated and not suspects.shown_after(call)
 
 
 def _late(suspects: Suspects, call: Call) -> list[Request]:

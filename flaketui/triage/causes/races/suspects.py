@@ -108,7 +108,7 @@ class Suspects:
             for each in self.comparison.requests
             if each.broke
             and each.route not in usual
-            and (self.is_needed(each) or (each.own and passing))
+            and (self.is_needed(each) or (each.own and not self._is_report(each)))
         ]
 
     def is_needed(self, request: Request) -> bool:
