@@ -54,6 +54,9 @@ class _View:
     """How many there are of each, in the page's order."""
     fields: dict[tuple[str, int], str]
     """Values, by the field's name and its number among namesakes. They never leave this module."""
+    shown: Sequence[str] = ()
+    gone: Sequence[str] = ()
+    """Both since the frame's last view."""
 
     def beyond(self, other: "_View") -> list[str]:
         return [each for each, times in self.items.items() if times > other.items.get(each, 0)]
@@ -70,14 +73,17 @@ class PageHistory:
             ]
             for frame, snapshots in trace.snapshots.items()
         ]
+        for views in self._frames:
+            for old, new in pairwise(views):
+                if old.items != new.items:
+                    new.shown, new.gone = new.beyond(old), old.beyond(new)
 
     def changes(self, inputs: Sequence[Input]) -> list[Change]:
         found = []
         for views in self._frames:
             for old, new in pairwise(views):
-                shown, gone = new.beyond(old), old.beyond(new)
-                if (shown or gone) and old.path == new.path:
-                    found.append(Change(old.time, new.time, shown, gone))
+                if (new.shown or new.gone) and old.path == new.path:
+                    found.append(Change(old.time, new.time, new.shown, new.gone))
             for each in inputs:
                 found += _undoing(each, inputs, views)
         return sorted(found, key=lambda each: each.at)
@@ -99,7 +105,7 @@ class PageHistory:
             seen[name] += 1
             fields[name, seen[name]] = value
         path = snapshot.get("frameUrl", "").partition("?")[0]
-        return _View(snapshot.get("timestamp", 0), path, Counter(content.items), fields)
+        return _View(snapshot.get("timestamp", 0), path, dict(Counter(content.items)), fields)
 
     def _content(self, frame: str, index: int, node: Any, depth: int) -> _Content:
         """Remembered for each node, since a snapshot mostly refers to earlier ones."""
@@ -159,9 +165,9 @@ def _undoing(done: Input, inputs: Sequence[Input], views: list[_View]) -> Iterat
     if _lost_at_once(done, before, after, list(entered.values())):
         yield Change(before.time, after.time, undoes=done.number, cleared=True)
         return
-    added, removed = after.beyond(before), before.beyond(after)
+    added, removed = set(after.beyond(before)), set(before.beyond(after))
     if done.edits:  # an editor that is no field holds what was typed as the page's text
-        added = [each for each in added if done.typed and not entered and done.typed in each]
+        added = {each for each in added if done.typed and not entered and done.typed in each}
     for old, new in pairwise(later):
         between = [each for each in inputs if old.time <= each.at < new.time]
         if new.path != old.path or any(each.navigates for each in between):
@@ -174,7 +180,7 @@ def _undoing(done: Input, inputs: Sequence[Input], views: list[_View]) -> Iterat
             if not between or (done.typed and reverted and elsewhere):
                 yield Change(old.time, new.time, undoes=done.number, cleared=True)
             return
-        if added and (lost := _reverted(added, removed, before, old, new)):
+        if added and (lost := _reverted(added, removed, before, new)):
             if not between:
                 yield Change(old.time, new.time, (), lost, done.number, cleared=done.edits)
             return
@@ -191,15 +197,14 @@ def _lost_at_once(done: Input, before: _View, after: _View, entered: list[str]) 
     )
 
 
-def _reverted(
-    added: list[str], removed: list[str], before: _View, old: _View, new: _View
-) -> list[str]:
+def _reverted(added: set[str], removed: set[str], before: _View, new: _View) -> list[str]:
     """What an input added to the page, if that part of it is now as it was before."""
-    lost = [each for each in old.beyond(new) if each in added]
+    if not (lost := [each for each in new.gone if each in added]):
+        return []
     # A counter that ticks, or a status that moves on, is replaced by something new.
     fresh = {_shape(each) for each in new.beyond(before)}
     lost = [each for each in lost if _shape(each) not in fresh]
-    back = [each for each in new.beyond(old) if each in removed]
+    back = [each for each in new.shown if each in removed]
     replaced = [each for each in removed if _shape(each) not in fresh]
     return lost if back or not replaced else []
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from flaketui.text import one_line
 from flaketui.trace_timeline import Call, PageChange, Role, ThrownError, TraceTimeline
 from flaketui.traces.calls import TracedCall, calls_of
 from flaketui.traces.events import Trace
@@ -21,12 +22,13 @@ _EDITS = {
 Scrub = Callable[[str], str]
 
 
-def timeline_of(trace: Trace, failing: float | None, scrub: Scrub) -> TraceTimeline:
+def timeline_of(trace: Trace, failing: float | None, hide: Scrub) -> TraceTimeline:
     """`failing` is when the step that failed the test began. The test caught any other error."""
     traced = calls_of(trace)[-MOST_CALLS:]
     if not traced:
         return TraceTimeline()
-    scrub, zero, page = cache(scrub), traced[0].step.start, PageHistory(trace)
+    scrub: Scrub = cache(lambda text: one_line(hide(text)))
+    zero, page = traced[0].step.start, PageHistory(trace)
     moments = _moments(trace, traced)
     inputs = [
         Input(

@@ -29,5 +29,6 @@ VIEW: View[TriageRow] = View(
         "incident": lambda row: row.incident and row.incident.id,
         "diagnosis": lambda row: row.diagnosis and row.diagnosis.kind,
         "fix": lambda row: row.diagnosis and row.diagnosis.fix,
+        "hunt": lambda row: row.hunt and row.hunt.public(),
     },
 )
