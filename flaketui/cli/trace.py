@@ -29,7 +29,7 @@ def command(failing: Path, passing: Path | None, format_name: str) -> None:
     Given the trace of a passing attempt too, print what happened in a different order.
 
     \b
-    Examples:
+    Example:
       flaketui trace test-results/login/trace.zip
       flaketui trace test-results/login/trace.zip test-results/login-retry1/trace.zip
     """

@@ -224,9 +224,10 @@ def _comment(
         members = [row for row in listed if row.status == status]
         if not members:
             continue
-        folded: dict[tuple[str, str, str | None], list[TriageRow]] = defaultdict(list)
+        folded: dict[tuple[object, ...], list[TriageRow]] = defaultdict(list)
         for row in members:
-            folded[row.signature.text, row.label, row.hunt and row.hunt.summary].append(row)
+            answers = row.hunt and row.hunt.summary, row.diagnosis and row.diagnosis.fix
+            folded[row.signature.text, row.label, *answers].append(row)
         shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
         body = table(
             [(name, "left") for name in ("Test", "Error", "Likely cause", "Owner")],

@@ -123,6 +123,7 @@ def test_schema_5_keeps_its_durations_and_timelines(cli):
             DROP TABLE cached_verdicts; DROP TABLE cached_families;
             ALTER TABLE outcomes DROP COLUMN position;
             ALTER TABLE outcomes DROP COLUMN worker;
+            ALTER TABLE attempts DROP COLUMN timeline;
             ALTER TABLE messages DROP COLUMN stack;
             ALTER TABLE pulled DROP COLUMN pruned_before;
             ALTER TABLE shared DROP COLUMN pruned_before;
