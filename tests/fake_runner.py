@@ -14,9 +14,11 @@ from flaketui import runners
 from flaketui.model import Test
 from flaketui.runners import conditions
 from flaketui.runners.base import Capabilities, Runner, RunnerError
-from flaketui.runners.trials import Case, Outcome
+from flaketui.runners.trials import Case, Leak, Outcome
 
-_CONDITIONS = frozenset({"order", "repeat", "seed", "load", "clock", "network", "parallel"})
+_CONDITIONS = frozenset(
+    {"order", "repeat", "seed", "load", "clock", "network", "parallel", "state"}
+)
 TESTS = [*(f"t{number}" for number in range(10)), "victim", *(f"t{n}" for n in range(10, 20))]
 
 
@@ -56,7 +58,8 @@ class FakeRunner(Runner):
                 outcome = Outcome(bool(outcome), message=outcome or None)
             if time.monotonic() > batch.deadline:
                 break
-            outcomes.append(outcome._replace(draws=True, requests=("GET /a", "GET /b")))
+            outcome = outcome._replace(draws=True, generators=(Leak("random"),))
+            outcomes.append(outcome._replace(requests=("GET /a", "GET /b")))
             if outcome.failed is batch.until:
                 break
         return outcomes
@@ -66,6 +69,7 @@ class FakeRunner(Runner):
         names = {
             **vars(conditions),
             "Outcome": Outcome,
+            "Leak": Leak,
             "chance": self.chance.random,
             "folder": folder,
         }

@@ -168,7 +168,7 @@ def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
     if found.cause == "order" and len(setup.before) == 1 and not trials.count().failed:
         with suppress(OutOfTimeError, DriftError):
             _add_other_polluters(context, found, names, others)
-    same = {case: e for case, e in others.items() if case and e[0].name in names}
+    same = {case: own for case, own in others.items() if case and {e.name for e in own} <= {*names}}
     places = (_state_of(leak) for each in (leaks, *same.values()) for leak in each)
     verb = "which leaves" if len(found.culprits) < 2 else "which leave"
     verb = "as it leaves" if found.cause == "repeat" else verb

@@ -79,7 +79,7 @@ def hints_from(row: TestRow) -> Hints:
     errors = main_errors(messages)
     requests = requests_to_delay(row.history, row.key, failing[-_RECENT_FAILURES:])
     return Hints(
-        first=("network", *first) if requests else tuple(first),
+        first=tuple(first),
         requests=requests,
         orders=(
             *((test,) for kind, test in named if kind in ("after", "without")),

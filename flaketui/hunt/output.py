@@ -94,13 +94,14 @@ class HuntAnswer(Struct):
 
 
 def hunt_answer(session: Session, found: Finding) -> HuntAnswer:
-    history, notes = session.hints.errors, [*found.notes, *session.notes]
+    history, notes = session.hints.errors, session.notes
     errors = [each for each in found.errors if is_among(each, history)] or found.errors
     same_error = agree(errors, history)
     if same_error is False:
         notes.append(
             f"Its history has another error, which was not reproduced: {_headline(history[0])}"
         )
+    notes += found.notes
     if session.unfinished(found):
         notes.append("Not everything fitted in the budget. The same command goes on from here.")
     return HuntAnswer(

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -114,6 +115,8 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
     if "parallel" in (*context.hints.asked, *context.hints.first) and "order" in possible:
         possible.add("parallel")
     names = [name for name in SEARCHES if name in possible]
+    if "network" in possible and (found := _as_traces_suggest(context, may_batch)):
+        return found
     if not runner.capabilities.cheap_trials:
         # Repeats can share a launch only once it is known that they do not affect each other.
         if "repeat" in names and (found := order.repeat(context)):
@@ -138,6 +141,19 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
             return _by_chance(fresh)
     found = _so_far(trials, _NO_DIFFERENCE)
     return context.with_command(found) if found.reproduced else found
+
+
+def _as_traces_suggest(context: SearchContext, may_batch: bool) -> Finding | None:
+    """The first experiment. Its control shares launches just as it does, so the comparison holds
+    even if the test's repeats affect each other."""
+    trials, runner = context.trials, context.runner
+    usual, alone = runner.batches, list(trials.seen())
+    runner.batches = may_batch
+    with suppress(DriftError):
+        if found := network.named_by_traces(context):
+            return found
+    runner.batches, trials.seen()[:] = usual, alone
+    return None
 
 
 def _in_order(context: SearchContext, names: Sequence[str]) -> list[str]:

@@ -13,12 +13,12 @@ from flaketui.runners.conditions import EVERY_REQUEST, Delay, Setup
 _DELAYS_MS = (50, 100, 200, 300, 400, 500, 750, 1000, 1500)
 
 
+def named_by_traces(context: SearchContext) -> Finding | None:
+    return _each_slow(context, "With the request that its trace names", context.hints.requests)
+
+
 def network(context: SearchContext) -> Finding | None:
     trials, longest = context.trials, context.runner.capabilities.longest_delay_ms
-    if found := _each_slow(
-        context, "With the request that its trace names", context.hints.requests
-    ):
-        return found
     requests = list(dict.fromkeys(each for outcome in trials.seen() for each in outcome.requests))
     if len(requests) > 6:
         # Delaying them all at once shows whether the search is worth it, though not a race
