@@ -13,7 +13,7 @@ from flaketui.hunt.trial_runner import OutOfTimeError
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.conditions import After, Imports, Restore, Seed, Setup
 from flaketui.runners.trials import Case, Defect, Leak
-from flaketui.text import listed
+from flaketui.text import count, listed
 
 _SCREENING_S = 15
 _FIRST_SINGLES, _MOST_SINGLES, _MOST_REPEATS = 30, 300, 12
@@ -110,7 +110,7 @@ class _Experiment:
         names = [each.name for each in leaks]
         own = [each.name for each in leaks if not each.in_library]
         imported = [each.name for each in leaks if each.change == "imported"]
-        with self.context.trials.step(f"Putting back each of {len(names):,} differences"):
+        with self.context.trials.step(f"Putting back {count(len(names), 'difference')}"):
             return (
                 self._single(own[:_FIRST_SINGLES])
                 or self._several(own)
