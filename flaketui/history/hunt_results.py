@@ -10,8 +10,8 @@ from flaketui.analysis.error_matching import is_among
 from flaketui.analysis.signatures import headline_of
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.history.history import History
-from flaketui.model import FAILED, FLAKY, SuiteExecution, Test
-from flaketui.store import hunts, queries
+from flaketui.model import FAILED, FLAKY, SuiteExecution
+from flaketui.store import queries
 from flaketui.times import iso
 
 
