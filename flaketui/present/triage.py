@@ -224,7 +224,9 @@ def _comment(
             continue
         folded: dict[tuple[str, str, str | None], list[TriageRow]] = defaultdict(list)
         for row in members:
-            folded[row.signature.text, row.label, row.hunt and row.hunt.summary].append(row)
+            folded[row.signature.text, row.label, row.hunt.summary if row.hunt else None].append(
+                row
+            )
         shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
         body = table(
             [(name, "left") for name in ("Test", "Error", "Likely cause", "Owner")],
