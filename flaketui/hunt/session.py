@@ -84,6 +84,7 @@ class Session(ExitStack):
             self.runner = runner = self._runner_in_copy(old_code=False)
         else:
             self.runner = runner = self._new_runner(request.folder, os.environ, self.command)
+        runner.sought = request.test
         with self._step("Listing the tests"):
             cases = runner.list_tests(known, self.deadline)
         case = target.exactly(request.test, cases)

@@ -12,6 +12,7 @@ from flaketui.identity.edits import path_parts
 from flaketui.ingest.command_reports import fresh_reports
 from flaketui.model import Report, Test, full_name
 from flaketui.redaction import clean_name_and_values
+from flaketui.runners import choosing
 from flaketui.runners.base import Runner
 from flaketui.runners.trials import Case
 from flaketui.text import TITLE_SEPARATOR
@@ -28,19 +29,16 @@ def runner_for(text: str, known: Test | None, command: Sequence[str], folder: Pa
         return by_name[0]
     if known and known.runner in runners.names():
         return known.runner or ""
-    if fitting := by_name or [name for name in runners.started_by(command) if name in listing]:
-        return fitting[0]
+    names = by_name or list(listing)
+    used = choosing.used_among(names, text, folder)
+    if fitting := choosing.started_among(names, command, folder) or (by_name and (used or by_name)):
+        return choosing.likeliest(fitting, text, folder)
     if known and known.runner:
         raise UsageError(
             f"{full_name(known)} is run by {known.runner}, and flaketui drives only "
             f"{', '.join(each.name for each in runners.all_runners().values())}"
         )
-    configured = (
-        name
-        for name, each in listing.items()
-        if any(next(folder.glob(pattern), None) for pattern in each.config_files)
-    )
-    return next(configured, "pytest")
+    return choosing.likeliest(used, text, folder) if used else "pytest"
 
 
 def command_for(name: str, given: Sequence[str], settings: Sequence[str]) -> Sequence[str]:

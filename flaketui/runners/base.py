@@ -71,6 +71,8 @@ class Runner(ABC):
     batches: bool = True
     """One launch may carry out several trials. It is switched off if they affect each other."""
     project: str | None = None
+    sought = ""
+    """The user's words for the test. A runner may use them to list only a part of a large suite."""
     target: Case
     listing: LaunchResult | None = None
     """What the runner said while it listed the tests, if some of them did not load."""
@@ -78,6 +80,10 @@ class Runner(ABC):
     @classmethod
     def detect(cls, command: Sequence[str]) -> bool:
         return cls.position_in(command) is not None
+
+    @classmethod
+    def is_used_in(cls, folder: Path) -> bool:
+        return any(next(folder.glob(pattern), None) for pattern in cls.config_files)
 
     @classmethod
     def position_in(cls, command: Sequence[str]) -> int | None:

@@ -58,11 +58,13 @@ class Case(NamedTuple):
     file: str = ""
     parallel: bool = True
     """It may run at the same time as other tests of its file."""
+    own_title: str = ""
+    """Without those of the blocks around it, where its title does not keep them apart."""
 
     @property
     def name_in_source(self) -> str:
         """The part of its title that a search of the code can find."""
-        return self.test.title.partition("[")[0].split(TITLE_SEPARATOR)[-1]
+        return self.own_title or self.test.title.partition("[")[0].split(TITLE_SEPARATOR)[-1]
 
 
 class Batch(NamedTuple):

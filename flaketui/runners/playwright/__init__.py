@@ -15,7 +15,7 @@ from flaketui.runners.base import Capabilities, ProjectAdapter, Runner
 from flaketui.runners.conditions import ALONE, After, Clock, Delay, Setup, Zone
 from flaketui.runners.instrumentation import Instrumentation
 from flaketui.runners.patterns import escaped
-from flaketui.runners.plans import Line, Plan, installed
+from flaketui.runners.plans import Line, Plan
 from flaketui.runners.playwright import selection
 from flaketui.runners.trials import Batch, Case, Command, Outcome
 from flaketui.text import TITLE_SEPARATOR
@@ -66,7 +66,7 @@ class Playwright(Runner):
 
     def list_tests(self, known: Test | None, deadline: float) -> list[Case]:
         plan = Plan(self.launcher, {"list": True})
-        words = [*self.command, "--list", f"--reporter=null,{self._injected}"]
+        words = [*self.command, "--list", f"--reporter=null,{_INJECTED}"]
         ended = self.launcher.run(words, plan.variables, deadline)
         self._facts: Line = next(iter(plan.answers()), {"projects": []})
         found = {
@@ -117,7 +117,7 @@ class Playwright(Runner):
             "delay": delay and delay.milliseconds,
         })  # fmt: skip
         shown = batch.mode == "shown"
-        words = [*self._words(setup), f"--reporter={'list' if shown else 'dot'},{self._injected}"]
+        words = [*self._words(setup), f"--reporter={'list' if shown else 'dot'},{_INJECTED}"]
         if trials > 1:
             words.append(f"--repeat-each={trials}")
             if batch.until:
@@ -129,7 +129,7 @@ class Playwright(Runner):
         options = self.launcher.variables.get("NODE_OPTIONS", "")
         variables = {
             **plan.variables,
-            "NODE_OPTIONS": f"{options} --require {json.dumps(str(self._injected))}".strip(),
+            "NODE_OPTIONS": f"{options} --require {json.dumps(str(_INJECTED))}".strip(),
             **_variables_for(setup),
         }
         ended = self.launcher.run(words, variables, batch.deadline, setup.load, plan.begun, shown)
@@ -226,10 +226,6 @@ class Playwright(Runner):
         config = self._facts.get("configFile")
         text = " ".join([*self.command, Path(config).read_text(errors="replace") if config else ""])
         return bool(re.search(r"(?:\bworkers[:= ]|-j)\s*1\b", text))
-
-    @cached_property
-    def _injected(self) -> Path:
-        return installed(self.launcher, [_INJECTED]) / _INJECTED.name
 
 
 def project_among(names: Sequence[str], wanted: Sequence[str]) -> str:

@@ -1,72 +1,16 @@
-// Has Playwright carry out the trials of a hunt. It has no dependencies.
+// Has Playwright carry out the trials of a hunt.
 //
 // The runner loads it as a reporter. Every Node.js process loads it through --require, and there it
 // moves the clock and gets at each new browser context.
 const fs = require('fs');
 const Module = require('module');
 const path = require('path');
+const { moveClock, moveFileTimes } = require('../node/clock.cjs');
 
 const plan = JSON.parse(fs.readFileSync(process.env.FLAKETUI_PLAN, 'utf8'));
 const write = line => fs.appendFileSync(plan.log, JSON.stringify(line) + '\n');
 const realTimeout = setTimeout;
 const sleep = ms => new Promise(resolve => realTimeout(resolve, ms));
-
-// It also runs in pages, so it uses nothing from outside itself. The clock stands still at `start`
-// for `hold` readings, so that midnight can fall between any two.
-function moveClock({ start, hold, offset }) {
-  const Real = Date;
-  const realNow = Real.now.bind(Real);
-  const state = { start, hold, offset };
-  const read = () => {
-    if (!state.hold) return realNow() + state.offset;
-    const caller = (new Error().stack.split('\n')[3] || '');
-    if (!/node_modules|node:/.test(caller)) {
-      state.hold--;
-      state.offset = start + 2 - realNow();
-    }
-    return start;
-  };
-  Real.now = () => read();
-  globalThis.Date = new Proxy(Real, {
-    construct: (target, args, kind) => Reflect.construct(target, args.length ? args : [read()], kind),
-    apply: () => new Real(read()).toString(),
-  });
-  return state;
-}
-
-// Otherwise every file would look months old, and clean-up code would delete it.
-function moveFileTimes(clock) {
-  const moved = stats => {
-    for (const name of stats ? ['atime', 'mtime', 'ctime', 'birthtime'] : []) {
-      const date = new Date(Number(stats[`${name}Ms`]) + clock.offset);
-      const isBig = typeof stats[`${name}Ms`] === 'bigint';
-      stats[`${name}Ms`] += isBig ? BigInt(Math.round(clock.offset)) : clock.offset;
-      if (isBig) stats[`${name}Ns`] += BigInt(Math.round(clock.offset)) * 1000000n;
-      stats[name] = date;
-    }
-    return stats;
-  };
-  const realSeconds = time => (time instanceof Date ? time / 1000 : Number(time)) - clock.offset / 1000;
-  const wrap = (owner, name, call) => {
-    const real = owner[name];
-    if (real) owner[name] = Object.assign((...args) => call(real, ...args), real);
-  };
-  for (const name of ['stat', 'lstat', 'fstat']) {
-    wrap(fs, `${name}Sync`, (real, ...args) => moved(real(...args)));
-    wrap(fs.promises, name, (real, ...args) => real(...args).then(moved));
-    wrap(fs, name, (real, ...args) => {
-      const done = args.pop();
-      return real(...args, (error, stats) => done(error, moved(stats)));
-    });
-  }
-  const setTimes = (real, file, accessed, modified, ...rest) => real(file, realSeconds(accessed), realSeconds(modified), ...rest);
-  for (const name of ['utimes', 'lutimes', 'futimes']) {
-    wrap(fs, `${name}Sync`, setTimes);
-    wrap(fs, name, setTimes);
-    wrap(fs.promises, name, setTimes);
-  }
-  Module.syncBuiltinESMExports();
-}
 
 // Ids change from run to run, and a query may hold a secret.
 function nameOf(request) {

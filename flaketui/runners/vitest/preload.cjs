@@ -1,10 +1,14 @@
 // Every Node.js process preloads this. Vitest takes no plugin from its environment, so in Vitest's
-// process this has its imports of `vite` go through a wrapper that adds the adapter.
+// process this has its imports of `vite` go through a wrapper that adds the adapter, or in a hunt
+// the plugin that runs the trials.
 const Module = require('module');
 const { pathToFileURL } = require('url');
 const { active } = require('../adapter.cjs');
 
-const adapter = pathToFileURL(require.resolve('./adapter.cjs')).href;
+const adapter = pathToFileURL(require.resolve(process.env.FLAKETUI_PLAN ? './hunt.cjs' : './adapter.cjs')).href;
+
+// In a worker, this has to come before Vitest takes its own reference to Date.
+if (process.env.FLAKETUI_MOVES_CLOCK) require('../node/clock.cjs').clockOf(globalThis);
 
 // Older releases of Node.js run hooks in another thread, so this uses nothing from outside itself.
 function resolve(specifier, context, next) {

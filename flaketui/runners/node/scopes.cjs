@@ -1,0 +1,22 @@
+// Makes the private variables of the project's modules and `describe` blocks readable and writable.
+const HOOK = '__flaketuiScope';
+const NAME = '[A-Za-z_$][\\w$]*';
+const DECLARED = new RegExp(`(?:\\b(?:let|const|var)\\s+|^\\s*(?=${NAME}(?: = |[,;]$)))(${NAME}|\\{[^{}=]*\\})`, 'gm');
+const IMPORTED = /^import\s+([^'";]+?)\s+from\s*['"]/gm;
+const BLOCK = /^\s*(?:\(0, [\w$.]+\.)?describe\b.*(?:=>|function\s*\w*\(.*\))\s*\{$/gm;
+
+const namesIn = text => text.match(new RegExp(`${NAME}(?!\\s*:|\\s+as\\b|[\\w$])`, 'g')) ?? [];
+
+// A direct `eval` reaches the variables. No line or column moves, so source maps stay true. The
+// names are only candidates: those that are not in scope throw, and are passed over.
+function withScopes(code, file) {
+  const names = [...new Set([...code.matchAll(DECLARED)].flatMap(match => namesIn(match[1])))];
+  const access = '(__name, ...__value) => eval(__value.length ? __name + " = __value[0]" : __name)';
+  const call = imports => `;globalThis.${HOOK}?.(${JSON.stringify(file)}, ${JSON.stringify(names)}, ${access}, ${imports});`;
+  // Vitest renames imports, so these are spelt out where it can see them.
+  const imported = [...code.matchAll(IMPORTED)].flatMap(match => namesIn(match[1])).filter(name => name !== 'as');
+  const getters = `{${imported.map(name => `${name}: () => ${name}`).join(', ')}}`;
+  return `${code.replace(BLOCK, line => line + call('null'))}\n${call(getters)}\n`;
+}
+
+module.exports = { HOOK, withScopes };

@@ -1,0 +1,79 @@
+// Runs one trial of a hunt in a worker of Vitest. It extends the project's test runner.
+import { createRequire } from 'node:module';
+import { normalize } from 'node:path';
+import * as vitest from 'vitest';
+
+const require = createRequire(import.meta.url);
+const { messageOf } = require('../adapter.cjs');
+const { Trial } = require('../node/trial.cjs');
+
+const { vi } = vitest;
+const plan = vitest.inject('flaketuiTrial');
+// Vitest 4.1 moved the class, and the name is a variable so that Vite does not look for the old place.
+const formerPlace = 'vitest/runners';
+const Base = plan.ownRunner
+  ? (await import(/* @vite-ignore */ plan.ownRunner)).default
+  : vitest.TestRunner ?? (await import(/* @vite-ignore */ formerPlace)).VitestTestRunner;
+
+const TREE = { childrenOf: task => task.tasks, skip: test => (test.mode = 'skip') };
+// `getMockImplementation` already gives the next one-time result.
+const MOCKS = { hasFakeTimers: () => vi.isFakeTimers(), useRealTimers: () => vi.useRealTimers(), queued: () => 0 };
+const TRIAL = Symbol.for('flaketui.trial');
+
+const withChildren = task => [task, ...(task.tasks ?? []).flatMap(withChildren)];
+const messageIn = task => task.result?.errors?.map(messageOf).join('\n\n');
+const hasFailed = task => ({ pass: false, fail: true })[task.result?.state] ?? null;
+
+export default class extends Base {
+  // Without isolation, the files of a trial share the worker, and may each have a runner.
+  get trial() {
+    return (globalThis[TRIAL] ??= new Trial(plan, globalThis, TREE, MOCKS));
+  }
+
+  importFile(file, source) {
+    const { trial } = this;
+    if (source === 'collect') trial.loading(normalize(file));
+    return super.importFile(file, source);
+  }
+
+  onBeforeRunFiles(files) {
+    for (const file of files) {
+      this.trial.arrange(normalize(file.filepath), file);
+      for (const task of plan.asTyped ? [] : withChildren(file).reverse()) {
+        Object.assign(task, { shuffle: false, retry: 0, repeats: plan.twice && task === this.trial.target ? 1 : 0 });
+        // Otherwise its `beforeAll` hooks would run.
+        if (task !== file && task.tasks?.every(each => each.mode !== 'run')) task.mode = 'skip';
+      }
+    }
+    return super.onBeforeRunFiles?.(files);
+  }
+
+  onBeforeRunSuite(suite) {
+    if (suite.mode === 'run') this.trial.enterBlock(suite);
+    return super.onBeforeRunSuite?.(suite);
+  }
+
+  // Vitest clears mocks here if it is set to, which has to come first.
+  async onBeforeTryTask(test, options) {
+    await super.onBeforeTryTask?.(test, options);
+    if (plan.twice && options.repeats) this.trial.endTest(test, hasFailed(test));
+    this.trial.startTest(test, test.timeout ?? this.config.testTimeout);
+  }
+
+  onAfterRunTask(test) {
+    this.trial.endTest(test, hasFailed(test), messageIn(test));
+    this.targetEnded ||= test === this.trial.target;
+    return super.onAfterRunTask?.(test);
+  }
+
+  // Vitest skips a test whose file or `beforeAll` hook fails, though the run is red.
+  onAfterRunFiles(files) {
+    const { trial } = this;
+    const file = files.find(each => normalize(each.filepath) === plan.target);
+    if (file && !this.targetEnded && !trial.startedAt) {
+      const message = trial.target ? [...trial.aroundTarget].map(messageIn).find(Boolean) : !file.tasks.length && messageIn(file);
+      if (message && !/^\w*Error: Obsolete snapshots/.test(message)) trial.write({ failed: true, message });
+    }
+    return super.onAfterRunFiles?.(files);
+  }
+}
