@@ -31,7 +31,6 @@ from flaketui.runners.plans import Line, Plan
 from flaketui.runners.reported import ReportedRunner
 from flaketui.runners.trials import Batch, Case, Command, Leak, Outcome
 from flaketui.text import TITLE_SEPARATOR
-from flaketui.workspace.project import Project
 
 _CONDITIONS = frozenset({"order", "repeat", "seed", "clock", "load", "state"})
 _MOST_FILES = 12
@@ -39,7 +38,6 @@ _MOST_FILES = 12
 _MOST_NAMED = 6
 _MOST_TRIALS = 100
 """Jest keeps much of each sandbox in memory."""
-_FIRST_PATIENCE_S = 60
 _REACHES_OUTSIDE = re.compile(
     rb"""['"](?:node:)?(?:fs|fs/promises|fs-extra|child_process)['"]|(?i:\bdb\b|database|sql|redis)"""
 )
@@ -66,7 +64,6 @@ class JavaScriptRunner(ReportedRunner):
     """Carries out trials."""
 
     _has_adapter = False
-    _longest_pass_s: float | None = None
 
     @classmethod
     def is_used_in(cls, folder: Path) -> bool:
@@ -130,7 +127,6 @@ class JavaScriptRunner(ReportedRunner):
         setups = list(takewhile(lambda each: self._process_for(each, batch) == needs, batch.setups))
         setups = setups[: _MOST_TRIALS if self.batches and mode not in ("fresh", "shown") else 1]
         plain = self.plain(first) if mode == "plain" else None
-        usual = self._longest_pass_s
         plan = Plan(self.launcher, {
             "trials": [self._trial(each, bool(plain) and each == first) for each in setups],
             "target": self._addresses[self.target.test.test_id].file,
@@ -139,7 +135,7 @@ class JavaScriptRunner(ReportedRunner):
             "shown": mode == "shown",
             "until": "never" if batch.until is None else batch.until,
             "seconds": batch.seconds,
-            "patience": _FIRST_PATIENCE_S if usual is None else 10 * usual,
+            "timeout": batch.timeout and batch.timeout.seconds,
         })  # fmt: skip
         ended = self.launcher.run(
             plain.words if plain else self.command,
@@ -151,8 +147,6 @@ class JavaScriptRunner(ReportedRunner):
         if any("ignoredArguments" in each for each in lines):
             return [Outcome(None)] * len(setups)
         outcomes = list(self._outcomes(setups, lines, ended))
-        if passes := [each.seconds for each in outcomes if each.failed is False]:
-            self._longest_pass_s = max(usual or 0, *passes)
         if not outcomes and ended.code is not None:
             if first == ALONE and not plain:
                 raise self.could_not_start(ended, "did not reach the test")
@@ -267,6 +261,7 @@ class JavaScriptRunner(ReportedRunner):
             "clock": clock and clock.start,
             "hold": clock.hold if clock else 0,
             "restore": restore.names if restore else None,
+            "locate": bool(restore and restore.locate),
         }
 
     def _outcomes(
@@ -297,14 +292,12 @@ class JavaScriptRunner(ReportedRunner):
                 others_not_run=tuple(e for e in setup.other_tests if others.get(e) is None),
                 others_failed=tuple(e for e in setup.other_tests if others.get(e)),
                 leaks=tuple(
-                    Leak(name, file and _relative(file, self._root), line)
-                    for name, file, line in facts.get("leaks", ())
+                    Leak(name, file and _relative(file, self.launcher.folder), line, change)
+                    for name, file, line, change in facts.get("leaks", ())
                 ),
+                generators=(Leak("Math.random"),) if facts.get("draws") else (),
+                hung="hung" in facts,
             )
-
-    @cached_property
-    def _root(self) -> Path:
-        return Project.around(self.launcher.folder).root
 
     @cached_property
     def _variables(self) -> dict[str, str]:

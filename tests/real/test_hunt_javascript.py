@@ -11,7 +11,7 @@ from flaketui import runners
 from flaketui.hunt.target import read_reports
 from flaketui.runners.conditions import ALONE, After, Clock, Restore, Seed, Setup, Zone
 from flaketui.runners.launching import Launcher
-from flaketui.runners.trials import Batch
+from flaketui.runners.trials import Batch, Leak, Timeout
 from tests.real.running import HERE, shell
 from tests.reports import write
 
@@ -52,7 +52,9 @@ class JavaScriptProject:
     def run(self, *setups):
         outcomes, deadline = [], time.monotonic() + 240
         while rest := setups[len(outcomes) :]:
-            assert (new := self.runner.run(Batch(rest, "exact", deadline, 240)))
+            assert (
+                new := self.runner.run(Batch(rest, "exact", deadline, 240, timeout=Timeout(10, 10)))
+            )
             outcomes += new
         return outcomes
 
@@ -89,6 +91,7 @@ def test_a_later_polluter_is_found_reproduced_bisected_and_its_fix_verified(cli,
     assert [each.replace(" > ", " ") for each in found["culprits"]] == [
         "money.test.js › euros switches"
     ]
+    assert found["state"] == [{"name": "settings.currency", "file": "money.test.js", "line": 8}]
     assert "EUR" in (ran := shell(found["command"], code=1)).stdout + ran.stderr
     blamed = cli.json("bisect", "formats dollars", "--good", "HEAD~3", "--json")
     assert blamed["commit"] == shell("git rev-parse HEAD~").stdout.strip()
@@ -203,7 +206,7 @@ LEAKS = {
     "fake timers": ("MOCKER.useFakeTimers()", "'clock' in setTimeout"),
     "process.env.REGION": ("process.env.REGION = 'eu'", "process.env.REGION"),
     "globalThis.flag": ("globalThis.flag = 1", "globalThis.flag"),
-    "Date.now": ("MOCKER.spyOn(Date, 'now').mockReturnValue(5)", "Date.now() === 5"),
+    "Math.hypot": ("MOCKER.spyOn(Math, 'hypot').mockReturnValue(5)", "Math.hypot() === 5"),
     "api.get": ("MOCKER.spyOn(store.api, 'get').mockReturnValue(0)", "!store.api.get()"),
     "token": ("store.signIn()", "store.isSignedIn()"),
     "cache": ("store.remember('a')", "store.size()"),
@@ -233,9 +236,14 @@ def test_leaks_are_named_with_their_lines_and_put_back_one_by_one(project):
     project.aim("it")
     restoring = [(), *((name,) for name in LEAKS)]
     listed, *restored = project.run(
-        *(Setup.of(project.after("spoils"), Restore(names)) for names in restoring)
+        *(
+            Setup.of(project.after("spoils"), Restore(names, locate=not names))
+            for names in restoring
+        )
     )
-    assert set(listed.leaks) == {(name, "a.test.js", at) for at, name in enumerate(LEAKS, 7)}
+    assert {each[:3] for each in listed.leaks} == {
+        (name, "a.test.js", at) for at, name in enumerate(LEAKS, 7)
+    }
     for at, outcome in enumerate(restored):
         assert f"Error: {'1' * at}0{'1' * (len(LEAKS) - at - 1)}" in outcome.message
 
@@ -254,9 +262,7 @@ def test_a_file_left_by_another_test_file_is_found_in_a_large_suite(cli, project
     found = cli.json("hunt", "is free", "--json")
     assert (found["cause"], found["culprits"]) == ("order", ["z/job.test.js › runs a job"])
     assert not Path("lock").exists()
-    project.aim("is free")
-    [outcome] = project.run(Setup.of(project.after("runs a job"), Restore(("./lock",))))
-    assert (outcome.failed, outcome.leaks) == (False, (("./lock", "z/job.test.js", 2),))
+    assert found["state"] == [{"name": "./lock", "file": "z/job.test.js", "line": 2}]
 
 
 @pytest.mark.parametrize("project", ["vitest"], indirect=True)
@@ -270,8 +276,8 @@ def test_without_isolation_state_crosses_files_but_not_trials(project, pool):
     project.aim("it")
     after = project.after("signs in")
     assert project.failures(Setup.of(after), ALONE, Setup.of(after)) == [True, False, True]
-    [outcome] = project.run(Setup.of(after, Restore(("token",))))
-    assert (outcome.failed, outcome.leaks) == (False, (("token", "b.test.js", 2),))
+    [outcome] = project.run(Setup.of(after, Restore(("token",), locate=True)))
+    assert (outcome.failed, outcome.leaks) == (False, (Leak("token", "b.test.js", 2),))
 
 
 def test_a_test_that_hangs_or_ends_its_process_has_failed(project):

@@ -41,8 +41,8 @@ async function runTrials(sources, pattern, run) {
   // A script may start the runner several times, for other files.
   if (!sourceOf(plan.target)) return;
   if (plan.pattern && pattern !== plan.pattern) return write({ ignoredArguments: true });
-  const watchdog = new Worker(path.join(__dirname, 'watchdog.cjs'), { workerData: plan, env: {}, execArgv: [] });
-  watchdog.unref();
+  const watchdog = plan.timeout ? new Worker(path.join(__dirname, 'watchdog.cjs'), { workerData: plan, env: {}, execArgv: [] }) : null;
+  watchdog?.unref();
   fs.appendFileSync(plan.begun, '');
   const began = process.hrtime.bigint();
   for (const trial of plan.trials) {
@@ -53,7 +53,7 @@ async function runTrials(sources, pattern, run) {
     const failed = latestTrial(plan.log).findLast(line => 'failed' in line)?.failed;
     if (failed === plan.until || Number(process.hrtime.bigint() - began) / 1e9 > plan.seconds) break;
   }
-  await watchdog.terminate();
+  await watchdog?.terminate();
 }
 
 module.exports = { claimPlan, list, plan, runTrials, write };

@@ -47,6 +47,7 @@ function madeEarlier({ log, folder }) {
     name: made.startsWith(folder + path.sep) ? `./${path.relative(folder, made).replace(/\\/g, '/')}` : made,
     file,
     line,
+    change: 'behind',
     restore: () => rmSync(made, { recursive: true, force: true }),
   }));
 }

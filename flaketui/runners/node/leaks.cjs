@@ -8,16 +8,16 @@ class Leaks {
     Object.assign(this, { scopes: [], found: new Map(), writers: new Map() });
     this.survey = () => new Survey(realm, mocks, this.scopes);
     Object.defineProperty(realm, HOOK, { configurable: true, value: (...scope) => this.addScope(realm, ...scope) });
-    if (plan.restore) this.stopWatching = watchStatements(realm, Object.keys(plan.tests), place => this.afterStatement(place));
+    if (plan.locate) this.stopWatching = watchStatements(realm, Object.keys(plan.tests), place => this.afterStatement(place));
   }
 
-  addScope(realm, file, names, access, imports) {
+  addScope(realm, file, words, access, imports) {
     const moduleOf = () => this.scopes.find(each => each.file === file && each.imports);
-    const outer = name => {
+    const isOuter = name => {
       const around = imports ? name in realm && [realm[name]] : attempt(() => [moduleOf().access(name)]);
       return Boolean(around) && Object.is(around[0], access(name));
     };
-    const scope = { file, names, access, imports, outer };
+    const scope = { file, words, access, imports, isOuter };
     this.scopes.push(scope);
     // A block's variables have no values yet. A module that a test loads is watched from now on.
     if (imports) [this.span, this.latest].forEach(survey => survey?.scope(scope));

@@ -5,7 +5,7 @@ const { types } = require('util');
 const DEPTH = 4;
 const MOST_OBJECTS = 3000;
 const TIMERS = /^(?:(?:set|clear)(?:Timeout|Interval|Immediate)|(?:request|cancel)(?:AnimationFrame|IdleCallback)|Date|performance|queueMicrotask|Intl|process\.(?:nextTick|hrtime))(?:$|\.)/;
-const RUNNERS_OWN = /^(?:__(?:vite|flaketui|VITEST|coverage)|(?:expect|jest|vi|vitest|assert|chai|module|exports|require)$)/;
+const RUNNERS_OWN = /^(?:__(?:vite|flaketui|VITEST|coverage|name$|value$)|(?:expect|jest|vi|vitest|assert|chai|module|exports|require|arguments|this)$)/;
 const PATCHABLE = ['Date', 'Object', 'Array', 'String', 'Promise', 'URL', 'Storage', 'Element', 'HTMLElement'];
 const MOCK_RECORDS = ['calls', 'results', 'settledResults', 'instances', 'contexts', 'invocationCallOrder'];
 
@@ -30,7 +30,7 @@ class Survey {
   constructor(realm, mocks, scopes) {
     Object.assign(this, { mocks, checks: [], seen: new Set([realm, realm.process, realm.document]), owners: new Map() });
     this.hadFakeTimers = mocks.hasFakeTimers();
-    this.value('fake timers', mocks.hasFakeTimers, fake => fake || mocks.useRealTimers());
+    this.value('fake timers', mocks.hasFakeTimers, fake => fake || mocks.useRealTimers(), Object.is, { change: this.hadFakeTimers ? 'off' : 'on' });
     this.value('process.cwd()', () => process.cwd(), folder => process.chdir(folder));
     this.object('process.env', realm.process.env, 0);
     this.properties('process', realm.process, 0);
@@ -48,7 +48,7 @@ class Survey {
     }
   }
 
-  // Each is `{ name, isChanged, restore }`.
+  // Each is `{ name, change, isChanged, restore }`, where `change` completes "leaves it …".
   changes() {
     const timersChanged = this.mocks.hasFakeTimers() !== this.hadFakeTimers;
     const found = this.checks.flatMap(check => attempt(check) ?? []);
@@ -60,7 +60,7 @@ class Survey {
     const isChanged = () => !same(attempt(read), before);
     // A getter may give a new object each time.
     if (isChanged()) return;
-    const change = { name: asInSource(name), isChanged, restore: () => attempt(() => write(before)), ...more };
+    const change = { name: asInSource(name), change: 'changed', isChanged, restore: () => attempt(() => write(before)), ...more };
     this.checks.push(() => (isChanged() ? [change] : []));
   }
 
@@ -96,15 +96,15 @@ class Survey {
     };
   }
 
-  scope({ file, names, access, imports, outer }) {
-    for (const name of names.filter(each => !RUNNERS_OWN.test(each))) {
-      const found = attempt(() => [access(name)]);
-      // A block also sees its module's variables, and a module sees the globals.
-      if (!found || outer(name)) continue;
+  scope(scope) {
+    const { file, words, access, imports, isOuter } = scope;
+    // A block also sees its module's variables, and a module sees the globals.
+    scope.names ??= words.filter(word => !RUNNERS_OWN.test(word) && attempt(() => (access(word), !isOuter(word))));
+    for (const name of scope.names) {
       if (!this.owners.has(name)) this.owners.set(name, file);
       const shown = this.owners.get(name) === file ? name : `${path.parse(file).name}.${name}`;
       this.value(shown, () => access(name), value => access(name, value));
-      this.object(shown, found[0], DEPTH);
+      this.object(shown, access(name), DEPTH);
     }
     for (const [name, read] of Object.entries(imports ?? {})) {
       if (!RUNNERS_OWN.test(name)) this.object(name, attempt(read), DEPTH - 1);
@@ -147,10 +147,11 @@ class Survey {
       Reflect.defineProperty(object, key, property);
       return isChanged(key) && Reflect.set(object, key, value);
     };
+    const changeOf = key => (isMock(read(key)) ? 'mocked' : !before.has(key) ? 'set' : Object.hasOwn(object, key) ? 'changed' : 'deleted');
     this.checks.push(() =>
       [...new Set([...before.keys(), ...keys()])]
         .filter(key => !unsteady.has(key) && isChanged(key))
-        .map(key => ({ name: asInSource(member(name, key)), isChanged: () => isChanged(key), restore: () => attempt(() => restore(key)) })));
+        .map(key => ({ name: asInSource(member(name, key)), change: changeOf(key), isChanged: () => isChanged(key), restore: () => attempt(() => restore(key)) })));
     for (const [key, { value }] of depth ? before : []) {
       if (depth > 1 || isMock(value)) this.object(member(name, key), value, depth - 1);
     }
@@ -159,7 +160,7 @@ class Survey {
   mock(name, mock) {
     const records = () => MOCK_RECORDS.map(key => mock.mock[key]?.slice() ?? []);
     const setRecords = saved => MOCK_RECORDS.forEach((key, at) => mock.mock[key]?.splice(0, Infinity, ...saved[at]));
-    this.value(`${name}.mock.calls`, records, setRecords, (one, other) => one[0].length === other[0].length, { isCallCount: true });
+    this.value(`${name}.mock.calls`, records, setRecords, (one, other) => one[0].length === other[0].length, { change: 'uncleared', isCallCount: true });
     this.value(`${name}.mockImplementation`, () => [mock.getMockImplementation(), this.mocks.queued(mock)], ([implementation]) => {
       const kept = records();
       mock.mockReset();

@@ -87,7 +87,7 @@ class Trial {
     const leaks = [...this.leaks.finish(), ...(restore ? madeEarlier(this.plan) : [])];
     // A real second run would not count the calls that mocks got in the first.
     const isUndone = leak => restore?.includes(leak.name) || (twice && leak.isCallCount);
-    if (restore) this.write({ leaks: leaks.map(({ name, file, line }) => [name, file ?? null, line ?? null]) });
+    if (restore) this.write({ leaks: leaks.map(({ name, file, line, change }) => [name, file ?? null, line ?? null, change]) });
     leaks.filter(isUndone).forEach(leak => leak.restore());
   }
 
