@@ -135,7 +135,8 @@ def _orders(context: SearchContext) -> list[tuple[str, list[Setup]]]:
         for order in (earlier, earlier + later)
     )
     files = tuple(runner.test_files)
-    nearby = [Setup.of(After(e)) for e in dict.fromkeys(in_file) if e and quick and len(files) > 1]
+    several = len(files) > 1 or any(each.file != target.file for each in cases.values())
+    nearby = [Setup.of(After(e)) for e in dict.fromkeys(in_file) if e and quick and several]
     imported = [Setup.of(Imports(files))] if len(files) > 1 else []
     return [
         ("After the tests in its file", nearby),
