@@ -63,7 +63,7 @@ class JavaScriptRunner(ReportedRunner):
     preload: ClassVar[Path]
     """Carries out trials."""
 
-    _has_adapter = False
+    _has_adapter = _has_loaded = False
 
     @classmethod
     def is_used_in(cls, folder: Path) -> bool:
@@ -146,6 +146,11 @@ class JavaScriptRunner(ReportedRunner):
         lines = plan.answers()
         if any("ignoredArguments" in each for each in lines):
             return [Outcome(None)] * len(setups)
+        self._has_loaded |= any("failed" in each and "unloaded" not in each for each in lines)
+        fault = next((each["message"] for each in lines if "unloaded" in each), None)
+        if fault and first == ALONE and mode != "shown" and not self._has_loaded:
+            # It loaded when it was listed, so the adapter may be at fault, and not the test.
+            raise self.could_not_start(ended._replace(output=fault), "did not load the test's file")
         outcomes = list(self._outcomes(setups, lines, ended))
         if not outcomes and ended.code is not None:
             if first == ALONE and not plain:

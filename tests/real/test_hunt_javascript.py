@@ -280,6 +280,12 @@ def test_without_isolation_state_crosses_files_but_not_trials(project, pool):
     assert (outcome.failed, outcome.leaks) == (False, (Leak("token", "b.test.js", 2),))
 
 
+@pytest.mark.parametrize("project", ["vitest"], indirect=True)
+def test_a_test_that_skips_itself_has_not_failed(cli, project):
+    project.write("a.test.js", "test('it', context => context.skip());")
+    assert "is skipped" in cli("hunt", "a.test.js › it", code=2).stderr
+
+
 def test_a_test_that_hangs_or_ends_its_process_has_failed(project):
     project.write(
         "a.test.js",

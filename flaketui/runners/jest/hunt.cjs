@@ -101,7 +101,7 @@ async function runTrialIn(source, planned, runFile) {
     onEvent(environment, (event, state) => follow(trial, source.file, event, state));
   });
   if (source.file !== planned.target) return;
-  if (error) return write({ failed: true, message: messageOf(error) });
+  if (error) return write({ failed: true, unloaded: true, message: messageOf(error) });
   // Jest's own wording of the error is the one in the history.
   const isTarget = each => each.status === 'failed' && each.title === trial.target?.name;
   const message = result?.testResults.findLast(isTarget)?.failureMessages.join('\n\n');
@@ -119,14 +119,20 @@ function follow(trial, file, { name, test, describeBlock }, state) {
   } else if (name === 'run_describe_start') {
     trial.enterBlock(describeBlock);
   } else if (name === 'test_start' && !test.mode?.match(/skip|todo/)) {
-    // Otherwise the second run would look for snapshots with the next numbers.
-    if (trial.ranOnce) realm[Symbol.for('$$jest-matchers-object')].state.snapshotState.clear();
+    if (trial.ranOnce) forgetFirstRun(test, trial);
+    else trial.hookErrors = [...test.errors];
     trial.startTest(test, test.timeout ?? state.testTimeout);
   } else if (name === 'test_done') {
     trial.endTest(test, test.errors.length > 0);
   } else if (name === 'test_skip' || name === 'test_todo') {
     trial.endTest(test, null);
   }
+}
+
+function forgetFirstRun(test, { realm, hookErrors }) {
+  test.errors = hookErrors;
+  // Otherwise it would look for snapshots with the next numbers.
+  realm[Symbol.for('$$jest-matchers-object')].state.snapshotState.clear();
 }
 
 function mocksOf(environment) {

@@ -39,6 +39,11 @@ class Trial {
     this.leaks?.blame(file !== this.plan.target);
   }
 
+  // What the runner does between two files is no leak.
+  leaving() {
+    this.leaks?.blame(false);
+  }
+
   // Skips the tests that the trial does not name, and sorts the rest. A block is entered only once,
   // as in any real order.
   arrange(file, root) {
@@ -102,6 +107,7 @@ class Trial {
     const seconds = this.startedAt ? Number(now() - this.startedAt) / 1e9 : 0;
     this.write({ failed, seconds, message, draws: this.random.drew });
     this.random.inTest = false;
+    this.hasEnded = true;
   }
 }
 

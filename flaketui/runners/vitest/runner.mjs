@@ -56,24 +56,31 @@ export default class extends Base {
   // Vitest clears mocks here if it is set to, which has to come first.
   async onBeforeTryTask(test, options) {
     await super.onBeforeTryTask?.(test, options);
-    if (plan.twice && options.repeats) this.trial.endTest(test, hasFailed(test));
+    if (plan.twice && options.repeats) {
+      this.trial.endTest(test, hasFailed(test));
+      Object.assign(test.result, { state: 'run', errors: undefined });
+    }
     this.trial.startTest(test, test.timeout ?? this.config.testTimeout);
   }
 
   onAfterRunTask(test) {
     this.trial.endTest(test, hasFailed(test), messageIn(test));
-    this.targetEnded ||= test === this.trial.target;
     return super.onAfterRunTask?.(test);
   }
 
-  // Vitest skips a test whose file or `beforeAll` hook fails, though the run is red.
   onAfterRunFiles(files) {
     const { trial } = this;
     const file = files.find(each => normalize(each.filepath) === plan.target);
-    if (file && !this.targetEnded && !trial.startedAt) {
-      const message = trial.target ? [...trial.aroundTarget].map(messageIn).find(Boolean) : !file.tasks.length && messageIn(file);
-      if (message && !/^\w*Error: Obsolete snapshots/.test(message)) trial.write({ failed: true, message });
-    }
+    if (!file) trial.leaving();
+    else if (!trial.hasEnded) trial.write(whyNotRun(trial, file));
     return super.onAfterRunFiles?.(files);
   }
+}
+
+// Vitest skips a test whose file or `beforeAll` hook fails, though the run is red.
+function whyNotRun({ target, aroundTarget, startedAt }, file) {
+  if (!target) return !file.tasks.length && messageIn(file) ? { failed: true, unloaded: true, message: messageIn(file) } : {};
+  const message = [...aroundTarget].map(messageIn).find(each => each && !/^\w*Error: Obsolete snapshots/.test(each));
+  // One that has started skipped itself.
+  return message && !startedAt ? { failed: true, message } : { failed: null };
 }
