@@ -29,6 +29,8 @@ class Undo(NamedTuple):
     cleanups: Sequence[str]
     """The same as the arguments of calls to `addCleanup`, if that is possible."""
     imports: Sequence[str]
+    redo: str | None
+    """An assignment of the leaked value, if that is a literal."""
     module: str
     module_file: str | None
     path: str
@@ -76,7 +78,7 @@ class Outcome(NamedTuple):
     listed_at: tuple[str, ...] = ()
     """The project's lines that listed a folder, as `file:line`."""
     background_lines: tuple[str, ...] = ()
-    """Under a `Pause` of 0, the project's lines that ran in other threads or tasks."""
+    """Under a `Pause` at no line, the project's lines that ran in other threads or tasks."""
     foreground_lines: tuple[str, ...] = ()
     """Those that the test's own thread ran meanwhile."""
     hung: bool = False

@@ -18,7 +18,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import is_
-from types import ModuleType
 from typing import Any, NamedTuple
 
 _ABSENT = object()
@@ -55,6 +54,8 @@ class Code(NamedTuple):
     cleanups: tuple[str, ...] = ()
     """The same, as the arguments of calls to `addCleanup`."""
     imports: tuple[str, ...] = ()
+    redo: str | None = None
+    """An assignment of the new value, if that is a literal."""
 
 
 class Difference(NamedTuple):
@@ -126,12 +127,17 @@ class Entries(State):
             if key in self.saved and (text := literal(key)):
                 item = f"$owner[{text}]"
                 code = Code(item, (f"{item} = $saved",), (f"$owner.update, {{{text}: {item}}}",))
+                code = self._with_redo(code, key, f"[{text}]")
                 yield Difference(self.place_of(key).name, self.place, partial(self.put, key), code)
             else:
                 others.append(key)
         if others:
             code = _contents_code("dict($owner)", "update", was_empty=not self.saved)
             yield Difference(self.place.name, self.place, partial(self.put, *others), code)
+
+    def _with_redo(self, code: Code, key: Any, step: str) -> Code:
+        value = literal(self.read().get(key, _ABSENT))
+        return code._replace(redo=value and f"$owner{step} = {value}")
 
     def put(self, *keys: Any) -> None:
         for key in keys:
@@ -160,7 +166,8 @@ class Environment(Entries):
         code = _contents_code("dict($owner)", "update", was_empty=False)
         for key in self.changed_keys():
             if key != "PYTEST_CURRENT_TEST":
-                yield Difference(self.place_of(key).name, self.place, partial(self.put, key), code)
+                own = self._with_redo(code, key, f"[{literal(key)}]")
+                yield Difference(self.place_of(key).name, self.place, partial(self.put, key), own)
 
     def put(self, *keys: Any) -> None:
         super().put(*keys)
@@ -185,14 +192,6 @@ class Modules(Entries):
                 code = Code(None, (f"$owner.pop({text}, None)",), (f"$owner.pop, {text}, None",))
                 real = getattr(self.value.get(key), "__dict__", {}).get("__spec__")
                 yield Difference(name, self.place, put, code, "imported" if real else "changed")
-
-    def put(self, *keys: Any) -> None:
-        for key in keys:
-            package, _, name = key.rpartition(".")
-            parent = getattr(self.value.get(package), "__dict__", {})
-            if key not in self.saved and parent.get(name) is self.value[key]:
-                del parent[name]
-        super().put(*keys)
 
 
 class Attributes(Entries):
@@ -234,10 +233,10 @@ class Attributes(Entries):
 
     def differences(self) -> Iterator[Difference]:
         for key in filter(self._counts, self.changed_keys()):
-            if not self._is_new_submodule(key):
-                place = self.place_of(key)
-                code = self._code(key) if place.writable else None
-                yield Difference(place.name, self.place, partial(self.put, key), code)
+            place = self.place_of(key)
+            code = self._with_redo(self._code(key), key, f".{key}") if place.writable else None
+            change = "imported" if self._is_new_submodule(key) else "changed"
+            yield Difference(place.name, self.place, partial(self.put, key), code, change)
         for key, start in self.counters.items():
             if repr(self.saved[key]) != start and self.read().get(key) is self.saved[key]:
                 numbers = ast.literal_eval(f"[{start[len('count(') : -1]}]")
@@ -249,10 +248,8 @@ class Attributes(Entries):
                 yield Difference(self.place_of(key).name, self.place, restore, code)
 
     def _is_new_submodule(self, key: Any) -> bool:
-        """`Modules` has those."""
-        if key in self.saved or not issubclass(type(self.value), ModuleType):
-            return False
-        return sys.modules.get(f"{self.place.name}.{key}", _ABSENT) is self.read().get(key)
+        module = sys.modules.get(f"{self.place.name}.{key}", _ABSENT)
+        return key not in self.saved and module is self.read().get(key)
 
     def _code(self, key: str) -> Code:
         is_class = issubclass(type(self.value), type)
