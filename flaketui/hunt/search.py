@@ -163,7 +163,8 @@ def _round(context: SearchContext, names: Sequence[str]) -> Finding | None:
     after the others have had theirs."""
     trials = context.trials
     short_turns = context.effort == 1 and context.runner.capabilities.cheap_trials
-    queue = deque((name, short_turns and name not in context.hints.asked) for name in names)
+    whole = (*context.hints.asked, *context.runner.capabilities.whole_turns)
+    queue = deque((name, short_turns and name not in whole) for name in names)
     while queue:
         context.seconds = trials.seconds_left / (len(queue) + 3)
         name, context.strict = queue.popleft()
