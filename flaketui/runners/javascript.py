@@ -4,6 +4,7 @@
 - `file`, `project`, `tests` and `unloaded`: a file that has been listed.
 - `began` and `ended` enclose a trial. Between them come `other` for each earlier test, `made` for
   each new file, `leaks`, `started` for the target, and its `failed`, `seconds` and `message`.
+- `fault`: an error of the adapter's own, after which the trial shows nothing.
 """
 
 import json
@@ -63,7 +64,7 @@ class JavaScriptRunner(ReportedRunner):
     preload: ClassVar[Path]
     """Carries out trials."""
 
-    _has_adapter = _has_loaded = False
+    _has_adapter = False
 
     @classmethod
     def is_used_in(cls, folder: Path) -> bool:
@@ -99,7 +100,7 @@ class JavaScriptRunner(ReportedRunner):
             raise self.could_not_start(ended, "listed no test")
         else:
             self._has_adapter = True
-            self.capabilities = Capabilities(_CONDITIONS, cheap_trials=True)
+            self.capabilities = Capabilities(_CONDITIONS, cheap_trials=True, whole_turns=("clock",))
         return list(self.cases.values())
 
     def aim(self, target: Case, projects: Sequence[str]) -> None:
@@ -146,17 +147,14 @@ class JavaScriptRunner(ReportedRunner):
         lines = plan.answers()
         if any("ignoredArguments" in each for each in lines):
             return [Outcome(None)] * len(setups)
-        self._has_loaded |= any("failed" in each and "unloaded" not in each for each in lines)
-        fault = next((each["message"] for each in lines if "unloaded" in each), None)
-        if fault and first == ALONE and mode != "shown" and not self._has_loaded:
-            # It loaded when it was listed, so the adapter may be at fault, and not the test.
-            raise self.could_not_start(ended._replace(output=fault), "did not load the test's file")
+        if first == ALONE and (fault := next((e for e in lines if "fault" in e), None)):
+            raise self.could_not_start(ended._replace(output=fault["fault"]), "could not be driven")
         outcomes = list(self._outcomes(setups, lines, ended))
-        if not outcomes and ended.code is not None:
-            if first == ALONE and not plain:
-                raise self.could_not_start(ended, "did not reach the test")
-            return [Outcome(None)]
-        return outcomes
+        if ended.code is None:
+            return outcomes
+        if first == ALONE and not plain and not any("failed" in e or "started" in e for e in lines):
+            raise self.could_not_start(ended, "did not reach the test")
+        return outcomes or [Outcome(None)]
 
     def plain(self, setup: Setup) -> Command | None:
         if not self._has_adapter:
@@ -287,6 +285,8 @@ class JavaScriptRunner(ReportedRunner):
                     "failed": True,
                     "message": "The process ended while the test was running.",
                 }
+            if "fault" in facts:
+                facts = {}
             others = {line["other"]: line["otherFailed"] for line in own if "other" in line}
             yield Outcome(
                 facts.get("failed"),

@@ -5,7 +5,7 @@ const { messageOf, onRequire } = require('../adapter.cjs');
 const { claimPlan, list, plan, runTrials, write } = require('../node/batch.cjs');
 const { withScopes } = require('../node/scopes.cjs');
 const { isProjects } = require('../node/stacks.cjs');
-const { Trial, testsIn } = require('../node/trial.cjs');
+const { Trial, guarded, testsIn } = require('../node/trial.cjs');
 
 const TREE = { childrenOf: node => node.children, skip: test => (test.mode = 'skip') };
 const WRAPPED = Symbol('flaketui');
@@ -96,14 +96,16 @@ async function runTrialIn(source, planned, runFile) {
   const { result, error } = await runFile(source, (environment, transformer, config) => {
     const isTargets = source.file === planned.target;
     const own = { ...planned, twice: isTargets && planned.twice, ignored: [config.cacheDirectory] };
-    trial = new Trial(own, environment.global, TREE, mocksOf(environment));
-    if (isTargets && trial.leaks) exposeScopes(transformer);
-    onEvent(environment, (event, state) => follow(trial, source.file, event, state));
+    guarded(own, () => {
+      trial = new Trial(own, environment.global, TREE, mocksOf(environment));
+      if (isTargets && trial.leaks) exposeScopes(transformer);
+      onEvent(environment, (event, state) => guarded(own, () => follow(trial, source.file, event, state)));
+    });
   });
   if (source.file !== planned.target) return;
-  if (error) return write({ failed: true, unloaded: true, message: messageOf(error) });
+  if (error) return write({ failed: true, message: messageOf(error) });
   // Jest's own wording of the error is the one in the history.
-  const isTarget = each => each.status === 'failed' && each.title === trial.target?.name;
+  const isTarget = each => each.status === 'failed' && each.title === trial?.target?.name;
   const message = result?.testResults.findLast(isTarget)?.failureMessages.join('\n\n');
   if (message) write({ message });
 }

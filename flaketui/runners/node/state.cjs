@@ -43,7 +43,7 @@ class Survey {
     }
     scopes.forEach(scope => this.scope(scope));
     for (const key of Object.keys(realm).filter(each => !RUNNERS_OWN.test(each))) {
-      const { value } = Object.getOwnPropertyDescriptor(realm, key);
+      const value = Object.getOwnPropertyDescriptor(realm, key)?.value;
       if (typeof value === 'object' || isMock(value)) this.object(member('globalThis', key), value, 2);
     }
   }
@@ -64,7 +64,8 @@ class Survey {
     this.checks.push(() => (isChanged() ? [change] : []));
   }
 
-  page({ document, location, history, ...realm }) {
+  page(realm) {
+    const { document, location, history } = realm;
     if (!document?.body) return;
     for (const part of ['head', 'body']) {
       this.value(`document.${part}`, () => document[part].outerHTML, this.markupRestorer(document[part]));
@@ -74,7 +75,7 @@ class Survey {
       for (const each of document.cookie.split('; ')) document.cookie = `${each}; max-age=0`;
       for (const each of before.split('; ').filter(Boolean)) document.cookie = each;
     });
-    for (const name of ['localStorage', 'sessionStorage'].filter(each => realm[each])) {
+    for (const name of ['localStorage', 'sessionStorage'].filter(each => attempt(() => realm[each]))) {
       const storage = realm[name];
       this.seen.add(storage);
       this.value(name, () => Object.entries(storage).flat(), items => {
@@ -104,7 +105,9 @@ class Survey {
       if (!this.owners.has(name)) this.owners.set(name, file);
       const shown = this.owners.get(name) === file ? name : `${path.parse(file).name}.${name}`;
       this.value(shown, () => access(name), value => access(name, value));
-      this.object(shown, access(name), DEPTH);
+      // The members of a compiled import, such as `_api.fetchUser`, are written without it.
+      const isImport = /^_[a-z]|_1$/.test(name) && attempt(() => access(name).__esModule && !('default' in access(name)));
+      this.object(isImport ? '' : shown, access(name), DEPTH);
     }
     for (const [name, read] of Object.entries(imports ?? {})) {
       if (!RUNNERS_OWN.test(name)) this.object(name, attempt(read), DEPTH - 1);
@@ -139,8 +142,8 @@ class Survey {
       return found?.get && readsGetters ? attempt(() => object[key]) : found?.get ?? found?.value;
     };
     const before = new Map(keys().map(key => [key, { value: read(key), property: Object.getOwnPropertyDescriptor(object, key) }]));
-    const unsteady = new Set([...before.keys()].filter(key => !Object.is(read(key), before.get(key).value)));
-    const isChanged = key => Object.hasOwn(object, key) !== before.has(key) || !Object.is(read(key), before.get(key)?.value);
+    const isChanged = key => Object.hasOwn(object, key) !== Boolean(before.get(key)?.property) || !Object.is(read(key), before.get(key)?.value);
+    const unsteady = new Set([...before.keys()].filter(isChanged));
     const restore = key => {
       const { value, property } = before.get(key) ?? {};
       if (!property) return Reflect.deleteProperty(object, key);

@@ -111,6 +111,15 @@ class Trial {
   }
 }
 
+// The runner would report an error of the adapter as a failure of the test.
+function guarded(plan, step) {
+  try {
+    step();
+  } catch (error) {
+    logTo(plan.log)({ fault: String(error?.stack ?? error) });
+  }
+}
+
 function testsIn(block, tree, blocks = [], titles = []) {
   return tree.childrenOf(block).flatMap(node => {
     const own = { node, blocks: [...blocks, block], titles: [...titles, node.name] };
@@ -124,4 +133,4 @@ function find({ titles, namesakes, position, total }, tests) {
   return named[namesakes] ?? (tests.length === total ? tests[position] : undefined);
 }
 
-module.exports = { Trial, testsIn };
+module.exports = { Trial, guarded, testsIn };

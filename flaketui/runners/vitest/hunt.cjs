@@ -90,6 +90,8 @@ async function runTrial(vitest, runFiles, trial, specs) {
 module.exports = {
   name: 'flaketui',
   enforce: 'post',
+  // In an environment such as jsdom, Vite serves only the files on this list.
+  configResolved: ({ server }) => void server.fs.allow.push(RUNNER),
   configureVitest({ vitest, project }) {
     if (!prepared.has(vitest)) prepare(vitest);
     prepared.add(vitest);
