@@ -286,6 +286,20 @@ def test_a_test_that_skips_itself_has_not_failed(cli, project):
     assert "is skipped" in cli("hunt", "a.test.js › it", code=2).stderr
 
 
+@pytest.mark.parametrize("project", ["vitest"], indirect=True)
+def test_the_adapters_load_in_an_environment_that_vite_treats_as_a_browser(cli, project):
+    write(
+        "web.mjs",
+        "export default { name: 'web', viteEnvironment: 'client', transformMode: 'web', "
+        "setup: () => ({ teardown() {} }) };",
+    )
+    project.set_script("vitest run --globals --environment=./web.mjs")
+    project.write("a.test.js", "test('it', () => {});")
+    shell("flaketui run -- npm test")
+    assert list(cli.by_title()) == ["it"]
+    shell("flaketui reproduce 'a.test.js › it'")
+
+
 def test_a_test_that_hangs_or_ends_its_process_has_failed(project):
     project.write(
         "a.test.js",

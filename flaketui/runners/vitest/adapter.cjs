@@ -5,6 +5,7 @@
 const path = require('path');
 const { Log, Quarantine, UNLOADED, messageOf } = require('../adapter.cjs');
 
+const SETUP = path.join(__dirname, 'setup.mjs').replace(/\\/g, '/');
 const NODE_POOLS = ['forks', 'threads', 'vmForks', 'vmThreads'];
 const STATUSES = { pass: 'passed', fail: 'failed' };
 
@@ -38,7 +39,7 @@ class FlaketuiReporter {
     // Workers count a failure towards `bail` before a reporter sees it, so the reporter counts instead.
     if (this.quarantine.rules.length && config.bail) [this.bail, config.bail] = [config.bail, 0];
     if (NODE_POOLS.includes(config.pool) && !config.browser?.enabled) {
-      config.setupFiles.unshift(path.join(__dirname, 'setup.mjs').replace(/\\/g, '/'));
+      config.setupFiles.unshift(SETUP);
       project.provide('flaketui', { log: this.log.file, root: this.log.root, hasProjects: this.hasProjects });
     }
   }
@@ -126,6 +127,8 @@ const reporters = new WeakMap();
 
 module.exports = {
   name: 'flaketui',
+  // In an environment such as jsdom, Vite serves only the files on this list.
+  configResolved: ({ server }) => void server.fs.allow.push(SETUP),
   configureVitest({ vitest, project }) {
     if (!reporters.has(vitest.config)) {
       reporters.set(vitest.config, new FlaketuiReporter(vitest));
