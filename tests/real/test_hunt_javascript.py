@@ -52,9 +52,8 @@ class JavaScriptProject:
     def run(self, *setups):
         outcomes, deadline = [], time.monotonic() + 240
         while rest := setups[len(outcomes) :]:
-            assert (
-                new := self.runner.run(Batch(rest, "exact", deadline, 240, timeout=Timeout(10, 10)))
-            )
+            new = self.runner.run(Batch(rest, "exact", deadline, 240, timeout=Timeout(10, 10)))
+            assert new
             outcomes += new
         return outcomes
 
