@@ -126,6 +126,8 @@ def finding_lines(row: TriageRow) -> list[Text]:
         Text.assemble(_status(row), f"  {row.history}"),
         Text.assemble((row.label, "heading"), f"{lean} {row.confidence:.2f}  {row.evidence}"),
     ]
+    if row.diagnosis:
+        lines.append(Text.assemble((f"Fix ({row.diagnosis.kind}): ", "quiet"), row.diagnosis.fix))
     if row.hunt:
         lines.append(Text(row.hunt.summary, "flaky"))
     if row.quarantine:
@@ -222,10 +224,10 @@ def _comment(
         members = [row for row in listed if row.status == status]
         if not members:
             continue
-        folded: dict[tuple[str, str, str | None], list[TriageRow]] = defaultdict(list)
+        folded: dict[tuple[object, ...], list[TriageRow]] = defaultdict(list)
         for row in members:
-            hunted = row.hunt.summary if row.hunt else None
-            folded[row.signature.text, row.label, hunted].append(row)
+            answers = row.hunt and row.hunt.summary, row.diagnosis and row.diagnosis.fix
+            folded[row.signature.text, row.label, *answers].append(row)
         shown = list(folded.values())[: most if status == "new" else most // 4 + 1]
         body = table(
             [(name, "left") for name in ("Test", "Error", "Likely cause", "Owner")],
@@ -298,6 +300,8 @@ def _folded_row(rows: list[TriageRow]) -> list[str]:
     cause = (
         f"**{first.label}** {first.confidence:.2f}" if first.label != NEEDS_REVIEW else NEEDS_REVIEW
     )
+    if race := first.diagnosis:
+        evidence += f"<br>Fix ({escape(race.kind)}): {escape(quoted(race.fix, 260))}"
     return [
         "<br>".join(names),
         escape(quoted(error, 200)) + trace,
