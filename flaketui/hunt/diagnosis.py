@@ -201,7 +201,10 @@ def _add_other_polluters(
 ) -> None:
     """Fixing one polluter would only lead to the next, so it finds them all, with their leaks."""
     trials, cases = context.trials, context.runner.cases
-    tests = [each for each in nearest_first(context) if each not in found.setup.before]
+    # A leak is mostly copied from test to test within one file.
+    (culprit,) = found.setup.before
+    tests = [each for each in nearest_first(context) if each != culprit]
+    tests.sort(key=lambda each: cases[each].file != cases[culprit].file)
     with trials.step("After each other test"):
         ran = trials.run([Setup.of(After((e,))) for e in tests], "shared", None, _SCREENING_S, True)
     trials.reset_files()

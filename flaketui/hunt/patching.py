@@ -13,7 +13,7 @@ from flaketui.hunt.finding import Finding
 from flaketui.hunt.searches.context import SearchContext
 from flaketui.hunt.session import Session
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
-from flaketui.hunt.verify import proves_fixed
+from flaketui.hunt.verify import Verification, verify_against
 from flaketui.hunt.working_copy import Overlay
 from flaketui.redaction import REDACTED, clean_message, clean_name_and_values
 from flaketui.runners.base import RunnerError
@@ -22,21 +22,24 @@ from flaketui.runners.trials import Defect
 
 _WHOLE_SUITE_S = 10
 _FOLLOW_UPS_S = 15
+_MORE_TO_SEARCH = (
+    "Not every other test has been tried as a polluter: `flaketui verify` does that once the patch "
+    "is applied."
+)
 
 
 def with_state_and_patch(session: Session, found: Finding) -> Finding:
     session.trials.end_replay()
     found, defect, advice = diagnose(SearchContext(session.trials, session.hints), found)
-    patch = None
     try:
-        patch = defect and _first_that_passes(session, found, defect)
+        if defect and (patched := _with_first_that_passes(session, found, defect)):
+            return patched
     except OutOfTimeError:
         advice = f"The budget ran out before a patch was tested. {advice}"
-    notes = found.notes if patch or not advice else (*found.notes, clean_name_and_values(advice))
-    return replace(found, patch=patch, notes=notes)
+    return replace(found, notes=(*found.notes, clean_name_and_values(advice))) if advice else found
 
 
-def _first_that_passes(session: Session, found: Finding, defect: Defect) -> str | None:
+def _with_first_that_passes(session: Session, found: Finding, defect: Defect) -> Finding | None:
     folder, tried = session.request.folder.resolve(), set[str]()
     for files in session.runner.patches(defect, folder):
         if not (patch := _diff(folder, files)) or patch in tried:
@@ -45,21 +48,24 @@ def _first_that_passes(session: Session, found: Finding, defect: Defect) -> str 
         with session.trials.step(f"Trying patch {len(tried)}", shown=True):
             overlay = _overlay_of(session, folder, files)
         with suppress(RunnerError):
-            if (new := session.trials_of(overlay)) and _passes(session, found, new, list(files)):
-                return patch
+            new = session.trials_of(overlay)
+            if new and (proof := _proof_of(session, found, new, list(files))):
+                notes = [_MORE_TO_SEARCH] if proof.cut_short and defect.kind == "leak" else []
+                return replace(found, patch=patch, notes=(*found.notes, *notes))
         if session.trials.seconds_left <= 0:
             raise OutOfTimeError
     return None
 
 
-def _passes(session: Session, found: Finding, new: TrialRunner, edited: Sequence[str]) -> bool:
+def _proof_of(
+    session: Session, found: Finding, new: TrialRunner, edited: Sequence[str]
+) -> Verification | None:
     old = TrialRunner(session.runner, session.copy, session.deadline, session.request.steps)
     new.usual_seconds = old.usual_seconds = session.trials.usual_seconds
     if new.runner.cases.keys() != old.runner.cases.keys():
-        return False
-    if not proves_fixed(session, found, new, old, _FOLLOW_UPS_S):
-        return False
-    return not _breaks_others(new, old, edited)
+        return None
+    result = verify_against(session, found, new, old, _FOLLOW_UPS_S)
+    return result if result.answer == "fixed" and not _breaks_others(new, old, edited) else None
 
 
 def _breaks_others(new: TrialRunner, old: TrialRunner, edited: Sequence[str]) -> bool:
@@ -80,10 +86,8 @@ def _breaks_others(new: TrialRunner, old: TrialRunner, edited: Sequence[str]) ->
         for _ in range(2):  # Another test may be flaky too.
             new.reset_files()
             after = new.run([tests])[0]
-            if after.failed is not None and excused >= {
-                *after.others_failed,
-                *after.others_not_run,
-            }:
+            troubled = {*after.others_failed, *after.others_not_run}
+            if after.failed is False and troubled <= excused:
                 return False
     return True
 

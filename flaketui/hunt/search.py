@@ -1,6 +1,5 @@
 """The hunt: how the test does alone, then each search in turn, first lightly and then hard."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +12,7 @@ from flaketui.hunt.hints import Hints, suggested_by
 from flaketui.hunt.moved_lines import landmark_of
 from flaketui.hunt.searches import clock, listing, load, network, order, race, seeds
 from flaketui.hunt.searches.context import DriftError, SearchContext, SharedLuckError
-from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
+from flaketui.hunt.trial_runner import Journal, OutOfTimeError, TrialRunner
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import ALONE
@@ -175,25 +174,29 @@ def _preferring(first: Sequence[str], names: Iterable[str]) -> list[str]:
 
 
 def _round(context: SearchContext, names: Sequence[str]) -> Finding | None:
-    """Where trials are cheap, each search first gets a short turn. Those that need longer get it
-    after the others have had theirs."""
+    """Where trials are cheap, each search first gets a short turn. One that needs longer goes on
+    after the others have had theirs, but before the load, which could pass for its cause."""
     trials = context.trials
     short_turns = context.effort == 1 and context.runner.capabilities.cheap_trials
-    whole = (*context.hints.asked, *context.runner.capabilities.whole_turns)
-    queue = deque((name, short_turns and name not in whole) for name in names)
+    queue: list[tuple[str, Journal | None]] = [(name, None) for name in names]
     while queue:
-        context.seconds = trials.seconds_left / (len(queue) + 3)
-        name, context.strict = queue.popleft()
-        if context.strict:
-            turn = max(_FIRST_TURN_S, 20 * (trials.usual_seconds or 0))
-            context.strict = turn < context.seconds
-            context.seconds = min(context.seconds, turn)
-        context.never_failed_alone, first_step = not trials.count().failed, len(trials.steps)
-        if found := SEARCHES[name](context):
-            return found
+        share = trials.seconds_left / (len(queue) + 3)
+        turn = max(_FIRST_TURN_S, 20 * (trials.usual_seconds or 0))
+        name, first_turn = queue.pop(0)
+        may_be_short = short_turns and first_turn is None and name not in context.hints.asked
+        context.strict = may_be_short and turn < share
+        context.seconds = turn if context.strict else share
+        context.never_failed_alone = not trials.count().failed
+        first_step, first_trial = len(trials.steps), len(trials.journal)
+        with trials.retracing(first_turn or []):
+            if found := SEARCHES[name](context):
+                return found
         cut_short = [step for step in trials.steps[first_step:] if step.cut_short]
         if context.strict and cut_short:
-            queue.append((name, False))
+            later = (
+                at for at, each in enumerate(queue) if each[0] == "load" or each[1] is not None
+            )
+            queue.insert(next(later, len(queue)), (name, trials.journal[first_trial:]))
             for step in cut_short:
                 step.cut_short = False
     context.strict, context.seconds = False, trials.seconds_left / 4

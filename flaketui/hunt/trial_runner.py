@@ -88,6 +88,7 @@ class TrialRunner:
         self._quickest_launch_s = 0.0
         self._seen: dict[Setup, list[Outcome]] = defaultdict(list)
         self._replay: dict[str, deque[Outcome]] = defaultdict(deque)
+        self._retraced: dict[str, deque[Outcome]] = defaultdict(deque)
 
     def resume(self, journal: Journal) -> None:
         """The search then retraces its steps at no cost, and goes on from where it stopped."""
@@ -101,6 +102,16 @@ class TrialRunner:
         self._seen.clear()
         self._replay.clear()
         self.journal = []
+
+    @contextmanager
+    def retracing(self, trials: Journal) -> Iterator[None]:
+        """For a search that starts again in this hunt. These trials are already counted."""
+        for key, outcome in trials:
+            self._retraced[key].append(outcome)
+        try:
+            yield
+        finally:
+            self._retraced.clear()
 
     def end_replay(self) -> None:
         """What follows needs outcomes with the parts that the journal leaves out."""
@@ -184,6 +195,9 @@ class TrialRunner:
             if outcomes and until is not None and outcomes[-1].failed is until:
                 break
             done = len(outcomes)
+            if counted := self._retraced.get(_key(setups[done], mode)):
+                outcomes.append(self._judged(counted.popleft()))
+                continue
             if waiting := self._replay.get(_key(setups[done], mode)):
                 new = [waiting.popleft()]
             elif self.seconds_left <= self._quickest_launch_s:

@@ -71,6 +71,8 @@ class Verification:
     control: Count = NO_RUNS
     confidence: float = 0
     notes: list[str] = field(default_factory=list)
+    cut_short: bool = False
+    """The search for another cause of the same kind did not finish."""
 
 
 class _NoProofError(Exception):
@@ -123,16 +125,16 @@ def _verify(session: Session) -> Verification:
     return result
 
 
-def proves_fixed(
+def verify_against(
     session: Session, finding: Finding, new: TrialRunner, old: TrialRunner, follow_ups_s: float
-) -> bool:
+) -> Verification:
     """The same check for two versions that are at hand. Nothing is stored."""
     result = _Comparison(session, finding, new, old).run()
     if result.answer != "fixed":
-        return False
+        return result
     deadline, new.deadline = new.deadline, min(new.deadline, time.monotonic() + follow_ups_s)
     try:
-        return _with_follow_ups(session, new, finding, result).answer == "fixed"
+        return _with_follow_ups(session, new, finding, result)
     finally:
         new.deadline = deadline
 
@@ -349,6 +351,7 @@ def _with_follow_ups(
         reason = f"{result.reason}, but it failed in another setup"
         return Verification("not fixed", reason, finding, seen, result.control)
     if unfinished := [_SOUGHT[name] for name in names if name not in finished]:
+        result.cut_short = True
         result.notes.append(
             f"The search for {' or '.join(unfinished)} did not finish: give it a larger --budget."
         )

@@ -39,8 +39,6 @@ class Capabilities(NamedTuple):
     """For a request of the page."""
     uses_workers: bool = False
     """The user's command runs tests at the same time."""
-    whole_turns: tuple[str, ...] = ()
-    """Searches that end by themselves, but would need a little more than a short first turn."""
 
 
 class ProjectAdapter(NamedTuple):

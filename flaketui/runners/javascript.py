@@ -100,7 +100,7 @@ class JavaScriptRunner(ReportedRunner):
             raise self.could_not_start(ended, "listed no test")
         else:
             self._has_adapter = True
-            self.capabilities = Capabilities(_CONDITIONS, cheap_trials=True, whole_turns=("clock",))
+            self.capabilities = Capabilities(_CONDITIONS, cheap_trials=True)
         return list(self.cases.values())
 
     def aim(self, target: Case, projects: Sequence[str]) -> None:

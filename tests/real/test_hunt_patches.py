@@ -187,6 +187,16 @@ LEAKS = {
             next_id = counter()
         """),
     ),
+    "reloaded module": Planted(
+        """
+        import importlib, app
+        from app import Refused
+        def test_it(): assert isinstance(app.error(), Refused)
+        def test_other():
+            importlib.reload(app)  # here
+        """,
+        "app", "vars(app).update(saved)", app="class Refused: pass\ndef error(): return Refused()",
+    ),
     "needs": Planted(
         """
         import app
@@ -379,6 +389,23 @@ def test_a_slow_test_is_not_called_a_hang(cli, monkeypatch):
     monkeypatch.setattr("flaketui.hunt.trial_runner._LEAST_TIMEOUT_S", 0.2)
     write("test_a.py", "import time\ndef test_it(): time.sleep(0.5)")
     found = cli.json("hunt", "test_it", "--json", "--budget", "15s", code=1)
+    assert not any(each["failed"] for each in found["tried"])
+
+
+def test_a_test_that_moves_the_monotonic_clock_is_not_called_a_hang(cli):
+    write("test_a.py", dedent("""
+        import sys, time
+        def test_it():
+            real = time.monotonic
+            time.sleep(0.15)
+            # As freezegun does, in every module that has a name for it.
+            for module in list(sys.modules.values()):
+                for name, value in list(getattr(module, "__dict__", {}).items()):
+                    if value is real and module.__name__ != "_pytest.timing":
+                        setattr(module, name, lambda: real() + 10**6)
+            time.sleep(0.3)
+    """))  # fmt: skip
+    found = cli.json("hunt", "test_it", "--json", "--budget", "10s", code=1)
     assert not any(each["failed"] for each in found["tried"])
 
 

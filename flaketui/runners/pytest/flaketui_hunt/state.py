@@ -232,7 +232,15 @@ class Attributes(Entries):
         return self.place.then(f".{key}", writable=plain)
 
     def differences(self) -> Iterator[Difference]:
-        for key in filter(self._counts, self.changed_keys()):
+        keys = list(filter(self._counts, self.changed_keys()))
+        if "__spec__" in keys:  # Its attributes refer to each other, so they go back together.
+            copy = "dict(vars($owner))"
+            whole = Code(copy, ("vars($owner).update($saved)",), (f"vars($owner).update, {copy}",))
+            yield Difference(
+                self.place.name, self.place, partial(self.put, *keys), whole, "reloaded"
+            )
+            return
+        for key in keys:
             place = self.place_of(key)
             code = self._with_redo(self._code(key), key, f".{key}") if place.writable else None
             change = "imported" if self._is_new_submodule(key) else "changed"

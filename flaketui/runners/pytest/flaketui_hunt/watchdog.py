@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Callable, Collection
 from types import FrameType
@@ -16,7 +15,12 @@ import pytest
 
 from .plan import own_file, own_lines
 
-_monotonic = time.monotonic
+# Before a library such as gevent replaces them.
+_start_thread, _new_lock, _thread_id = (
+    _thread.start_new_thread,
+    _thread.allocate_lock,
+    _thread.get_ident,
+)
 _POLL_S = 0.1
 _GRACE_S = 3
 _TRIES = 3
@@ -34,8 +38,8 @@ class Watchdog:
         """At one of the lines where a test has hung before, it waits only `known_seconds`.
         `give_up` is called if the test cannot be interrupted, and then the process ends."""
         self._seconds, self._known_seconds, self._known_lines = seconds, known_seconds, known_lines
-        self._give_up, self._main = give_up, _thread.get_ident()
-        self._running, self._watching = _thread.allocate_lock(), _thread.allocate_lock()
+        self._give_up, self._main = give_up, _thread_id()
+        self._running, self._watching = _new_lock(), _new_lock()
         self.hung_at: str | None = None
         self.message = ""
 
@@ -44,7 +48,7 @@ class Watchdog:
         if _SIGNAL:
             self._usual_handler = signal.signal(_SIGNAL, self._interrupt)
         self._watching.acquire()
-        _thread.start_new_thread(self._watch, ())
+        _start_thread(self._watch, ())
         return self
 
     def __exit__(self, *details: object) -> None:
@@ -66,14 +70,15 @@ class Watchdog:
             self._watching.release()
 
     def _waits_too_long(self) -> bool:
-        began = since = _monotonic()
+        """It counts its own waits, since the test may have frozen or moved every clock."""
+        now = since = 0.0
         line = None
         while not self._running.acquire(timeout=_POLL_S):
-            now, frames = _monotonic(), sys._current_frames()
+            now, frames = now + _POLL_S, sys._current_frames()
             if line != (line := next(own_lines(frames[self._main]), "")):
                 since = now
             stuck_again = line in self._known_lines and now - since >= self._known_seconds
-            if stuck_again or now - began >= self._seconds:
+            if stuck_again or now >= self._seconds:
                 self.hung_at = line
                 self.message = f"Timeout: the test hangs.\n{self._stacks(frames)}"
                 return True
