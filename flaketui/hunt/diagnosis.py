@@ -79,8 +79,11 @@ class _Experiment:
 
     def confirmed(self) -> list[Leak]:
         """The fewest leaks that turn the outcome, with the lines that wrote them."""
-        if not (names := self._suspects(self._differences())):
+        differences = self._differences()
+        if not (names := self._suspects(differences)):
             return []
+        if self.fails_when_restored:
+            names = self._all_needed(names, differences)
         trials = self.context.trials
         restored, kept = self.restoring(names), self.restoring(_NOTHING)
         worse, better = (restored, kept) if self.fails_when_restored else (kept, restored)
@@ -119,6 +122,19 @@ class _Experiment:
                 or self._several(names if len(names) > len(own) + len(imported) else [])
             )
 
+    def _all_needed(self, names: Sequence[str], leaks: Sequence[Leak]) -> Sequence[str]:
+        """Taking one thing away is enough to fail a test that needs several."""
+        own = tuple(each.name for each in leaks if each.name in names or not each.in_library)
+
+        def keeping(kept: Sequence[str]) -> Setup:
+            return self.restoring([each for each in own if each not in kept] or _NOTHING)
+
+        trials = self.context.trials
+        with trials.step("Keeping only that"), trials.aiming_at(()):
+            if trials.run([keeping(names)])[0].failed is False:
+                return names
+            return self.context.fewest(own, keeping, Count(0, 10), Count(10, 10), failing=False)
+
     def _single(self, names: Sequence[str]) -> Sequence[str]:
         while names:
             setups = [self.restoring([name]) for name in names]
@@ -154,11 +170,8 @@ def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
         return Diagnosis(found)
     experiment = _Experiment(context, setup, found.control if needs else found.failing, needs)
     # Putting half of something back may break the test in a new way, which shows nothing.
-    trials.wanted_errors = found.errors if needs else ()
-    try:
+    with trials.aiming_at(found.errors if needs else ()):
         leaks = experiment.confirmed()
-    finally:
-        trials.wanted_errors = ()
     if not leaks:
         note = "No difference in the process or the project's files explains it by itself."
         return Diagnosis(replace(found, notes=(*found.notes, note)))

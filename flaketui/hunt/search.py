@@ -44,11 +44,8 @@ def search(trials: TrialRunner, hints: Hints, efforts: Sequence[int] = _EFFORTS)
         return found
     with trials.step("That is not the error in its history: looking for that one", shown=True):
         trials.resume(trials.journal)
-    trials.wanted_errors = hints.errors
-    try:
+    with trials.aiming_at(hints.errors):
         aimed = _search_through_drift(trials, hints, efforts[:1])
-    finally:
-        trials.wanted_errors = ()
     return aimed if aimed.reproduced else found
 
 

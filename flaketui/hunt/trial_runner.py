@@ -104,6 +104,14 @@ class TrialRunner:
         self.journal = []
 
     @contextmanager
+    def aiming_at(self, errors: Sequence[str]) -> Iterator[None]:
+        usual, self.wanted_errors = self.wanted_errors, errors
+        try:
+            yield
+        finally:
+            self.wanted_errors = usual
+
+    @contextmanager
     def retracing(self, trials: Journal) -> Iterator[None]:
         """For a search that starts again in this hunt. These trials are already counted."""
         for key, outcome in trials:

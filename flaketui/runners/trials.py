@@ -30,7 +30,7 @@ class Undo(NamedTuple):
     """The same as the arguments of calls to `addCleanup`, if that is possible."""
     imports: Sequence[str]
     redo: str | None
-    """An assignment of the leaked value, if that is a literal."""
+    """A statement that makes the change, if a simple one does."""
     module: str
     module_file: str | None
     path: str

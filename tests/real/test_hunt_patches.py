@@ -239,6 +239,21 @@ def test_the_leak_is_named_with_its_line_and_the_patch_works(cli, name):
     assert shell(found["command"]).returncode == 0
 
 
+def test_a_test_that_needs_two_values_gets_both(cli):
+    write("test_a.py", dedent("""
+        import os
+        def test_other(): os.environ.update(HOST="a", PORT_NAME="b", UNUSED="c")
+        def test_it(): assert os.environ["HOST"] + os.environ["PORT_NAME"]
+    """))  # fmt: skip
+    found = cli.json("hunt", "test_it", "--json")
+    assert {each["name"] for each in found["state"]} == {
+        'os.environ["HOST"]',
+        'os.environ["PORT_NAME"]',
+    }
+    apply(found["patch"])
+    assert shell(found["command"]).returncode == 0
+
+
 def test_every_polluter_is_patched_and_verify_agrees(cli):
     write("app.py", "MODE = 'a'\nUSERS = []")
     write("tests/conftest.py", "import sys; sys.path.insert(0, '.')\n")

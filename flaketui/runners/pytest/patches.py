@@ -302,6 +302,10 @@ def _as_monkeypatch(text: Callable[[ast.AST], str | None], statement: ast.stmt, 
             if leak.name.startswith("os.environ"):
                 return f"monkeypatch.setenv({text(key)}, {text(value)})"
             return f"monkeypatch.setitem({text(owner)}, {text(key)}, {text(value)})"
+        case ast.Delete(targets=[ast.Subscript(value=owner, slice=key)]):
+            return f"monkeypatch.delitem({text(owner)}, {text(key)}, raising=False)"
+        case ast.Delete(targets=[ast.Attribute(value=owner, attr=name)]):
+            return f'monkeypatch.delattr({text(owner)}, "{name}", raising=False)'
         case ast.Expr(value=ast.Call(func=ast.Attribute(attr="chdir"), args=[folder])):
             return f"monkeypatch.chdir({text(folder)})"
     raise CannotPatchError

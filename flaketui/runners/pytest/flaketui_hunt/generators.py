@@ -13,7 +13,7 @@ import tempfile
 import weakref
 from typing import Any
 
-from .plan import PLAN, own_file
+from .plan import PLAN, own_file, own_lines
 
 _seed_of_any = random.Random.seed
 _GLOBAL: random.Random = vars(random)["_inst"]
@@ -30,6 +30,7 @@ class Generators:
         )
         self._numpy: list[Any] = []
         self._places: dict[int, list[Any]] = {}
+        self._start: dict[Any, Any] = {}
         self._created = itertools.count()
         self._new_one_seeded = False
         # Plugins such as Faker's are imported before this one.
@@ -48,6 +49,8 @@ class Generators:
     def _note_seed(self, generator: random.Random, seed: Any, version: int) -> None:
         # tempfile's names have to differ between trials, and no test depends on them.
         if sys._getframe(3).f_globals.get("__name__") != "tempfile":
+            if seed is not None and any(own_lines(sys._getframe())):
+                self._forget_if_unused(generator)
             if generator is _GLOBAL:
                 self.global_is_seeded = seed is not None
             elif seed is None:
@@ -56,6 +59,12 @@ class Generators:
                 self._unseeded.pop(id(generator), None)
             seed = self._next_seed() if seed is None else seed
         _seed_of_any(generator, seed, version)
+
+    def _forget_if_unused(self, generator: random.Random) -> None:
+        """A test that sets its own seed before it draws cannot depend on another."""
+        key = "random" if generator is _GLOBAL else id(generator)
+        if key in self._start and self._start[key] == generator.getstate():
+            del self._start[key]
 
     def _next_seed(self) -> int | None:
         self._new_one_seeded = True
@@ -98,8 +107,10 @@ class Generators:
         for bits in self._numpy:
             bits.state = type(bits)(self._next_seed()).state
 
-    def states(self) -> dict[Any, Any]:
-        self._new_one_seeded = False
+    def begin_test(self) -> None:
+        self._start, self._new_one_seeded = self._states(), False
+
+    def _states(self) -> dict[Any, Any]:
         states: dict[Any, Any] = {key: e.getstate() for key, e in list(self._unseeded.items())}
         states["random"] = _GLOBAL.getstate()
         states["other"] = [repr(each.state) for each in self._numpy if _is_small(each)]
@@ -108,12 +119,12 @@ class Generators:
             states["numpy.random"] = state[1].tobytes(), state[2]
         return states
 
-    def drawn_since(self, before: dict[Any, Any]) -> list[list[Any] | None]:
+    def drawn(self) -> list[list[Any] | None]:
         """Each generator that has moved on: its module, that module's file and its attribute.
         None stands for one that has no such name."""
         new_ones = [None] * self._new_one_seeded
-        now = self.states()
-        moved = (key for key, state in before.items() if now.get(key) != state)
+        now = self._states()
+        moved = [key for key, state in self._start.items() if now.get(key) != state]
         named = {"random": ["random", None, ""], "numpy.random": ["numpy.random", None, ""]}
         return [*(named.get(key) or self._places.get(key) for key in moved), *new_ones]
 

@@ -55,7 +55,7 @@ class Code(NamedTuple):
     """The same, as the arguments of calls to `addCleanup`."""
     imports: tuple[str, ...] = ()
     redo: str | None = None
-    """An assignment of the new value, if that is a literal."""
+    """A statement that makes the change, if it is a deletion or the new value is a literal."""
 
 
 class Difference(NamedTuple):
@@ -136,7 +136,9 @@ class Entries(State):
             yield Difference(self.place.name, self.place, partial(self.put, *others), code)
 
     def _with_redo(self, code: Code, key: Any, step: str) -> Code:
-        value = literal(self.read().get(key, _ABSENT))
+        if key not in (now := self.read()):
+            return code._replace(redo=f"del $owner{step}")
+        value = literal(now[key])
         return code._replace(redo=value and f"$owner{step} = {value}")
 
     def put(self, *keys: Any) -> None:
@@ -187,7 +189,10 @@ class Modules(Entries):
             if key in self.saved:
                 item = f"$owner[{text}]"
                 code = Code(item, (f"{item} = $saved",), (f"$owner.update, {{{text}: {item}}}",))
-                yield Difference(name, self.place, put, code)
+                change = "changed" if key in self.value else "deleted"
+                yield Difference(
+                    name, self.place, put, self._with_redo(code, key, f"[{text}]"), change
+                )
             else:
                 code = Code(None, (f"$owner.pop({text}, None)",), (f"$owner.pop, {text}, None",))
                 real = getattr(self.value.get(key), "__dict__", {}).get("__spec__")

@@ -109,9 +109,9 @@ class Trials:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
-        states = GENERATORS.states()
+        GENERATORS.begin_test()
         yield
-        self.drawn = GENERATORS.drawn_since(states)
+        self.drawn = GENERATORS.drawn()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
