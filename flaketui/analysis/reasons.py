@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from flaketui.analysis.evidence import FlakeKind
 from flaketui.analysis.rates import CONFIDENCE
-from flaketui.analysis.recovery import Recovery
+from flaketui.analysis.recovery import MIN_TO_ESTIMATE, Recovery
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.model import Run
 from flaketui.text import count
@@ -35,12 +35,15 @@ def reason_for(assessment: Assessment) -> str:
 
 def progress(recovery: Recovery) -> str:
     more = f"{recovery.missing:,} more for" if recovery.missing else "enough for"
+    outlook = f"{more} {CONFIDENCE:.0%} confidence"
+    if recovery.missing and recovery.results_before + recovery.clean < MIN_TO_ESTIMATE:
+        outlook = "too few results to tell"
     aside = (
         f" ({count(recovery.uncounted, 'pass', 'passes')} away from where it flaked did not count)"
         if recovery.uncounted and recovery.missing
         else ""
     )
-    return f"{recovery.clean:,} clean in a row; {more} {CONFIDENCE:.0%} confidence{aside}"
+    return f"{recovery.clean:,} clean in a row; {outlook}{aside}"
 
 
 def _flaky(assessment: Assessment) -> str:

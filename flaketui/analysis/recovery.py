@@ -17,6 +17,8 @@ MIN_CLEAN = 30
 """Real flakes come in bursts, with quiet stretches of up to about this many results between."""
 LONGEST_PAUSE = 200
 """A flake that has paused before must stay away twice as long, up to this many results."""
+MIN_TO_ESTIMATE = 10
+"""With fewer results, an estimate comes mostly from the model's prior, so people are shown none."""
 OVERLAP = 2
 """Environments often flake together, so their joint evidence must be this many times enough."""
 

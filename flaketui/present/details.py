@@ -3,7 +3,10 @@
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from flaketui.analysis.grid import ran
 from flaketui.analysis.reasons import progress, reason_for
+from flaketui.analysis.recovery import MIN_TO_ESTIMATE
+from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.history.conditions import LEAST_FLAKES, conditions_of
 from flaketui.history.results import ResultRow
 from flaketui.history.selection import Selection, TestRow
@@ -72,20 +75,30 @@ def why_lines(row: TestRow) -> list[Text]:
     if struck := [e for e in incidents_of_test(row) if e.incident.open or e.incident is sole]:
         apart = [Text("Its own flakes, outside incidents:", "heading")] if lines else []
         lines[:0] = [*map(incidents.naming, struck[:_MOST_INCIDENTS]), *apart]
-    if (chance := found.fail_chance) is not None:
+    if (chance := _forecast(found)) is not None:
         lines.append(Text(f"{_chance(chance)} to fail its next trunk run."))
-    if len(found.environments) > 1 and row.troubled:
+    forecasts = [_forecast_in(each) for each in found.environments]
+    if len(forecasts) > 1 and row.troubled and any(each is not None for each in forecasts):
         width = max(cell_len(each.environment.label) for each in found.environments) + 2
         lines.append(Text(f"{'Where':<{width}}{'Verdict':<10}Next run", "heading"))
         lines += [
             Text.assemble(
                 quiet(set_cell_size(each.environment.label, width)),
                 (f"{each.verdict:<10}", wording.VERDICT_STYLES.get(each.verdict, "quiet")),
-                f"{_chance(each.evidence.fail_chance):>8}",
+                f"{_chance(_forecast_in(each)):>8}",
             )
             for each in found.environments
         ]
     return lines or [quiet("It has not flaked in this window.")]
+
+
+def _forecast_in(place: EnvironmentVerdict) -> float | None:
+    return place.evidence.fail_chance if ran(place.evidence.row) >= MIN_TO_ESTIMATE else None
+
+
+def _forecast(found: Assessment) -> float | None:
+    """None if the environment that gives the test's chance has too few results."""
+    return found.fail_chance if found.fail_chance in map(_forecast_in, found.environments) else None
 
 
 def _chance(chance: float | None) -> str:
@@ -236,6 +249,6 @@ def about_test(row: TestRow, width: int) -> list[Text]:
     lines += [labelled("Why", str(each)) for each in conditions_of(row)]
     if row.assessment.verdict == "flaky" and row.burn_in:
         lines.append(labelled("Verify", row.burn_in))
-    if row.troubled and (chance := row.assessment.fail_chance) is not None:
+    if row.troubled and (chance := _forecast(row.assessment)) is not None:
         lines.append(labelled("Forecast", f"{wording.percent(chance)} to fail its next trunk run"))
     return lines + history_lines(row, width).lines

@@ -40,6 +40,8 @@ def table(columns: Sequence[tuple[str, str]], rows: Iterable[Sequence[str]]) -> 
 def test_summary(row: TestRow) -> str:
     assessment = row.assessment
     verdict = " ".join(filter(None, (assessment.verdict_class, assessment.verdict)))
+    if assessment.verdict_class == "isolated":
+        verdict = wording.plain("isolated")
     points = [f"{verdict}: {reason_for(assessment)}"]
     points += map(wording.change, changes_of(row))
     if assessment.wasted_ms:

@@ -111,7 +111,7 @@ def matrix_of(cells: list[Cell], steps: Steps = ONE_TEST, with_rates: bool = Tru
     return Matrix(columns, rows)
 
 
-def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
+def matrix_lines(selection: Selection, width: int) -> list[Text]:
     found = cells(selection)
     if not found:
         return [_quiet("No results outside outages.")]
@@ -131,33 +131,7 @@ def matrix_lines(selection: Selection, width: int, height: int) -> list[Text]:
         ]
     if len(selection.tests) == 1 and (where := selection.tests[0].assessment.where):
         lines.append(Text(f"{str(where)[0].upper()}{str(where)[1:]}.", "heading"))
-    bars = _bars(found, width)
-    return [*lines, Text(), *bars] if len(lines) + len(bars) < height and bars else lines
-
-
-def _bars(found: list[Cell], width: int) -> list[Text]:
-    """A bar for each row and each column, showing its share of bad results."""
-    pooled: dict[str, tuple[int, int]] = {}
-    for part in (0, 1):
-        names = sorted(
-            {str(cell.values[part]) for cell in found if cell.values[part] and cell.counts.results}
-        )
-        for name in names if len(names) > 1 else ():
-            counts = [cell.counts for cell in found if cell.values[part] == name]
-            pooled[name] = sum(each.bad for each in counts), sum(each.results for each in counts)
-    if not any(bad for bad, _ in pooled.values()):
-        return []
-    labels = max(map(len, pooled))
-    room = max(min(width - labels - 7, 40), 0) / max(
-        0.1, *(bad / results for bad, results in pooled.values())
-    )
-    return [
-        Text.assemble(
-            _quiet(f"{name:<{labels}} {percent(bad, results):>4} "),
-            ("▇" * round(room * bad / results), "flaky"),
-        )
-        for name, (bad, results) in pooled.items()
-    ]
+    return lines
 
 
 def _quiet(text: str) -> Text:

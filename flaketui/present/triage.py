@@ -45,7 +45,7 @@ def _status(row: TriageRow) -> Text:
 def _label(row: TriageRow) -> Text:
     if row.conclusion:
         return Text(f"= {row.conclusion.label}", "good")
-    return Text(row.label, "quiet" if row.label == NEEDS_REVIEW else "")
+    return Text(wording.plain(row.label), "quiet" if row.label == NEEDS_REVIEW else "")
 
 
 def _mark(row: TriageRow) -> str:
@@ -64,13 +64,12 @@ COLUMNS: list[Column[TriageRow]] = [
     ),
     Column("Where", lambda row: row.execution.environment.label, 14, drop=1),
     Column("Likely cause", _label, 20),
-    Column("Sure", lambda row: f"{row.confidence:.2f}", 4, align="right", drop=2),
     Column("Owner", lambda row: row.owner or "", 28, drop=4),
     Column("Evidence", lambda row: row.evidence, 30, grow=4, drop=3),
 ]
 ACCURACY: list[Column[Score]] = [
     Column("By", lambda row: row.by, 10),
-    Column("Triage said", lambda row: row.group, 20),
+    Column("Triage said", lambda row: wording.plain(row.group), 20),
     Column(
         "Right",
         lambda row: wording.NOTHING if row.right is None else f"{row.right}/{row.concluded}",
@@ -120,11 +119,16 @@ def carried_over(run: Run, rows: list[TriageRow]) -> str:
     return labels and f"{len(earlier):,} of these {were} not run again since run {labels}."
 
 
+def cause_line(row: TriageRow) -> Text:
+    unsure = row.findings and row.label == NEEDS_REVIEW
+    guess = f" (perhaps {row.findings[0].label})" if unsure else ""
+    return Text.assemble((wording.plain(row.label), "heading"), f"{guess}  {row.evidence}")
+
+
 def finding_lines(row: TriageRow) -> list[Text]:
-    lean = f" (leans {row.findings[0].label})" if row.findings and row.label == NEEDS_REVIEW else ""
     lines = [
         Text.assemble(_status(row), f"  {row.history}"),
-        Text.assemble((row.label, "heading"), f"{lean} {row.confidence:.2f}  {row.evidence}"),
+        cause_line(row),
     ]
     if row.hunt:
         lines.append(Text(row.hunt.summary, "flaky"))
@@ -259,9 +263,7 @@ def incident_lines(group: FailedTogether) -> list[Text]:
     first = group.failures[0]
     lines = [Text.assemble(_status(first), f"  {group.counts}. Tests: {_opening_command(group)}")]
     if first.label != NEEDS_REVIEW:
-        lines.append(
-            Text.assemble((first.label, "heading"), f" {first.confidence:.2f}  {first.evidence}")
-        )
+        lines.append(cause_line(first))
     return lines
 
 
@@ -295,9 +297,7 @@ def _folded_row(rows: list[TriageRow]) -> list[str]:
         if first.trace
         else ""
     )
-    cause = (
-        f"**{first.label}** {first.confidence:.2f}" if first.label != NEEDS_REVIEW else NEEDS_REVIEW
-    )
+    cause = wording.plain(first.label) if first.label == NEEDS_REVIEW else f"**{first.label}**"
     return [
         "<br>".join(names),
         escape(quoted(error, 200)) + trace,

@@ -25,12 +25,18 @@ if TYPE_CHECKING:
 
 NOTHING = "-"
 VERDICT_STYLES = {"flaky": "flaky", "broken": "failed", "recovered": "good"}
+_PLAIN_WORDS = {"needs_review": "cause unclear", "isolated": "flaked once"}
 _SUFFIX = re.compile(r"(\.(spec|test|cy))?\.[cm]?[jt]sx?$|\.(py|rb|php)$")
 
 
 class HasTest(Protocol):
     @property
     def test(self) -> Test: ...
+
+
+def plain(label: str) -> str:
+    """A cause or a class for people to read. The machine formats keep the label itself."""
+    return _PLAIN_WORDS.get(label, label)
 
 
 def percent(part: float | None, whole: float = 1) -> str:
@@ -89,7 +95,7 @@ def short_name(test: Test) -> str:
 def verdict(assessment: Assessment | VerdictRow) -> Text:
     if assessment.gone:
         return Text("no longer runs", "quiet")
-    word = assessment.verdict_class or assessment.verdict
+    word = plain(assessment.verdict_class or assessment.verdict)
     suspected = assessment.verdict == "flaky" and not assessment.proven
     if assessment.verdict == "broken" and assessment.flaky_somewhere:
         return Text.assemble(("broken", "failed"), " + ", ("flaky", "flaky"))

@@ -32,10 +32,7 @@ def _figures(cursor: Cursor, width: int, _: int) -> PaneContent:
 
 def _owners(cursor: Cursor, *_: int) -> PaneContent:
     owners = digest.owner_lines(compare(cursor.selection))
-    lines = [Text.assemble((owner, "heading"), f"  {words}") for owner, words in owners]
-    owned = cursor.selection.history.project.has_owners
-    why = "Nothing to tell any owner." if owned else "Owners come from a CODEOWNERS file."
-    return PaneContent(lines or [details.quiet(why)])
+    return PaneContent([Text.assemble((owner, "heading"), f"  {words}") for owner, words in owners])
 
 
 def _history(cursor: Cursor, width: int, height: int) -> PaneContent:
@@ -51,14 +48,16 @@ class DigestPage(ByCausePage):
 
     def __init__(self, about: IncidentRow | None = None) -> None:
         super().__init__(about)
-        self.panes = (
-            Pane("Figures", _figures),
-            Pane("Owners", _owners),
-            Pane("History", _history, self.open),
-        )
+        self.panes = self._panes(with_owners=False)
+
+    def _panes(self, with_owners: bool) -> list[Pane]:
+        owners = [Pane("Owners", _owners)] if with_owners else []
+        return [Pane("Figures", _figures), *owners, Pane("History", _history, self.open)]
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        view, found = VIEWS["digest"], compare(selection).by_cause
+        view, compared = VIEWS["digest"], compare(selection)
+        found = compared.by_cause
+        self.panes = self._panes(with_owners=bool(digest.owner_lines(compared)))
         if not selection.tests:
             return Listing(self.name, (), ())
         # The figures are the point of this page, so it has a row even when no test changed.

@@ -61,7 +61,7 @@ class RunsPage(ExplorerPage):
         for group in groups:
             lines.append(fit(failed_together_row(cursor.row.run.key, group).line(width), width))
         if tests:
-            lines += table_lines(failed_tests.COLUMNS, tests[:300], width)
+            lines += table_lines(failed_tests.columns_for(tests), tests[:300], width)
         if long_broken:
             lines.append(details.quiet(folded(len(long_broken))))
         return PaneContent(

@@ -50,7 +50,7 @@ def _duration_chart_content(selection: Selection, width: int, height: int) -> Pa
 
 _MATRIX_PANE = Pane(
     "Environments",
-    for_selected_test(lambda _, only, *size: PaneContent(matrix_lines(only, *size))),
+    for_selected_test(lambda _, only, width, __: PaneContent(matrix_lines(only, width))),
     lambda cursor: MatrixPage(cursor.row.test),
     share=2,
 )

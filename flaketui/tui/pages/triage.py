@@ -20,6 +20,7 @@ from flaketui.tui.pages.results import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
 from flaketui.views.by_cause import lists_each_test
 
+_NO_FAILURE = "No test failed."
 _STATUS_STYLES = {"new": "failed", "known-flaky": "flaky", "outage": "outage"}
 
 
@@ -31,8 +32,8 @@ def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list
 def _why(cursor: Cursor, *_: int) -> PaneContent:
     first = cursor.row.failures[0]
     lines = [
+        *failed_tests.where_lines(cursor.row),
         *triage.finding_lines(first),
-        *failed_tests.elsewhere_lines(cursor.row),
         Text(),
         *details.attempt_lines(first.attempt, first.row),
     ]
@@ -63,18 +64,19 @@ class TriagePage(ExplorerPage):
             rows = triage_build(selection, run) if run else []
         if self._incident:
             rows = [row for row in rows if row.incident and row.incident.id == self._incident]
-        columns, error = failed_tests.COLUMNS, None
-        shown: list[Any]
         if self._test is not None:
-            columns, shown = failed_tests.ONE_TEST, [FailedTest([row]) for row in rows]
-        elif self._incident:
-            shown = failed_tests.by_test(rows)
-        else:
-            groups, others = by_incident(selection.history, rows)
-            shown = [failed_together_row(self._run, each) for each in groups]
-            shown += failed_tests.by_test(rows if lists_each_test(selection) else others)
-            error = build_error(selection, run)
-        return Listing(triage.headline(rows, error), columns, shown, "No test failed.")
+            each_place = [FailedTest([row]) for row in rows]
+            title = triage.headline(rows, None)
+            return Listing(title, failed_tests.ONE_TEST, each_place, _NO_FAILURE)
+        groups, others = ([], rows) if self._incident else by_incident(selection.history, rows)
+        tests = failed_tests.by_test(rows if lists_each_test(selection) else others)
+        shown = [*(failed_together_row(self._run, each) for each in groups), *tests]
+        title = triage.headline(rows, None if self._incident else build_error(selection, run))
+        # The cursor starts on what is new, below any incident that is old news.
+        is_new = [each.failures[0].status == "new" for each in groups]
+        is_new += [each.failures[0].status == "new" for each in tests[:1]]
+        first = is_new.index(True) if any(is_new) else 0
+        return Listing(title, failed_tests.columns_for(tests), shown, _NO_FAILURE, first_row=first)
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         folds = self._test is None and not self._incident
@@ -105,8 +107,7 @@ def failed_together_row(run: int | None, group: FailedTogether) -> IncidentLine:
     def notes() -> list[Text]:
         lines = [Text(f"{group.counts}.")]
         if first.label != NEEDS_REVIEW:
-            cause = f" {first.confidence:.2f}  {first.evidence}"
-            lines.append(Text.assemble((first.label, "heading"), cause))
+            lines.append(triage.cause_line(first))
         return lines
 
     return incident_line(
