@@ -1,9 +1,8 @@
 """flaketui quarantine"""
 
 import json
-import re
 import shlex
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +14,9 @@ from flaketui.errors import UsageError
 from flaketui.history.window import Since
 from flaketui.redaction import clean_name
 from flaketui.runners.selecting import selectable
-from flaketui.times import as_datetime, parse_time
+from flaketui.times import as_datetime
 from flaketui.workspace.project import Project
-from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList
+from flaketui.workspace.quarantine import DEFAULT_DAYS, Quarantined, QuarantineList, last_day
 from flaketui.workspace.quarantine_rules import rules_for
 
 if TYPE_CHECKING:
@@ -180,11 +179,7 @@ def _today() -> date:
 
 
 def _last_day(text: str) -> date | None:
-    if text.lower() == "never":
-        return None
-    if match := re.fullmatch(r"(\d{1,4})([dw])", text.lower()):
-        return _today() + timedelta(days=int(match[1]) * (7 if match[2] == "w" else 1))
     try:
-        return as_datetime(parse_time(text)).date()
+        return last_day(text, _today())
     except ValueError as error:
-        raise UsageError(f"--expires: {error}: write 14d, 2026-03-01 or never") from None
+        raise UsageError(f"--expires: {error}") from None

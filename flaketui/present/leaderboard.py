@@ -1,11 +1,14 @@
 """The leaderboard's columns. They need only a `VerdictRow`, so they can draw cached verdicts."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from rich.text import Text
 
 from flaketui.model import TREND_STEPS, VerdictRow, full_name
 from flaketui.present import wording
+from flaketui.present.grouping import GroupOfTests, verdict_row_of
 from flaketui.present.table import Column
 from flaketui.present.wording import NOTHING, duration, fraction, percent, short_name
 
@@ -57,3 +60,27 @@ COLUMNS: list[Column[VerdictRow]] = [
 
 def columns_for(has_owners: bool) -> list[Column[VerdictRow]]:
     return [each for each in COLUMNS if has_owners or each is not _OWNER]
+
+
+def explorer_columns(has_owners: bool, by_file: bool = False) -> list[Column[Any]]:
+    """For cached verdicts, live tests and groups of either."""
+
+    def adapted(column: Column[Any]) -> Column[Any]:
+        def cell(row: Any) -> Text | str:
+            if isinstance(row, GroupOfTests) and column.header in _GROUP_CELLS:
+                return _GROUP_CELLS[column.header](row)
+            # The name is drawn from the live row, since its quarantine mark can change at any time.
+            return column.cell(row if column.is_name else verdict_row_of(row))
+
+        width = _FILE_VERDICTS_WIDTH if by_file and column.header == "Verdict" else column.width
+        return replace(column, cell=cell, width=width)
+
+    return list(map(adapted, columns_for(has_owners)))
+
+
+_FILE_VERDICTS_WIDTH = 20
+_GROUP_CELLS: dict[str, Callable[[GroupOfTests], Text | str]] = {
+    "Test": lambda group: group.name,
+    "Verdict": lambda group: group.verdicts,
+    "Red runs": lambda _: "",  # its tests may have turned the same runs red
+}

@@ -75,6 +75,11 @@ def row_line(layout: Layout, row: Any) -> Text:
     return join(layout, [as_text(column.cell(row)) for column, _ in layout.columns])
 
 
+def table_lines(columns: Sequence[Column[Any]], rows: Sequence[Any], width: int) -> list[Text]:
+    layout = lay_out(columns, width, rows)
+    return [header_line(layout), *(row_line(layout, row) for row in rows)]
+
+
 def join(layout: Layout, cells: Sequence[Text]) -> Text:
     fitted = []
     for (column, width), cell in zip(layout.columns, cells, strict=True):

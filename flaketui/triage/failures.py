@@ -180,7 +180,7 @@ def triage_build(selection: Selection, run: Run, threshold: float = THRESHOLD) -
 
 def build_error(selection: Selection, run: Run | None = None) -> str | None:
     """What failed outside any test, in the run's build as it stands. By default, the newest."""
-    run = run or _newest_attempt(selection)
+    run = run or newest_attempt(selection)
     return BuildStatus(selection.history, run).error if run else None
 
 
@@ -276,11 +276,11 @@ def latest_failure(selection: Selection) -> Run | None:
     return None
 
 
-def _newest_attempt(selection: Selection) -> Run | None:
+def newest_attempt(selection: Selection) -> Run | None:
     run = selection.history.newest_run
     return run and runs_of_build(selection.history.runs, run)[-1]
 
 
 def triage_newest(selection: Selection) -> list[TriageRow]:
-    run = _newest_attempt(selection)
+    run = newest_attempt(selection)
     return triage_build(selection, run) if run else []

@@ -26,19 +26,22 @@ from flaketui.text import one_line
 from flaketui.tui import bindings
 from flaketui.tui.command_palette import ExplorerPalette
 from flaketui.tui.loader import DataLoader
-from flaketui.tui.navigator import Navigator
-from flaketui.tui.page import PageState
+from flaketui.tui.navigator import Navigator, UiUpdate
+from flaketui.tui.page import Cursor, PageState
+from flaketui.tui.prompt import Prompt
 from flaketui.tui.theme import TEXTUAL_THEMES, THEME_NAMES, THEMES, TextRenderer
 from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
-    from flaketui.tui.row_actions import RowActions, UiUpdate
+    from flaketui.model import Test
+    from flaketui.tui.row_actions import RowActions
 
 _WINDOWS = ("30d", "90d", "all", "7d")
+_FILTER_HINT = "login browser:webkit verdict:flaky rate:>5% !smoke"
 _ENTER = ("enter", "ctrl+j")
-# While one of these is queued, `q` waits its turn: it may be text for the filter or the palette,
-# or quitting would lose a change to the quarantine list or a label.
-_DELAYS_QUITTING = ("slash", "colon", "space", "L")
+# While one of these is queued, `q` waits its turn: it may be text for the filter, a prompt or the
+# palette, or quitting would lose a change to the quarantine list or a label.
+_DELAYS_QUITTING = ("slash", "colon", "space", "L", "u", "c")
 
 
 def read_keys_as(encoding: str) -> None:
@@ -76,7 +79,7 @@ class Explorer(Navigator, inherit_bindings=False):
         self.theme = TEXTUAL_THEMES[renderer.name]
         self.page_view.set_class(renderer.name in ("terminal", "plain"), "native")
         widgets: list[TextPanel] = [
-            self.header_lines, self.footer_line,
+            self.header_lines, self.footer_line, self.question_line, self.page_view.banner,
             self.page_view.rows, self.page_view.caption, *self.page_view.panes,
         ]  # fmt: skip
         for widget in widgets:
@@ -129,10 +132,18 @@ class Explorer(Navigator, inherit_bindings=False):
     def _must_wait_for_page(self, key: str) -> bool:
         if self.filter_input.display or not bindings.needs_loaded_page(key):
             return False
-        # The cursor can move among cached verdicts, as far as they go.
+        return not (self.previewing and self._works_on_cached_rows(bindings.action_of(key)))
+
+    def _works_on_cached_rows(self, action: str) -> bool:
         rows = self.page_view.rows
-        has_room = self.previewing and rows.row_index + 1 < len(rows.listing.rows)
-        return not (has_room and bindings.moves_one_row(key))
+        left = len(rows.listing.rows) - 1 - rows.row_index
+        is_whole = rows.listing.length == len(rows.listing.rows)
+        steps_down = {"move(1)": 1, "move_page(1)": rows.page_height, "move_to_last": sys.maxsize}
+        if action in steps_down:
+            return is_whole or steps_down[action] <= left
+        if action == "copy":
+            return hasattr(rows.row, "test")
+        return action in ("move(-1)", "move_page(-1)", "move_to_first", "filter")
 
     async def _drain_message_queues(self) -> None:
         """Waits until the focused input and its ancestors have handled what was sent to them."""
@@ -158,55 +169,99 @@ class Explorer(Navigator, inherit_bindings=False):
                 return bool(view.rows.fold or openable)
             case "back":
                 in_pane = view.zoomed or view.focused_pane is not None
-                return bool(len(self.stack) > 1 or self.state.filter_text or in_pane)
+                narrowed = self.state.filter_text or self.state.selected
+                return bool(len(self.stack) > 1 or narrowed or in_pane)
             case "filter" | "next_window":
                 return page.has_list
             case "next_sort":
                 return bool(self.state.page.sorts and view.rows.row)
             case "next_pane" | "zoom":
                 return page.has_list and cursor is not None
+            case "next_grouping":
+                return bool(self.state.page.groupings and view.rows.row)
             case "copy":
-                return cursor is not None
-            case "evidence" | "quarantine" | "edit" | "copy_verify_command" | "label":
+                cached = self.previewing and hasattr(view.rows.row, "test")
+                return bool(cursor or cached or self._targets)
+            case "evidence" | "edit" | "label":
                 return bool(cursor and page.test(cursor))
+            case "quarantine" | "copy_verify_command":
+                return bool(self._targets)
+            case "select":
+                has_identity = cursor and self.state.identify(cursor.row) is not None
+                return bool(cursor and page.has_list and has_identity and page.tests(cursor))
+            case "undo":
+                return bool(self.quarantine_edits and self.selection)
             case "hunt":
                 return bool(cursor and (page.test(cursor) or self.hunt))
+            case "rerun":
+                return bool(self._targets or (cursor and self.rerun))
+            case "change_command":
+                return bool(cursor and page.takes_command and page is not self.running_page)
+            case "diff":
+                return bool(cursor and page.has_suspects(cursor))
             case "copy_summary":
-                return bool(cursor and (page.test(cursor) or page.has_summary))
+                return bool(self._targets or (cursor and page.has_summary))
             case "explain":
                 return bool(cursor and page.can_explain(cursor))
             case "open_ci_link":
                 return bool(cursor and page.url(cursor))
         return True
 
+    @property
+    def _targets(self) -> list[Test]:
+        """The selected rows' tests, or else those under the cursor."""
+        if self.loaded is not self.state or self.selection is None:
+            return []
+        cursor = self.cursor
+        return self.state.selected_tests or (self.row_page.tests(cursor) if cursor else [])
+
     def _run_on_row(self, action: Callable[[RowActions], UiUpdate]) -> None:
-        """Runs the action in a worker, since it may query, and then shows its outcome."""
         from flaketui.tui.row_actions import RowActions
 
-        if (cursor := self.cursor) is None:
+        # With rows selected, the cursor may rest on one that has no keys of its own.
+        if (selection := self.selection) is None or self.loaded is not self.state:
             return
-        page = self.row_page
-
-        async def run() -> None:
-            if update := await self.run_query(lambda: action(RowActions(self, page, cursor))):
-                update()
-
-        self.start_worker(run, "action", exclusive=False)
+        cursor = self.cursor or Cursor(selection, None, 0)
+        row = RowActions(self, self.row_page, cursor, self._targets)
+        self.run_row_action(partial(action, row))
 
     def action_open(self) -> None:
-        if self.filter_input.display:
+        if self.prompt:
+            self._take_answer(self.prompt)
+        elif self.filter_input.display:
             self._apply_filter(error_style="failed")
-            self._close_filter()
+            self.close_input()
         elif self.page_view.rows.fold:
-            self.go([*self.stack, PageState(self.state.page, sort=self.state.sort, unfolded=True)])
+            state = self.state
+            unfolded = PageState(
+                state.page, sort=state.sort, unfolded=True, grouping=state.grouping
+            )
+            self.go([*self.stack, unfolded])
         else:
             pane = self.page_view.focused_pane
             self._run_on_row(lambda row: row.open(pane))
 
+    def _take_answer(self, prompt: Prompt) -> None:
+        answer = one_line(self.filter_input.value)
+        try:
+            prompt.question.check(answer)
+        except ValueError as error:
+            self.show_message(str(error), "failed")
+            return
+        is_last = prompt.is_at_last
+        prompt.answers.append(answer)
+        if is_last:
+            self.close_input()
+            prompt.done(prompt.answers)
+        else:
+            self.ask(prompt)
+
     async def action_back(self) -> None:
         view, state = self.page_view, self.state
-        if self.filter_input.display:
-            self._close_filter()
+        if self.prompt:
+            self.close_input()
+        elif self.filter_input.display:
+            self.close_input()
             self._clear_filter()
         elif state.page.has_list and (view.zoomed or view.focused_pane is not None):
             view.zoomed, view.focused_pane = False, None
@@ -214,6 +269,10 @@ class Explorer(Navigator, inherit_bindings=False):
             self.refresh_panes()
         elif state.filter_text:
             self._clear_filter()
+        elif state.selected:
+            state.selected.clear()
+            self.show_selection()
+            self.draw_header_footer()
         else:
             self.go(self.stack[:-1] or self.stack)
 
@@ -254,15 +313,10 @@ class Explorer(Navigator, inherit_bindings=False):
         self.refresh_panes()
 
     def action_filter(self) -> None:
-        box = self.filter_input
-        box.value = self.state.filter_text
-        box.cursor_position = len(box.value)
-        box.display, box.disabled = True, False
-        self.screen.set_focus(box)
-        self.draw_header_footer()
+        self.open_input(self.state.filter_text, _FILTER_HINT)
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        if event.input is self.filter_input and event.input.display:
+        if event.input is self.filter_input and event.input.display and not self.prompt:
             self._apply_filter(error_style="quiet")  # an error is most likely a half-typed term
 
     def _apply_filter(self, error_style: str) -> None:
@@ -278,11 +332,6 @@ class Explorer(Navigator, inherit_bindings=False):
             self.state.filter_text = text
             self.load(from_the_top=True)
 
-    def _close_filter(self) -> None:
-        self.screen.set_focus(None)
-        self.filter_input.display, self.filter_input.disabled = False, True
-        self.draw_header_footer()
-
     def _clear_filter(self) -> None:
         self.state.filter_text = ""
         self.load()
@@ -290,6 +339,21 @@ class Explorer(Navigator, inherit_bindings=False):
     def action_next_sort(self) -> None:
         self.state.sort = (self.state.sort + 1) % len(self.state.page.sorts)
         self.load(from_the_top=True)
+
+    def action_next_grouping(self) -> None:
+        state = self.state
+        state.grouping = (state.grouping + 1) % len(state.page.groupings)
+        state.selected.clear()  # the selected rows may no longer be listed
+        self.load(from_the_top=True)
+
+    def action_select(self) -> None:
+        if cursor := self.cursor:
+            identity, selected = self.state.identify(cursor.row), self.state.selected
+            if selected.pop(identity, None) is None:
+                selected[identity] = self.row_page.tests(cursor)
+            self.show_selection()
+            self.page_view.rows.move(1)
+            self.draw_header_footer()
 
     def action_next_window(self) -> None:
         now = self.loader.since
@@ -341,7 +405,19 @@ class Explorer(Navigator, inherit_bindings=False):
         self._run_on_row(lambda row: row.explain())
 
     def action_quarantine(self) -> None:
-        self._run_on_row(lambda row: row.quarantine())
+        self._run_on_row(lambda row: row.quarantine.toggle())
+
+    def action_undo(self) -> None:
+        self._run_on_row(lambda row: row.quarantine.undo())
+
+    def action_diff(self) -> None:
+        self._run_on_row(lambda row: row.diff())
+
+    def action_rerun(self) -> None:
+        self._run_on_row(lambda row: row.rerun())
+
+    def action_change_command(self) -> None:
+        self._run_on_row(lambda row: row.change_command())
 
     def action_edit(self) -> None:
         self._run_on_row(lambda row: row.edit())
@@ -350,7 +426,10 @@ class Explorer(Navigator, inherit_bindings=False):
         self._run_on_row(lambda row: row.open_ci_link())
 
     def action_copy(self) -> None:
-        self._run_on_row(lambda row: row.copy())
+        if self.previewing:
+            self.copy_and_show(self.page_view.rows.row.test.test_id)
+        else:
+            self._run_on_row(lambda row: row.copy())
 
     def action_copy_summary(self) -> None:
         self._run_on_row(lambda row: row.copy_summary())

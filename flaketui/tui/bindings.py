@@ -42,13 +42,22 @@ def _bind(
 HELP = _bind("question_mark", "toggle_help", "Help and legend", "Help", "?")
 QUIT = _bind("q", "quit", "Quit", "Quit")
 PALETTE = _bind("colon", "command_palette", "Command palette", shown_as=":")
-BACK = _bind("escape", "back", "Close, else clear the filter, else go back", "Back", "esc")
+NEWEST_RUN = _bind("n", "go_to_view('triage')", "Go to Triage of the newest run", "Newest")
+BACK = _bind(
+    "escape",
+    "back",
+    "Close, else clear the filter, else the selection, else go back",
+    "Back",
+    "esc",
+)
 
 # The footer takes as many as fit, in this order.
 BINDINGS = (
     # Typed before the explorer has set up the terminal, enter arrives as ctrl+j.
     _bind("enter,ctrl+j", "open", "Open what is under the cursor", "Open"),
     BACK,
+    _bind("u", "undo", "Undo the last change to the quarantine list", "Undo"),
+    _bind("c", "change_command", "Change the command of a hunt or a rerun", "Change command"),
     _bind("tab", "next_pane(1)", "Next pane", "Pane"),
     _bind("slash", "filter", "Filter", "Filter", "/"),
     _bind("v", "evidence", "View the failure's output, screenshots and trace", "Evidence"),
@@ -56,6 +65,10 @@ BINDINGS = (
     _bind("w", "next_window", "Next time window: 7, 30 or 90 days, or all", "Window"),
     _bind("a", "explain", "Show the facts, and ask the model for an explanation", "Explain"),
     _bind("space", "quarantine", "Put the test in quarantine, or release it", "Quarantine"),
+    _bind("d", "diff", "Show the diff of the suspect commit", "Diff"),
+    _bind("R", "rerun", "Run the test again, after showing the command", "Rerun"),
+    _bind("x", "select", "Select the row, so that a key acts on several tests", "Select"),
+    _bind("f", "next_grouping", "Group tests by function, by file, or not at all", "Group"),
     _bind("plus", "zoom", "Zoom the pane", "Zoom", "+"),
     _bind("e", "edit", "Open the test in your editor", "Edit"),
     _bind("o", "open_ci_link", "Open the CI link (over SSH, copy it)", "Link"),
@@ -68,6 +81,7 @@ BINDINGS = (
     # The view registry is too slow to import before the first paint, so these do not name their
     # views. `documented_bindings` does.
     *(_bind(number, f"go_to_tab('{number}')", "", group=VIEW_KEYS) for number in "123456789"),
+    NEWEST_RUN,
     _bind("j,down", "move(1)", "Down", group=MOVEMENT),
     _bind("k,up", "move(-1)", "Up", group=MOVEMENT),
     _bind("l,right", "move_across(1)", "Right, in the matrix", group=MOVEMENT),
@@ -88,11 +102,13 @@ _BY_KEY = {key: binding for binding in BINDINGS for key in binding.key.split(","
 def needs_loaded_page(key: str) -> bool:
     """Whether this key acts on the page, and so must wait until the page has loaded."""
     binding = _BY_KEY.get(key)
-    return binding is not None and binding not in (BACK, QUIT) and binding.group != VIEW_KEYS
+    if binding is None or binding.group == VIEW_KEYS:
+        return False
+    return binding not in (BACK, QUIT, NEWEST_RUN, HELP) and binding.action != "next_theme"
 
 
-def moves_one_row(key: str) -> bool:
-    return key in _BY_KEY and _BY_KEY[key].action in ("move(1)", "move(-1)")
+def action_of(key: str) -> str:
+    return _BY_KEY[key].action
 
 
 def documented_bindings() -> list[Binding]:
@@ -114,7 +130,8 @@ def palette_bindings() -> list[Binding]:
     from flaketui.present.registry import VIEWS
 
     keys = [each for each in documented_bindings() if each.group != MOVEMENT and each != PALETTE]
-    return keys + [_go_to(view) for view in VIEWS.values() if not view.key]
+    others = (_go_to(view) for view in VIEWS.values() if not view.key)
+    return keys + [each for each in others if each.action != NEWEST_RUN.action]
 
 
 def _go_to(view: ViewSpec) -> Binding:

@@ -12,7 +12,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from flaketui.tui.page import FoldRow, Listing, MessageRow
+from rich.text import Text
+
+from flaketui.tui.page import Listing, MessageRow, fold_row
 
 if TYPE_CHECKING:
     from flaketui.history.cache import Preview
@@ -145,42 +147,19 @@ async def _in_thread(work: Callable[[], Answer], lock: AbstractContextManager[ob
 
 def preview_listing(preview: Preview) -> Listing:
     """The top of the Tests page, drawn from cached verdicts."""
-    from flaketui.present import leaderboard, wording
+    from flaketui.present import grouping, leaderboard, wording
 
     rows: list[object] = [*preview.rows]
     length = preview.totals.tests
     if preview.folded:
         length -= preview.folded - 1
         if preview.fold_at <= len(rows):
-            rows.insert(preview.fold_at, _fold_row(wording.folded(preview.folded)))
+            rows.insert(preview.fold_at, fold_row(wording.folded(preview.folded)))
     title = wording.headline(preview.totals, with_size=False)
     if preview.stale:
         title = f"Stale, refreshing… · {title}"
-    return Listing(title, leaderboard.columns_for(preview.has_owners), rows, length=length)
-
-
-def _fold_row(label: str) -> FoldRow:
-    return FoldRow(f"+ {label}: enter lists them")
-
-
-def fold_long_broken(
-    page: ExplorerPage, selection: Selection, listing: Listing, unfolded: bool
-) -> Listing:
-    """Replaces the long-broken rows with one row. With `unfolded`, keeps only those rows."""
-    from flaketui.present.wording import folded
-    from flaketui.views.long_broken import fold
-
-    if selection.names_incident:
-        return listing
-    is_old = page.long_broken_check(selection)
-    kept, long_broken = fold(
-        listing.rows, lambda row: not isinstance(row, MessageRow) and is_old(row)
-    )
-    if not long_broken or len(kept) == listing.first_row:
-        return listing
-    label = folded(len(long_broken), page.row_noun)
-    if unfolded:
-        return listing._replace(title=label, rows=long_broken, first_row=0)
-    last = max(at for at, row in enumerate(listing.rows) if row is long_broken[-1])
-    kept.insert(last + 1 - len(long_broken), _fold_row(label))
-    return listing._replace(rows=kept, note=f"{len(long_broken):,} folded")
+    folded = grouping.by_function(rows, "cost")
+    length -= len(rows) - len(folded)
+    columns = leaderboard.explorer_columns(preview.has_owners)
+    # The blank line keeps the banner's place, so that the list does not jump when it is filled.
+    return Listing(title, columns, folded, length=length, banner=Text())

@@ -10,7 +10,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rich.text import Text
 from textual import actions
@@ -20,27 +20,43 @@ from textual.widgets import Input
 from textual.worker import Worker
 
 from flaketui.errors import FlaketuiError
+from flaketui.text import count
 from flaketui.tui import bindings
 from flaketui.tui.command_palette import ExplorerPalette
-from flaketui.tui.loader import DataLoader, fold_long_broken, preview_listing
+from flaketui.tui.loader import DataLoader, preview_listing
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, PageState, Pane, PaneContent
 from flaketui.tui.page_view import LOADING, PageView
+from flaketui.tui.prompt import Prompt
 from flaketui.tui.theme import TextRenderer
 from flaketui.tui.widgets import TextPanel
 
 if TYPE_CHECKING:
     from flaketui.history.selection import Selection
     from flaketui.present.registry import ViewSpec
+    from flaketui.tui.pages.command import CommandPage
     from flaketui.tui.pages.hunt import HuntPage
+    from flaketui.tui.pages.rerun import RerunPage
 
 Answer = TypeVar("Answer")
+UiUpdate = Callable[[], object] | None
+"""What an action in a worker returns: a function that updates the screen."""
 # Panes wait this long after the cursor moves, so that a held key repaints only the list.
 _PANE_DELAY_S = 0.03
 # A pane that takes longer than this shows "Loading…" in place of the previous row's details.
 _SHOW_LOADING_AFTER_S = 0.15
+# Terminals drop an OSC 52 sequence that is much longer.
+_MAX_COPIED_CHARACTERS = 50_000
 _HUNT_STOP_TIMEOUT_S = 3
 # Workers that may run for minutes, which `settled` does not wait for.
 _BACKGROUND_GROUPS = ("model", "hunt")
+
+
+class QuarantineEdit(NamedTuple):
+    """The list's file before and after a change. None where there was no file."""
+
+    before: bytes | None
+    after: bytes | None
+    summary: str
 
 
 class Navigator(App[None]):
@@ -49,6 +65,7 @@ class Navigator(App[None]):
     Screen { overflow: hidden; }
     #header { height: 2; }
     #footer { height: 1; }
+    #question { display: none; height: 1; }
     #filter { display: none; height: 1; border: none; padding: 0 1; background: $panel; }
     """
 
@@ -77,29 +94,33 @@ class Navigator(App[None]):
         self.message: Text | None = None
         self.hunt: HuntPage | None = None
         """The latest hunt, which keeps running while other pages are shown."""
+        self.rerun: RerunPage | None = None
+        self.edited_commands: dict[str, str] = {}
+        """By runner, the test command that the user typed. It lasts until they quit."""
+        self.quarantine_edits: list[QuarantineEdit] = []
+        """Oldest first, for undoing."""
+        self.prompt: Prompt | None = None
+        """While it is set, the filter's line takes its answers."""
+        self.question_line = TextPanel(renderer, "question")
         self.page_view = PageView(renderer)
         self.header_lines = TextPanel(renderer, "header")
         self.footer_line = TextPanel(renderer, "footer")
-        self.filter_input = Input(
-            id="filter",
-            placeholder="login browser:webkit verdict:flaky rate:>5% !smoke",
-            select_on_focus=False,
-            disabled=True,
-        )
+        self.filter_input = Input(id="filter", select_on_focus=False, disabled=True)
         self.filter_input.cursor_blink = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.header_lines, self.page_view, self.filter_input, self.footer_line)
+        yield from (self.header_lines, self.page_view, self.question_line)
+        yield from (self.filter_input, self.footer_line)
 
     def on_mount(self) -> None:
         self.page_view.rearrange()
         self.header_lines.show([Text(" flaketui", "heading")])
 
     async def on_unmount(self) -> None:
-        """Gives a cancelled hunt a moment to stop its test runner."""
+        """Gives a cancelled hunt or rerun a moment to stop its test runner."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_HUNT_STOP_TIMEOUT_S):
-                while self.hunt and self.hunt.running:
+                while self.running_page:
                     await asyncio.sleep(0.005)
 
     def on_ready(self) -> None:
@@ -115,6 +136,7 @@ class Navigator(App[None]):
             self.previewing = True
             self.page_view.rows.show_listing(listing, 0, 0, None)
             self.page_view.rows.label(listing.title)
+            self.page_view.rearrange()
             await self.screen.wait_for_refresh()
         if not self._started:
             self.load()
@@ -155,17 +177,29 @@ class Navigator(App[None]):
                 enabled.append(binding)
         return enabled
 
-    def toggle_hunt(self, page: HuntPage) -> None:
-        """Starts the page's hunt, or stops it if it is running."""
+    @property
+    def running_page(self) -> CommandPage | None:
+        """The hunt or rerun in progress. Two at once would disturb each other's tests."""
+        return next((page for page in (self.hunt, self.rerun) if page and page.running), None)
+
+    def start_or_stop(self, page: CommandPage) -> None:
+        from flaketui.tui.pages.hunt import HuntPage
+        from flaketui.tui.pages.rerun import RerunPage
+
         if page.running:
             page.stop()
+        elif other := self.running_page:
+            self.show_message(f"{other.status}. Stop that first.", "failed")
         else:
             page.reset()
-            self.hunt = page
-            self.start_worker(partial(self._run_hunt, page), "hunt")
+            if isinstance(page, HuntPage):
+                self.hunt = page
+            elif isinstance(page, RerunPage):
+                self.rerun = page
+            self.start_worker(partial(self._run_page, page), "hunt")
         self.refresh_panes()
 
-    async def _run_hunt(self, page: HuntPage) -> None:
+    async def _run_page(self, page: CommandPage) -> None:
         def show_progress() -> None:
             if self.state.page is page:
                 self.refresh_panes()
@@ -174,7 +208,40 @@ class Navigator(App[None]):
 
         await page.run(show_progress)
         if self.state.page is not page:
-            self.show_message(f"{page.conclusion} Press H on that test for more.")
+            self.show_message(f"{page.conclusion} Press {page.key} on that test for more.")
+
+    def open_input(self, text: str, hint: str) -> None:
+        box = self.filter_input
+        box.value, box.placeholder = text, hint
+        box.cursor_position = len(text)
+        box.display, box.disabled = True, False
+        self.screen.set_focus(box)
+        self.draw_header_footer()
+
+    def close_input(self) -> None:
+        self.screen.set_focus(None)
+        self.filter_input.display, self.filter_input.disabled = False, True
+        self.prompt, self.question_line.display = None, False
+        self.draw_header_footer()
+
+    def ask(self, prompt: Prompt) -> None:
+        """Shows the prompt's next question."""
+        self.prompt, self.question_line.display = prompt, True
+        self.question_line.show([prompt.heading()])
+        self.open_input(prompt.question.default, prompt.question.hint)
+
+    def show_selection(self) -> None:
+        """Marks the selected rows, and says on the list's lower edge what it holds."""
+        state, rows = self.state, self.page_view.rows
+        selected = state.selected
+        rows.is_selected = (lambda row: state.identify(row) in selected) if selected else None
+        notes = (
+            f"{count(len(state.selected_tests), 'test')} selected" if selected else "",
+            rows.listing.note,
+            f"by {state.sort_name}" if state.sort_name and rows.listing.rows else "",
+        )
+        rows.label(rows.listing.title, " · ".join(filter(None, notes)))
+        rows.refresh()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.draw_header_footer)
@@ -222,9 +289,22 @@ class Navigator(App[None]):
         if self.loaded is not self.state and not self.previewing:
             self.loaded = None
             self.page_view.clear(self.state.page.name)
+        if self.selection is None and self.state.page.fixed_text:
+            self._show_without_data()
+            return
         self._loading = True
         self.start_worker(self._load, "load")
         self.draw_header_footer()
+
+    def _show_without_data(self) -> None:
+        """For the help, which can be read while the first page is still loading."""
+        self.workers.cancel_group(self, "load")
+        view, page = self.page_view, self.state.page
+        self.loaded, self._loading = self.state, False
+        view.page, view.focused_pane = page, 0
+        view.rows.show_listing(Listing(page.name, (), [page.name]), 0, 0, None)
+        view.rearrange()
+        self.refresh_panes()
 
     def start_worker(
         self, work: Callable[[], Awaitable[None]], group: str, exclusive: bool = True
@@ -242,6 +322,15 @@ class Navigator(App[None]):
             self.show_message(str(error), "failed")
             return None
 
+    def run_row_action(self, action: Callable[[], UiUpdate]) -> None:
+        """Runs the action in a worker, since it may query, and then shows its outcome."""
+
+        async def run() -> None:
+            if update := await self.run_query(action):
+                update()
+
+        self.start_worker(run, "action", exclusive=False)
+
     async def _load(self) -> None:
         from flaketui.history.filters import Filter
         from flaketui.present.sections import why_empty
@@ -253,15 +342,12 @@ class Navigator(App[None]):
             selection, listing = self.loader.listing(
                 state.page, state.sort_name, sum(terms, Filter())
             )
-            listing = fold_long_broken(state.page, selection, listing, state.unfolded)
+            listing = state.page.arranged(selection, listing, state)
             if not listing.rows:
                 listing = listing._replace(empty=why_empty(selection) or listing.empty)
-            matches = (
-                i for i, row in enumerate(listing.rows) if state.identify(row) == state.identity
-            )
             if state.identity is None:
                 return selection, listing, state.row_index or listing.first_row
-            return selection, listing, next(matches, state.row_index)
+            return selection, listing, state.find(listing, state.identity, state.row_index)
 
         answer = await self.run_query(query)
         self._loading = False
@@ -278,16 +364,17 @@ class Navigator(App[None]):
         if previewed and page_view.rows.row_index:
             # The cursor was moved among the cached rows, so it stays on that test.
             chosen = state.identify(page_view.rows.row)
-            matches = (i for i, row in enumerate(listing.rows) if state.identify(row) == chosen)
-            row_index, state.top = next(matches, listing.first_row), page_view.rows.top
+            row_index, state.top = (
+                state.find(listing, chosen, listing.first_row),
+                page_view.rows.top,
+            )
         page_view.page = state.page
         page_view.focused_pane = state.pane
         page_view.single_pane = state.single_pane
         page_view.rows.show_listing(
             listing, row_index, state.top, state.cell if state.page.selects_cells else None
         )
-        order = f"by {state.sort_name}" if state.sort_name and listing.rows else ""
-        page_view.rows.label(listing.title, " · ".join(filter(None, (listing.note, order))))
+        self.show_selection()
         page_view.rearrange()
         self.refresh_panes()
         if self.loader.read_preview and self.selection.whole is not self._last_cached:
@@ -322,8 +409,12 @@ class Navigator(App[None]):
         await asyncio.sleep(_PANE_DELAY_S)
         page_view, stale = self.page_view, self.page_view.shown
         if (cursor := self.cursor) is None:
+            text = page_view.page.fixed_text
             for index in stale:
-                page_view.draw(index, PaneContent([]))
+                width = page_view.panes[index].size.width
+                page_view.draw(
+                    index, PaneContent(self.renderer.wrapped(text() if text else [], width))
+                )
             return
 
         panes = self.row_page.panes
@@ -381,6 +472,21 @@ class Navigator(App[None]):
         self.message = Text(message, style)
         self.draw_header_footer()
 
+    def copy_and_show(self, text: str | None) -> None:
+        """A terminal never confirms a copy, so the text is shown as well."""
+        if text:
+            self.copy_to_clipboard(text[:_MAX_COPIED_CHARACTERS])
+        self.show_message(
+            f"Copied: {' '.join(text[:400].replace('&#8203;', '').split())}"
+            if text
+            else "Nothing to copy here."
+        )
+
+    def back_and_report(self, pages: int, message: str) -> None:
+        """Closes so many pages, and loads the top one again to show what an action changed."""
+        self.go(self.stack[: len(self.stack) - pages] or self.stack)
+        self.show_message(message)
+
     def draw_header_footer(self) -> None:
         if not self._started:
             return
@@ -388,8 +494,8 @@ class Navigator(App[None]):
         from flaketui.tui import header_footer
 
         width, history = self.size.width, self.selection and self.selection.history
-        if self.hunt and self.hunt.running:
-            status = short_status = "Hunting: H shows it"
+        if running := self.running_page:
+            status = short_status = running.status
         elif self._loading:
             status = short_status = LOADING
         elif history:
@@ -409,6 +515,9 @@ class Navigator(App[None]):
                 Text.assemble(" ", line)
                 for line in self.renderer.wrapped([self.message], width - 2)[:5]
             ]
+        elif self.prompt:
+            step = " Save  " if self.prompt.is_at_last else " Next  "
+            footer = [Text.assemble((" enter", "key"), step, ("esc", "key"), " Cancel")]
         elif self.filter_input.display:
             footer = [Text.assemble((" enter", "key"), " Keep  ", ("esc", "key"), " Clear")]
         elif self.palette:

@@ -6,7 +6,7 @@ A page stores database keys, never rows, so it stays valid after a reload or a c
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from flaketui.present.table import Column
     from flaketui.triage.failures import TriageRow
     from flaketui.views.incidents import IncidentRow
+    from flaketui.workspace.git import Commit
 
 
 class Listing(NamedTuple):
@@ -33,6 +34,8 @@ class Listing(NamedTuple):
     """Of the whole list, if `rows` are only its top."""
     first_row: int = 0
     """Where the cursor starts, if the rows above it are only headlines."""
+    banner: Text | None = None
+    """A line above the list."""
 
 
 @dataclass(frozen=True)
@@ -107,9 +110,23 @@ class ExplorerPage:
     """`summary` has something to copy, even where no test is selected."""
     row_noun = "test"
     """What the row that folds long-broken rows calls them."""
+    takes_command = False
+    """It runs the user's test command, which `c` can change."""
+    groupings: Sequence[str] = ()
+    """The ways in which `arranged` can group the rows. The first is the default."""
+    fixed_text: Callable[[], list[Text]] | None = None
+    """The page's whole content, if it needs no data and so need not wait for any."""
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         raise NotImplementedError
+
+    def arranged(self, selection: Selection, listing: Listing, state: PageState) -> Listing:
+        """The listing with rows folded or grouped. Called in a worker."""
+        return fold_long_broken(self, selection, listing, state.unfolded)
+
+    def page_for_row(self, row: Any) -> ExplorerPage:
+        """The page that supplies the panes and keys while the cursor is on this row."""
+        return row.page if isinstance(row, IncidentLine) else self
 
     def identity(self, row: Any) -> object:
         """A value that identifies the row, so that the cursor can find it after a reload."""
@@ -127,6 +144,24 @@ class ExplorerPage:
 
     def test(self, cursor: Cursor) -> Test | None:
         return getattr(cursor.row, "test", None)
+
+    def tests(self, cursor: Cursor) -> list[Test]:
+        """The tests that a key acts on, where it can act on several."""
+        test = self.test(cursor)
+        return [test] if test else []
+
+    def suspects(self, cursor: Cursor) -> list[Commit]:
+        """The commits whose diffs `d` shows, oldest first. Called in a worker."""
+        from flaketui.views.suspects import suspects_of_failure, suspects_of_test
+
+        row, execution = self.test_row(cursor), self.execution(cursor)
+        if row and execution:
+            return suspects_of_failure(row.history, execution, row.key)
+        return suspects_of_test(row) if row else []
+
+    def has_suspects(self, cursor: Cursor) -> bool:
+        """Whether `suspects` is worth asking. It must be quick, since the footer asks."""
+        return self.test(cursor) is not None
 
     def test_row(self, cursor: Cursor) -> TestRow | None:
         test = self.test(cursor)
@@ -230,12 +265,61 @@ class PageState:
     """Only the long-broken rows are listed."""
     view: str = ""
     """The name of the view that opens with this page, if any."""
+    grouping: int = 0
+    selected: dict[object, list[Test]] = field(default_factory=dict)
+    """The tests of the rows that the user has selected, by each row's identity."""
 
     def identify(self, row: Any) -> object:
         if isinstance(row, IncidentLine):
             return "incident", row.about.incident.id
         return None if row is None or isinstance(row, MessageRow) else self.page.identity(row)
 
+    def find(self, listing: Listing, identity: object, otherwise: int) -> int:
+        """The index of the row with this identity, or of the group that now holds it."""
+        groups = []
+        for index, row in enumerate(listing.rows):
+            if self.identify(row) == identity:
+                return index
+            if members := getattr(row, "members", None):
+                groups.append((index, members))
+        holding = (at for at, members in groups if identity in map(self.identify, members))
+        return next(holding, otherwise)
+
+    @property
+    def grouping_name(self) -> str:
+        return self.page.groupings[self.grouping] if self.page.groupings else ""
+
+    @property
+    def selected_tests(self) -> list[Test]:
+        return list({t.test_id: t for tests in self.selected.values() for t in tests}.values())
+
     @property
     def sort_name(self) -> str:
         return self.page.sorts[self.sort] if self.page.sorts else ""
+
+
+def fold_row(label: str) -> FoldRow:
+    return FoldRow(f"+ {label}: enter lists them")
+
+
+def fold_long_broken(
+    page: ExplorerPage, selection: Selection, listing: Listing, unfolded: bool
+) -> Listing:
+    """Replaces the long-broken rows with one row. With `unfolded`, keeps only those rows."""
+    from flaketui.present.wording import folded
+    from flaketui.views.long_broken import fold
+
+    if selection.names_incident:
+        return listing
+    is_old = page.long_broken_check(selection)
+    kept, long_broken = fold(
+        listing.rows, lambda row: not isinstance(row, MessageRow) and is_old(row)
+    )
+    if not long_broken or len(kept) == listing.first_row:
+        return listing
+    label = folded(len(long_broken), page.row_noun)
+    if unfolded:
+        return listing._replace(title=label, rows=long_broken, first_row=0)
+    last = max(at for at, row in enumerate(listing.rows) if row is long_broken[-1])
+    kept.insert(last + 1 - len(long_broken), fold_row(label))
+    return listing._replace(rows=kept, note=f"{len(long_broken):,} folded")

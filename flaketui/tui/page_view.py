@@ -5,12 +5,15 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 
-from flaketui.tui.page import ExplorerPage, IncidentLine, Listing, PaneContent
+from flaketui.present.table import fit
+from flaketui.tui.page import ExplorerPage, Listing, PaneContent
 from flaketui.tui.theme import TextRenderer
 from flaketui.tui.widgets import RowTable, TextPanel
 
 _MIN_SIZE_FOR_ALL_PANES = 100, 30
 _MIN_WIDTH_FOR_FIVE_PANES = 130
+_LIST_HEIGHT_ABOVE_PANE = 5
+_BANNER_HINT = Text.assemble(("n", "key"), " Triage")
 LOADING = "Loading…"
 
 
@@ -27,11 +30,13 @@ class PageView(Vertical):
         border-title-color: $foreground; border-subtitle-color: $foreground 70%;
     }
     PageView .current { border: solid $primary; border-title-style: bold; }
+    PageView .entered { border: heavy $primary; }
     PageView Horizontal TextPanel { padding: 0 1; }
     PageView.native TextPanel { border: solid ansi_default; border-subtitle-color: ansi_default; }
     PageView.native .current { border: heavy ansi_default; }
     PageView.ascii TextPanel { border: ascii $secondary; }
-    PageView #caption { display: none; border: none; padding: 0 1; }
+    PageView #banner { height: 1; }
+    PageView #caption, PageView #banner { display: none; border: none; padding: 0 1; }
     PageView.ascii .current { border: ascii $primary; border-title-style: bold reverse; }
     """
 
@@ -44,6 +49,7 @@ class PageView(Vertical):
         self.panes = [_PanePanel(renderer, f"pane-{index}") for index in range(5)]
         self.caption = TextPanel(renderer, "caption")
         """The selected test's whole name, where the list has had to cut it."""
+        self.banner = TextPanel(renderer, "banner")
         self._caption_height = 0
         self._captioned = ""
         self._pane_rows = [Horizontal(*self.panes[:2]), Horizontal(*self.panes[2:])]
@@ -55,6 +61,7 @@ class PageView(Vertical):
         self.zoomed = False
 
     def compose(self) -> ComposeResult:
+        yield self.banner
         yield self.rows
         yield self.caption
         yield from self._pane_rows
@@ -62,8 +69,7 @@ class PageView(Vertical):
     @property
     def row_page(self) -> ExplorerPage:
         """The page that supplies the panes and keys for the row under the cursor."""
-        row = self.rows.row
-        return row.page if isinstance(row, IncidentLine) else self.page
+        return self.page.page_for_row(self.rows.row)
 
     @property
     def current(self) -> TextPanel:
@@ -144,11 +150,15 @@ class PageView(Vertical):
         two_rows = len(page.panes) > 2 and len(shown) > 1
         share = "5fr" if two_rows else "4fr"
         list_height = len(self.rows.listing.rows) + 3
-        self.rows.styles.height = (
-            list_height
-            if shown and page.has_few_rows and list_height < self.size.height // 2
-            else share
-        )
+        entered = page.has_list and self.focused_pane is not None
+        if entered and not self.fits_several_panes:
+            # A small terminal gives the room to the pane that the user is reading.
+            self.rows.styles.height = min(list_height, _LIST_HEIGHT_ABOVE_PANE)
+        elif shown and page.has_few_rows and list_height < self.size.height // 2:
+            self.rows.styles.height = list_height
+        else:
+            self.rows.styles.height = share
+        self._draw_banner()
         for index, pane in enumerate(self.panes):
             pane.display = index in shown
             pane.styles.width = f"{panes[index].share if index in shown else 1}fr"
@@ -160,6 +170,16 @@ class PageView(Vertical):
                 pane_row.styles.height = "7.5fr" if two_rows else "4fr"
         for widget in (self.rows, *self.panes):
             widget.set_class(widget is self.current, "current")
+            widget.set_class(entered and widget is self.current, "entered")
+
+    def _draw_banner(self) -> None:
+        banner = self.rows.listing.banner
+        self.banner.display = banner is not None and self.rows.display
+        line = Text()
+        if banner:
+            room = max(self.app.size.width - _BANNER_HINT.cell_len - 4, 1)
+            line = Text.assemble(fit(banner, room), "  ", _BANNER_HINT)
+        self.banner.show([line])
 
     def draw(self, index: int, content: PaneContent) -> None:
         pane, panes = self.panes[index], self.row_page.panes

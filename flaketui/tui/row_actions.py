@@ -1,9 +1,7 @@
-"""What can be done with the selected row: open, copy, edit, explain, label and quarantine."""
+"""What can be done with the selected row: open, copy, edit, explain, label and run."""
 
 import os
 import subprocess
-from collections.abc import Callable
-from datetime import timedelta
 from functools import partial
 
 from textual.app import SuspendNotSupported
@@ -11,40 +9,49 @@ from textual.app import SuspendNotSupported
 from flaketui.advice.facts import Facts
 from flaketui.advice.model_client import Model
 from flaketui.errors import FlaketuiError, ModelError
-from flaketui.present import wording
+from flaketui.history.selection import TestRow
+from flaketui.model import Test
+from flaketui.present.markdown import test_summary
 from flaketui.present.triage import show_trace
-from flaketui.programs import popen_args
-from flaketui.times import as_datetime
+from flaketui.programs import popen_args, split_command
 from flaketui.triage.failures import TriageRow, conclude
-from flaketui.triage.quarantine import quarantine
 from flaketui.tui import external_programs
-from flaketui.tui.navigator import Navigator
+from flaketui.tui.navigator import Navigator, UiUpdate
 from flaketui.tui.page import Cursor, ExplorerPage
+from flaketui.tui.pages.command import CommandPage
+from flaketui.tui.pages.commits import page_for_commits
 from flaketui.tui.pages.evidence import EvidencePage
 from flaketui.tui.pages.explanation import ExplanationPage
+from flaketui.tui.pages.groups import GroupPage
 from flaketui.tui.pages.hunt import HuntPage
+from flaketui.tui.pages.rerun import RerunPage
+from flaketui.tui.pages.screenshots import ImagesPage
 from flaketui.tui.pages.triage import ConclusionPage
+from flaketui.tui.prompt import Prompt, Question
+from flaketui.tui.quarantine_actions import QuarantineActions
 from flaketui.views.evidence import Piece
-from flaketui.workspace.quarantine import DEFAULT_DAYS
-
-# Terminals drop an OSC 52 sequence that is much longer.
-_MAX_COPIED_CHARACTERS = 50_000
-UiUpdate = Callable[[], object] | None
 
 
 class RowActions:
     """Each action runs in a worker thread, and returns a function that updates the screen."""
 
-    def __init__(self, app: Navigator, page: ExplorerPage, cursor: Cursor) -> None:
-        self._app, self._page, self._cursor = app, page, cursor
+    def __init__(
+        self, app: Navigator, page: ExplorerPage, cursor: Cursor, tests: list[Test]
+    ) -> None:
+        """`tests` are those of the selected rows, or else of the row under the cursor."""
+        self._app, self._page, self._cursor, self._tests = app, page, cursor, tests
+        self._copy = app.copy_and_show
         self._snapshot = cursor.selection.history
         self._now = app.clock() if app.clock else 0
+        self.quarantine = QuarantineActions(app, cursor.selection.whole, tests, self._now)
 
     def open(self, pane: int | None) -> UiUpdate:
         if isinstance(self._page, ConclusionPage):
             return self._conclude(self._page.triaged)
-        if isinstance(self._page, HuntPage):
-            return partial(self._app.toggle_hunt, self._page)
+        if isinstance(self._page, CommandPage):
+            return partial(self._app.start_or_stop, self._page)
+        if isinstance(self._page, ImagesPage):
+            return self._open_image(self._cursor.row.content)
         if isinstance(self._page, EvidencePage):
             piece: Piece = self._cursor.row
             if not piece.is_here:
@@ -68,48 +75,81 @@ class RowActions:
         if piece.kind == "file":
             return partial(self._copy, str(piece.file))
         content = piece.content(self._snapshot.store)
-        file = external_programs.temporary_copy(content, is_trace=piece.kind == "trace")
+        if piece.kind != "trace":
+            return self._open_image(content)
+        file = external_programs.temporary_copy(content, is_trace=True)
         if not external_programs.has_desktop(os.environ):
-            return partial(
-                self._copy, show_trace(str(file)) if piece.kind == "trace" else str(file)
-            )
-        if piece.kind == "trace":
-            external_programs.view_trace(file, self._snapshot.project.root)
-            return partial(self._app.show_message, f"Started: {show_trace(str(file))}")
+            return partial(self._copy, show_trace(str(file)))
+        external_programs.view_trace(file, self._snapshot.project.root)
+        return partial(self._app.show_message, f"Started: {show_trace(str(file))}")
+
+    def _open_image(self, content: bytes) -> UiUpdate:
+        file = external_programs.temporary_copy(content, is_trace=False)
+        if not external_programs.has_desktop(os.environ):
+            return partial(self._copy, str(file))
         return partial(self._browse, file.as_uri())
 
     def copy(self) -> UiUpdate:
+        if self._app.state.selected:
+            return partial(self._copy, "\n".join(test.test_id for test in self._tests))
         return partial(self._copy, self._page.copied(self._cursor))
 
     def copy_summary(self) -> UiUpdate:
+        if self._app.state.selected or isinstance(self._page, GroupPage):
+            return partial(self._copy, "\n\n".join(map(test_summary, self._rows)))
         return partial(self._copy, self._page.summary(self._cursor))
 
+    @property
+    def _rows(self) -> list[TestRow]:
+        by_id = self._cursor.selection.whole.by_id
+        return [by_id[test.test_id] for test in self._tests if test.test_id in by_id]
+
     def hunt(self) -> UiUpdate:
-        """Shows the running hunt if there is one, since two would disturb each other's tests."""
-        page, test = self._app.hunt, self._page.test(self._cursor)
-        if test and not (page and (page.running or page.hunted.test_id == test.test_id)):
-            page = HuntPage(test, self._snapshot)
-        shown = isinstance(self._page, HuntPage)
+        """Shows the hunt or rerun that is running, if there is one."""
+        page, test = self._app.running_page or self._app.hunt, self._page.test(self._cursor)
+        if test and not (page and (page.running or page.is_about([test]))):
+            page = HuntPage(test, self._snapshot, self._app.edited_commands)
+        return self._show(page)
+
+    def rerun(self) -> UiUpdate:
+        page = self._app.running_page or self._app.rerun
+        if self._tests and not (page and page.running):
+            on_one_row = self._cursor.row is not None and not self._app.state.selected
+            execution = self._page.execution(self._cursor) if on_one_row else None
+            project = execution.environment.project if execution else None
+            fresh = RerunPage(self._tests, project, self._snapshot, self._app.edited_commands)
+            page = page if isinstance(page, RerunPage) and page.repeats(fresh) else fresh
+        return self._show(page)
+
+    def _show(self, page: CommandPage | None) -> UiUpdate:
+        shown = type(page) is type(self._page)
         return partial(self._app.push, page) if page and not shown else None
 
+    def change_command(self) -> UiUpdate:
+        if not isinstance(page := self._page, CommandPage):
+            return None
+
+        def save(answers: list[str]) -> None:
+            page.change_command(answers[0])
+            self._app.refresh_panes()
+
+        question = Question("Command", page.command, "Empty for the default", split_command)
+        return partial(self._app.ask, Prompt("what starts the tests", [question], save))
+
+    def diff(self) -> UiUpdate:
+        if not (commits := self._page.suspects(self._cursor)):
+            raise FlaketuiError(
+                "No commit is under suspicion here: nothing dates this to a change in the code."
+            )
+        return partial(self._app.push, page_for_commits(commits, self._snapshot.project))
+
     def copy_verify_command(self) -> UiUpdate:
-        row = self._page.test_row(self._cursor)
-        if not row or not row.burn_in:
+        if not (commands := [row.burn_in for row in self._rows if row.burn_in]):
             raise FlaketuiError(
                 "`flaketui verify` does not support this test's runner. "
                 "Run the test in a loop yourself, and import each report."
             )
-        return partial(self._copy, row.burn_in)
-
-    def _copy(self, text: str | None) -> None:
-        if text:
-            self._app.copy_to_clipboard(text[:_MAX_COPIED_CHARACTERS])
-        # A terminal never confirms a copy, so the text is shown as well.
-        self._app.show_message(
-            f"Copied: {' '.join(text[:400].replace('&#8203;', '').split())}"
-            if text
-            else "Nothing to copy here."
-        )
+        return partial(self._copy, "\n".join(commands))
 
     def open_ci_link(self) -> UiUpdate:
         url = self._page.url(self._cursor)
@@ -171,27 +211,7 @@ class RowActions:
     def _conclude(self, failure: TriageRow) -> UiUpdate:
         conclude(self._snapshot, failure, self._cursor.row, self._now)
         return partial(
-            self._reload_and_report, 1, f"Recorded {self._cursor.row}. Triage said {failure.label}."
+            self._app.back_and_report,
+            1,
+            f"Recorded {self._cursor.row}. Triage said {failure.label}.",
         )
-
-    def quarantine(self) -> UiUpdate:
-        test, row = self._page.test(self._cursor), self._page.test_row(self._cursor)
-        listed = self._snapshot.quarantine
-        if test and test.test_id in self._snapshot.quarantined:
-            entry = self._snapshot.quarantined[test.test_id]
-            listed.remove([entry])
-            done = (
-                f"Released {wording.short_name(entry.test)}, which was listed for: {entry.reason}"
-            )
-        elif row:
-            until = as_datetime(self._now).date() + timedelta(DEFAULT_DAYS)
-            quarantine(row, None, until)
-            done = f"Quarantined {wording.short_name(row.test)} until {until}."
-        else:
-            return None
-        return partial(self._reload_and_report, 0, f"{done} Commit {listed.path.name}.")
-
-    def _reload_and_report(self, pages_back: int, message: str) -> None:
-        stack = self._app.stack
-        self._app.go(stack[: len(stack) - pages_back] or stack)
-        self._app.show_message(message)

@@ -1,5 +1,6 @@
 """Widgets that draw only the lines in view, so that a list's length costs nothing."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rich.text import Text
@@ -40,7 +41,11 @@ class TextPanel(Widget):
         self.refresh()
 
     def move_page(self, pages: int) -> None:
-        self.move(pages * max(self.size.height - 2, 1))
+        self.move(pages * self.page_height)
+
+    @property
+    def page_height(self) -> int:
+        return max(self.size.height - 2, 1)
 
     def line(self, y: int) -> Text:
         return self.lines[self.top + y] if self.top + y < len(self.lines) else Text()
@@ -80,6 +85,8 @@ class RowTable(TextPanel):
         self.listing = Listing("", (), (), "Loading…")
         self.row_index = 0
         self.cell: int | None = None
+        self.is_selected: Callable[[Any], bool] | None = None
+        """Set while any row is selected. The marks then get a column of their own."""
         self._layout = Layout([])
 
     @property
@@ -134,11 +141,13 @@ class RowTable(TextPanel):
         if not rows:
             return super().line(y - 1) if y else Text()
         if y == 0:
-            return Text.assemble(" ", header_line(self._layout))
+            return Text.assemble("  " if self.is_selected else " ", header_line(self._layout))
         index = self.top + y - 1
         if index >= len(rows):
             return Text()
-        line = Text.assemble(">" if index == self.row_index else " ", self._row_line(rows[index]))
+        mark = ("*" if self.is_selected(rows[index]) else " ") if self.is_selected else ""
+        pointer = ">" if index == self.row_index else " "
+        line = Text.assemble(pointer, (mark, "key"), self._row_line(rows[index]))
         if index == self.row_index:
             style = "cursor" if self.has_class("current") else "cursor.idle"
             if self.cell is None:

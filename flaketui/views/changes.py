@@ -1,5 +1,6 @@
 """Changes in failure rate and in speed, newest first, with the commits to suspect."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -81,6 +82,22 @@ def changes(selection: Selection) -> list[ChangeRow]:
     ]
     return sorted(found, key=lambda each: -selection.history.grid.order[each.run.key])
 
+
+def _size(row: ChangeRow) -> float:
+    """The step in the failure rate. For a slowdown, the share of the new duration that is new."""
+    if durations := row.change.durations_ms:
+        return 1 - durations[0] / durations[1]
+    return abs((share(*row.change.after) or 0) - (share(*row.change.before) or 0))
+
+
+_WORST_FIRST = ("broke", "worse", "slower", "better", "fixed")
+# Keys for a stable sort, so that rows which tie stay newest first.
+SORT_KEYS: dict[str, Callable[[ChangeRow], float | str]] = {
+    "newest": lambda _: 0,
+    "kind": lambda row: _WORST_FIRST.index(row.change.kind),
+    "size": lambda row: -_size(row),
+    "name": lambda row: row.row.searchable,
+}
 
 VIEW: View[ChangeRow] = View(
     "changes",

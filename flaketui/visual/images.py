@@ -49,15 +49,11 @@ def diff_image(expected: Image.Image, changed: Mask) -> bytes:
     return as_png(image)
 
 
-def coarse(data: bytes, columns: int, rows: int, is_diff: bool) -> list[list[tuple[int, ...]]]:
-    """A colour for each terminal cell. In a diff, one changed pixel makes its whole cell red."""
-    source = decoded(data)
-    image = Image.alpha_composite(Image.new("RGBA", source.size, "white"), source).convert("RGB")
+def changed_cells(diff: bytes, columns: int, rows: int) -> list[list[bool]]:
+    """For each terminal cell, whether the diff marks any pixel in it."""
+    image = decoded(diff).convert("RGB")
     scale = min(columns / image.width, 2 * rows / image.height, 1)  # a cell is twice as tall
     size = max(round(image.width * scale), 1), max(round(image.height * scale / 2), 1)
-    cells = np.array(image.resize(size, Image.Resampling.BOX))
-    if is_diff:
-        marked = (np.asarray(image) == _MARK).all(axis=2).astype(np.float32)
-        cells[:] = 255
-        cells[np.asarray(Image.fromarray(marked).resize(size, Image.Resampling.BOX)) > 0] = _MARK
-    return [list(map(tuple, row)) for row in cells.tolist()]
+    marked = (np.asarray(image) == _MARK).all(axis=2).astype(np.float32)
+    cells = np.asarray(Image.fromarray(marked).resize(size, Image.Resampling.BOX)) > 0
+    return [list(row) for row in cells.tolist()]

@@ -208,6 +208,14 @@ class Repository:
             return []
         return self._log(f"-{limit}", "--first-parent", "--reverse", f"{good}..{bad}")
 
+    def diff_of(self, commit: str) -> str | None:
+        """Against its first parent. None if either is missing, as in a shallow clone."""
+        # Ids come from reports, and must never be taken for options.
+        if not (_COMMIT.fullmatch(commit) and self.commit_named(f"{commit}^")):
+            return None
+        # Unlike `git show`, this starts none of the user's diff programs.
+        return self._git("diff-tree", "--stat", "--patch", "-M", f"{commit}^", commit, "--")
+
     def last_change(self, patterns: Sequence[str], word: str | None) -> tuple[str, str] | None:
         """The parent and the id of the latest commit that changed a file which fits these globs,
         or with a word, that added or removed that word there."""

@@ -134,6 +134,9 @@ class Project:
             self._commits[good, bad] = self._repository.commits_between(good, bad)
         return self._commits.get((good, bad), [])
 
+    def diff_of(self, commit: str) -> str | None:
+        return self._repository.diff_of(commit) if self._repository else None
+
     def _ending_with(self, guess: str) -> str | None:
         """The file whose path shares the longest suffix with the guess, if there is exactly one."""
         parts = guess.split("/")

@@ -1,9 +1,10 @@
 """The team's quarantine list: a TOML file to commit. Comments in it survive edits."""
 
+import re
 import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,18 @@ class Quarantined:
 
 def group_test(path: str, group: Sequence[str], runner: str | None) -> Test:
     return Test.named(path, TITLE_SEPARATOR.join((*group, "*")), runner)
+
+
+def last_day(text: str, today: date) -> date | None:
+    """Reads an expiry: 14d, 2w, a date or never. Raises ValueError."""
+    if text.lower() == "never":
+        return None
+    if match := re.fullmatch(r"(\d{1,4})([dw])", text.lower()):
+        return today + timedelta(days=int(match[1]) * (7 if match[2] == "w" else 1))
+    try:
+        return as_datetime(parse_time(text)).date()
+    except ValueError as error:
+        raise ValueError(f"{error}: write 14d, 2026-03-01 or never") from None
 
 
 class QuarantineList:
@@ -112,6 +125,24 @@ class QuarantineList:
             document.pop("test", None)
         self._save(document)
 
+    def content(self) -> bytes | None:
+        """The file as it is now, or None if there is none."""
+        try:
+            return self.path.read_bytes() if self.path.exists() else None
+        except OSError as error:
+            raise FlaketuiError(f"{self.path}: {error.strerror}: get read access to it") from None
+
+    def write(self, content: bytes | None) -> None:
+        """Replaces the whole file. None removes it."""
+        try:
+            if content is None:
+                self.path.unlink(missing_ok=True)
+            else:
+                replace_file(self.path, [content])
+        except OSError as error:
+            raise FlaketuiError(f"{self.path}: {error.strerror}: get write access to it") from None
+        self.entries = self._read()
+
     def _document(self) -> Any:
         import tomlkit
 
@@ -157,11 +188,7 @@ class QuarantineList:
 
     def _save(self, document: Any) -> None:
         tomllib.loads(document.as_string())  # never replace the list with what cannot be read
-        try:
-            replace_file(self.path, [document.as_string().encode()])
-        except OSError as error:
-            raise FlaketuiError(f"{self.path}: {error.strerror}: get write access to it") from None
-        self.entries = self._read()
+        self.write(document.as_string().encode())
 
     def _error(self, fault: str) -> FlaketuiError:
         return FlaketuiError(f"{self.path} {fault}: correct it by hand")

@@ -12,7 +12,6 @@ from flaketui.present import details, wording
 from flaketui.present.table import Column
 from flaketui.present.triage import digest_lines
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
-from flaketui.tui.pages.screenshots import picture
 from flaketui.views.evidence import Piece, pieces_of
 
 _COLUMNS: list[Column[Piece]] = [
@@ -31,8 +30,6 @@ def _preview(cursor: Cursor, width: int, height: int) -> PaneContent:
     elif piece.kind == "output":
         printed = details.message_lines(piece.attempt.output)
         lines += printed or [Text(), *details.message_lines(piece.attempt.message)]
-    elif piece.kind == "screenshot" and piece.is_here:
-        lines = picture(piece.content(cursor.selection.history.store), width, height)
     hint = "enter opens it" if piece.is_here else ""
     return PaneContent(lines or [details.quiet(str(piece.file or piece.name))], piece.name, hint)
 

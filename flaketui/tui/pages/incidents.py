@@ -1,6 +1,7 @@
 """The row that stands for an incident in a list, with the panes and keys that go with it."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -10,6 +11,10 @@ from flaketui.present.table import fit
 from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, IncidentLine, Pane, PaneContent
 from flaketui.views.incidents import IncidentRow, struck_tests
+from flaketui.workspace.git import Commit
+
+if TYPE_CHECKING:
+    from flaketui.advice.facts import Facts
 
 _MOST_TESTS = 300
 
@@ -49,6 +54,20 @@ class AboutIncident(ExplorerPage):
 
     def open(self, cursor: Cursor) -> ExplorerPage | None:
         return self._opens(_about(cursor)) if _about(cursor).incident.tests else None
+
+    def has_suspects(self, cursor: Cursor) -> bool:
+        return _about(cursor).incident.kind != "outage"
+
+    def suspects(self, cursor: Cursor) -> list[Commit]:
+        return _about(cursor).suspects
+
+    def can_explain(self, cursor: Cursor) -> bool:
+        return True
+
+    def facts(self, cursor: Cursor) -> "Facts":
+        from flaketui.tui.pages.incident_facts import about_incident
+
+        return about_incident(cursor.selection, _about(cursor))
 
     def url(self, cursor: Cursor) -> str | None:
         return _about(cursor).incident.runs[0].url

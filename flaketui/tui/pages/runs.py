@@ -9,17 +9,18 @@ from flaketui.present.chart import bars_that_fit, rate_bars
 from flaketui.present.failed_tests import by_test, is_old_failure
 from flaketui.present.failed_together import by_incident
 from flaketui.present.registry import VIEWS
-from flaketui.present.table import fit
+from flaketui.present.table import fit, table_lines
 from flaketui.present.triage import headline
 from flaketui.present.wording import folded
 from flaketui.text import count
-from flaketui.triage.failures import triage_build
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
 from flaketui.tui.pages.results import RunPage
 from flaketui.tui.pages.tests import headline_rows
-from flaketui.tui.pages.triage import failed_together_row, open_run, table_lines
+from flaketui.tui.pages.triage import failed_together_row, failures_of, open_run
 from flaketui.views import runs
 from flaketui.views.long_broken import fold, is_long_broken
+from flaketui.views.suspects import commit_of
+from flaketui.workspace.git import Commit
 
 
 class RunsPage(ExplorerPage):
@@ -54,7 +55,7 @@ class RunsPage(ExplorerPage):
         if cursor.row.run.is_trials:
             note = "These are trials of a hunt, which count in no figure."
             return PaneContent([details.quiet(note)])
-        rows = triage_build(cursor.selection, cursor.row.run)
+        rows = failures_of(cursor.selection, cursor.row.run)
         groups, others = by_incident(cursor.selection.history, rows)
         tests, long_broken = fold(by_test(others), partial(is_old_failure, cursor.selection))
         lines = details.outage_lines(cursor.row)
@@ -88,6 +89,12 @@ class RunsPage(ExplorerPage):
 
     def open(self, cursor: Cursor) -> ExplorerPage:
         return open_run(cursor)
+
+    def has_suspects(self, cursor: Cursor) -> bool:
+        return cursor.row.run.commit is not None
+
+    def suspects(self, cursor: Cursor) -> list[Commit]:
+        return commit_of(cursor.row.run)
 
     def searchable_text(self, row: Any) -> str:
         run = row.run

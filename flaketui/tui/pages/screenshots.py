@@ -1,9 +1,7 @@
-"""Screenshots that did not pass, drawn coarsely in text."""
+"""Screenshots that did not pass, with a map of where each differs."""
 
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from rich.style import Style
 from rich.text import Text
 
 from flaketui.errors import FlaketuiError
@@ -11,6 +9,8 @@ from flaketui.history.selection import Selection
 from flaketui.model import Test
 from flaketui.present import details
 from flaketui.present.registry import VIEWS
+from flaketui.present.table import Column
+from flaketui.screens import Screen
 from flaketui.store.screens import images_of
 from flaketui.text import count
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent
@@ -18,42 +18,51 @@ from flaketui.tui.pages.results import ResultsPage
 from flaketui.views.screens import screens
 from flaketui.visual import require_extra
 
-_DARK_TO_LIGHT = "@%#*+=-:. "
+
+class _Image(NamedTuple):
+    side: str
+    content: bytes
 
 
-def _cell(colour: tuple[int, ...], is_diff: bool) -> Text:
-    if is_diff:
-        return Text(".", "quiet") if all(colour) else Text("#", "failed")
-    # The glyph has its background's colour, so it shows only where there are no colours.
-    name = f"rgb({','.join(map(str, colour))})"
-    glyph = _DARK_TO_LIGHT[sum(colour) * len(_DARK_TO_LIGHT) // 766]
-    return Text(glyph, Style(color=name, bgcolor=name))
+def _images(selection: Selection, screen: Screen) -> list[_Image]:
+    stored = images_of(selection.history.store, screen)._asdict()
+    return [_Image(side, stored[side]) for side in ("diff", "actual", "expected") if stored[side]]
 
 
-def _preview(side: str, cursor: Cursor, width: int, height: int) -> PaneContent:
-    image = getattr(images_of(cursor.selection.history.store, cursor.row), side)
-    if image is None:
-        return PaneContent([details.quiet(cursor.row.note or f"There is no {side} image.")])
-    return PaneContent(picture(image, width, height, side == "diff"))
-
-
-def picture(image: bytes, width: int, height: int, is_diff: bool = False) -> list[Text]:
+def _changed_places(cursor: Cursor, width: int, height: int) -> PaneContent:
+    """A map of where the pixels differ. The screenshots themselves are unreadable at this size."""
+    diff = images_of(cursor.selection.history.store, cursor.row).diff
+    hint = "enter here lists the images"
+    if diff is None:
+        return PaneContent([details.quiet(cursor.row.note or "There is no diff image.")], "", hint)
     try:
         require_extra()
-        from flaketui.visual.images import coarse
+        from flaketui.visual.images import changed_cells
 
-        rows = coarse(image, width, max(height, 2), is_diff)
+        rows = changed_cells(diff, width, max(height, 2))
     except FlaketuiError as error:
-        return [details.quiet(f"No preview: {error}.")]
-    return [Text.assemble(*(_cell(each, is_diff) for each in row)) for row in rows]
+        return PaneContent([details.quiet(f"No map: {error}.")], "", hint)
+    marks = {True: ("#", "failed"), False: (".", "quiet")}
+    lines = [Text.assemble(*(marks[changed] for changed in row)) for row in rows]
+    return PaneContent(lines, "# marks what differs", hint)
+
+
+class ImagesPage(ExplorerPage):
+    """A comparison's images. `enter` hands one to the user's viewer."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.name, self._screen = screen.name, screen
+
+    def listing(self, selection: Selection, sort: str) -> Listing:
+        columns: list[Column[_Image]] = [Column("Image", lambda row: row.side, 10, grow=1)]
+        rows = _images(selection, self._screen)
+        return Listing("enter opens one in your viewer", columns, rows, "No image was kept.")
 
 
 class ScreenshotsPage(ExplorerPage):
     name = "Visual"
     has_few_rows = True
-    panes = tuple(
-        Pane(side.capitalize(), partial(_preview, side)) for side in ("diff", "actual", "expected")
-    )
+    panes = (Pane("Diff", _changed_places, lambda cursor: ImagesPage(cursor.row)),)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = screens(selection)
@@ -70,7 +79,7 @@ class ScreenshotsPage(ExplorerPage):
 
     def open(self, cursor: Cursor) -> ExplorerPage | None:
         test = self.test(cursor)
-        return ResultsPage(test) if test else None
+        return ResultsPage(test) if test else ImagesPage(cursor.row)
 
     def copied(self, cursor: Cursor) -> str | None:
         return str(cursor.row.name)

@@ -1,7 +1,6 @@
 """The pages that list tests, and the Errors and Matrix pages, which open such lists."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
@@ -9,12 +8,14 @@ from rich.text import Text
 from flaketui.analysis.grid import ran
 from flaketui.history.filters import UNKNOWN
 from flaketui.history.selection import Selection, TestRow
-from flaketui.model import PASSED, Test
+from flaketui.model import FOLD_FROM, PASSED, Test
 from flaketui.platforms import OS_NAME
 from flaketui.present import chart, details, incidents, leaderboard, wording
+from flaketui.present.grouping import GroupOfTests, by_file, by_function
 from flaketui.present.matrix import NO_MATRIX, heat_legend, matrix_lines
 from flaketui.present.registry import VIEWS
-from flaketui.present.table import Column, fit
+from flaketui.present.since_previous import change_line
+from flaketui.present.table import fit
 from flaketui.present.wording import folded
 from flaketui.text import count
 from flaketui.tui.page import (
@@ -22,20 +23,25 @@ from flaketui.tui.page import (
     ExplorerPage,
     IncidentLine,
     Listing,
+    PageState,
     Pane,
     PaneContent,
     TextPage,
 )
+from flaketui.tui.pages.groups import GroupPage
 from flaketui.tui.pages.incidents import AboutIncident, crumb, incident_line
 from flaketui.tui.pages.results import HISTORY_PANE, for_selected_test, open_results
-from flaketui.views import errors, heatmap, plan, slow, tests
+from flaketui.views import changes, errors, heatmap, plan, slow, tests
 from flaketui.views.attribution import is_long_broken_apart_from_incidents
 from flaketui.views.by_cause import ByCause, Cause, changes_by_cause, count_actions, plan_by_cause
 from flaketui.views.incidents import IncidentRow, headlines
 from flaketui.views.long_broken import fold, is_long_broken, long_broken_among
+from flaketui.workspace.git import Commit
 
 if TYPE_CHECKING:
     from flaketui.advice.facts import Facts
+
+_NO_TESTS = "No test failed here."
 
 
 def rate_chart_content(selection: Selection, width: int, height: int) -> PaneContent:
@@ -83,13 +89,6 @@ class _TestListPage(ExplorerPage):
         return open_results(cursor)
 
 
-def _for_test_rows(column: Column[Any]) -> Column[TestRow]:
-    """The name is drawn from the live row, since its quarantine mark can change at any time."""
-    if column.is_name:
-        return column
-    return replace(column, cell=lambda row: column.cell(row.verdict_row))
-
-
 class TestsPage(_TestListPage):
     sorts = tuple(tests.SORTS)
 
@@ -98,25 +97,65 @@ class TestsPage(_TestListPage):
         name: str = "Tests",
         pick: Callable[[Selection], Iterable[int]] | None = None,
         scope: str = "",
+        groupings: Sequence[str] = ("function", "file", "none"),
     ) -> None:
-        self.name, self._pick, self.scope = name, pick, scope
+        self.name, self._pick, self.scope, self.groupings = name, pick, scope, groupings
+        self._group_page = GroupPage(_open_group)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         if self._pick:
             keys = set(self._pick(selection))
             selection = selection.only(row.key for row in selection.tests if row.key in keys)
         rows = tests.SORTS[sort](selection.tests)
-        has_owners = selection.history.project.has_owners
-        shown = list(map(_for_test_rows, leaderboard.columns_for(has_owners)))
+        columns = leaderboard.explorer_columns(selection.history.project.has_owners)
         title = wording.headline(selection.totals, with_size=False)
-        leading = [] if self._pick or self.scope else headline_rows(selection)
+        if self._pick or self.scope or not selection.history.runs:
+            return Listing(title, columns, rows, _NO_TESTS)
+        leading = headline_rows(selection)
         return Listing(
-            title, shown, [*leading, *rows], "No test failed here.", first_row=len(leading)
-        )
+            title, columns, [*leading, *rows], _NO_TESTS,
+            first_row=len(leading), banner=change_line(selection),
+        )  # fmt: skip
+
+    def arranged(self, selection: Selection, listing: Listing, state: PageState) -> Listing:
+        if state.grouping_name == "file" and not state.unfolded:
+            # A file's row counts all its tests, so the long-broken ones are not folded away.
+            leading, rows = listing.rows[: listing.first_row], listing.rows[listing.first_row :]
+            return _by_file(selection, listing._replace(rows=rows), state, leading)
+        listing = super().arranged(selection, listing, state)
+        if state.grouping_name == "file":
+            return _by_file(selection, listing, state)
+        if state.grouping_name == "function" and not (
+            selection.narrowed and len(selection.tests) < FOLD_FROM
+        ):
+            return listing._replace(rows=by_function(listing.rows, state.sort_name))
+        return listing
+
+    def page_for_row(self, row: Any) -> ExplorerPage:
+        return self._group_page if isinstance(row, GroupOfTests) else super().page_for_row(row)
+
+    def identity(self, row: Any) -> object:
+        return (row.file, row.title) if isinstance(row, GroupOfTests) else row.test.test_id
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         long_broken = long_broken_among(selection.whole)
         return lambda row: row in long_broken
+
+
+def _by_file(
+    selection: Selection, listing: Listing, state: PageState, leading: Sequence[Any] = ()
+) -> Listing:
+    files = by_file(listing.rows, state.sort_name)
+    columns = leaderboard.explorer_columns(selection.history.project.has_owners, by_file=True)
+    return listing._replace(
+        columns=columns, rows=[*leading, *files], note=count(len(files), "file")
+    )
+
+
+def _open_group(group: GroupOfTests) -> ExplorerPage:
+    keys = [row.key for row in group.members]
+    groupings = () if group.title else ("function", "none")
+    return TestsPage(group.title or group.file, lambda _: keys, groupings=groupings)
 
 
 def open_tests(about: IncidentRow) -> ExplorerPage:
@@ -379,6 +418,7 @@ def _chart_of_change(cursor: Cursor, width: int, height: int) -> PaneContent:
 
 class ChangesPage(_TestListPage, ByCausePage):
     name = "Changes"
+    sorts = tuple(changes.SORT_KEYS)
     panes = (
         Pane(
             "Suspects",
@@ -396,9 +436,10 @@ class ChangesPage(_TestListPage, ByCausePage):
 
     def listing(self, selection: Selection, sort: str) -> Listing:
         rows = self.rows_of(changes_by_cause(selection))
-        for row in rows:
-            if not isinstance(row, IncidentLine):
-                _ = row.suspects  # run git now, in the worker, not while drawing a row
+        leading = sum(isinstance(row, IncidentLine) for row in rows)
+        rows[leading:] = sorted(rows[leading:], key=changes.SORT_KEYS[sort])
+        for row in rows[leading:]:
+            _ = row.suspects  # run git now, in the worker, not while drawing a row
         if self.incident_id:
             return Listing(count(len(rows), "change"), VIEWS["changes"].columns, rows)
         title = count(len(rows), "change") + wording.older_breakages(selection)
@@ -408,3 +449,7 @@ class ChangesPage(_TestListPage, ByCausePage):
 
     def identity(self, row: Any) -> object:
         return row.test.test_id, row.change.kind, row.run.key
+
+    def suspects(self, cursor: Cursor) -> list[Commit]:
+        row: changes.ChangeRow = cursor.row
+        return row.suspects

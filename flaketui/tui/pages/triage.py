@@ -1,19 +1,26 @@
 """A run's failures, and the page that records an engineer's conclusion about one."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from rich.text import Text
 
 from flaketui.history.results import ResultRow
 from flaketui.history.selection import Selection
+from flaketui.model import Run
 from flaketui.present import details, failed_tests, triage, wording
 from flaketui.present.failed_tests import FailedTest, is_old_failure
 from flaketui.present.failed_together import FailedTogether, by_incident
-from flaketui.present.registry import VIEWS
-from flaketui.present.table import Column, header_line, lay_out, row_line
+from flaketui.present.table import Column, table_lines
 from flaketui.triage.causes import LABELS
-from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, build_error, triage_build
+from flaketui.triage.failures import (
+    NEEDS_REVIEW,
+    TriageRow,
+    build_error,
+    newest_attempt,
+    triage_build,
+)
 from flaketui.tui.page import Cursor, ExplorerPage, IncidentLine, Listing, Pane, PaneContent
 from flaketui.tui.pages.incidents import crumb, incident_line
 from flaketui.tui.pages.results import HISTORY_PANE, AttemptsPage, RunPage
@@ -24,9 +31,17 @@ _NO_FAILURE = "No test failed."
 _STATUS_STYLES = {"new": "failed", "known-flaky": "flaky", "outage": "outage"}
 
 
-def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
-    layout = lay_out(columns, width, rows)
-    return [header_line(layout), *(row_line(layout, row) for row in rows)]
+def failures_of(selection: Selection, run: Run) -> list[TriageRow]:
+    history = selection.history
+    edits = frozenset(history.quarantined.items()), frozenset(history.conclusions().items())
+    return _failures_of(selection, run, edits)
+
+
+@lru_cache(maxsize=2)
+def _failures_of(selection: Selection, run: Run, _edits: object) -> list[TriageRow]:
+    """Remembered, since Runs shows a run's triage before `enter` opens it, and a large run is
+    slow to judge. What the explorer itself can change is in the cache's key."""
+    return triage_build(selection, run)
 
 
 def _why(cursor: Cursor, *_: int) -> PaneContent:
@@ -55,13 +70,11 @@ class TriagePage(ExplorerPage):
         self.panes = (Pane("Why", _why, self.open, share=3), HISTORY_PANE)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        view = VIEWS["triage"]
         selection = selection if self._test is None else selection.only([self._test])
         run = next((each for each in selection.history.runs if each.key == self._run), None)
         if self._run is None:
-            rows = list(view.data.rows(selection))
-        else:
-            rows = triage_build(selection, run) if run else []
+            run = newest_attempt(selection)
+        rows = failures_of(selection, run) if run else []
         if self._incident:
             rows = [row for row in rows if row.incident and row.incident.id == self._incident]
         if self._test is not None:

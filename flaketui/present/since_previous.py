@@ -1,0 +1,31 @@
+"""The start screen's line on what changed since the previous run."""
+
+from rich.text import Text
+
+from flaketui.history.selection import Selection
+from flaketui.present import wording
+from flaketui.text import count
+from flaketui.views.since_previous import since_previous
+
+
+def change_line(selection: Selection) -> Text:
+    history = selection.history
+    if not (found := since_previous(selection)):
+        return Text("There is no earlier run to compare the newest with.", "quiet")
+    newest, previous = found.newest, found.previous
+    parts = []
+    if newest.key in history.outages:
+        parts.append(Text("an outage", "outage"))
+    elif newest.error:
+        parts.append(Text("an error outside any test", "failed"))
+    if found.began_failing:
+        parts.append(Text(f"{count(found.began_failing, 'test')} began to fail", "failed"))
+    if unseen := found.first_seen_failing:
+        parts.append(Text(f"{unseen:,} failed that had not run", "failed"))
+    if mended := found.pass_again:
+        parts.append(Text(f"{mended:,} stopped failing", "good"))
+    when = wording.moment(previous.started_at) if previous.started_at else f"run {previous.label}"
+    on_branch = newest.branch and newest.branch != history.trunk_name
+    lead = f"On {newest.branch} since {when}: " if on_branch else f"Since {when}: "
+    nothing = Text("no test began or stopped failing")
+    return Text.assemble((lead, "quiet"), Text(", ").join(parts or [nothing]))
