@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from flaketui.history.history import History
     from flaketui.history.selection import Selection
 
-ALGORITHM_VERSION = 3
+ALGORITHM_VERSION = 4
 """Raise it with any change that can alter a `VerdictRow`, the totals or an error's family."""
 _WINDOW = Since.parse("30d")
 _ROWS_AT_ONCE = 100

@@ -45,15 +45,18 @@ class GroupOfTests:
         return Text.assemble((listed, "key"), name or "No file", (size, "key"))
 
     @property
-    def verdicts(self) -> Text:
+    def flaky(self) -> int:
         """Counted as in the header, where a broken test may be flaky elsewhere."""
-        flaky = sum(row.verdict == "flaky" or row.flaky_somewhere for row in self.rows)
-        broken = sum(row.verdict == "broken" for row in self.rows)
-        parts = [
-            Text(f"{number:,} {word}", style)
-            for number, word, style in ((flaky, "flaky", "flaky"), (broken, "broken", "failed"))
-            if number
-        ]
+        return sum(row.verdict == "flaky" or row.flaky_somewhere for row in self.rows)
+
+    @property
+    def broken(self) -> int:
+        return sum(row.verdict == "broken" for row in self.rows)
+
+    @property
+    def verdicts(self) -> Text:
+        counts = (self.flaky, "flaky", "flaky"), (self.broken, "broken", "failed")
+        parts = [Text(f"{number:,} {word}", style) for number, word, style in counts if number]
         return Text(", ").join(parts) if parts else Text("none flaky", "quiet")
 
     @cached_property

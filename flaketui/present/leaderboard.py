@@ -73,14 +73,22 @@ def explorer_columns(has_owners: bool, by_file: bool = False) -> list[Column[Any
             return column.cell(row if column.is_name else verdict_row_of(row))
 
         width = _FILE_VERDICTS_WIDTH if by_file and column.header == "Verdict" else column.width
-        return replace(column, cell=cell, width=width)
+        # A file's totals are the point of its row, so its name never displaces them.
+        return replace(column, cell=cell, width=width, is_name=column.is_name and not by_file)
 
     return list(map(adapted, columns_for(has_owners)))
+
+
+def _group_verdict(group: GroupOfTests) -> Text:
+    """A function's row is among those of tests, where the column has no room for two counts."""
+    if group.title and group.flaky and group.broken:
+        return Text.assemble(("broken", "failed"), " + ", ("flaky", "flaky"))
+    return group.verdicts
 
 
 _FILE_VERDICTS_WIDTH = 20
 _GROUP_CELLS: dict[str, Callable[[GroupOfTests], Text | str]] = {
     "Test": lambda group: group.name,
-    "Verdict": lambda group: group.verdicts,
+    "Verdict": _group_verdict,
     "Red runs": lambda _: "",  # its tests may have turned the same runs red
 }

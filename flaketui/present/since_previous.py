@@ -3,9 +3,17 @@
 from rich.text import Text
 
 from flaketui.history.selection import Selection
+from flaketui.model import Run
 from flaketui.present import wording
 from flaketui.text import count
 from flaketui.views.since_previous import since_previous
+
+
+def _name_of(previous: Run, newest: Run) -> str:
+    if previous.started_at is None:
+        return f"run {previous.label}"
+    same_day = wording.date(previous.started_at) == wording.date(newest.started_at)
+    return wording.moment(previous.started_at) if same_day else wording.date(previous.started_at)
 
 
 def change_line(selection: Selection) -> Text:
@@ -20,12 +28,10 @@ def change_line(selection: Selection) -> Text:
         parts.append(Text("an error outside any test", "failed"))
     if found.began_failing:
         parts.append(Text(f"{count(found.began_failing, 'test')} began to fail", "failed"))
-    if unseen := found.first_seen_failing:
-        parts.append(Text(f"{unseen:,} failed that had not run", "failed"))
     if mended := found.pass_again:
         parts.append(Text(f"{mended:,} stopped failing", "good"))
-    when = wording.moment(previous.started_at) if previous.started_at else f"run {previous.label}"
     on_branch = newest.branch and newest.branch != history.trunk_name
-    lead = f"On {newest.branch} since {when}: " if on_branch else f"Since {when}: "
+    lead = f"On {newest.branch} since" if on_branch else "Since"
+    lead += f" {_name_of(previous, newest)}: "
     nothing = Text("no test began or stopped failing")
     return Text.assemble((lead, "quiet"), Text(", ").join(parts or [nothing]))

@@ -344,6 +344,7 @@ class Explorer(Navigator, inherit_bindings=False):
         state = self.state
         state.grouping = (state.grouping + 1) % len(state.page.groupings)
         state.selected.clear()  # the selected rows may no longer be listed
+        self.page_view.hide_caption()
         self.load(from_the_top=True)
 
     def action_select(self) -> None:

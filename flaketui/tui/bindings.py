@@ -99,6 +99,14 @@ BINDINGS = (
 _BY_KEY = {key: binding for binding in BINDINGS for key in binding.key.split(",")}
 
 
+_FOR_SELECTED_ROWS = ("select", "quarantine", "rerun", "copy", "copy_verify_command", "back")
+
+
+def for_selected_rows() -> list[Binding]:
+    """The footer offers these while rows are selected."""
+    return [each for each in BINDINGS if each.action in _FOR_SELECTED_ROWS]
+
+
 def needs_loaded_page(key: str) -> bool:
     """Whether this key acts on the page, and so must wait until the page has loaded."""
     binding = _BY_KEY.get(key)

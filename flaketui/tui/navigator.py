@@ -523,7 +523,8 @@ class Navigator(App[None]):
         elif self.palette:
             footer = [Text.assemble((" enter", "key"), " Run  ", ("esc", "key"), " Close")]
         else:
-            footer = [header_footer.footer(self.enabled(bindings.BINDINGS), width)]
+            keys = bindings.for_selected_rows() if self.state.selected else bindings.BINDINGS
+            footer = [header_footer.footer(self.enabled(keys), width)]
         self.footer_line.styles.height = len(footer)
         for widget, lines in ((self.header_lines, header), (self.footer_line, footer)):
             if lines != widget.lines:

@@ -104,9 +104,12 @@ class PageView(Vertical):
         for pane in self.panes:
             pane.show([Text(LOADING, "quiet")])
             pane.label("")
+        self.hide_caption()
+        self.rearrange()
+
+    def hide_caption(self) -> None:
         self._caption_height = 0
         self.show_caption("", "")
-        self.rearrange()
 
     def show_caption(self, short: str, full: str) -> None:
         """Shows the full name if the list has cut it.

@@ -1,5 +1,6 @@
 """What changed between the newest run and the one before it."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,9 +17,8 @@ class SincePrevious(NamedTuple):
     newest: Run
     previous: Run
     began_failing: int
+    """They fail now, and their last result there was a pass, or they have none."""
     pass_again: int
-    first_seen_failing: int
-    """They fail now, and did not run there before."""
 
 
 def since_previous(selection: Selection) -> SincePrevious | None:
@@ -30,14 +30,24 @@ def since_previous(selection: Selection) -> SincePrevious | None:
     failed_before, passed_before = _outcomes(history.executions_in(previous))
     began: set[int] = set()
     mended: set[int] = set()
-    unseen: set[int] = set()
     for place in {*failed, *passed}:
         began |= failed[place] & passed_before[place]
         mended |= passed[place] & failed_before[place]
-        unseen |= failed[place] - failed_before[place] - passed_before[place]
+        absent = failed[place] - failed_before[place] - passed_before[place]
+        began.update(test for test in absent if not _was_failing(history, test, place, newest))
     shown = selection.by_key.keys()
-    counts = (len(tests & shown) for tests in (began, mended, unseen - began))
-    return SincePrevious(newest, previous, *counts)
+    return SincePrevious(newest, previous, len(began & shown), len(mended & shown))
+
+
+def _was_failing(history: History, test: int, place: Environment, newest: Run) -> bool:
+    """A shard that the previous run lost must not make its old failures look new."""
+    whole = history.unfiltered
+    earlier = (
+        marks[: bisect_left(each.order, whole.order[newest.key])]
+        for each, marks in whole.rows(test)
+        if each.environment == place
+    )
+    return any(marks.rstrip(b" -").endswith(bytes([FAILED])) for marks in earlier)
 
 
 def _previous_run(history: History, newest: Run) -> Run | None:

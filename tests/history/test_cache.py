@@ -1,5 +1,6 @@
 """The cache of verdicts, and the SQL views that it feeds."""
 
+import asyncio
 import json
 import shutil
 import sqlite3
@@ -195,6 +196,28 @@ async def test_the_explorer_paints_cached_rows_first_and_keeps_the_cursor(cli):
         await ui.app.settled()
         assert ui.cursor == previewed
         assert "History" in ui.screen
+
+
+async def test_paging_copying_filtering_and_the_help_do_not_wait_for_the_first_load(cli):
+    history(TESTS)
+    cli("export", "tests")
+    async with held_explorer() as (ui, go_on):
+
+        async def shows(words, *keys):
+            ui.type_ahead(*keys)
+            async with asyncio.timeout(30):
+                while words not in ui.screen:
+                    await ui.pilot.pause(0.01)
+
+        await shows("3 of 3", "G")
+        await shows("1 of 3", "pageup")
+        await shows("Copied: ", "y")
+        await shows("Theme: light", "t")
+        await shows("enter Keep", "/")
+        await shows("Open what is under the cursor", "enter", "?")
+        assert ui.app.selection is None
+        go_on.set()
+        assert "1 flaky · 1 broken" in await ui.press("escape")
 
 
 async def test_the_explorer_marks_stale_rows_and_refreshes_them(cli):

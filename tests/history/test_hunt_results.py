@@ -130,5 +130,5 @@ async def test_the_explorer_shows_the_stored_answer(hunted):
     async with explorer(size=(200, 50)) as ui:
         assert "A hunt found that it fails after" in await ui.press("slash", *"test_it", "enter")
         page = await ui.press("H")
-        assert "Press enter to start." in page
+        assert "Press enter to start" in page
         assert "A hunt found that it fails after `test_spoils`" in page

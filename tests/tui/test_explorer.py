@@ -209,7 +209,7 @@ async def test_copying():
 async def test_space_keeps_the_quarantine_list(cli):
     history({"flaky": ".~.~", "broken": "xxxx"})
     async with explorer() as ui:
-        await ui.press("space")
+        await ui.press("space", "enter", "enter", "enter")
         assert "[Q]" in ui.cursor
         assert "flaky" in cli("quarantine", "list").stdout
         assert "broken, not flaky" in await ui.press("j", "space")
@@ -316,7 +316,7 @@ async def test_no_query_runs_on_the_interface_thread(monkeypatch):
 
 
 TEN_ANSWERS = {
-    "My pull request is red: which failures are mine?": ("4 enter", r"6 new.*>x new basket › shows the total"),
+    "My pull request is red: which failures are mine?": ("n", r"6 new.*>x new basket › shows the total"),
     "Was that an outage?": ("4 s", r"1 outage.*Outage: \d+ normally passing tests failed together"),
     "Which flakes cost most?": ("", r">auth › user login chronic \d+/\d+ \S+ \d+m │ │ wishlist.*@shop/identity · auth.spec.ts"),
     "Why does it flake, and who owns it?": ("j tab tab tab", r"Fails after `sorts by date added`: 25 of 25"),
@@ -359,8 +359,8 @@ async def test_each_action_on_each_kind_of_page(cli, route):
         await ui.press(*route.split())
         page = ui.app.state.page
         for key in BINDINGS:
-            if key.key_display in ("v", "a", "space", "e", "o", "y", "Y", "b", "L"):
+            if key.key_display in ("v", "a", "space", "e", "o", "y", "Y", "b", "L", "d", "R"):
                 await ui.press(key.key)
-                if ui.app.state.page is not page:
+                if ui.app.state.page is not page or ui.app.prompt:
                     await ui.press("escape")
                 assert ui.app.state.page is page

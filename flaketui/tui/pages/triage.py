@@ -21,7 +21,15 @@ from flaketui.triage.failures import (
     newest_attempt,
     triage_build,
 )
-from flaketui.tui.page import Cursor, ExplorerPage, IncidentLine, Listing, Pane, PaneContent
+from flaketui.tui.page import (
+    Cursor,
+    ExplorerPage,
+    IncidentLine,
+    Listing,
+    PageState,
+    Pane,
+    PaneContent,
+)
 from flaketui.tui.pages.incidents import crumb, incident_line
 from flaketui.tui.pages.results import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
@@ -89,7 +97,15 @@ class TriagePage(ExplorerPage):
         is_new = [each.failures[0].status == "new" for each in groups]
         is_new += [each.failures[0].status == "new" for each in tests[:1]]
         first = is_new.index(True) if any(is_new) else 0
-        return Listing(title, failed_tests.columns_for(tests), shown, _NO_FAILURE, first_row=first)
+        return Listing(title, (), shown, _NO_FAILURE, first_row=first)
+
+    def arranged(self, selection: Selection, listing: Listing, state: PageState) -> Listing:
+        """The columns are fitted to the rows that are left after folding."""
+        listing = super().arranged(selection, listing, state)
+        if self._test is not None:
+            return listing
+        tests = (row for row in listing.rows if isinstance(row, FailedTest))
+        return listing._replace(columns=failed_tests.columns_for(tests))
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         folds = self._test is None and not self._incident
