@@ -123,7 +123,8 @@ def test_playwrights_failures_keep_their_images_after_the_files_are_gone(cli, na
     )
 
 
-async def test_the_explorer_shows_the_share_and_where_it_changed(compare):
+async def test_the_explorer_shows_the_share_and_where_it_changed(compare, monkeypatch):
+    monkeypatch.setenv("SSH_TTY", "/dev/pts/1")
     shot("baseline/a.png")
     shot("shots/a.png", (0, 0, 19, 19))
     compare()
@@ -131,7 +132,9 @@ async def test_the_explorer_shows_the_share_and_where_it_changed(compare):
         screen = await ui.press("8")
         assert "4%" in ui.cursor
         assert "│ ####" in screen
-        assert "@@@" in screen
+        assert "expected" in await ui.press("tab", "enter")
+        await ui.press("j", "enter")
+        assert Path(ui.app.clipboard).read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_single_file_is_paired_by_the_end_of_its_path(cli):

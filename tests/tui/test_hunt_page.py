@@ -42,7 +42,7 @@ async def under_way(ui):
 
 
 async def test_a_hunt_starts_after_its_command_is_shown_and_runs_while_one_browses(stored):
-    async with explorer() as ui:
+    async with explorer(size=(80, 80)) as ui:
         await under_way(ui)
         assert "Hunting: H shows it" in await ui.press("escape")
         write("go", "")
