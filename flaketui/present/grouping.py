@@ -39,10 +39,12 @@ class GroupOfTests:
 
     @property
     def name(self) -> Text:
-        name = short_name(Test("", self.file, self.title)) if self.title else self.file
+        size = count(len(self.members), "test")
+        title = f"{self.title} · {size}" if self.title else size
         listed = "[Q] " if all(each.quarantined for each in self.members) else ""
-        size = f" · {count(len(self.members), 'test')}"
-        return Text.assemble((listed, "key"), name or "No file", (size, "key"))
+        name = Text.assemble((listed, "key"), short_name(Test("", self.file, title)))
+        name.stylize("key", -len(size))
+        return name
 
     @property
     def flaky(self) -> int:

@@ -22,14 +22,17 @@ def change_line(selection: Selection) -> Text:
         return Text("There is no earlier run to compare the newest with.", "quiet")
     newest, previous = found.newest, found.previous
     parts = []
-    if newest.key in history.outages:
+    if is_outage := newest.key in history.outages:
         parts.append(Text("an outage", "outage"))
     elif newest.error:
         parts.append(Text("an error outside any test", "failed"))
     if found.began_failing:
-        parts.append(Text(f"{count(found.began_failing, 'test')} began to fail", "failed"))
+        began = f"{count(found.began_failing, 'test')} began to fail"
+        together = f" ({found.in_incidents:,} in incidents)" if found.in_incidents else ""
+        parts.append(Text.assemble((began, "failed"), "" if is_outage else together))
     if mended := found.pass_again:
-        parts.append(Text(f"{mended:,} stopped failing", "good"))
+        alone = f"{count(mended, 'test')} stopped failing"
+        parts.append(Text(f"{mended:,} stopped" if found.began_failing else alone, "good"))
     on_branch = newest.branch and newest.branch != history.trunk_name
     lead = f"On {newest.branch} since" if on_branch else "Since"
     lead += f" {_name_of(previous, newest)}: "

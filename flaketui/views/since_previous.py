@@ -18,6 +18,8 @@ class SincePrevious(NamedTuple):
     previous: Run
     began_failing: int
     """They fail now, and their last result there was a pass, or they have none."""
+    in_incidents: int
+    """How many of those fail only as part of an incident."""
     pass_again: int
 
 
@@ -36,7 +38,15 @@ def since_previous(selection: Selection) -> SincePrevious | None:
         absent = failed[place] - failed_before[place] - passed_before[place]
         began.update(test for test in absent if not _was_failing(history, test, place, newest))
     shown = selection.by_key.keys()
-    return SincePrevious(newest, previous, len(began & shown), len(mended & shown))
+    began.intersection_update(shown)
+    on_their_own = {
+        test
+        for each in history.executions_in(newest)
+        for test in began.intersection(positions(each.marks, FAILED))
+        if not history.incident_of(each, test)
+    }
+    in_incidents = len(began - on_their_own)
+    return SincePrevious(newest, previous, len(began), in_incidents, len(mended & shown))
 
 
 def _was_failing(history: History, test: int, place: Environment, newest: Run) -> bool:

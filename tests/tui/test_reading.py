@@ -15,14 +15,25 @@ from tests.explorer import LARGE, SMALL, explorer
 from tests.reports import SAMPLE, history, playwright
 
 
+def _forty_of_99(marks):
+    return {f"t{n}": marks if n < 40 else "." * len(marks) for n in range(99)}
+
+
 @pytest.mark.parametrize(
     ("tests", "branches", "line"),
     [
-        ({"a": "..x", "b": ".x.", "c": "xxx"}, None, "1 test began to fail, 1 stopped failing"),
+        ({"a": "..x", "b": ".x.", "c": "xxx"}, None, "1 test began to fail, 1 stopped  "),
         ({"a": "xxx", "b": "..~"}, None, "no test began or stopped failing"),
         ({"lost shard": "x x", "added": "  x", "b": "..."}, None, ": 1 test began to fail  "),
         ({"a": ".x.", "b": "..."}, "mpm", "no test began or stopped failing"),
         ({"a": "..x", "b": "..."}, "mmp", "On pr-p since"),
+        ({"a": "x."}, None, "1 test stopped failing"),
+        (_forty_of_99("......x"), None, "an outage, 40 tests began to fail  "),
+        (
+            _forty_of_99("." * 12 + "x" * 6) | {"late": "." * 17 + "x"},
+            None,
+            "1 test began to fail (1 in incidents)",
+        ),
         ({"a": "x"}, None, "no earlier run"),
     ],
 )
@@ -72,7 +83,7 @@ async def test_f_groups_by_file_with_the_same_totals(cli):
     flaky = sum(each["verdict"] == "flaky" for each in rows)
     async with explorer(SAMPLE) as ui:
         await ui.press("f")
-        assert re.search(rf"auth.spec.ts · {len(rows)} tests +{flaky} flaky", ui.cursor)
+        assert re.search(rf"auth › {len(rows)} tests +{flaky} flaky", ui.cursor)
         assert f"1 of {len(rows)} " in await ui.press("enter")
 
 

@@ -17,7 +17,8 @@ def _members(cursor: Cursor, width: int, _: int) -> PaneContent:
     lines = table_lines(columns, group.members[:_MOST_TESTS], width)
     if left := len(group.members[_MOST_TESTS:]):
         lines.append(details.quiet(f"and {left:,} more"))
-    return PaneContent(lines, group.verdicts.plain, "enter lists them")
+    title = " · ".join(filter(None, (group.verdicts.plain, group.file)))
+    return PaneContent(lines, title, "enter lists them")
 
 
 class GroupPage(ExplorerPage):

@@ -23,7 +23,7 @@ _VERDICTS = {
     "skipped": "it has no result that counts",
     "no longer runs": "recent runs do not have it; filters call it gone",
     "[Q]": "in quarantine: its failures do not fail `flaketui run`",
-    "· 12 tests": "one row for a parametrized function or a file: enter lists them",
+    "12 tests": "one row for a parametrized function or a file: enter lists them",
     "* at the left": "selected: space, R, y, Y and b act on every selected row",
 }
 _STATUSES = {
