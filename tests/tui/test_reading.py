@@ -29,11 +29,6 @@ def _forty_of_99(marks):
         ({"a": "..x", "b": "..."}, "mmp", "On pr-p since"),
         ({"a": "x."}, None, "1 test stopped failing"),
         (_forty_of_99("......x"), None, "an outage, 40 tests began to fail  "),
-        (
-            _forty_of_99("." * 12 + "x" * 6) | {"late": "." * 17 + "x"},
-            None,
-            "1 test began to fail (1 in incidents)",
-        ),
         ({"a": "x"}, None, "no earlier run"),
     ],
 )
@@ -41,6 +36,13 @@ async def test_the_start_screen_compares_the_newest_run_with_the_previous(tests,
     history(tests, branches=branches)
     async with explorer() as ui:
         assert line in ui.screen.splitlines()[2]
+
+
+async def test_the_start_screen_says_when_a_new_failure_belongs_to_an_incident():
+    tests = _forty_of_99("." * 12 + "x" * 6) | {"late": "." * 17 + "x"}
+    history(tests, messages=lambda *_: 'Error: Unsupported channel "bidi"')
+    async with explorer() as ui:
+        assert "1 test began to fail (1 in incidents)" in ui.screen
 
 
 async def test_n_shows_each_failures_environment_and_cause_in_a_small_terminal(cli):
