@@ -39,6 +39,8 @@ class Capabilities(NamedTuple):
     """For a request of the page."""
     uses_workers: bool = False
     """The user's command runs tests at the same time."""
+    whole_turns: tuple[str, ...] = ()
+    """Searches that end by themselves, but would need a little more than a short first turn."""
 
 
 class ProjectAdapter(NamedTuple):
@@ -73,6 +75,8 @@ class Runner(ABC):
     batches: bool = True
     """One launch may carry out several trials. It is switched off if they affect each other."""
     project: str | None = None
+    sought = ""
+    """The user's words for the test. A runner may use them to list only a part of a large suite."""
     target: Case
     listing: LaunchResult | None = None
     """What the runner said while it listed the tests, if some of them did not load."""
@@ -82,6 +86,10 @@ class Runner(ABC):
     @classmethod
     def detect(cls, command: Sequence[str]) -> bool:
         return cls.position_in(command) is not None
+
+    @classmethod
+    def is_used_in(cls, folder: Path) -> bool:
+        return any(next(folder.glob(pattern), None) for pattern in cls.config_files)
 
     @classmethod
     def position_in(cls, command: Sequence[str]) -> int | None:

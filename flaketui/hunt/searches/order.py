@@ -133,7 +133,8 @@ def _orders(context: SearchContext) -> list[tuple[str, list[Setup]]]:
         for order in (earlier, earlier + later)
     )
     files = tuple(runner.test_files)
-    apart = quick and len(files) > 1 and not any(orders[: len(context.hints.orders)])
+    several = len(files) > 1 or any(each.file != target.file for each in cases.values())
+    apart = quick and several and not any(orders[: len(context.hints.orders)])
     nearby = [Setup.of(After(each)) for each in dict.fromkeys(in_file) if each and apart]
     imported = [Setup.of(Imports(files))] if len(files) > 1 else []
     return [

@@ -40,6 +40,15 @@ _CAUSES = {
     "cause unclear": "the error does not say, so a person should look; JSON calls it needs_review",
     "= actual_bug": "with =, the cause that you recorded with L",
 }
+_RACES = {
+    "overlay": "something covered the target",
+    "not_ready": "the action came before the script that handles it",
+    "stale_response": "an older answer arrived last",
+    "fixed_sleep": "the test slept for a fixed time, which was too short",
+    "no_wait": "the test read a value once, and did not retry",
+    "rerender": "a late render undid the action",
+    "shared_state": "another test changed the same data",
+}
 _CHANGES = {
     "broke, fixed": "it began to fail every time, or stopped doing so",
     "worse, better": "it fails or flakes more often, or less often",
@@ -119,6 +128,7 @@ def _help_lines() -> list[Text]:
         *section("Verdicts", _VERDICTS.items()),
         *section("A failure's status", _STATUSES.items()),
         *section("Likely causes", _CAUSES.items()),
+        *section("Races that a trace shows", _RACES.items()),
         *section("Incidents", _INCIDENTS.items()),
         *section("Changes", _CHANGES.items()),
         *section("Plan", _ACTIONS.items()),
