@@ -46,7 +46,13 @@ KNOWN = [
     Flake("ljson==0.5.4", "test/test_ljson_mem.py::test_unique_check", "order repeat", "data"),
 ]  # fmt: skip
 # These were chosen once the hunt was finished.
-UNSEEN = []
+UNSEEN = [
+    Flake("zanna==0.3.1", "tests/test_decorators.py::TestDecorators::test_class_decorated", "order", "_methodcalls"),
+    Flake("m3u-dump==1.0.1", "tests/test_m3u_dump.py::test_copy_music_dryrun", "order", "mp3|dump", packages="click"),
+    Flake("pytidy==0.4.0", "tests/test_function.py::test_object_insertion", "order", "_reg|Registry"),
+    Flake("alphanum_code==0.1.1", "tests/test_alphanum_code.py::test_next_code", "needs", "codes.sqlite|coder", packages="sqlalchemy<1.4"),
+    Flake("pydash==4.8.0", "tests/test_utilities.py::test_unique_id[case0-1]", "order repeat", "ID_COUNTER", "tests/test_utilities.py", ". mock pytest-cov"),
+]  # fmt: skip
 
 
 def prepared(flake, scratch):
