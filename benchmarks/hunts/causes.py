@@ -7,6 +7,7 @@ from collections import Counter
 from benchmarks.hunts.projects import HERE, Project
 
 COMMAND_RUNS = 10
+BUDGET = "5m"
 
 
 def planted(group, scratch, only):
@@ -22,10 +23,10 @@ def planted(group, scratch, only):
 def _score(project, test, label, totals):
     cause, *culprits = label
     began = time.monotonic()
-    found = project.flaketui("hunt", test)
+    found = project.flaketui("hunt", test, "--budget", BUDGET)
     took = f"{time.monotonic() - began:4.0f} s"
     named = " ".join(found["culprits"])
-    right = found["cause"] == cause and all(each in named for each in culprits)
+    right = found["cause"] in cause.split() and all(each in named for each in culprits)
     right &= not culprits or len(culprits) == len(found["culprits"])
     notes = []
     if cause == "unknown":

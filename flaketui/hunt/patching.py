@@ -18,7 +18,7 @@ from flaketui.hunt.working_copy import Overlay
 from flaketui.redaction import REDACTED, clean_message, clean_name_and_values
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import After, Setup
-from flaketui.runners.trials import Defect
+from flaketui.runners.trials import Defect, Outcome
 
 _WHOLE_SUITE_S = 10
 _FOLLOW_UPS_S = 15
@@ -71,25 +71,32 @@ def _proof_of(
 def _breaks_others(new: TrialRunner, old: TrialRunner, edited: Sequence[str]) -> bool:
     """It runs the whole suite if that is quick, and else the tests that the edited files affect."""
     runner = old.runner
-    others = {key: case for key, case in runner.cases.items() if case != runner.target}
-    tests = Setup.of(After(tuple(others)))
-    with old.step("The other tests, without the patch"):
+    tests = tuple(runner.cases)
+    with old.step("The suite, without the patch"):
         old.reset_files()
-        if not (before := old.run([tests], seconds=_WHOLE_SUITE_S, strict=True)):
+        if not (before := old.run([Setup.of(After(tests))], seconds=_WHOLE_SUITE_S, strict=True)):
             old.current.cut_short = False
-            affected = (e for e in others if _affects(edited, others[e].file, runner.test_files))
-            tests = Setup.of(After(tuple(affected)))
-            old.reset_files()
-            before = old.run([tests])
-    excused = {*before[0].others_failed, *before[0].others_not_run}
-    with new.step("The other tests, with the patch"):
-        for _ in range(2):  # Another test may be flaky too.
-            new.reset_files()
-            after = new.run([tests])[0]
-            troubled = {*after.others_failed, *after.others_not_run}
-            if after.failed is False and troubled <= excused:
-                return False
-    return True
+            tests = tuple(
+                e for e in tests if _affects(edited, runner.cases[e].file, runner.test_files)
+            )
+            before = [_after(old, tests)]
+    with new.step("The suite, with the patch"):
+        # The test runs in its usual place too, where a later one may rely on it. A second try
+        # allows for another test that is flaky.
+        if not any(_troubled(_after(new, tests)) <= _troubled(before[0]) for _ in range(2)):
+            return True
+        others = tuple(each for each in tests if runner.cases[each] != runner.target)
+        return _after(new, others).failed is not False
+
+
+def _after(trials: TrialRunner, tests: tuple[str, ...]) -> Outcome:
+    trials.reset_files()
+    return trials.run([Setup.of(After(tests))])[0]
+
+
+def _troubled(outcome: Outcome) -> set[str]:
+    crashed = {""} if outcome.failed is None else set()
+    return {*outcome.others_failed, *outcome.others_not_run, *crashed}
 
 
 def _affects(edited: Sequence[str], file: str, test_files: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from flaketui.hunt.hints import Hints, suggested_by
 from flaketui.hunt.moved_lines import landmark_of
 from flaketui.hunt.searches import clock, listing, load, network, order, race, seeds
 from flaketui.hunt.searches.context import DriftError, SearchContext, SharedLuckError
-from flaketui.hunt.trial_runner import Journal, OutOfTimeError, TrialRunner
+from flaketui.hunt.trial_runner import Journal, OutOfTimeError, Step, TrialRunner
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import ALONE
@@ -111,6 +111,9 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
     if "parallel" in (*context.hints.asked, *context.hints.first) and "order" in possible:
         possible.add("parallel")
     names = [name for name in SEARCHES if name in possible]
+    if context.hints.asked and possible.isdisjoint(context.hints.asked):
+        title = f"{runner.name} has no search for {context.hints.asked[0]} here"
+        trials.steps.append(Step(title, done=True, shown=True))
     if "network" in possible and (found := _as_traces_suggest(context, may_batch)):
         return found
     if not runner.capabilities.cheap_trials:

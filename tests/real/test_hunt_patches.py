@@ -15,11 +15,12 @@ pytestmark = pytest.mark.usefixtures("lean_pytest")
 
 class Planted(NamedTuple):
     tests: str
-    """The victim is `test_it`, and the line that leaks ends with `# here`."""
+    """The line that leaks ends with `# here`."""
     state: str
     in_patch: str | None
     cause: str = "order"
     app: str = ""
+    victim: str = "test_it"
 
 
 LEAKS = {
@@ -128,6 +129,41 @@ LEAKS = {
         """,
         'cart["items"]', "+@pytest.fixture\n",
     ),
+    "folder of a shared fixture": Planted(
+        """
+        import pytest
+        @pytest.fixture(scope="session")
+        def out(tmp_path_factory): return tmp_path_factory.mktemp("out")
+        def test_it(out): assert not (out / "a").exists()
+        def test_other(out):
+            (out / "a").touch()  # here
+        """,
+        "out", "+@pytest.fixture\n",
+    ),
+    "database of a shared fixture": Planted(
+        """
+        import os, sqlite3, pytest
+        @pytest.fixture(scope="module")
+        def db():
+            (db := sqlite3.connect("shop.sqlite", isolation_level=None)).execute("create table t (x)")
+            yield db
+            os.remove("shop.sqlite")
+        def test_it(db): assert not db.execute("select * from t").fetchall()
+        def test_other(db):
+            db.execute("insert into t values (1)")  # here
+        """,
+        "shop.sqlite", "+@pytest.fixture\n",
+    ),
+    "a later test relies on it": Planted(
+        """
+        import app, pytest
+        @pytest.mark.parametrize("number", [1, 2], ids=["it", "other"])
+        def test_number(number):
+            app.LAST += 1  # here
+            assert app.LAST == number
+        """,
+        "app.LAST", None, app="LAST = 0", victim="test_a.py::test_number[it]",
+    ),
     "set-up of a class": Planted(
         """
         import unittest, app
@@ -222,7 +258,7 @@ def test_the_leak_is_named_with_its_line_and_the_patch_works(cli, name):
     write("test_a.py", source := dedent(planted.tests))
     write("app.py", planted.app)
     before = files()
-    found = cli.json("hunt", "test_it", "--json")
+    found = cli.json("hunt", planted.victim, "--json")
     assert files() == before
     (state,) = found["state"]
     assert (found["cause"], state["name"]) == (planted.cause, planted.state)

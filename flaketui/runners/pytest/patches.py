@@ -33,10 +33,10 @@ class Patches:
             "leak": [
                 # Any test may fill a cache, so the one that minds has to empty it.
                 *[self._reset_first] * all(each.change == "cached" for each in self._leaks),
+                self._narrow_fixture,
                 self._use_monkeypatch,
                 self._add_cleanups,
                 self._use_fixture,
-                self._narrow_fixture,
                 *(partial(self._autouse_fixture, e) for e in ("function", "class", "module")),
                 self._reset_first,
             ],

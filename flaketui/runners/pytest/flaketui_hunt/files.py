@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -23,24 +23,35 @@ _PATH = ("pathlib.Path",)
 class Files(State):
     """Those of the project's disposable copy, and those created in the temporary folder."""
 
-    __slots__ = ("contents", "made", "only")
+    __slots__ = ("contents", "fixtures", "made", "only", "room")
 
-    def __init__(self, made: set[str]) -> None:
+    def __init__(self, root: str, made: Collection[str] = ()) -> None:
         """`made` grows as the tests create files."""
         self.made = made
         self.only: list[str] | None = None
         """Set to look at these paths alone, which is quick enough to do at every line."""
-        super().__init__(None, Place("", own=True))
+        super().__init__(root, Place("", own=True))
         self.contents: dict[str, bytes] = {}
-        room = _MOST_BYTES
-        for path, (size, _) in sorted(self.saved.items(), key=lambda each: each[1]):
-            if 0 <= size <= min(_LARGEST_FILE, room):
-                with suppress(OSError):
-                    self.contents[path] = Path(path).read_bytes()
-                room -= size
+        self.fixtures: dict[str, str | None] = {}
+        self.room = _MOST_BYTES
+        for path in sorted(self.saved, key=self.saved.__getitem__):
+            self._keep_content(path)
+
+    def _keep_content(self, path: str) -> None:
+        if 0 <= (size := self.saved[path][0]) <= min(_LARGEST_FILE, self.room):
+            with suppress(OSError):
+                self.contents[path] = Path(path).read_bytes()
+            self.room -= size
+
+    def accept_changes(self, before: dict[str, Any], fixture: str | None) -> None:
+        """What a shared fixture has written since `before` is now the starting point."""
+        for path, stamp in self.read().items():
+            if stamp != before.get(path):
+                self.saved[path], self.fixtures[path] = stamp, fixture
+                self._keep_content(path)
 
     def read(self) -> dict[str, Any]:
-        paths = self.only if self.only is not None else [*_walk(PLAN["root"]), *self._temporary()]
+        paths = self.only if self.only is not None else [*_walk(self.value), *self._temporary()]
         return {path: stamp for path in paths if (stamp := _stamp(path))}
 
     def _temporary(self) -> Iterator[str]:
@@ -67,12 +78,18 @@ class Files(State):
             elif was == _FOLDER or path in self.contents:
                 code = _FOLDER_BACK if was == _FOLDER else _FILE_BACK
                 restore, change = partial(self._put, path), "changed" if stamp else "deleted"
-                yield Difference(_name_of(path), self.place, restore, _at(path, code), change)
+                yield Difference(
+                    _name_of(path), self._place(path), restore, _at(path, code), change
+                )
 
     def _created(self, path: str, is_folder: bool) -> Difference:
         remove = partial(shutil.rmtree if is_folder else os.unlink, path)
         code = _at(path, _FOLDER_GONE if is_folder else _FILE_GONE)
-        return Difference(_name_of(path), self.place, remove, code, "behind")
+        return Difference(_name_of(path), self._place(path), remove, code, "behind")
+
+    def _place(self, path: str) -> Place:
+        owners = (self.fixtures.get(str(each)) for each in (Path(path), *Path(path).parents))
+        return self.place._replace(fixture=next(filter(None, owners), None))
 
     def _put(self, top: str) -> None:
         for path, stamp in sorted(self.saved.items()):
@@ -81,6 +98,30 @@ class Files(State):
                     Path(path).mkdir(parents=True, exist_ok=True)
                 elif path in self.contents:
                     Path(path).write_bytes(self.contents[path])
+
+
+class FixtureFolder(State):
+    """A folder from pytest's `tmp_path_factory` that a shared fixture gives to its tests."""
+
+    __slots__ = ()
+
+    def read(self) -> Files:
+        return Files(self.value)
+
+    def differences(self) -> Iterator[Difference]:
+        if changes := list(self.saved.differences()):
+            yield Difference(
+                self.place.name, self.place, lambda: [e.restore() for e in changes], None
+            )
+
+
+def fixture_folder(value: Any, place: Place) -> list[State]:
+    if not isinstance(value, (str, os.PathLike)):
+        return []
+    folder = Path(os.fsdecode(value))
+    is_temporary = Path(PLAN["log"]).parent in folder.parents
+    in_project = Path(PLAN["root"]) in (folder, *folder.parents)
+    return [FixtureFolder(str(folder), place)] if is_temporary and not in_project else []
 
 
 _FILE_GONE = Code(None, ("$path.unlink(missing_ok=True)",), ("$path.unlink, True",), _PATH)
@@ -103,6 +144,8 @@ def _at(path: str, code: Code) -> Code | None:
     """A patch spells `$path` from the place of its own file. One elsewhere is spelled here."""
     if Path(PLAN["root"]) in Path(path).parents:
         return code
+    if Path(tempfile.gettempdir()) not in Path(path).parents:
+        return None
     name = literal(Path(path).relative_to(tempfile.gettempdir()).as_posix())
 
     def spelled(lines: tuple[str, ...]) -> tuple[str, ...]:

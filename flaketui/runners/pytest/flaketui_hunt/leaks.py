@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
-from .files import Files
-from .plan import own_file, own_lines
+from .files import Files, fixture_folder
+from .plan import PLAN, own_file, own_lines
 from .snapshot import Snapshot
 from .state import Attributes, Difference, Place, State
 
@@ -28,7 +28,7 @@ class Leaks:
         self._writers: _Writers | None = None
         self._on = False
         self._follow_what_is_created()
-        self.files, self.snapshot = Files(made), Snapshot()
+        self.files, self.snapshot = Files(PLAN["root"], made), Snapshot()
         self._on = True
 
     def _follow_what_is_created(self) -> None:
@@ -69,15 +69,22 @@ class Leaks:
     def shared_fixture(self, fixture: Any) -> Iterator[None]:
         """What a fixture sets up for both tests is no leak, but later changes to it are."""
         clean = [e for e in self.snapshot.states if e.place.own and not _differences_of(e)]
+        files = self.files.read()
         yield
         function = getattr(fixture.func, "__code__", None)
         file = function and own_file(function.co_filename)
         line = f"{file}:{function.co_firstlineno}" if file and function else None
-        found = [(fixture.cached_result[0], Place(fixture.argname, "", True, False, line))]
+        found = [
+            ((fixture.cached_result or [None])[0], Place(fixture.argname, "", True, False, line))
+        ]
+        self.files.accept_changes(files, line)
+        self.snapshot.states += fixture_folder(*found[0])
         for state in filter(_differences_of, clean):
             state.save()
             found += self.snapshot.unseen_in(state)
         self.snapshot.walk(found)
+        if self._writers:
+            self._writers.check()
 
     def end(self) -> list[dict[str, Any]]:
         """Restores the chosen changes, and describes them all. The likeliest come first."""
@@ -150,14 +157,14 @@ class _Writers:
         self._events += 1
         # Once all are written, it only remains to notice if one is put back.
         if len(self._written) < len(self._names) or not self._events % _EVENTS_BETWEEN_CHECKS:
-            self._check()
+            self.check()
         running = frame.f_back if event == "return" else frame
         while running and not own_file(running.f_code.co_filename):
             running = running.f_back
         self._last = running, running.f_lineno if running else 0
         return self._trace
 
-    def _check(self) -> None:
+    def check(self) -> None:
         new, self._looked_at = self._all[self._looked_at :], len(self._all)
         self._watched += _holding(self._names, new)
         differing = {each.name for state in self._watched for each in _differences_of(state)}

@@ -230,8 +230,10 @@ class Trials:
     def which_passed(self, items: list[Any]) -> dict[str, bool]:
         """By name, for those whose body ran. An expected failure has run, and a skip has not."""
         calls = {each.nodeid: each for each in self.reports if each.when == "call"}
+        # A patch's clean-up runs in the teardown.
+        torn = {each.nodeid for each in self.reports if each.when == "teardown" and each.failed}
         return {
-            name_of(item): not call.failed
+            name_of(item): not (call.failed or item.nodeid in torn)
             for item in items
             if (call := calls.get(item.nodeid)) and (not call.skipped or hasattr(call, "wasxfail"))
         }
