@@ -12,7 +12,6 @@ from flaketui.present import details, wording
 from flaketui.present.table import Column
 from flaketui.present.triage import digest_lines
 from flaketui.tui.page import Cursor, ExplorerPage, Listing, Pane, PaneContent, TextPage
-from flaketui.tui.pages.screenshots import picture
 from flaketui.tui.pages.timelines import TimelinesPage
 from flaketui.views.evidence import Piece, error_context, pieces_of
 
@@ -44,8 +43,6 @@ class EvidencePage(ExplorerPage):
             lines += printed or [Text(), *details.message_lines(piece.attempt.message)]
         elif piece.kind == "context" and piece.is_here:
             lines = details.message_lines(self._text(cursor))
-        elif piece.kind == "screenshot" and piece.is_here:
-            lines = picture(piece.content(cursor.selection.history.store), width, height)
         hint = "enter opens it" if piece.is_here else ""
         return PaneContent(
             lines or [details.quiet(str(piece.file or piece.name))], piece.name, hint
