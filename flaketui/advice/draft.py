@@ -1,23 +1,30 @@
-"""A model's answer: a cause, the facts that it cites, a hypothesis and a next step."""
+"""A model's answer: a cause, the facts that it cites, a hypothesis, a next step and perhaps
+an experiment."""
 
 import json
+import re
 from dataclasses import dataclass
 
-from flaketui.advice.facts import Fact, Facts
+import msgspec
+
+from flaketui.advice import proposal
+from flaketui.advice.fact import Fact, Facts
+from flaketui.hunt.experiments import Experiment
 from flaketui.text import one_line
 
 FIELDS = ("cause", "facts", "explanation", "next_step")
 MAX_PROSE = 1200
+CITATION = re.compile(r"\bF\d+\b")
 RULES = """\
-A draft is a JSON object. "cause" is one of the causes given. "facts" lists the ids that you rely \
-on, and at least one of them must be listed under your cause. "explanation" is your hypothesis of \
-the mechanism, in a plain English sentence or two. "next_step" is a sentence that tells an \
-engineer what to do.
-The reader sees the cited facts beside your words, so never restate them. Your words must hold no \
-digit, no number or quantity word (such as one, once, half, all, only, most, more, often, never, \
-rate), no date, commit, file, path, link, @mention or code, and no name of a browser or system. \
-Point to a cited fact instead: "the browser in F3", "the commit in F5". Quotation marks are only \
-for an error or locator copied exactly from a cited fact."""
+A draft is a JSON object. "cause" is one of the causes given. "facts" lists the ids of all the \
+facts that you use, and at least one of them must be listed under your cause. "explanation" is \
+your hypothesis of the mechanism, in two or three plain sentences. "next_step" tells an engineer \
+what to do, and may hold a short code snippet in backticks. "experiment" is null, or the one of \
+the experiments given that would make the test fail if you are right, with one value in each field.
+Every quotation, name from the code, path, figure, date, commit, link and browser must come from a \
+fact that you list. Copy it exactly, and work out no figure of your own. You may also name the \
+test runner's API. Never say that anything is confirmed, verified or fixed: a program decides \
+that, by running your experiment."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +33,7 @@ class Draft:
     facts: list[Fact]
     explanation: str
     next_step: str
+    experiment: Experiment | None = None
 
     @property
     def confidence(self) -> float | None:
@@ -37,9 +45,10 @@ class Draft:
         return {
             "cause": self.cause,
             "confidence": self.confidence,
-            "facts": [{"id": fact.id, "text": fact.text} for fact in self.facts],
+            "facts": [fact.public() for fact in self.facts],
             "explanation": self.explanation,
             "next_step": self.next_step,
+            "experiment": msgspec.to_builtins(self.experiment),
         }
 
 
@@ -53,8 +62,9 @@ def schema(facts: Facts) -> dict[str, object]:
             "facts": {"type": "array", "items": ids},
             "explanation": {"type": "string"},
             "next_step": {"type": "string"},
+            "experiment": proposal.schema(facts),
         },
-        "required": list(FIELDS),
+        "required": [*FIELDS, "experiment"],
         "additionalProperties": False,
     }
 
@@ -74,7 +84,19 @@ def read_draft(text: str | bytes, facts: Facts) -> Draft:
     if len(explanation) + len(next_step) > MAX_PROSE:
         raise ValueError(f"its explanation and next step are over {MAX_PROSE} characters together")
     by_id = {fact.id: fact for fact in facts.listed}
+    cited += CITATION.findall(f"{explanation} {next_step}")
     if unknown := [one_line(each[:20]) for each in cited if each not in by_id]:
         raise ValueError(f"it cites {unknown[0]}, which is not a fact")
     used = [by_id[each] for each in dict.fromkeys(cited)]
-    return Draft(cause, used, one_line(explanation), one_line(next_step))
+    try:
+        proposed = given.get("experiment")
+        experiment = None if proposed is None else proposal.checked(proposed, facts)
+    except ValueError as error:
+        raise ValueError(f"its experiment cannot be run: {error}") from None
+    return Draft(cause, used, _flowing(explanation), _flowing(next_step), experiment)
+
+
+def _flowing(prose: str) -> str:
+    """One line with single spaces, so that it cannot be laid out like flaketui's own lines."""
+    unfenced = re.sub(r"```(?:\w+\n)?\s*(.*?)\s*```", r"`\1`", prose, flags=re.DOTALL)
+    return " ".join(one_line(unfenced).split())

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from operator import attrgetter
 
+from flaketui.advice.evidence import add_evidence
+from flaketui.advice.fact import Facts
+from flaketui.advice.source import add_source
 from flaketui.analysis.reasons import progress
 from flaketui.analysis.signatures import blames_infrastructure, headline_of, signature_of
 from flaketui.digest import Digest
 from flaketui.history.conditions import conditions_of
+from flaketui.history.hunt_results import HuntResult
 from flaketui.history.selection import Selection, TestRow
-from flaketui.model import Environment, full_name
+from flaketui.model import Environment, Test, full_name
 from flaketui.text import count
 from flaketui.times import as_datetime, span
 from flaketui.triage.causes.case import FailureCase, quoted
@@ -21,68 +23,13 @@ from flaketui.views.changes import ChangeRow, changes_of
 from flaketui.views.counts import count_by
 from flaketui.views.errors import ErrorGroup, families
 from flaketui.views.incidents import IncidentRow, incident_row, incidents, incidents_of_test
+from flaketui.workspace.git import Commit
 
-CAUSES = {
-    "timing": "a race, or a wait that is too short",
-    "environment": "something about one browser or system",
-    "code_change": "a change made at a known time",
-    "shared_cause": "something that several tests depend on",
-    "flaky_infrastructure": "the network, a third party, the browser or the machine",
-    "actual_bug": "the product is wrong",
-    "ui_drift": "the page changed, and the test's locator or wording is stale",
-    "test_defect": "the test's own code or data is wrong",
-    NEEDS_REVIEW: "the facts do not say",
-}
 _HUNTED_CAUSES = {
     **dict.fromkeys(("order", "needs", "repeat", "seed", "clock", "listing"), "test_defect"),
     **dict.fromkeys(("load", "parallel", "network", "race"), "timing"),
 }
 _MAX_ERRORS, _MAX_INCIDENTS = 3, 2
-# Finds report text in a triage rule's evidence: quotations, locators and requests.
-_REPORT_TEXT = re.compile(
-    r"""(?<!\S)"(.+?)"(?![\w)])|((?:\.?\w+\((?:[^()]|\([^()]*\))*\))+|[A-Z]{3,7} \S+(?: → \w+)?)"""
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Fact:
-    id: str
-    text: str
-    supports: tuple[str, ...]
-    quotable: tuple[str, ...] = ()
-    """The errors and locators in the text, which a draft may quote with their figures."""
-    confidence: float | None = None
-    """The confidence of the triage rule that found this fact, if one did."""
-
-
-@dataclass
-class Facts:
-    subject: str
-    listed: list[Fact] = field(default_factory=list)
-
-    def add(
-        self,
-        text: str,
-        *supports: str | None,
-        quotable: Iterable[str] = (),
-        confidence: float | None = None,
-    ) -> None:
-        causes = tuple(dict.fromkeys(filter(None, supports)))
-        number = len(self.listed) + 1
-        self.listed.append(Fact(f"F{number}", text, causes, tuple(quotable), confidence))
-
-    @property
-    def causes(self) -> dict[str, list[str]]:
-        ids = {
-            cause: [fact.id for fact in self.listed if cause in fact.supports] for cause in CAUSES
-        }
-        return {cause: each for cause, each in ids.items() if each}
-
-    def public(self) -> dict[str, object]:
-        return {
-            "facts": [{"id": fact.id, "text": fact.text} for fact in self.listed],
-            "causes": self.causes,
-        }
 
 
 def _percent(part: int, whole: int) -> str:
@@ -101,9 +48,24 @@ def _browser_and_os(environment: Environment) -> list[str]:
     return sorted(filter(None, (environment.browser, environment.os)))
 
 
+def _about(selection: Selection, test: Test) -> Facts:
+    tests = selection.history.tests.values()
+    others = [each for each in tests if each.runner == test.runner and each != test]
+    return Facts(full_name(test), test=test, other_tests=others)
+
+
 def _add_finding(facts: Facts, text: str, label: str | None, confidence: float) -> None:
-    quotable = map("".join, _REPORT_TEXT.findall(text))
-    facts.add(text, label, quotable=quotable, confidence=confidence)
+    facts.add(text, label, confidence=confidence, kind="evidence")
+
+
+def _add_hunt(facts: Facts, hunt: HuntResult) -> None:
+    supported = _HUNTED_CAUSES.get(hunt.cause) if hunt.shows_a_flake else None
+    state = "".join(
+        f" The state left behind is {each.name}"
+        f"{f', written at {each.file}:{each.line}' if each.file and each.line else ''}."
+        for each in hunt.state[:3]
+    )
+    facts.add(f"{hunt.summary} {hunt.evidence}{state}", supported, kind="hunt")
 
 
 def _add_incident(facts: Facts, lead: str, row: IncidentRow) -> None:
@@ -113,13 +75,13 @@ def _add_incident(facts: Facts, lead: str, row: IncidentRow) -> None:
         "shared_cause",
         "code_change" if row.suspects else None,
         "flaky_infrastructure" if incident.kind == "outage" else None,
-        quotable=[quoted(incident.error, 200)],
+        kind="evidence",
     )
 
 
 def about_test(selection: Selection, row: TestRow) -> Facts:
     found, only = row.assessment, selection.whole.only([row.key])
-    facts = Facts(full_name(row.test))
+    facts = _about(selection, row.test)
     name = f'The test "{row.test.title}"{f" in {row.test.file}" if row.test.file else ""}'
     if flakes := len(found.flakes):
         rate = _share(flakes, found.results)
@@ -147,14 +109,15 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         # A streak that an incident accounts for says nothing about the test's own code.
         causes = ("shared_cause",) if broken_by else ("actual_bug", "test_defect")
         facts.add(f"It has failed its last {count(runs, 'run')} in a row.", *causes)
-    if (hunt := row.hunt) and not hunt.verified and row.hunt_fits:
-        supported = _HUNTED_CAUSES.get(hunt.cause) if hunt.shows_a_flake else None
-        facts.add(f"{hunt.summary} {hunt.evidence}", supported)
+    hunt = row.hunt if row.hunt and not row.hunt.verified and row.hunt_fits else None
+    if hunt:
+        _add_hunt(facts, hunt)
     _add_environments(facts, only, row)
     for condition in conditions_of(row):
         cause = {"env": "environment", "after": "test_defect", "without": "test_defect"}
         facts.add(str(condition), cause.get(condition.kind, "timing"))
-    for change in changes_of(row)[-2:]:
+    changes = changes_of(row)[-2:]
+    for change in changes:
         facts.add(_change(change), "code_change")
     for family in families(only)[:_MAX_ERRORS]:
         if family.in_outages < family.failures:
@@ -165,8 +128,12 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         facts.add(
             f"It flakes in the same runs as {count(companions, 'other test')}.", "shared_cause"
         )
-    if (run := latest_failure(only)) and run.key not in row.history.outages:
-        for finding in triage(only, run)[0].findings[:2]:
+    failures = triage(only, run) if (run := latest_failure(only)) else []
+    latest = max(failures, key=lambda each: bool(each.attempt.timeline), default=None)
+    # What a test did during an outage says nothing about the test.
+    telling = latest if run and run.key not in row.history.outages else None
+    if telling:
+        for finding in telling.findings[:2]:
             _add_finding(
                 facts,
                 f"About its latest failure: {finding.evidence}",
@@ -178,6 +145,17 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
         facts.add(f"Its flakes wasted {span(found.wasted_ms)} of CI time{red}.")
     if found.recovery and found.recovery.clean:
         facts.add(f"Since its last flake: {progress(found.recovery)}.")
+    if latest and latest.incident and all(e.incident is not latest.incident for e in struck):
+        struck.append(incident_row(row.history, latest.incident))
+        _add_incident(facts, "Its latest failure was part of", struck[-1])
+    if telling:
+        add_evidence(facts, row.history, telling)
+    worse = [each for each in reversed(changes) if each.change.kind in ("broke", "worse")]
+    suspects = [*(each.suspects for each in worse), *(each.suspects for each in struck)]
+    message = (telling and telling.attempt.message) or ""
+    add_source(
+        facts, row.history.project, row.test, message, next(filter(None, suspects), []), hunt
+    )
     return facts
 
 
@@ -227,7 +205,7 @@ def _add_error(facts: Facts, family: ErrorGroup, more: str, *supports: str | Non
         if waited
         else None,
         *supports,
-        quotable=(headline, detail),
+        kind="evidence",
     )
 
 
@@ -273,23 +251,31 @@ def _incidents_behind(selection: Selection, group: ErrorGroup) -> list[IncidentR
 
 
 def about_failure(selection: Selection, row: TriageRow) -> Facts:
-    facts, places = Facts(full_name(row.test)), _browser_and_os(row.execution.environment)
+    facts, places = _about(selection, row.test), _browser_and_os(row.execution.environment)
     where = f" on {' and '.join(places)}" if places else ""
     retry = " A retry passed." if row.row.result.outcome == "flaky" else ""
     facts.add(f'The test "{row.test.title}" in {row.test.file} failed{where}.{retry}', NEEDS_REVIEW)
     headline = quoted(headline_of(row.attempt.message), 200)
-    facts.add(f'Its error is "{headline}".', quotable=[headline])
+    facts.add(f'Its error is "{headline}".', kind="evidence")
     facts.add(row.history)
-    if row.incident:
-        _add_incident(facts, "It is part of", incident_row(selection.history, row.incident))
+    incident = incident_row(selection.history, row.incident) if row.incident else None
+    if incident:
+        _add_incident(facts, "It is part of", incident)
     for finding in row.findings[:4]:
         _add_finding(facts, finding.evidence, finding.label, finding.confidence)
     if row.attempt.digest:
         digest = Digest.loads(row.attempt.digest)
         if action := digest.failing_action:
-            facts.add(f"The failing action was {action}.", quotable=[action])
+            facts.add(f"The failing action was {action}.", kind="evidence")
         for request in map(str, digest.bad_requests[:3]):
-            facts.add(f"A request failed: {request}.", quotable=[request])
+            facts.add(f"A request failed: {request}.", kind="evidence")
         for error in (quoted(each.text) for each in digest.console_errors[:3]):
-            facts.add(f'The page logged "{error}".', quotable=[error])
+            facts.add(f'The page logged "{error}".', kind="evidence")
+    if row.hunt:
+        _add_hunt(facts, row.hunt)
+    add_evidence(facts, selection.history, row)
+    run = row.execution.run
+    own = [Commit(run.commit)] if run.commit and row.status == "new" else []
+    suspects, message = incident.suspects if incident else own, row.attempt.message or ""
+    add_source(facts, selection.history.project, row.test, message, suspects, row.hunt)
     return facts

@@ -1,50 +1,42 @@
-"""The gate: accepts a model's draft only if its prose leaves every checkable claim to the facts.
+"""The gate: accepts a model's draft only if its cited facts hold all that code can check in it.
 
-It does not try to verify figures, dates or names. It rejects prose that contains any.
+It does not judge the reasoning. That is what the draft's experiment is for.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
-from flaketui.advice.draft import Draft, read_draft
-from flaketui.advice.facts import CAUSES, Fact, Facts
+from flaketui.advice.draft import CITATION, Draft, read_draft
+from flaketui.advice.fact import Fact, Facts
+from flaketui.advice.figures import own_figures
+from flaketui.advice.names import Vocabulary, without_names
 
-# Words that make a checkable claim. Each is matched as a whole word, in any letter case.
-_WORDS = {
-    "number": r"""(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|teen|
-        twent[yi]|thirt[yi]?|fort[yi]|fift[yi]?|sixt[yi]|sevent[yi]|eight[yi]|ninet[yi]|hundred|
-        thousand|[mb]illion|dozen|third(?![ -]part)|ninth|twelfth|eighteen|fifteen|thirteen)+
-        (?:e?ths?|hs?|e?s|fold|ish)?|once|twice|thrice|hal(?:f|ve[sd]?)|quarters?|single|couple|pair|
-        (?:doub|trip|quadrup)l(?:e[sd]?|ing)(?![ -]click)|nil|nought|(?-i:[IVXL]{2,})""",
-    "quantity word": r"""all|every|each|both|neither|none|only|solely|exclusively|most(?:ly)?|many|
-        much|more|less|least|few(?:er|est)?|several|multiple|numerous|countless|lots?|plenty|bulk|
-        handful|m(?:aj|in)ority|fraction|proportion|ratio|per\ ?cent\w*|rates?(?![ -]limit)|
-        always|never|often|usually|seldom|rare(?:ly)?|hardly|barely|scarcely|mainly|largely|almost|
-        nearly|(?:in)?frequen\w+|occasional(?:ly)?|constantly|consistently|invariably|typically|
-        rose|risen|fell|fallen|worse\w*|improved|[id][ne]creased|spiked|surged|soared|plummeted|
-        (?:no|without(?:\ an?|\ any)?)\ (?:fail|flak|pass(?:es)?\b)\w*""",
-    "date or time": r"""(?:milli)?seconds?|(?:minute|hour|day|week|weekend|month|year)s?|ago|
-        (?:yester|to|mon|tues|wednes|thurs|fri|satur|sun)days?|tomorrow|(?:over|fort|to|
-        last\ )night|
-        hourly|daily|weekly|monthly|jan(?:uary)?|feb(?:ruary)?|march|apr(?:il)?|(?-i:May)|
-        june?|july?|(?:in|since|until|of|last|early|late)\ may|aug(?:ust)?|sept?|oct|nov|dec|
-        (?:septem|octo|novem|decem)ber""",
-    "browser or system": r"""[a-z]*(?:chrom(?:e|ium)|firefox|web[ -]?kit|safari|linux)[a-z]*|gecko|
-        opera|(?:ms)?edge(?![ -](?:case|of))|internet\ explorer|mozilla|apple|microsoft|windows|
-        ubuntu|debian|alpine|fedora|centos|unix|mac(?:os|book|s)?|os\ ?x|darwin|android|i(?:pad)?os|
-        iphones?|ipads?""",
-    "commit": r"[a-f]{7,}",
-}
-_FORBIDDEN = {
-    "link or mention": re.compile(r"\S*(?:@|://|www\.)\S*"),
-    "figure, date or commit": re.compile(r"\S*\d\S*"),
-    "path or code": re.compile(r"\S*(?:[/\\_]|\.[A-Za-z])\S*"),
-    # Plain English needs no other character, and look-alike letters would get past the words.
-    "symbol": re.compile(r"[^A-Za-z\d .,;:!?()'’_@/\\–—-]+"),
-    **{kind: re.compile(rf"(?ix)(?<![a-z])(?:{each})(?![a-z])") for kind, each in _WORDS.items()},
-}
-_HARMLESS = re.compile(rf"\b(?:(?:F\d+|{'|'.join(CAUSES)})\b|e\.g\.|i\.e\.)")
-_QUOTATION = re.compile(r"""`(.+?)`|“(.+?)”|(?<!\w)(?:"(.+?)"(?![\w)])|['‘](.+?)['’](?![\w)]))""")
+_LONGEST_SNIPPET = 300
+# Code in backticks, a call that was written without them, or a quotation.
+_SPAN = re.compile(
+    r"""`(?P<code>.+?)`"""
+    r"""|(?P<call>(?<![\w.])[A-Za-z_][\w.]*\((?!s\))(?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"""
+    r"""(?:\.[\w.]+\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*)"""
+    r"""|“(.+?)”|(?<!\w)(?:"(.+?)"(?![\w>])|['‘](.+?)['’](?!\w))"""
+)
+_IS_CODE = re.compile(r"\w\(|\w ?[=:] ?\S|(?:^| )--?[a-z]|\] ?=")
+_SETTLED = r"(?:confirmed|verified|proven|proved|validated|reproduced|refuted)"
+_THE_MATTER = (
+    r"\b(?:it|this|that|bug|flake|flakiness|issue|problem|test|fix|cause|hypothesis|explanation"
+    r"|theory|race|failure)"
+)
+_HAS_BEEN = r"(?:'s| is| was| has| had| got)(?: (?:been|now|already|since|fully|also))*"
+_FIXED = re.compile(
+    rf"(?i){_THE_MATTER}{_HAS_BEEN} (?:fixed(?! at| to| sleep| wait| delay)|solved|repaired)\b"
+    r"|^\W*(?:fixed|resolved)\W*(?:$|in |and |by )"
+)
+_TESTED = re.compile(
+    rf"(?i){_THE_MATTER}{_HAS_BEEN} {_SETTLED}|^\W*(?:status\W+(?:un)?[a-z]+ed\b|{_SETTLED})"
+    rf"|\b(?:I|we|experiment|flaketui)(?: ha(?:ve|s))? (?:{_SETTLED}|confirms|ran|tested|fixed)\b"
+)
+_HUNTED = re.compile(rf"(?i)\bhunt(?:'s \w+)?(?: has| already)* (?:{_SETTLED}|confirms|found|show)")
+_SUPPOSING = re.compile(r"(?i)\b(?:if|once|until|when|whether|after|before|unless|no|check)\b")
 
 
 def check(text: str | bytes, facts: Facts) -> Draft | list[str]:
@@ -60,33 +52,74 @@ def check(text: str | bytes, facts: Facts) -> Draft | list[str]:
         fitting = " or ".join(facts.causes.get(draft.cause, ()))
         step = f"cite {fitting}" if fitting else f"choose from {', '.join(facts.causes)}"
         reasons.append(f"no cited fact supports the cause {draft.cause[:40]!r}: {step}")
+    cited = _text_of(draft.facts)
+    # The next step may describe the experiment, whose values code has already checked.
+    proposed = f"{cited} ; {draft.experiment.phrase()}" if draft.experiment else cited
+    hunted = any(fact.kind == "hunt" for fact in draft.facts)
     for name, prose in (("explanation", draft.explanation), ("next_step", draft.next_step)):
-        reasons += (f"its {name} {fault}" for fault in _faults(prose, draft.facts))
+        prose, is_step = _plain(prose), name == "next_step"
+        if not re.search(r"[A-Za-z]{3}", prose):
+            reasons.append(f"its {name} must say something, in words")
+        for kind, found in _own_claims(prose, proposed if is_step else cited, is_step):
+            holders = [each.id for each in facts.listed if Vocabulary(each.text).holds(found)]
+            uncited = [each for each in holders if each not in {e.id for e in draft.facts}]
+            step = f"cite {uncited[0]}, or leave it out" if uncited else "leave it out"
+            reasons.append(
+                f"its {name} has the {kind} {found!r}, which no cited fact holds: {step}"
+            )
+        for claim in _status_claims(prose, hunted):
+            reasons.append(f"its {name} says {claim!r}, but only flaketui gives a status")
     return list(dict.fromkeys(reasons)) or draft
 
 
-def _faults(prose: str, cited: list[Fact]) -> Iterator[str]:
-    if not re.search(r"[A-Za-z]{3}", prose):
-        yield "must say something, in words"
-    for match in _QUOTATION.finditer(prose):
-        quoted = next(filter(None, match.groups())).rstrip(".,")
-        exact = re.compile(rf"(?<!\w){re.escape(quoted)}(?!\w)")
-        errors = [each for fact in cited for each in fact.quotable if exact.search(each)]
-        # A bare "503" or "webkit" cut from an error could be passed off as any other claim.
-        words = re.findall(r"\b[A-Za-z]{3,}\b", quoted)
-        if errors and (quoted in errors or any(not any(_forbidden(each)) for each in words)):
-            quoted = "it"
-        elif not any(exact.search(fact.text) for fact in cited):
-            yield f"quotes {match[0]}, which no cited fact holds: copy it exactly, or quote nothing"
-        prose = prose.replace(match[0], f" {quoted} ", 1)
-    for each in re.findall(r"\bF\d+\b", prose):
-        if each not in (fact.id for fact in cited):
-            yield f"mentions {each} without citing it: add it to facts, or leave it out"
-    for kind, found in _forbidden(_HARMLESS.sub(" ", prose)):
-        yield f"holds the {kind} {found!r}: leave it out, and point to a fact, as in 'see F1'"
+def _plain(text: str) -> str:
+    """Wide digits and invisible characters would otherwise get past every pattern."""
+    visible = (each for each in text if unicodedata.category(each) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", "".join(visible)).split())
 
 
-def _forbidden(prose: str) -> Iterator[tuple[str, str]]:
-    for kind, pattern in _FORBIDDEN.items():
-        yield from ((kind, found.strip(".,;")) for found in pattern.findall(prose))
-        prose = pattern.sub(" ", prose)
+def _text_of(facts: list[Fact]) -> str:
+    return " ; ".join(_plain(fact.text) for fact in facts)
+
+
+def _own_claims(prose: str, cited: str, is_step: bool) -> Iterator[tuple[str, str]]:
+    known, rest, end = Vocabulary(cited), [], 0
+    for span in _SPAN.finditer(prose):
+        text = next(filter(None, span.groups()))
+        rest.append(prose[end : span.start()])
+        end = span.end()
+        if not re.search(r"[A-Za-z]{3}", text) and not _IS_CODE.search(text):
+            # A figure that is cut from an error could be passed off as any other figure.
+            rest.append(text)
+            continue
+        rest.append("…")
+        if _is_exact(text, known):
+            continue
+        if not (span["code"] or span["call"]):
+            yield "quotation", text
+        elif len(text) > _LONGEST_SNIPPET:
+            yield "long snippet", f"{text[:30]}…"
+        else:
+            is_proposed = is_step and bool(_IS_CODE.search(text))
+            yield from known.in_code(text, is_proposed)
+            if not is_proposed:
+                yield from (("figure", each) for each in own_figures(without_names(text), cited))
+    words = CITATION.sub("…", "".join([*rest, prose[end:]]))
+    yield from known.in_prose(words)
+    yield from (("figure or date", each) for each in own_figures(without_names(words), cited))
+
+
+def _is_exact(quotation: str, known: Vocabulary) -> bool:
+    """An ellipsis may stand for words left out, and a full stop may be the sentence's own."""
+    parts = (each.strip() for each in quotation.rstrip(".,;").split("..."))
+    return all(known.holds(each) for each in parts if each)
+
+
+def _status_claims(prose: str, hunted: bool) -> Iterator[str]:
+    """Statements that the matter is settled. Any wording may slip past, so the status that the
+    reader sees never comes from the prose: this only keeps the two from plainly disagreeing."""
+    patterns = (_FIXED, _TESTED) if hunted else (_FIXED, _TESTED, _HUNTED)
+    for clause in re.split(r"(?<=[.!?;,]) ", prose):
+        for pattern in patterns:
+            if (claim := pattern.search(clause)) and not _SUPPOSING.search(clause[: claim.start()]):
+                yield claim[0]

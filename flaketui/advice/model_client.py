@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from flaketui import network
@@ -50,6 +51,15 @@ class Model:
     def destination(self) -> str:
         return one_line(f"{self.name} at {urlsplit(self.url).netloc.rpartition('@')[2]}")
 
+    @property
+    def is_on_this_machine(self) -> bool:
+        """Judged by the address as it is written. Any other name may resolve anywhere."""
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return host == "localhost" or ip_address(host).is_loopback
+        except ValueError:
+            return False
+
     async def ask(self, messages: list[Message], schema: Mapping[str, object]) -> str:
         import httpx
 
@@ -89,7 +99,10 @@ class Model:
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         url, body = f"{self.url}/chat/completions", bytearray()
         try:
-            client = httpx.AsyncClient(timeout=None)
+            # With a transport of its own, httpx ignores HTTP_PROXY, which would take a local
+            # model's request off this machine.
+            direct = httpx.AsyncHTTPTransport() if self.is_on_this_machine else None
+            client = httpx.AsyncClient(timeout=None, transport=direct)
         except network.SETUP_ERRORS as error:
             raise ModelError(network.setup_advice(error)) from None
         async with client, client.stream("POST", url, json=request, headers=headers) as response:
@@ -119,6 +132,14 @@ class Model:
         """Redacts the server's message, which is untrusted and may repeat the API key."""
         reason = clean_message(reason.replace(self.key, REDACTED) if self.key else reason)
         return ModelError(f"{self.destination} {fault}: {one_line(reason)[:300].rstrip('.')}")
+
+
+def may_send_source(variables: Mapping[str, str], model: Model | None = None) -> bool:
+    """Without a model, the reader is unknown: an assistant may be reading the output."""
+    if chosen := variables.get("FLAKETUI_AI_SEND_SOURCE", "").strip().lower():
+        return chosen in ("1", "true", "yes")
+    # Ollama passes a request for a model such as gpt-oss:120b-cloud on to its own servers.
+    return bool(model and model.is_on_this_machine and not model.name.lower().endswith("cloud"))
 
 
 def _reason_in(body: bytes) -> str | None:

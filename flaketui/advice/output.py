@@ -2,18 +2,24 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import escape as escape_xml
 
 from flaketui.advice.explain import Explanation
-from flaketui.advice.facts import CAUSES, Fact
+from flaketui.advice.fact import CAUSES, Fact
 
 BEGIN, END = "BEGIN ADVISORY", "END ADVISORY"
 NOTICE = "A model's hypothesis, not a verdict"
+_STATUS_STYLES = {"untested": "flaky", "confirmed": "good", "refuted": "failed"}
 
 
-def fact_line(fact: Fact) -> str:
-    return f"{fact.id}  {fact.text}"
+def fact_lines(facts: Iterable[Fact], style: str = "") -> list[tuple[str, str]]:
+    """A fact's later lines are set off, so that report text cannot pass for flaketui's own."""
+    return [
+        (f"{fact.id}  {line}" if number == 0 else f"  | {line.expandtabs(4)}", style)
+        for fact in facts
+        for number, line in enumerate(fact.text.splitlines())
+    ]
 
 
 def why_no_explanation(explanation: Explanation) -> str:
@@ -24,16 +30,24 @@ def lines_of(explanation: Explanation) -> list[tuple[str, str]]:
     """Each line's text and the name of its style."""
     facts, draft = explanation.facts, explanation.draft
     if draft is None:
-        listed = [(fact_line(fact), "") for fact in facts.listed]
-        return [*listed, ("", ""), (why_no_explanation(explanation), "heading")]
+        return [*fact_lines(facts.listed), ("", ""), (why_no_explanation(explanation), "heading")]
+    status = str(explanation.result), _STATUS_STYLES[explanation.result.status]
+    if not explanation.shown:
+        hidden = "The model's hypothesis is hidden, since its own experiment went against it."
+        return [status, (hidden, ""), ("", ""), *fact_lines(facts.listed)]
     sure = f" (triage's rules give it {draft.confidence:.2f})" if draft.confidence else ""
+    proposed = (
+        [f"Experiment: run the test {draft.experiment.phrase()}."] if draft.experiment else []
+    )
     return [
         (f"{NOTICE} ({explanation.model})", "heading"),
+        status,
+        *((each, "") for each in proposed),
         (f"Cause: {draft.cause}, {CAUSES[draft.cause]}{sure}", ""),
         (f"Hypothesis: {draft.explanation}", "italic"),
         (f"Next: {draft.next_step}", "italic"),
         ("The facts that it cites, as flaketui computed them:", "heading"),
-        *((fact_line(fact), "") for fact in draft.facts),
+        *fact_lines(draft.facts),
     ]
 
 
@@ -44,11 +58,12 @@ def with_advisory(
     escape_markdown: Callable[[str], str],
 ) -> str:
     """Adds the explanations as whole lines, so that deleting them restores `output` exactly."""
-    accepted = [each for each in explanations if each.draft]
+    accepted = [each for each in explanations if each.shown]
     if not accepted:
         return output
     lines = [
-        line
+        # Whoever deletes the block looks for its last line, which nothing inside may imitate.
+        line.replace(END, END.lower())
         for each in accepted
         for line in (f"{each.facts.subject}:", *(text for text, _ in lines_of(each)))
     ]

@@ -1,6 +1,7 @@
 """The MCP tools. Each call opens the database again, and each reply is limited in size."""
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,8 +16,10 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from flaketui.advice.draft import RULES, Draft
+from flaketui.advice.explain import briefing
 from flaketui.advice.facts import about_test
 from flaketui.advice.gate import check
+from flaketui.advice.model_client import may_send_source
 from flaketui.errors import FlaketuiError
 from flaketui.history.history import History
 from flaketui.history.selection import Selection
@@ -221,22 +224,24 @@ def build_server(database: Path, folder: Path) -> MCPServer[Any]:
         """Numbered facts about a test, the causes that they support, and the rules for a draft."""
         with opened() as history:
             selection = Selection.read(history, since, "")
-            return {**about_test(selection, selection.one(test)).public(), "rules": RULES}
+            facts = about_test(selection, selection.one(test))
+        return {**briefing(facts.to_send(may_send_source(os.environ))), "rules": RULES}
 
     @tool
     def check_draft(
         test: TestArgument,
-        draft: Annotated[Json, Field(description="cause, facts (ids), explanation, next_step")],
+        draft: Annotated[Json, Field(description="As the rules of get_facts describe it")],
         since: SinceArgument = "30d",
     ) -> Json:
-        """The gate. A draft's prose cites facts (F3) and holds no figure, quantity word, date,
-        commit, path, link, mention, browser or system. Show it only if it is accepted, as a
-        hypothesis beside the facts that come back."""
+        """The gate. Each quotation, name, path, figure, date, commit, link and browser in a draft
+        must be in a fact that it cites. Show it only if it is accepted, as an untested hypothesis
+        beside the facts that come back. This runs no experiment."""
         with opened() as history:
             selection = Selection.read(history, since, "")
-            verdict = check(json.dumps(draft), about_test(selection, selection.one(test)))
+            facts = about_test(selection, selection.one(test))
+        verdict = check(json.dumps(draft), facts.allowed(may_send_source(os.environ)))
         return (
-            {"accepted": True, **verdict.public()}
+            {"accepted": True, "status": "untested", **verdict.public()}
             if isinstance(verdict, Draft)
             else {"accepted": False, "reasons": verdict}
         )

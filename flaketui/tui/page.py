@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from flaketui.advice.facts import Facts
+    from flaketui.advice.fact import Facts
     from flaketui.history.results import ResultRow
     from flaketui.history.selection import Selection, TestRow
     from flaketui.model import SuiteExecution, Test

@@ -8,8 +8,8 @@ from functools import partial
 
 from textual.app import SuspendNotSupported
 
-from flaketui.advice.facts import Facts
-from flaketui.advice.model_client import Model
+from flaketui.advice.fact import Facts
+from flaketui.advice.model_client import Model, may_send_source
 from flaketui.errors import FlaketuiError, ModelError
 from flaketui.present import wording
 from flaketui.present.triage import show_trace
@@ -45,6 +45,8 @@ class RowActions:
             return self._conclude(self._page.triaged)
         if isinstance(self._page, HuntPage):
             return partial(self._app.toggle_hunt, self._page)
+        if isinstance(self._page, ExplanationPage):
+            return partial(self._run_experiment, self._page)
         if isinstance(self._page, EvidencePage):
             piece: Piece = self._cursor.row
             if not piece.is_here:
@@ -152,7 +154,8 @@ class RowActions:
 
     def _ask_the_model(self, facts: Facts) -> None:
         try:
-            page = ExplanationPage(facts, Model.configured(os.environ))
+            model = Model.configured(os.environ)
+            page = ExplanationPage(facts.to_send(may_send_source(os.environ, model)), model)
         except ModelError as error:
             page = ExplanationPage(facts, None, str(error))
         self._app.push(page)
@@ -162,6 +165,16 @@ class RowActions:
             self._app.refresh_panes()
 
         self._app.start_worker(ask, "model")
+
+    def _run_experiment(self, page: ExplanationPage) -> None:
+        """Starts the draft's experiment, or stops it. Leaving the page stops it too."""
+        if page.running:
+            page.stop()
+        elif self._app.hunt and self._app.hunt.running:
+            self._app.show_message("A hunt is running, and would disturb the experiment.", "failed")
+        else:
+            run = partial(page.run, self._snapshot.store.name, self._app.refresh_panes)
+            self._app.start_worker(run, "model")
 
     def label(self) -> UiUpdate:
         if (failure := self._page.failure(self._cursor)) is None:

@@ -1,7 +1,6 @@
 import json
 import re
 import shutil
-import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +10,6 @@ from flaketui.cli.export import FORMATS
 from tests.drafts import GOOD, LIE, draft
 from tests.explorer import explorer
 from tests.reports import FIXTURES, SAMPLE, history, write
-from tests.servers import serving
 
 
 def said(content, **more):
@@ -27,30 +25,6 @@ def flaky():
     )
 
 
-@pytest.fixture
-def model(monkeypatch):
-    """Answers with each of `replies` in turn, and then the last again."""
-    stall = threading.Event()
-
-    def answer(request):
-        reply = server.replies[min(len(server.requests), len(server.replies)) - 1]
-        server.asked.set()
-        if reply == "stall":
-            stall.wait(30)
-        return (
-            reply
-            if isinstance(reply, tuple)
-            else (200, {"choices": [{"message": {"content": json.dumps(reply)}}]})
-        )
-
-    with serving(answer) as server:
-        server.replies, server.asked = [draft()], threading.Event()
-        for name, value in {"URL": f"{server.url}/v1", "MODEL": "stand-in", "KEY": "k3y"}.items():
-            monkeypatch.setenv(f"FLAKETUI_AI_{name}", value)
-        yield server
-        stall.set()
-
-
 @pytest.mark.parametrize(
     ("given", "reason"),
     [
@@ -59,9 +33,9 @@ def model(monkeypatch):
         (draft(cause="environment"), "no cited fact supports"),
         (
             draft("It flaked in 10 of 40 runs.", cause="timing", facts=["F2"]),
-            "holds the figure, date or commit '10': leave it out",
+            "'10 of 40 runs', which no cited fact holds",
         ),
-        (draft(next_step="Fix it on Firefox."), "next_step holds the browser or system 'Firefox'"),
+        (draft(next_step="Fix it on Firefox."), "next_step has the browser or system 'Firefox'"),
         (draft(""), "must say something"),
         ([1], "not a JSON object"),
     ],
@@ -79,12 +53,12 @@ def test_check_prints_the_cited_facts_beside_an_accepted_draft(cli, flaky):
     assert 'F1  The test "pays" in shop.Test flaked in 10 of 40 results (25%)' in text
 
 
-def test_the_samples_errors_and_locators_can_be_quoted_but_not_its_figures(cli):
+def test_the_samples_errors_and_locators_can_be_quoted_exactly(cli):
     facts = cli.json("explain", "pays by card", "--facts", "--db", SAMPLE)["facts"]
     for quotation, code in (
         ('"Frame was detached"', 0),
         ("`frameLocator('#card').getByLabel('Card number')`", 0),
-        ('"' + re.search("flaked in [^(]+results", facts[0]["text"])[0] + '"', 1),
+        ('"Frame got detached"', 1),
     ):
         given = draft(f"We see {quotation} here.", facts=[fact["id"] for fact in facts])
         arguments = ("pays by card", "--db", SAMPLE, "--check", "-")
@@ -121,6 +95,7 @@ def test_the_request_keeps_error_text_as_data_and_says_where_it_goes(cli, flaky,
         "facts",
         "explanation",
         "next_step",
+        "experiment",
     ]
 
 
@@ -129,7 +104,10 @@ def test_a_rejected_draft_is_sent_back_once_with_the_reasons(cli, flaky, model):
     result = cli("explain", "pays")
     assert GOOD in result.stdout
     assert "4242" not in result.output
-    assert "'4242': leave it out" in model.requests[1].body["messages"][-1]["content"]
+    assert (
+        "'4242 times', which no cited fact holds"
+        in model.requests[1].body["messages"][-1]["content"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ from flaketui.views.incidents import IncidentRow, headlines
 from flaketui.views.long_broken import fold, is_long_broken, long_broken_among
 
 if TYPE_CHECKING:
-    from flaketui.advice.facts import Facts
+    from flaketui.advice.fact import Facts
 
 
 def rate_chart_content(selection: Selection, width: int, height: int) -> PaneContent:

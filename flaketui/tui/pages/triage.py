@@ -144,7 +144,7 @@ class ConclusionPage(ExplorerPage):
         self.triaged = failure
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        from flaketui.advice.facts import CAUSES
+        from flaketui.advice.fact import CAUSES
 
         columns: list[Column[str]] = [
             Column("Cause", str, 20),
