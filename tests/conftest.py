@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from flaketui.cli import main
 
-pytest_plugins = ["tests.github"]
+pytest_plugins = ["tests.github", "tests.model_server"]
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

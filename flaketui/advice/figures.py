@@ -50,6 +50,7 @@ _PATTERNS = [
         ("date", rf"(?:in|since|until|of|from|last|early|late|mid)[ -](?P<month>{_MONTH})"),
         ("moment", r"(?:yesterday|last (?:night|week|month|year)|(?:mon|tues|wednes|thurs|fri"
                    r"|satur|sun)day|\d\d?:\d\d(?!\d))"),
+        ("label", r"(?:line|issue|ticket|pull request|PR|status|port) #?(?P<value>\d+)\b"),
         ("fraction", rf"(?P<word>{'|'.join(_FRACTIONS)}) (?:of )?(?:the |its |all )?"
                      r"(?:time|runs|results|attempts)\b"),
         ("ratio", rf"(?P<value>{_NUMBER})(?: (?:[a-z]+s )?(?:out of|of|in) (?:the |its |every )?"
@@ -114,7 +115,8 @@ def _implied(figure: Figure) -> Iterator[Figure]:
     elif figure.kind == "number":
         # In code, a number with no unit is mostly a timeout or an expected count.
         kinds = [("duration", figure.value[0]), ("things", figure.value[0])]
-    elif figure.kind in (*_COUNTED, "things", "duration", "percent"):
+        kinds += [("label", figure.value[0])]
+    elif figure.kind in (*_COUNTED, "things", "label", "duration", "percent"):
         kinds = [("number", figure.value[0])]
         kinds += [("runs", figure.value[0])] if figure.kind == "failures" else []
     yield from (Figure(figure.text, kind, (value,)) for kind, value in kinds)

@@ -34,6 +34,7 @@ _FIXED = re.compile(
 _TESTED = re.compile(
     rf"(?i){_THE_MATTER}{_HAS_BEEN} {_SETTLED}|^\W*(?:status\W+(?:un)?[a-z]+ed\b|{_SETTLED})"
     rf"|\b(?:I|we|experiment|flaketui)(?: ha(?:ve|s))? (?:{_SETTLED}|confirms|ran|tested|fixed)\b"
+    r"|\d ?% (?:confident|sure|certain)"
 )
 _HUNTED = re.compile(rf"(?i)\bhunt(?:'s \w+)?(?: has| already)* (?:{_SETTLED}|confirms|found|show)")
 _SUPPOSING = re.compile(r"(?i)\b(?:if|once|until|when|whether|after|before|unless|no|check)\b")

@@ -77,6 +77,8 @@ class Vocabulary:
         token = token.rstrip("()").lstrip("*")
         if token in NAMES or self.holds(token):
             return True
+        if any(each.fullmatch(token) for each in _PLATFORMS):
+            return True  # `_anywhere` judges these, however they are spelled.
         if token.startswith(("#", "/")) or (token.startswith("@") and "." not in token):
             return False
         if _FILE.search(token) and not token.endswith(".json"):

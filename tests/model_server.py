@@ -1,3 +1,5 @@
+"""A stand-in for a model's server, for the answers that a real model will not give on demand."""
+
 import json
 import threading
 
