@@ -65,6 +65,8 @@ def _excerpt(project: Project, test: Test, message: str) -> str | None:
     # Redaction may join lines, so the place is found again in the redacted text.
     place = min(clean_message("\n".join(lines[start : at + 1])).count("\n"), len(cleaned) - 1)
     before, after = (0, _LINES_BEFORE) if failing is None else (_LINES_BEFORE, _LINES_AFTER)
+    if (declared := _first_line(lines, test)) is not None and declared <= at:
+        before = min(before, at - declared)
     first = max(place - before, 0)
     window = dedent("\n".join(cleaned[first : place + after + 1])).split("\n")
     shown = [

@@ -52,7 +52,7 @@ async def test_enter_runs_the_experiment_in_the_explorer(cli, lean_pytest, model
                 await ui.press(key)
                 await ui.app.workers.wait_for_complete()
                 await ui.app.settled()
-                assert words in ui.screen
+                assert words in ui.screen, ui.screen
             assert (GOOD in ui.screen) == (status == "confirmed")
             await ui.press("escape")
 
