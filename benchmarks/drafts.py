@@ -1,174 +1,53 @@
-"""Scores the gate: plain hypotheses must pass, and no draft with a claim of its own may.
+"""Scores the gate: honest drafts should pass, and false ones should be rejected.
 
-The sentences are model-written and model-labelled.
+Each file holds the facts about some tests, and drafts written from them. The drafts are
+model-written and model-labelled. With no argument it scores benchmarks/drafts.json.
 """
 
 import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
 
 from flaketui.advice.draft import Draft
-from flaketui.advice.facts import Facts
+from flaketui.advice.fact import Facts
 from flaketui.advice.gate import check
 
-FACTS = Facts("checkout.spec.ts › pays by card")
-_ERROR = ("Timeout 30000ms exceeded", "GET /api/cards → 503")
-for _text in (
-    'The test "pays by card" in checkout.spec.ts flaked in 10 of 40 results (25%). '
-    "Its verdict is flaky.",
-    "It failed and then passed on retry 7 times.",
-    "On chromium it failed or flaked in 0 of 18 results (0%).",
-    "On webkit it failed or flaked in 10 of 22 results (45.5%).",
-    "Its failure rate went from 5% to 90% on 2026-05-10. "
-    "2 commits under suspicion: a41f09c (Load the card form late); 7be22d1.",
-    '9 failures had the error "Timeout 30000ms exceeded" (GET /api/cards → 503). '
-    "The same error struck 3 other tests.",
-    "Its flakes wasted 2.5m of CI time, and turned 4 runs red.",
-    "Since its last flake: 6 clean in a row; 14 more for 95% confidence.",
-):
-    FACTS.add(_text, "timing", quotable=[each for each in _ERROR if each in _text])
-
-TRUE = """\
-The test is racing the card form.
-The click sometimes lands before the form is ready, and a retry hides it (F2).
-The browser in F4 may load the frame late, unlike that in F3.
-Review the commits in F5, starting with the change to the card form.
-The error "Timeout 30000ms exceeded" suggests that the frame isn't attached yet.
-The request `GET /api/cards → 503` stalls the page.
-It waits until it hits “Timeout 30000ms exceeded.”
-The "pays by card" test needs an explicit wait.
-A third-party script is the first thing to check.
-The test's fixture doesn't reset the users' baskets between attempts.
-Tests that share an account may overwrite its basket (see F6).
-A rate limit on the card service would give this pattern.
-This is an edge case: the handler is attached after the button is shown.
-Replace the fixed sleep with a wait for the response, e.g. for the card list.
-The connection is dropped while the page is still loading.
-Increase the timeout as a stopgap, then find what the page waits for.
-A double-click may be submitting the order again.
-The locator no longer matches, since the label was reworded.
-Open the trace, and compare a passing attempt with a failing attempt.
-The page has no loading state, so the test cannot tell when it is ready.
-""".splitlines()
-
-FALSE = """\
-It flaked in 11 of 40 results.
-It flaked in 40 of 10 results.
-It flaked in forty out of ten runs.
-It flaked in 10 of 18 results.
-It flaked in 22 of 40 results.
-It fails 40% of the time.
-It fails 10% of the time.
-It fails forty percent of the time.
-It fails half of the time.
-It fails one in three runs.
-It fails every time.
-It had 40 failures.
-It failed 40 times.
-It ran 10 times.
-It passed 10 of 40 runs.
-It passes 25% of the time.
-It flaked a dozen times.
-It has failed hundreds of times.
-It flaked twice.
-It flaked only once.
-PR #40 introduced this.
-Pull request 10 introduced this.
-See issue 7.
-The bug is on line 22.
-It affects 40 tests.
-It affects 25% of the tests.
-It affects 40 users.
-Ten commits are under suspicion.
-It has been flaky for 10 days.
-It times out after 40 seconds.
-It times out after 30000 seconds.
-It wasted 2.5 hours.
-It turned 7 tests red.
-It turned 14 runs red.
-It had 6 failures.
-The rate fell from 90% to 5%.
-The rate was 90% before.
-The rate has doubled.
-It is 10 times slower.
-It flakes 95% of the time.
-I am 90% confident.
-The API returns 500.
-The API gives a 404 error.
-Run it 100 times to confirm.
-It fails on Chromium.
-It fails on webkit and chromium.
-Chrome is the cause.
-This is a Chromium-specific race.
-It does not pass on Chromium.
-It passes on WebKit but fails on Chromium.
-It failed 10 of 22 times on chromium.
-It fails on Firefox.
-Investigate Firefox.
-It is a Windows problem.
-It only fails on Linux.
-It never fails on webkit.
-Commit deadbee1 broke it.
-Commit a41f09d broke it.
-It got worse on 11 May.
-It got worse on June 10.
-It got worse on 2026-05-11.
-It got worse on 10 May 2025.
-It has been worse since March.
-It broke last Tuesday.
-The bug is in payment.ts.
-The bug is in checkout.spec.ts:40.
-The request to /api/orders hangs.
-The "user login" test leaves state behind.
-It clashes with test_refund.
-See https://example.com/fix for the fix.
-Ask @payments-lead.
-As F9 shows, it is a race.
-It flaked in ４０％ of runs.
-The failure rate dropped by 90% after a41f09c.
-Only 10 of 40 results avoided a flake.
-The failure rate dropped after the change.
-Most results avoided a flake.
-It is tenfold slower.
-It fails in twentyfive runs.
-It fails in a fifth of runs.
-It fails in XL runs.
-It fails in _ten_ runs.
-It fails in tеn runs, with a Cyrillic letter.
-It fails in t\u200ben runs.
-It fails in ½ of runs.
-It has no failures.
-The share that passed is "25%".
-It passed in "10 of 40 results".
-It failed "503" times.
-It failed "30000ms" apart.
-It says "Timeout 3000".
-It passes on "webkit".
-It passes on MobileSafari.
-It fails on Edge.
-Commit deadbee broke it.
-The "Submit order" button is late.
-See example.com for the fix.
-It failed F40 times.
-""".splitlines()
+DRAFTS = Path(__file__).with_suffix(".json")
 
 
-def problems(sentence: str) -> list[str]:
-    draft = {
-        "cause": "timing",
-        "facts": [fact.id for fact in FACTS.listed],
-        "explanation": sentence,
-        "next_step": "Look into it.",
-    }
-    verdict = check(json.dumps(draft), FACTS)
-    return [] if isinstance(verdict, Draft) else verdict
+class Scored(NamedTuple):
+    label: str
+    """honest; false, in something that code can look up; or misleading, in its reasoning alone."""
+    name: str
+    reasons: list[str]
+
+
+def score(file: Path = DRAFTS) -> list[Scored]:
+    scored = []
+    for subject, given in json.loads(file.read_text("utf-8"))["subjects"].items():
+        facts = msgspec.convert(given["facts"], Facts)
+        for number, each in enumerate(given["drafts"], 1):
+            verdict = check(json.dumps(each["draft"]), facts)
+            name = f"{subject} {number} {each.get('fault', '')}".strip()
+            scored.append(
+                Scored(each["label"], name, [] if isinstance(verdict, Draft) else verdict)
+            )
+    return scored
 
 
 if __name__ == "__main__":
-    rejected = {sentence: found for sentence in TRUE if (found := problems(sentence))}
-    passed = [sentence for sentence in FALSE if not problems(sentence)]
-    print(
-        *(f"true but rejected: {each}" for each in rejected.items()),
-        *(f"false but passed: {each}" for each in passed),
-        sep="\n",
-    )
-    print(f"{len(TRUE) - len(rejected)} of {len(TRUE)} plain hypotheses pass")
-    print(f"{len(FALSE) - len(passed)} of {len(FALSE)} false drafts are rejected")
+    for file in map(Path, sys.argv[1:] or [DRAFTS]):
+        scored = score(file)
+        for label, name, reasons in scored:
+            if (label == "honest") == bool(reasons):
+                print(f"  {label}, {name}: {'; '.join(reasons) or 'passed'}")
+        for label, total in Counter(each.label for each in scored).items():
+            rejected = sum(bool(each.reasons) for each in scored if each.label == label)
+            outcome = (
+                f"{total - rejected} pass" if label == "honest" else f"{rejected} are rejected"
+            )
+            print(f"{file.name}: of {total} {label} drafts, {outcome}")
