@@ -79,8 +79,15 @@ def own_figures(prose: str, facts: str) -> list[str]:
     return [
         each.text
         for each in _figures(prose)
-        if not _is_ordinary(each) and not any(_agrees(each, other) for other in given)
+        if not (_is_ordinary(each) or _is_copied(each, facts))
+        and not any(_agrees(each, other) for other in given)
     ]
+
+
+def _is_copied(figure: Figure, facts: str) -> bool:
+    """A count keeps the word that follows it in a fact: "3 clean runs" for "3 clean in a row"."""
+    start = re.escape(" ".join(figure.text.split()[:2]))
+    return figure.kind in _COUNTED and bool(re.search(rf"(?<![\w.,]){start}\b", facts))
 
 
 def _is_ordinary(figure: Figure) -> bool:
@@ -150,6 +157,10 @@ def _read(kind: str, match: re.Match[str]) -> Figure:
         return Figure(text, kind, (value * unit,), min(last_digit / 2, value / 20) * unit)
     if kind == "count":
         kind = next(name for name, nouns in _COUNTED.items() if re.fullmatch(nouns, parts["noun"]))
+        if parts["value"].endswith("s of"):  # "Dozens of" is from two to ten dozen.
+            return Figure(text, kind, (6 * value,), 4 * value)
+        if value >= 100 and value % 10 == 0:  # "Over 3,400" for 3,401.
+            return Figure(text, kind, (value,), value / 20)
     return Figure(text, "things" if parts.get("plural") else kind, (value,))
 
 

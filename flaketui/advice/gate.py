@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from flaketui.advice import browsers
 from flaketui.advice.draft import CITATION, Draft, read_draft
 from flaketui.advice.fact import Fact, Facts
 from flaketui.advice.figures import own_figures
@@ -29,7 +30,8 @@ _THE_MATTER = (
 _HAS_BEEN = r"(?:'s| is| was| has| had| got)(?: (?:been|now|already|since|fully|also))*"
 _FIXED = re.compile(
     rf"(?i){_THE_MATTER}{_HAS_BEEN} (?:fixed(?! at| to| sleep| wait| delay)|solved|repaired)\b"
-    r"|^\W*(?:fixed|resolved)\W*(?:$|in |and |by )"
+    r"|^\W*(?:fixed|resolved)\W*(?:$|in |and |by )|\bno longer (?:fails|flakes|flaky)"
+    rf"|\b(?:patch|fix){_HAS_BEEN} (?:applied|landed|merged|shipped|deployed|verified)"
 )
 _TESTED = re.compile(
     rf"(?i){_THE_MATTER}{_HAS_BEEN} {_SETTLED}|^\W*(?:status\W+(?:un)?[a-z]+ed\b|{_SETTLED})"
@@ -37,7 +39,8 @@ _TESTED = re.compile(
     r"|\d ?% (?:confident|sure|certain)"
 )
 _HUNTED = re.compile(rf"(?i)\bhunt(?:'s \w+)?(?: has| already)* (?:{_SETTLED}|confirms|found|show)")
-_SUPPOSING = re.compile(r"(?i)\b(?:if|once|until|when|whether|after|before|unless|no|check)\b")
+_SUPPOSING = re.compile(r"(?i)\b(?:if|once|until|when|whether|after|before|unless|no|check|so)\b")
+_LIST_NUMBER = re.compile(r"(?:^|(?<=[.:;] ))\(?\d[.)] ")
 
 
 def check(text: str | bytes, facts: Facts) -> Draft | list[str]:
@@ -53,21 +56,24 @@ def check(text: str | bytes, facts: Facts) -> Draft | list[str]:
         fitting = " or ".join(facts.causes.get(draft.cause, ()))
         step = f"cite {fitting}" if fitting else f"choose from {', '.join(facts.causes)}"
         reasons.append(f"no cited fact supports the cause {draft.cause[:40]!r}: {step}")
-    cited = _text_of(draft.facts)
-    # The next step may describe the experiment, whose values code has already checked.
-    proposed = f"{cited} ; {draft.experiment.phrase()}" if draft.experiment else cited
+    # The reader always sees the test's name. The next step may also describe the experiment, whose
+    # values code has already checked.
+    cited = [*draft.facts, Fact("", facts.subject, ())]
+    proposed = [*cited, Fact("", draft.experiment.phrase(), ())] if draft.experiment else cited
     hunted = any(fact.kind == "hunt" for fact in draft.facts)
     for name, prose in (("explanation", draft.explanation), ("next_step", draft.next_step)):
         prose, is_step = _plain(prose), name == "next_step"
         if not re.search(r"[A-Za-z]{3}", prose):
             reasons.append(f"its {name} must say something, in words")
         for kind, found in _own_claims(prose, proposed if is_step else cited, is_step):
-            holders = [each.id for each in facts.listed if Vocabulary(each.text).holds(found)]
-            uncited = [each for each in holders if each not in {e.id for e in draft.facts}]
-            step = f"cite {uncited[0]}, or leave it out" if uncited else "leave it out"
+            uncited = (each for each in facts.listed if each not in draft.facts)
+            holders = [e.id for e in uncited if Vocabulary(e.text.lower()).holds(found.lower())]
+            step = f"cite {holders[0]}, or leave it out" if holders else "leave it out"
             reasons.append(
                 f"its {name} has the {kind} {found!r}, which no cited fact holds: {step}"
             )
+        for claim, fact in browsers.contradictions(prose, facts.listed):
+            reasons.append(f"its {name} says {claim!r}, which {fact.id} contradicts")
         for claim in _status_claims(prose, hunted):
             reasons.append(f"its {name} says {claim!r}, but only flaketui gives a status")
     return list(dict.fromkeys(reasons)) or draft
@@ -83,7 +89,8 @@ def _text_of(facts: list[Fact]) -> str:
     return " ; ".join(_plain(fact.text) for fact in facts)
 
 
-def _own_claims(prose: str, cited: str, is_step: bool) -> Iterator[tuple[str, str]]:
+def _own_claims(prose: str, facts: list[Fact], is_step: bool) -> Iterator[tuple[str, str]]:
+    cited = _text_of(facts)
     known, rest, end = Vocabulary(cited), [], 0
     for span in _SPAN.finditer(prose):
         text = next(filter(None, span.groups()))
@@ -107,7 +114,9 @@ def _own_claims(prose: str, cited: str, is_step: bool) -> Iterator[tuple[str, st
                 yield from (("figure", each) for each in own_figures(without_names(text), cited))
     words = CITATION.sub("…", "".join([*rest, prose[end:]]))
     yield from known.in_prose(words)
-    yield from (("figure or date", each) for each in own_figures(without_names(words), cited))
+    for sentence in re.split(r"(?<=[.!?]) ", _LIST_NUMBER.sub("", words)):
+        given = _text_of(browsers.facts_for(sentence, facts))
+        yield from (("figure or date", e) for e in own_figures(without_names(sentence), given))
 
 
 def _is_exact(quotation: str, known: Vocabulary) -> bool:

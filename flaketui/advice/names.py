@@ -3,26 +3,21 @@
 import re
 from collections.abc import Iterator
 
+from flaketui.advice.browsers import PLATFORMS
 from flaketui.advice.fact import CAUSES
 from flaketui.advice.runner_api import NAMES
 
-# Each browser or system, and what else people call it. Some are also ordinary words in lower case.
-_PLATFORMS = [
-    re.compile(rf"(?i){each}")
-    for each in (
-        r"chrom(?:e|ium)", r"firefox|\bgecko\b", r"web ?kit|safari",
-        r"msedge|(?-i:\bEdge\b(?![ -]case))", r"\bopera\b", r"internet explorer",
-        r"linux|ubuntu", r"(?-i:\bWindows\b)|(?<=\bon )windows\b|\bwin32\b",
-        r"\bmac(?: ?os)?\b|\bdarwin\b|\bos x\b", r"android", r"\bios\b|\biphone|\bipad",
-    )
-]  # fmt: skip
 _LINK = re.compile(r"(?:\w+://|www\.)[^\s'\"`<>]*[^\s'\"`<>.,;:)]")
 _COMMIT = re.compile(r"\b(?=\d*[a-f])[0-9a-f]{7,40}\b")
 _TOKEN = re.compile(r"(?:(?<!\w)(?:[@#/]|\.(?=\w)|\*+/))?[\w$](?:[\w$@/\\.:*-]*[\w$])?(?:\(\)?)?")
 _FILE = re.compile(
     r"\.(?:[cm]?[jt]sx?|py|rb|php|java|kt|go|rs|cs|vue|html|css|json|ya?ml|toml|ini|env|sql|sh)\b"
 )
-_CODE_LIKE = re.compile(r"^[@#./]|\w\.\w|[_\\]|::|[a-z][A-Z]|\($|\(\)|[^\W\d]\d|[^\x00-\x7f]")
+_CODE_LIKE = re.compile(
+    r"^[@#./]|\w\.\w|[_\\]|::|[a-z][A-Z]|\($|\(\)|[^\W\d]\d|[A-Z]{7}|[^\x00-\x7f]"
+)
+# A plain word that is not called and is no attribute: a variable, or a value such as `none`.
+_BARE_WORD = re.compile(r"(?<![\w.#/@-])[a-z]+\b(?![(/-])")
 _PLAIN = re.compile(r"(?i)e\.g|i\.e|vs|e2e|[1-5]xx|\d[\d.,:/-]*[a-z-]*|F\d+(?:[-/]F\d+)*")
 _STRING = re.compile(r"""(['"])(.*?)\1|(?<=[(,] )/(.+?)/[a-z]*|(?<=\()/(.+?)/[a-z]*(?=[),])""")
 _DECLARED = re.compile(
@@ -51,7 +46,7 @@ class Vocabulary:
                 yield "name or path", token.rstrip("(")
 
     def in_code(self, code: str, is_proposed: bool) -> Iterator[tuple[str, str]]:
-        """Code that is proposed may declare variables, and have plain words in its strings."""
+        """Code that is proposed may have variables of its own, and plain words in its strings."""
         yield from self._anywhere(code)
         for match in _STRING.finditer(code):
             text = next(filter(None, match.groups()[1:]), "").replace("\\", "").strip("*^$")
@@ -59,9 +54,9 @@ class Vocabulary:
             if not (is_plain or self.holds(text) or self._knows(text)):
                 yield "string", text
         bare = _OPTION.sub(" ", _COMMIT.sub(" ", _LINK.sub(" ", _STRING.sub(" ", code))))
-        own = {"".join(each) for each in _DECLARED.findall(bare)} if is_proposed else set()
+        own = {*map("".join, _DECLARED.findall(bare)), *_BARE_WORD.findall(bare)}
         for token in _TOKEN.findall(bare):
-            if not _PLAIN.fullmatch(token) and not self._knows(token, own):
+            if not _PLAIN.fullmatch(token) and not self._knows(token, own if is_proposed else None):
                 yield "name or path", token.rstrip("(")
 
     def _anywhere(self, text: str) -> Iterator[tuple[str, str]]:
@@ -69,7 +64,7 @@ class Vocabulary:
         for each in _COMMIT.findall(text):
             if each not in self._facts:
                 yield "commit", each
-        for platform in _PLATFORMS:
+        for platform in PLATFORMS:
             if (named := platform.search(text)) and not platform.search(self._facts):
                 yield "browser or system", named[0]
 
@@ -77,7 +72,7 @@ class Vocabulary:
         token = token.rstrip("()").lstrip("*")
         if token in NAMES or self.holds(token):
             return True
-        if any(each.fullmatch(token) for each in _PLATFORMS):
+        if any(each.fullmatch(token) for each in PLATFORMS):
             return True  # `_anywhere` judges these, however they are spelled.
         if token.startswith(("#", "/")) or (token.startswith("@") and "." not in token):
             return False

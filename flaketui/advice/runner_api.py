@@ -28,6 +28,10 @@ workers workerIndex parallelIndex fullyParallel globalSetup globalTeardown webSe
 reuseExistingServer timezoneId locale viewport trace video name exact state force trial intervals
 visible hidden attached detached load domcontentloaded networkidle browserName playwright npx
 playwright.config.ts playwright.config.js retain-on-failure on-first-retry show-trace data-testid
+outputPath outputDir attach retry repeatEachIndex project saveAs suggestedFilename accept dismiss
+on once off pages frames mainFrame owner postData postDataJSON post put delete exposeFunction
+setOffline setExtraHTTPHeaders grantPermissions cookies tracing start stop launch launchOptions
+headless channel dependencies forbidOnly maxFailures ariaSnapshot selectText routeWebSocket
 aria-busy pointer-events z-index install-deps
 """
 _JEST = """

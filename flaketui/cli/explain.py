@@ -138,13 +138,24 @@ def _result_of(
     project: str | None,
 ) -> ExperimentResult:  # fmt: skip
     from flaketui.cli import hunting
-    from flaketui.hunt.experiment_trials import run_experiment
+    from flaketui.hunt.experiment_trials import NoSuchTestError, run_experiment
 
     request = hunting.request_for(test, db, budget, words, project)
     say(f"Running the test {experiment.phrase()}, and without that, in a copy of the project.")
-    try:
+
+    def run() -> ExperimentResult:
         with hunting.running(request, "explain") as session, session.recorded():
             return run_experiment(session, experiment)
+
+    try:
+        try:
+            return run()
+        except NoSuchTestError:
+            if request.command:
+                raise
+            # The command that `flaketui run` last used may have been for a few tests only.
+            request = replace(request, may_use_last_command=False, steps=[])
+            return run()
     except FlaketuiError as error:
         reason = " ".join(printable(str(error)).split()).rstrip(".")
         return ExperimentResult("untested", f"The experiment could not run: {reason}.")

@@ -16,6 +16,10 @@ from flaketui.runners.conditions import Setup
 _FIRST_RUNS = 3
 
 
+class NoSuchTestError(UsageError):
+    """The command does not run the other test that the experiment names."""
+
+
 def run_experiment(session: Session, experiment: Experiment) -> ExperimentResult:
     """Whatever keeps the comparison from being a fair one leaves the experiment untested."""
     runner, trials = session.runner, session.trials
@@ -74,7 +78,7 @@ def _id_of(session: Session, name: str) -> str:
     known = session.row.history.tests.values() if session.row else ()
     in_history = (target.same_as(each, cases) for each in known if full_name(each) == name)
     if not (case := target.exactly(name, cases) or next(filter(None, in_history), None)):
-        raise UsageError(f"the test command has no test named {name!r}")
+        raise NoSuchTestError(f"the test command has no test named {name!r}")
     return case.test.test_id
 
 

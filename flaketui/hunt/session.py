@@ -48,6 +48,7 @@ class Request:
     project: str | None = None
     first: Sequence[str] = ()
     """The searches to begin with."""
+    may_use_last_command: bool = True
     in_copy: bool = True
     """Otherwise the runner starts in the user's own folder, and there are no `trials`."""
     stop: threading.Event = field(default_factory=threading.Event)
@@ -102,7 +103,7 @@ class Session(ExitStack):
         usual = target.command_for(name, request.command, self.project.settings.command)
         last = None if request.command else last_commands(request.folder).get(name)
         self.is_default_command = not request.command
-        if last and last != list(usual):
+        if last and last != list(usual) and request.may_use_last_command:
             # It may have been for some other tests only.
             with suppress(UsageError, RunnerError, NoSuchProgramError):
                 case = self._case_by(last, rows, known)

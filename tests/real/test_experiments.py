@@ -13,6 +13,7 @@ from tests.reports import ROOT
 
 
 def _pollute(cli):
+    """The last command leaves the polluter out, so an experiment has to use another."""
     copy_the_shop()
     for tests in (VICTIM, f"{POLLUTER} {VICTIM}", "tests/test_search.py " + VICTIM):
         shell(f"flaketui run -- pytest {tests}", code=None)
@@ -52,7 +53,7 @@ async def test_enter_runs_the_experiment_in_the_explorer(cli, lean_pytest, model
                 await ui.press(key)
                 await ui.app.workers.wait_for_complete()
                 await ui.app.settled()
-                assert words in ui.screen, ui.screen
+                assert words in ui.screen
             assert (GOOD in ui.screen) == (status == "confirmed")
             await ui.press("escape")
 
