@@ -51,9 +51,9 @@ _PATTERNS = [
         ("moment", r"(?:yesterday|last (?:night|week|month|year)|(?:mon|tues|wednes|thurs|fri"
                    r"|satur|sun)day|\d\d?:\d\d(?!\d))"),
         ("label", r"(?:line|issue|ticket|pull request|PR|status|port) #?(?P<value>\d+)\b"),
-        ("fraction", rf"(?P<word>{'|'.join(_FRACTIONS)}) (?:of )?(?:the |its |all )?"
-                     r"(?:time|runs|results|attempts)\b"),
-        ("ratio", rf"(?P<value>{_NUMBER})(?: (?:[a-z]+s )?(?:out of|of|in) (?:the |its |every )?"
+        ("fraction", rf"(?:(?P<value>{_WORD})[ -])?(?P<word>{'|'.join(_FRACTIONS)})s? (?:of )?"
+                     r"(?:the |its |all )?(?:time|runs|results|attempts)\b"),
+        ("ratio", rf"(?!one of )(?P<value>{_NUMBER})(?: (?:[a-z]+s )?(?:out of|of|in) (?:the |its |every )?"
                   rf"(?:last )?|/)(?P<whole>{_NUMBER}){_NOUN}?"),
         ("percent", rf"(?P<value>{_NUMBER}) ?(?:%|per ?cent)"),
         ("duration", rf"(?P<value>{_DIGITS}|(?:{_WORD})\b)[ -]?"
@@ -145,7 +145,8 @@ def _read(kind: str, match: re.Match[str]) -> Figure:
     if kind == "moment":
         return Figure(text, kind, ())
     if kind == "fraction":
-        return Figure(text, "percent", (_FRACTIONS[parts["word"]],), _FRACTIONS[parts["word"]] / 7)
+        part = _FRACTIONS[parts["word"]]
+        return Figure(text, "percent", (_value(parts["value"] or "1") * part,), part / 7)
     value = _value(parts["value"])
     last_digit = 10.0 ** -len(parts["value"].partition(".")[2])
     if kind == "ratio":

@@ -42,7 +42,9 @@ class Vocabulary:
     def in_prose(self, prose: str) -> Iterator[tuple[str, str]]:
         yield from self._anywhere(prose)
         for token in _TOKEN.findall(_COMMIT.sub(" ", _LINK.sub(" ", prose))):
-            if is_name(token) and not self._knows(token):
+            # In "WebKit-specific", only the first part is a name.
+            parts = token.split("-") if token[0].isalpha() and "/" not in token else [token]
+            if not self.holds(token) and any(is_name(e) and not self._knows(e) for e in parts):
                 yield "name or path", token.rstrip("(")
 
     def in_code(self, code: str, is_proposed: bool) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import drafts
 from flaketui.advice.fact import Facts
 from flaketui.advice.gate import check
 from tests.advice import sentences
@@ -22,6 +23,13 @@ def test_a_plain_hypothesis_passes(sentence):
 @pytest.mark.parametrize("sentence", sentences.FALSE)
 def test_a_claim_of_the_drafts_own_is_rejected(sentence):
     assert sentences.problems(sentence)
+
+
+def test_nine_in_ten_whole_drafts_are_judged_rightly():
+    scored = drafts.score()
+    for label in ("honest", "false"):
+        right = [bool(e.reasons) == (label == "false") for e in scored if e.label == label]
+        assert sum(right) >= 0.9 * len(right) > 20
 
 
 @given(st.lists(st.sampled_from([*"\"'`“”() .F", "It races", "Timeout ", "exceeded", "77", "7%"])))

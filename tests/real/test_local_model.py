@@ -1,5 +1,6 @@
 """A real, very small model. It proves the plumbing and the gate, not the advice."""
 
+import asyncio
 import json
 import os
 import socket
@@ -9,9 +10,14 @@ from pathlib import Path
 
 import httpx
 import jsonschema
+import msgspec
 import pytest
 
+from benchmarks.drafts import DRAFTS
+from flaketui.advice.explain import explain
+from flaketui.advice.fact import MAX_BYTES, Facts
 from flaketui.advice.model_client import Model
+from tests.drafts import draft
 from tests.real.running import shell
 from tests.reports import SAMPLE, write
 
@@ -25,6 +31,7 @@ def ollama(monkeypatch, tmp_path):
     settings = {
         "OLLAMA_HOST": host, "OLLAMA_MODELS": tools / "models", "OLLAMA_NO_CLOUD": 1, "HOME": tmp_path,
         "FLAKETUI_AI_URL": f"http://{host}/v1", "FLAKETUI_AI_MODEL": "smol", "FLAKETUI_AI_TIMEOUT": 280,
+        "FLAKETUI_AI_SEND_SOURCE": 1,  # so that --facts and --check see what the model saw
     }  # fmt: skip
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
@@ -75,7 +82,11 @@ def test_a_real_models_draft_is_shown_only_if_the_gate_passes_it(cli, ollama, an
             assert len(drafts) == 2
             facts = cli.json(*command, "--facts")["facts"]
             assert [line for line in result.stdout.splitlines() if line] == [
-                *(f"{fact['id']}  {fact['text']}" for fact in facts),
+                *(
+                    line
+                    for fact in facts
+                    for line in f"{fact['id']}  {fact['text']}".replace("\n", "\n  | ").splitlines()
+                ),
                 "No explanation: both of the model's drafts were rejected by the grounding gate.",
             ]
         else:
@@ -85,3 +96,27 @@ def test_a_real_models_draft_is_shown_only_if_the_gate_passes_it(cli, ollama, an
         for rejected in drafts:
             cli(*command, "--check", "-", input=rejected, code=1)
         assert len(result.stderr.splitlines()) == 1
+
+
+def test_the_largest_request_fits_the_default_context(ollama, monkeypatch):
+    """Ollama cuts a longer request without a word, so its own count of the tokens is read."""
+    subjects = json.loads(DRAFTS.read_text("utf-8"))["subjects"]
+    facts = msgspec.convert(subjects.pop("race")["facts"], Facts)
+    for fact in (each for other in subjects.values() for each in other["facts"]["listed"]):
+        facts.add(fact["text"], *fact["supports"], kind=fact["kind"])
+    facts = facts.to_send(with_source=True)
+    assert sum(each.size for each in facts.listed) > 0.9 * MAX_BYTES
+    tokens = []
+
+    async def counting(model, messages, schema):
+        request = {"model": model.name, "messages": messages, "max_tokens": 1}
+        answer = httpx.post(f"{model.url}/chat/completions", json=request, timeout=280)
+        tokens.append(answer.json()["usage"]["prompt_tokens"])
+        names = " ".join(f"The page calls loadPart{number} too late." for number in range(25))
+        return json.dumps(draft(names))
+
+    monkeypatch.setattr(Model, "ask", counting)
+    asyncio.run(explain(facts, Model.configured(os.environ)))
+    print("tokens:", tokens)
+    room_for_the_answer = 350
+    assert 1500 < tokens[0] < tokens[1] <= 4096 - room_for_the_answer
