@@ -13,7 +13,7 @@ from flaketui.hunt.trial_runner import OutOfTimeError
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.conditions import After, Imports, Restore, Seed, Setup
 from flaketui.runners.trials import Case, Defect, Leak
-from flaketui.text import listed
+from flaketui.text import count, listed
 
 _SCREENING_S = 15
 _FIRST_SINGLES, _MOST_SINGLES, _MOST_REPEATS = 30, 300, 12
@@ -79,8 +79,11 @@ class _Experiment:
 
     def confirmed(self) -> list[Leak]:
         """The fewest leaks that turn the outcome, with the lines that wrote them."""
-        if not (names := self._suspects(self._differences())):
+        differences = self._differences()
+        if not (names := self._suspects(differences)):
             return []
+        if self.fails_when_restored:
+            names = self._all_needed(names, differences)
         trials = self.context.trials
         restored, kept = self.restoring(names), self.restoring(_NOTHING)
         worse, better = (restored, kept) if self.fails_when_restored else (kept, restored)
@@ -110,7 +113,7 @@ class _Experiment:
         names = [each.name for each in leaks]
         own = [each.name for each in leaks if not each.in_library]
         imported = [each.name for each in leaks if each.change == "imported"]
-        with self.context.trials.step(f"Putting back each of {len(names):,} differences"):
+        with self.context.trials.step(f"Putting back {count(len(names), 'difference')}"):
             return (
                 self._single(own[:_FIRST_SINGLES])
                 or self._several(own)
@@ -118,6 +121,19 @@ class _Experiment:
                 or self._single([e for e in names if e not in own[:_FIRST_SINGLES]][:_MOST_SINGLES])
                 or self._several(names if len(names) > len(own) + len(imported) else [])
             )
+
+    def _all_needed(self, names: Sequence[str], leaks: Sequence[Leak]) -> Sequence[str]:
+        """Taking one thing away is enough to fail a test that needs several."""
+        own = tuple(each.name for each in leaks if each.name in names or not each.in_library)
+
+        def keeping(kept: Sequence[str]) -> Setup:
+            return self.restoring([each for each in own if each not in kept] or _NOTHING)
+
+        trials = self.context.trials
+        with trials.step("Keeping only that"), trials.aiming_at(()):
+            if trials.run([keeping(names)])[0].failed is False:
+                return names
+            return self.context.fewest(own, keeping, Count(0, 10), Count(10, 10), failing=False)
 
     def _single(self, names: Sequence[str]) -> Sequence[str]:
         while names:
@@ -154,11 +170,8 @@ def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
         return Diagnosis(found)
     experiment = _Experiment(context, setup, found.control if needs else found.failing, needs)
     # Putting half of something back may break the test in a new way, which shows nothing.
-    trials.wanted_errors = found.errors if needs else ()
-    try:
+    with trials.aiming_at(found.errors if needs else ()):
         leaks = experiment.confirmed()
-    finally:
-        trials.wanted_errors = ()
     if not leaks:
         note = "No difference in the process or the project's files explains it by itself."
         return Diagnosis(replace(found, notes=(*found.notes, note)))
@@ -168,7 +181,7 @@ def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
     if found.cause == "order" and len(setup.before) == 1 and not trials.count().failed:
         with suppress(OutOfTimeError, DriftError):
             _add_other_polluters(context, found, names, others)
-    same = {case: e for case, e in others.items() if case and e[0].name in names}
+    same = {case: own for case, own in others.items() if case and {e.name for e in own} <= {*names}}
     places = (_state_of(leak) for each in (leaks, *same.values()) for leak in each)
     verb = "which leaves" if len(found.culprits) < 2 else "which leave"
     verb = "as it leaves" if found.cause == "repeat" else verb
@@ -201,7 +214,10 @@ def _add_other_polluters(
 ) -> None:
     """Fixing one polluter would only lead to the next, so it finds them all, with their leaks."""
     trials, cases = context.trials, context.runner.cases
-    tests = [each for each in nearest_first(context) if each not in found.setup.before]
+    # A leak is mostly copied from test to test within one file.
+    (culprit,) = found.setup.before
+    tests = [each for each in nearest_first(context) if each != culprit]
+    tests.sort(key=lambda each: cases[each].file != cases[culprit].file)
     with trials.step("After each other test"):
         ran = trials.run([Setup.of(After((e,))) for e in tests], "shared", None, _SCREENING_S, True)
     trials.reset_files()

@@ -1,7 +1,7 @@
 """The hunt: how the test does alone, then each search in turn, first lightly and then hard."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from flaketui.hunt.hints import Hints, suggested_by
 from flaketui.hunt.moved_lines import landmark_of
 from flaketui.hunt.searches import clock, listing, load, network, order, race, seeds
 from flaketui.hunt.searches.context import DriftError, SearchContext, SharedLuckError
-from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
+from flaketui.hunt.trial_runner import Journal, OutOfTimeError, TrialRunner
 from flaketui.redaction import clean_name_and_values
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import ALONE
@@ -44,11 +44,8 @@ def search(trials: TrialRunner, hints: Hints, efforts: Sequence[int] = _EFFORTS)
         return found
     with trials.step("That is not the error in its history: looking for that one", shown=True):
         trials.resume(trials.journal)
-    trials.wanted_errors = hints.errors
-    try:
+    with trials.aiming_at(hints.errors):
         aimed = _search_through_drift(trials, hints, efforts[:1])
-    finally:
-        trials.wanted_errors = ()
     return aimed if aimed.reproduced else found
 
 
@@ -114,6 +111,8 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
     if "parallel" in (*context.hints.asked, *context.hints.first) and "order" in possible:
         possible.add("parallel")
     names = [name for name in SEARCHES if name in possible]
+    if "network" in possible and (found := _as_traces_suggest(context, may_batch)):
+        return found
     if not runner.capabilities.cheap_trials:
         # Repeats can share a launch only once it is known that they do not affect each other.
         if "repeat" in names and (found := order.repeat(context)):
@@ -140,6 +139,19 @@ def _search(context: SearchContext, efforts: Sequence[int], may_batch: bool) -> 
     return context.with_command(found) if found.reproduced else found
 
 
+def _as_traces_suggest(context: SearchContext, may_batch: bool) -> Finding | None:
+    """The first experiment. Its control shares launches just as it does, so the comparison holds
+    even if the test's repeats affect each other."""
+    trials, runner = context.trials, context.runner
+    usual, alone = runner.batches, list(trials.seen())
+    runner.batches = may_batch
+    with suppress(DriftError):
+        if found := network.named_by_traces(context):
+            return found
+    runner.batches, trials.seen()[:] = usual, alone
+    return None
+
+
 def _in_order(context: SearchContext, names: Sequence[str]) -> list[str]:
     """Those that the user or the evidence suggests come first."""
     hints, outcomes = context.hints, context.trials.seen()
@@ -159,24 +171,29 @@ def _preferring(first: Sequence[str], names: Iterable[str]) -> list[str]:
 
 
 def _round(context: SearchContext, names: Sequence[str]) -> Finding | None:
-    """Where trials are cheap, each search first gets a short turn. Those that need longer get it
-    after the others have had theirs."""
+    """Where trials are cheap, each search first gets a short turn. One that needs longer goes on
+    after the others have had theirs, but before the load, which could pass for its cause."""
     trials = context.trials
     short_turns = context.effort == 1 and context.runner.capabilities.cheap_trials
-    queue = deque((name, short_turns and name not in context.hints.asked) for name in names)
+    queue: list[tuple[str, Journal | None]] = [(name, None) for name in names]
     while queue:
-        context.seconds = trials.seconds_left / (len(queue) + 3)
-        name, context.strict = queue.popleft()
-        if context.strict:
-            turn = max(_FIRST_TURN_S, 20 * (trials.usual_seconds or 0))
-            context.strict = turn < context.seconds
-            context.seconds = min(context.seconds, turn)
-        context.never_failed_alone, first_step = not trials.count().failed, len(trials.steps)
-        if found := SEARCHES[name](context):
-            return found
+        share = trials.seconds_left / (len(queue) + 3)
+        turn = max(_FIRST_TURN_S, 20 * (trials.usual_seconds or 0))
+        name, first_turn = queue.pop(0)
+        may_be_short = short_turns and first_turn is None and name not in context.hints.asked
+        context.strict = may_be_short and turn < share
+        context.seconds = turn if context.strict else share
+        context.never_failed_alone = not trials.count().failed
+        first_step, first_trial = len(trials.steps), len(trials.journal)
+        with trials.retracing(first_turn or []):
+            if found := SEARCHES[name](context):
+                return found
         cut_short = [step for step in trials.steps[first_step:] if step.cut_short]
         if context.strict and cut_short:
-            queue.append((name, False))
+            later = (
+                at for at, each in enumerate(queue) if each[0] == "load" or each[1] is not None
+            )
+            queue.insert(next(later, len(queue)), (name, trials.journal[first_trial:]))
             for step in cut_short:
                 step.cut_short = False
     context.strict, context.seconds = False, trials.seconds_left / 4

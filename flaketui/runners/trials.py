@@ -30,7 +30,7 @@ class Undo(NamedTuple):
     """The same as the arguments of calls to `addCleanup`, if that is possible."""
     imports: Sequence[str]
     redo: str | None
-    """An assignment of the leaked value, if that is a literal."""
+    """A statement that makes the change, if a simple one does."""
     module: str
     module_file: str | None
     path: str
@@ -94,11 +94,13 @@ class Case(NamedTuple):
     file: str = ""
     parallel: bool = True
     """It may run at the same time as other tests of its file."""
+    own_title: str = ""
+    """Without those of the blocks around it, where its title does not keep them apart."""
 
     @property
     def name_in_source(self) -> str:
         """The part of its title that a search of the code can find."""
-        return self.test.title.partition("[")[0].split(TITLE_SEPARATOR)[-1]
+        return self.own_title or self.test.title.partition("[")[0].split(TITLE_SEPARATOR)[-1]
 
 
 class Timeout(NamedTuple):

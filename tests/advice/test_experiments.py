@@ -114,6 +114,16 @@ def test_a_refuted_draft_is_left_out_of_json_too(cli, victim):
     assert GOOD not in result.output
 
 
+async def test_an_experiment_needs_the_tests_checkout(model):
+    model.replies = [draft(experiment=DELAY)]
+    async with explorer(SAMPLE) as ui:
+        await ui.press("a")
+        await ui.app.workers.wait_for_complete()
+        await ui.app.settled()
+        assert "auth.spec.ts is not in this project" in await ui.press("enter")
+        assert "Status: untested" in ui.screen
+
+
 async def test_enter_is_offered_only_for_an_experiment(model):
     async with explorer(SAMPLE) as ui:
         for reply in (draft(), draft(experiment=DELAY)):

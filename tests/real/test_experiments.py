@@ -87,3 +87,19 @@ def test_a_late_request_is_confirmed_in_a_browser(cli, monkeypatch):
     )
     text = cli("explain", "past orders", "--check", "-", "--run", input=json.dumps(given)).stdout
     assert "Status: confirmed. Run with `GET /api/orders` held back for 1,800 ms, it failed" in text
+
+
+async def test_an_experiment_can_be_left_running_and_stopped(cli, lean_pytest, model):
+    _pollute(cli)
+    model.replies = [_after("test_switch_currency")]
+    async with explorer() as ui:
+        await ui.press("/", *"test_total", "enter", "a")
+        await ui.app.workers.wait_for_complete()
+        await ui.app.settled()
+        assert "Experimenting" in await ui.press("enter", "escape")
+        assert "Running the experiment" in await ui.press("a")
+        await ui.press("enter")
+        await ui.app.workers.wait_for_complete()
+        await ui.app.settled()
+        assert "Status: untested. The experiment was stopped." in ui.screen
+        assert len(model.requests) == 1

@@ -1,38 +1,62 @@
 """A run's failures, and the page that records an engineer's conclusion about one."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from rich.text import Text
 
 from flaketui.history.results import ResultRow
 from flaketui.history.selection import Selection
+from flaketui.model import Run
 from flaketui.present import details, failed_tests, triage, wording
 from flaketui.present.failed_tests import FailedTest, is_old_failure
 from flaketui.present.failed_together import FailedTogether, by_incident
-from flaketui.present.registry import VIEWS
-from flaketui.present.table import Column, header_line, lay_out, row_line
+from flaketui.present.table import Column, table_lines
 from flaketui.triage.causes import LABELS
-from flaketui.triage.failures import NEEDS_REVIEW, TriageRow, build_error, triage_build
-from flaketui.tui.page import Cursor, ExplorerPage, IncidentLine, Listing, Pane, PaneContent
+from flaketui.triage.failures import (
+    NEEDS_REVIEW,
+    TriageRow,
+    build_error,
+    newest_attempt,
+    triage_build,
+)
+from flaketui.tui.page import (
+    Cursor,
+    ExplorerPage,
+    IncidentLine,
+    Listing,
+    PageState,
+    Pane,
+    PaneContent,
+)
 from flaketui.tui.pages.incidents import crumb, incident_line
 from flaketui.tui.pages.results import HISTORY_PANE, AttemptsPage, RunPage
 from flaketui.views import accuracy
 from flaketui.views.by_cause import lists_each_test
 
+_NO_FAILURE = "No test failed."
 _STATUS_STYLES = {"new": "failed", "known-flaky": "flaky", "outage": "outage"}
 
 
-def table_lines(columns: list[Column[Any]], rows: list[Any], width: int) -> list[Text]:
-    layout = lay_out(columns, width, rows)
-    return [header_line(layout), *(row_line(layout, row) for row in rows)]
+def failures_of(selection: Selection, run: Run) -> list[TriageRow]:
+    history = selection.history
+    edits = frozenset(history.quarantined.items()), frozenset(history.conclusions().items())
+    return _failures_of(selection, run, edits)
+
+
+@lru_cache(maxsize=2)
+def _failures_of(selection: Selection, run: Run, _edits: object) -> list[TriageRow]:
+    """Remembered, since Runs shows a run's triage before `enter` opens it, and a large run is
+    slow to judge. What the explorer itself can change is in the cache's key."""
+    return triage_build(selection, run)
 
 
 def _why(cursor: Cursor, *_: int) -> PaneContent:
     first = cursor.row.failures[0]
     lines = [
+        *failed_tests.where_lines(cursor.row),
         *triage.finding_lines(first),
-        *failed_tests.elsewhere_lines(cursor.row),
         Text(),
         *details.attempt_lines(first.attempt, first.row),
     ]
@@ -54,27 +78,34 @@ class TriagePage(ExplorerPage):
         self.panes = (Pane("Why", _why, self.open, share=3), HISTORY_PANE)
 
     def listing(self, selection: Selection, sort: str) -> Listing:
-        view = VIEWS["triage"]
         selection = selection if self._test is None else selection.only([self._test])
         run = next((each for each in selection.history.runs if each.key == self._run), None)
         if self._run is None:
-            rows = list(view.data.rows(selection))
-        else:
-            rows = triage_build(selection, run) if run else []
+            run = newest_attempt(selection)
+        rows = failures_of(selection, run) if run else []
         if self._incident:
             rows = [row for row in rows if row.incident and row.incident.id == self._incident]
-        columns, error = failed_tests.COLUMNS, None
-        shown: list[Any]
         if self._test is not None:
-            columns, shown = failed_tests.ONE_TEST, [FailedTest([row]) for row in rows]
-        elif self._incident:
-            shown = failed_tests.by_test(rows)
-        else:
-            groups, others = by_incident(selection.history, rows)
-            shown = [failed_together_row(self._run, each) for each in groups]
-            shown += failed_tests.by_test(rows if lists_each_test(selection) else others)
-            error = build_error(selection, run)
-        return Listing(triage.headline(rows, error), columns, shown, "No test failed.")
+            each_place = [FailedTest([row]) for row in rows]
+            title = triage.headline(rows, None)
+            return Listing(title, failed_tests.ONE_TEST, each_place, _NO_FAILURE)
+        groups, others = ([], rows) if self._incident else by_incident(selection.history, rows)
+        tests = failed_tests.by_test(rows if lists_each_test(selection) else others)
+        shown = [*(failed_together_row(self._run, each) for each in groups), *tests]
+        title = triage.headline(rows, None if self._incident else build_error(selection, run))
+        # The cursor starts on what is new, below any incident that is old news.
+        is_new = [each.failures[0].status == "new" for each in groups]
+        is_new += [each.failures[0].status == "new" for each in tests[:1]]
+        first = is_new.index(True) if any(is_new) else 0
+        return Listing(title, (), shown, _NO_FAILURE, first_row=first)
+
+    def arranged(self, selection: Selection, listing: Listing, state: PageState) -> Listing:
+        """The columns are fitted to the rows that are left after folding."""
+        listing = super().arranged(selection, listing, state)
+        if self._test is not None:
+            return listing
+        tests = (row for row in listing.rows if isinstance(row, FailedTest))
+        return listing._replace(columns=failed_tests.columns_for(tests))
 
     def long_broken_check(self, selection: Selection) -> Callable[[Any], bool]:
         folds = self._test is None and not self._incident
@@ -105,8 +136,7 @@ def failed_together_row(run: int | None, group: FailedTogether) -> IncidentLine:
     def notes() -> list[Text]:
         lines = [Text(f"{group.counts}.")]
         if first.label != NEEDS_REVIEW:
-            cause = f" {first.confidence:.2f}  {first.evidence}"
-            lines.append(Text.assemble((first.label, "heading"), cause))
+            lines.append(triage.cause_line(first))
         return lines
 
     return incident_line(
