@@ -53,8 +53,8 @@ _PATTERNS = [
         ("label", r"(?:line|issue|ticket|pull request|PR|status|port) #?(?P<value>\d+)\b"),
         ("fraction", rf"(?:(?P<value>{_WORD})[ -])?(?P<word>{'|'.join(_FRACTIONS)})s? (?:of )?"
                      r"(?:the |its |all )?(?:time|runs|results|attempts)\b"),
-        ("ratio", rf"(?!one of )(?P<value>{_NUMBER})(?: (?:[a-z]+s )?(?:out of|of|in) (?:the |its |every )?"
-                  rf"(?:last )?|/)(?P<whole>{_NUMBER}){_NOUN}?"),
+        ("ratio", rf"(?!one of )(?P<value>{_NUMBER})(?: (?:[a-z]+s )?(?:out of|of|in) "
+                  rf"(?:the |its |every )?(?:last )?|/)(?P<whole>{_NUMBER}){_NOUN}?"),
         ("percent", rf"(?P<value>{_NUMBER}) ?(?:%|per ?cent)"),
         ("duration", rf"(?P<value>{_DIGITS}|(?:{_WORD})\b)[ -]?"
                      rf"(?P<unit>{'|'.join(_MILLISECONDS)})\b"),
