@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from flaketui.history.selection import Selection
     from flaketui.present.registry import ViewSpec
     from flaketui.tui.pages.command import CommandPage
+    from flaketui.tui.pages.explanation import ExperimentPage
     from flaketui.tui.pages.hunt import HuntPage
     from flaketui.tui.pages.rerun import RerunPage
 
@@ -95,6 +96,7 @@ class Navigator(App[None]):
         self.hunt: HuntPage | None = None
         """The latest hunt, which keeps running while other pages are shown."""
         self.rerun: RerunPage | None = None
+        self.experiment: ExperimentPage | None = None
         self.edited_commands: dict[str, str] = {}
         """By runner, the test command that the user typed. It lasts until they quit."""
         self.quarantine_edits: list[QuarantineEdit] = []
@@ -179,10 +181,12 @@ class Navigator(App[None]):
 
     @property
     def running_page(self) -> CommandPage | None:
-        """The hunt or rerun in progress. Two at once would disturb each other's tests."""
-        return next((page for page in (self.hunt, self.rerun) if page and page.running), None)
+        """The hunt, rerun or experiment in progress. Two at once would disturb each other."""
+        pages = self.hunt, self.rerun, self.experiment
+        return next((page for page in pages if page and page.running), None)
 
     def start_or_stop(self, page: CommandPage) -> None:
+        from flaketui.tui.pages.explanation import ExperimentPage
         from flaketui.tui.pages.hunt import HuntPage
         from flaketui.tui.pages.rerun import RerunPage
 
@@ -196,6 +200,8 @@ class Navigator(App[None]):
                 self.hunt = page
             elif isinstance(page, RerunPage):
                 self.rerun = page
+            elif isinstance(page, ExperimentPage):
+                self.experiment = page
             self.start_worker(partial(self._run_page, page), "hunt")
         self.refresh_panes()
 

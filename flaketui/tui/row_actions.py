@@ -6,8 +6,8 @@ from functools import partial
 
 from textual.app import SuspendNotSupported
 
-from flaketui.advice.facts import Facts
-from flaketui.advice.model_client import Model
+from flaketui.advice.fact import Facts
+from flaketui.advice.model_client import Model, may_send_source
 from flaketui.errors import FlaketuiError, ModelError
 from flaketui.history.selection import TestRow
 from flaketui.model import Test
@@ -17,11 +17,11 @@ from flaketui.programs import popen_args, split_command
 from flaketui.triage.failures import TriageRow, conclude
 from flaketui.tui import external_programs
 from flaketui.tui.navigator import Navigator, UiUpdate
-from flaketui.tui.page import Cursor, ExplorerPage
+from flaketui.tui.page import Cursor, ExplorerPage, PageState
 from flaketui.tui.pages.command import CommandPage
 from flaketui.tui.pages.commits import page_for_commits
 from flaketui.tui.pages.evidence import EvidencePage
-from flaketui.tui.pages.explanation import ExplanationPage
+from flaketui.tui.pages.explanation import ExperimentPage, ExplanationPage
 from flaketui.tui.pages.groups import GroupPage
 from flaketui.tui.pages.hunt import HuntPage
 from flaketui.tui.pages.rerun import RerunPage
@@ -48,6 +48,9 @@ class RowActions:
     def open(self, pane: int | None) -> UiUpdate:
         if isinstance(self._page, ConclusionPage):
             return self._conclude(self._page.triaged)
+        if isinstance(self._page, ExplanationPage):
+            page = ExperimentPage(self._page.explanation, self._snapshot, self._app.edited_commands)
+            return partial(self._run_experiment, page)
         if isinstance(self._page, CommandPage):
             return partial(self._app.start_or_stop, self._page)
         if isinstance(self._page, ImagesPage):
@@ -187,12 +190,16 @@ class RowActions:
             )
 
     def explain(self) -> UiUpdate:
+        page, test = self._app.experiment, self._page.test(self._cursor)
+        if page and test and page.is_about([test]) and (page.running or page.is_unread):
+            return self._show(page)
         facts = self._page.facts(self._cursor)
         return partial(self._ask_the_model, facts) if facts else None
 
     def _ask_the_model(self, facts: Facts) -> None:
         try:
-            page = ExplanationPage(facts, Model.configured(os.environ))
+            model = Model.configured(os.environ)
+            page = ExplanationPage(facts.to_send(may_send_source(os.environ, model)), model)
         except ModelError as error:
             page = ExplanationPage(facts, None, str(error))
         self._app.push(page)
@@ -202,6 +209,12 @@ class RowActions:
             self._app.refresh_panes()
 
         self._app.start_worker(ask, "model")
+
+    def _run_experiment(self, page: ExperimentPage) -> None:
+        """Its page replaces the explanation's, so that `esc` cannot lead to a refuted draft."""
+        self._app.start_or_stop(page)
+        if page.running:
+            self._app.go([*self._app.stack[:-1], PageState(page, pane=0)])
 
     def label(self) -> UiUpdate:
         if (failure := self._page.failure(self._cursor)) is None:

@@ -1,6 +1,6 @@
 """The facts that `a` shows for an incident."""
 
-from flaketui.advice.facts import Facts
+from flaketui.advice.fact import Facts
 from flaketui.history.selection import Selection
 from flaketui.text import count
 from flaketui.triage.causes.case import quoted
@@ -18,7 +18,7 @@ def about_incident(selection: Selection, row: IncidentRow) -> Facts:
         "shared_cause",
         "flaky_infrastructure" if incident.kind == "outage" else None,
         NEEDS_REVIEW,
-        quotable=[quoted(incident.error, 200)],
+        kind="evidence",
     )
     state = "is still open" if incident.open else "has ended"
     facts.add(f"It struck in {count(len(incident.runs), 'run')}, and {state}.")

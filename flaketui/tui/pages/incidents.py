@@ -14,7 +14,7 @@ from flaketui.views.incidents import IncidentRow, struck_tests
 from flaketui.workspace.git import Commit
 
 if TYPE_CHECKING:
-    from flaketui.advice.facts import Facts
+    from flaketui.advice.fact import Facts
 
 _MOST_TESTS = 300
 

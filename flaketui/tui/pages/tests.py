@@ -39,7 +39,7 @@ from flaketui.views.long_broken import fold, is_long_broken, long_broken_among
 from flaketui.workspace.git import Commit
 
 if TYPE_CHECKING:
-    from flaketui.advice.facts import Facts
+    from flaketui.advice.fact import Facts
 
 _NO_TESTS = "No test failed here."
 
