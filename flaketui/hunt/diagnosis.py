@@ -88,6 +88,7 @@ class _Experiment:
         restored, kept = self.restoring(names), self.restoring(_NOTHING)
         worse, better = (restored, kept) if self.fails_when_restored else (kept, restored)
         runs = _CONFIRMING_RUNS if self.context.is_quick and not trials.resets_files else 6
+        trials.seen(restored).clear()  # Trials that were picked for their result prove nothing.
         with trials.step("With and without that state", better):
             for _ in range(1 if self._repeats == 1 else _MOST_ROUNDS):
                 trials.run([worse] * runs + [better] * runs)
