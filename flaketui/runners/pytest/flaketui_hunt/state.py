@@ -238,7 +238,8 @@ class Attributes(Entries):
 
     def differences(self) -> Iterator[Difference]:
         keys = list(filter(self._counts, self.changed_keys()))
-        if "__spec__" in keys:  # Its attributes refer to each other, so they go back together.
+        # The attributes of a reloaded module refer to each other, so they go back together.
+        if "__spec__" in keys and self.saved.get("__spec__"):
             copy = "dict(vars($owner))"
             whole = Code(copy, ("vars($owner).update($saved)",), (f"vars($owner).update, {copy}",))
             yield Difference(
