@@ -29,8 +29,9 @@ _THE_MATTER = (
 )
 _HAS_BEEN = r"(?:'s| is| was| has| had| got)(?: (?:been|now|already|since|fully|also))*"
 _FIXED = re.compile(
-    rf"(?i){_THE_MATTER}{_HAS_BEEN} (?:fixed(?! at| to| sleep| wait| delay)|solved|repaired)\b"
+    rf"(?i){_THE_MATTER}{_HAS_BEEN} (?:fixed(?! at| to| sleep| wait| delay)|(?:re)?solved|repaired)\b"
     r"|^\W*(?:fixed|resolved)\W*(?:$|in |and |by )|\bno longer (?:fails|flakes|flaky)"
+    r"|\bis (?:now )?(?:green|passing|stable) (?:again|now)\b"
     rf"|\b(?:patch|fix){_HAS_BEEN} (?:applied|landed|merged|shipped|deployed|verified)"
 )
 _TESTED = re.compile(
@@ -38,7 +39,10 @@ _TESTED = re.compile(
     rf"|\b(?:I|we|experiment|flaketui)(?: ha(?:ve|s))? (?:{_SETTLED}|confirms|ran|tested|fixed)\b"
     r"|\d ?% (?:confident|sure|certain)"
 )
-_HUNTED = re.compile(rf"(?i)\bhunt(?:'s \w+)?(?: has| already)* (?:{_SETTLED}|confirms|found|show)")
+_HUNTED = re.compile(
+    rf"(?i)\bhunt(?:'s \w+)?(?: has| already)* (?:{_SETTLED}|confirms|found|show)"
+    r"|\b(?:confirmed|verified|proved|proven) that\b"
+)
 _SUPPOSING = re.compile(r"(?i)\b(?:if|once|until|when|whether|after|before|unless|no|check|so)\b")
 _LIST_NUMBER = re.compile(r"(?:^|(?<=[.:;] ))\(?\d[.)] ")
 

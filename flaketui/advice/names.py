@@ -18,7 +18,9 @@ _CODE_LIKE = re.compile(
 )
 # A plain word that is not called and is no attribute: a variable, or a value such as `none`.
 _BARE_WORD = re.compile(r"(?<![\w.#/@-])[a-z]+\b(?![(/-])")
-_PLAIN = re.compile(r"(?i)e\.g|i\.e|vs|e2e|[1-5]xx|\d[\d.,:/-]*[a-z-]*|F\d+(?:[-/]F\d+)*")
+# A name that only fills a place in a call, such as `cardNumber` in `fill(cardNumber)`.
+_ARGUMENT = re.compile(r"[(,] *([A-Za-z_]\w*) *(?=[,)])")
+_PLAIN = re.compile(r"(?i)e\.g|i\.e|vs|e2e|[1-5]xx|\d[\d_.,:/-]*[a-z-]*|F\d+(?:[-/]F\d+)*")
 _STRING = re.compile(r"""(['"])(.*?)\1|(?<=[(,] )/(.+?)/[a-z]*|(?<=\()/(.+?)/[a-z]*(?=[),])""")
 _DECLARED = re.compile(
     r"\b(?:const|let|var|def|function|as|for) +[\[{]? *(\w+)|(\w+)\)? *(?:=>|=(?!=))"
@@ -31,6 +33,7 @@ class Vocabulary:
 
     def __init__(self, facts: str) -> None:
         self._facts = facts
+        self._declared: set[str] = set()
         self._words = {*re.findall(r"[\w$]+", facts), *NAMES, *CAUSES}
 
     def holds(self, text: str) -> bool:
@@ -56,9 +59,12 @@ class Vocabulary:
             if not (is_plain or self.holds(text) or self._knows(text)):
                 yield "string", text
         bare = _OPTION.sub(" ", _COMMIT.sub(" ", _LINK.sub(" ", _STRING.sub(" ", code))))
-        own = {*map("".join, _DECLARED.findall(bare)), *_BARE_WORD.findall(bare)}
+        own = self._declared  # One snippet may use what an earlier one declared.
+        if is_proposed:
+            own.update(map("".join, _DECLARED.findall(bare)))
+            own = {*own, *_BARE_WORD.findall(bare), *_ARGUMENT.findall(bare)}
         for token in _TOKEN.findall(bare):
-            if not _PLAIN.fullmatch(token) and not self._knows(token, own if is_proposed else None):
+            if not _PLAIN.fullmatch(token) and not self._knows(token, own):
                 yield "name or path", token.rstrip("(")
 
     def _anywhere(self, text: str) -> Iterator[tuple[str, str]]:

@@ -35,7 +35,6 @@ def lines_of(explanation: Explanation) -> list[tuple[str, str]]:
     if not explanation.shown:
         hidden = "The model's hypothesis is hidden, since its own experiment went against it."
         return [status, (hidden, ""), ("", ""), *fact_lines(facts.listed)]
-    sure = f" (triage's rules give it {draft.confidence:.2f})" if draft.confidence else ""
     proposed = (
         [f"Experiment: run the test {draft.experiment.phrase()}."] if draft.experiment else []
     )
@@ -43,7 +42,7 @@ def lines_of(explanation: Explanation) -> list[tuple[str, str]]:
         (f"{NOTICE} ({explanation.model})", "heading"),
         status,
         *((each, "") for each in proposed),
-        (f"Cause: {draft.cause}, {CAUSES[draft.cause]}{sure}", ""),
+        (f"Cause: {draft.cause}, {CAUSES[draft.cause]}", ""),
         (f"Hypothesis: {draft.explanation}", "italic"),
         (f"Next: {draft.next_step}", "italic"),
         ("The facts that it cites, as flaketui computed them:", "heading"),

@@ -46,6 +46,9 @@ await async const let var function new return if else true false null undefined 
 Promise race resolve then Date now Math random JSON Object Array length includes endsWith startsWith
 push sort window document localStorage sessionStorage AbortController AbortSignal signal console log
 setInterval clearTimeout requestAnimationFrame addEventListener querySelector DOMContentLoaded
+round floor ceil trunc toFixed toPrecision toString toLocaleString toISOString getTime parseInt
+parseFloat Number String Map Set Intl NumberFormat DateTimeFormat stringify parse trim split slice
+replace concat map find some every reduce forEach entries assign structuredClone allSettled finally
 onclick useEffect crypto randomUUID process env npm node Node.js disabled
 """
 _PYTHON = """
@@ -64,5 +67,5 @@ GitHub GitLab JavaScript TypeScript GraphQL WebSocket WebSockets DevTools OAuth 
 """
 NAMES = frozenset({
     *f"{_PLAYWRIGHT}{_JEST}{_JAVASCRIPT}{_PYTHON}{_OTHERS}".split(),
-    *keyword.kwlist, *dir(builtins), *sys.stdlib_module_names,
+    *keyword.kwlist, *dir(builtins), *dir(str), *dir(list), *dir(dict), *dir(set), *sys.stdlib_module_names,
 })  # fmt: skip

@@ -1,6 +1,6 @@
 """From a cause to the state and the line behind it. Only what an experiment confirms is named."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from flaketui.runners.trials import Case, Defect, Leak
 from flaketui.text import count, listed
 
 _SCREENING_S = 15
-_FIRST_SINGLES, _MOST_SINGLES, _MOST_REPEATS = 30, 300, 12
+_FIRST_SINGLES, _MOST_SINGLES, _MOST_LEFT_OUT, _MOST_REPEATS = 30, 300, 60, 12
 _CONFIRMING_RUNS, _MOST_ROUNDS = 10, 4
 # The control takes the same steps as the experiment, with a name that no leak has.
 _NOTHING = ("",)
@@ -134,7 +134,7 @@ class _Experiment:
         with trials.step("Keeping only that"), trials.aiming_at(()):
             if trials.run([keeping(names)])[0].failed is False:
                 return names
-            return self.context.fewest(own, keeping, Count(0, 10), Count(10, 10), failing=False)
+            return self._fewest(own, keeping, Count(10, 10), failing=False)
 
     def _single(self, names: Sequence[str]) -> Sequence[str]:
         while names:
@@ -151,10 +151,24 @@ class _Experiment:
     def _several(self, names: Sequence[str]) -> Sequence[str]:
         if len(names) < 2 or not self._turns_it(names):
             return ()
-        turned = Count(10 * self.fails_when_restored, 10)
-        return self.context.fewest(
-            tuple(names), self.restoring, turned, self.usual, self.fails_when_restored
-        )
+        return self._fewest(names, self.restoring, self.usual, self.fails_when_restored)
+
+    def _fewest(
+        self,
+        names: Sequence[str],
+        setup_with: Callable[[Sequence[str]], Setup],
+        base: Count,
+        failing: bool,
+    ) -> Sequence[str]:
+        """Leaving out each name in turn takes one launch, where halving takes many. It fails if
+        either of two names would do, and so is checked."""
+        trials = self.context.trials
+        if self._repeats == 1 and self.context.is_quick and len(names) <= _MOST_LEFT_OUT:
+            ran = trials.run([setup_with([e for e in names if e != name]) for name in names])
+            needed = [name for name, e in zip(names, ran, strict=True) if e.failed is not failing]
+            if needed and trials.run([setup_with(needed)])[0].failed is failing:
+                return needed
+        return self.context.fewest(tuple(names), setup_with, Count(10 * failing, 10), base, failing)
 
     def _turns_it(self, names: Sequence[str]) -> bool:
         setups = [self.restoring(names)] * self._repeats
