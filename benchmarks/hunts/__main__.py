@@ -1,29 +1,35 @@
 """python -m benchmarks.hunts [PART[:TEXT]]...
 
-TEXT picks the tests whose names hold it.
+TEXT picks the tests whose names hold it. Two parts run at a time.
 """
 
 import sys
 import tempfile
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.hunts import causes, peers, real
 
+# The longest is first, so that the others run beside it.
 PARTS = {
+    "planted": causes.planted,
     "real": lambda scratch, only: real.score(real.KNOWN, scratch, only),
     "unseen": lambda scratch, only: real.score(real.UNSEEN, scratch, only),
-    "early": lambda scratch, only: causes.planted("early", scratch, only),
-    "late": lambda scratch, only: causes.planted("late", scratch, only),
     "pollution": lambda scratch, _: peers.pollution(scratch),
     "bisect": lambda scratch, _: peers.bisection(scratch),
 }
 
-warnings.simplefilter("ignore", RuntimeWarning)  # git-bayesect takes the logarithm of 0.
-for wanted in sys.argv[1:] or PARTS:
+
+def run(wanted):
     part, _, only = wanted.partition(":")
-    print(f"\n== {part}", flush=True)
     # Short, because Chromium's sockets go there and their paths have a limit.
     with tempfile.TemporaryDirectory(prefix="h") as scratch:
         totals = PARTS[part](Path(scratch), only)
-    print(", ".join(f"{name}: {number:g}" for name, number in totals.items()), flush=True)
+    figures = ", ".join(f"{name}: {number:g}" for name, number in totals.items())
+    print(f"== {part}: {figures}", flush=True)
+
+
+warnings.simplefilter("ignore", RuntimeWarning)  # git-bayesect takes the logarithm of 0.
+with ThreadPoolExecutor(2) as pool:
+    list(pool.map(run, sys.argv[1:] or PARTS))

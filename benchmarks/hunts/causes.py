@@ -10,9 +10,9 @@ COMMAND_RUNS = 10
 BUDGET = "5m"
 
 
-def planted(group, scratch, only):
+def planted(scratch, only):
     totals = Counter()
-    for labels in sorted(HERE.glob(f"{group}/*/labels.json")):
+    for labels in sorted(HERE.glob("planted/*/labels.json")):
         for number, (test, label) in enumerate(json.loads(labels.read_text()).items()):
             if only in f"{labels.parent.name}/{test}":
                 folder = scratch / f"{labels.parent.name}-{number}"
@@ -36,6 +36,7 @@ def _score(project, test, label, totals):
     if found["command"] and cause != "unknown":
         failed = sum(project.run(found["command"]).returncode == 1 for _ in range(COMMAND_RUNS))
         totals["command fails 9 in 10"] += failed >= 0.9 * COMMAND_RUNS
+        totals["patched"] += bool(found["patch"])
         project.touch()
         unfixed = project.flaketui("verify", test)["fixed"]
         totals.update({"unfixed": 1, "unfixed passed": unfixed})

@@ -58,7 +58,7 @@ def _generated(folder, size, polluter):
 
 def pollution(scratch):
     def library(name):
-        return Project.copy_of(HERE / "early" / "library", scratch / f"peer-{name}")
+        return Project.copy_of(HERE / "library", scratch / f"peer-{name}")
 
     chooser = random.Random(1)
     plain = [

@@ -122,7 +122,11 @@ def about_test(selection: Selection, row: TestRow) -> Facts:
     for family in families(only)[:_MAX_ERRORS]:
         if family.in_outages < family.failures:
             others = len(row.history.tests_by_family[family.name]) - 1
-            shared = f" The same error struck {count(others, 'other test')}." if others else ""
+            shared = (
+                f" An error with this first line struck {count(others, 'other test')}."
+                if others
+                else ""
+            )
             _add_error(facts, family, shared, "shared_cause" if others else None)
     if companions := row.history.co_failures.companions(row.key).total:
         facts.add(

@@ -43,7 +43,9 @@ _HUNTED = re.compile(
     rf"(?i)\bhunt(?:'s \w+)?(?: has| already)* (?:{_SETTLED}|confirms|found|show)"
     r"|\b(?:confirmed|verified|proved|proven) that\b"
 )
-_SUPPOSING = re.compile(r"(?i)\b(?:if|once|until|when|whether|after|before|unless|no|check|so)\b")
+_SUPPOSING = re.compile(
+    r"(?i)\b(?:if|once|until|when|whether|after|before|unless|no|check|so|not)\b|n['’]t\b"
+)
 _LIST_NUMBER = re.compile(r"(?:^|(?<=[.:;] ))\(?\d[.)] ")
 
 

@@ -32,6 +32,7 @@ outputPath outputDir attach retry repeatEachIndex project saveAs suggestedFilena
 on once off pages frames mainFrame owner postData postDataJSON post put delete exposeFunction
 setOffline setExtraHTTPHeaders grantPermissions cookies tracing start stop launch launchOptions
 headless channel dependencies forbidOnly maxFailures ariaSnapshot selectText routeWebSocket
+framedetached frameattached framenavigated requestfailed requestfinished pageerror dialog popup
 aria-busy pointer-events z-index install-deps
 """
 _JEST = """
@@ -62,7 +63,7 @@ environ listdir cache_clear lru_cache self python
 """
 _OTHERS = """
 t Parallel Cleanup TempDir Setenv sync WaitGroup Mutex Eventually go BeforeEach AfterEach Awaitility
-git show diff revert bisect flaketui hunt verify reproduce quarantine add curl
+git show diff log blame checkout switch stash revert bisect flaketui hunt verify reproduce quarantine add curl
 GitHub GitLab JavaScript TypeScript GraphQL WebSocket WebSockets DevTools OAuth WebDriver iFrame
 """
 NAMES = frozenset({

@@ -1,5 +1,6 @@
 """What was known of a run's failing tests before its build."""
 
+from functools import cached_property
 from itertools import takewhile
 
 from flaketui.analysis.assess import REMEMBERED, assess
@@ -7,10 +8,10 @@ from flaketui.analysis.builds import runs_of_build
 from flaketui.analysis.evidence import weigh
 from flaketui.analysis.grid import Grid, ran
 from flaketui.analysis.runs import code_ids
-from flaketui.analysis.verdicts import EnvironmentVerdict
+from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.history.history import History
 from flaketui.history.results import ResultRow
-from flaketui.model import FAILED, FLAKY, PASSED, Environment, Run
+from flaketui.model import FAILED, FLAKY, PASSED, Environment, Run, Test
 
 RECENT = 30
 """How many of a test's latest results show what it usually does."""
@@ -30,12 +31,8 @@ class HistoryBefore:
         self.attempts = runs_of_build(earlier, run)
         own = {each.key for each in self.attempts}
         runs = [each for each in earlier if each.key not in own]
-        counted = {each.key for each in runs} - history.outages.keys() if tests else set()
-        executions = [each for each in whole.executions if each.run.key in counted]
-        self.grid = grid = Grid(runs, executions, whole.trunk)
-        evidence = weigh(grid, history.failed_twice, history.in_incidents, tests)
-        assessments = assess(grid, grid, evidence, tests, run.ordered_at - REMEMBERED)
-        self._before = {each.key: each for each in assessments}
+        self._runs, self._tests = runs, tests
+        self.grid, self._before = self._assessed(runs, tests)
         trunk = whole.trunk
         self.on_trunk = trunk.owns(run) or (
             trunk.includes(run) and run.branch in (None, trunk.name)
@@ -43,11 +40,43 @@ class HistoryBefore:
         self.trunk_name = trunk.name or "the default branch"
         self.code = dict(zip(whole.order, code_ids(whole.runs), strict=True))
 
+    def _assessed(
+        self, runs: list[Run], tests: dict[int, Test]
+    ) -> tuple[Grid, dict[int, Assessment]]:
+        history = self.history
+        counted = {each.key for each in runs} - history.outages.keys() if tests else set()
+        executions = [each for each in self.whole.executions if each.run.key in counted]
+        grid = Grid(runs, executions, self.whole.trunk)
+        evidence = weigh(grid, history.failed_twice, history.in_incidents, tests)
+        assessments = assess(grid, grid, evidence, tests, self.run.ordered_at - REMEMBERED)
+        return grid, {each.key: each for each in assessments}
+
+    @cached_property
+    def _with_this_run(self) -> dict[int, Assessment]:
+        """Of the tests whose latest failures had so far passed for flakes."""
+        undecided = {
+            key: self._tests[key]
+            for key, each in self._before.items()
+            if any(e.evidence.red_now and e.verdict != "broken" for e in each.environments)
+        }
+        return self._assessed([*self._runs, self.run], undecided)[1] if undecided else {}
+
     def red_for(self, row: ResultRow) -> int:
-        """How many of the trunk's runs it has failed in a row, with no flake to explain them."""
-        breakages = (each.breakage for each in self.here(row) if each.verdict == "broken")
+        """How many of the trunk's earlier runs it has failed in a row, with no flake to explain
+        them. On the trunk, this run's failure may be the one that shows that."""
+        places = self.here(row)
+        if self.on_trunk and all(each.verdict != "broken" for each in places):
+            now = self._with_this_run.get(row.key)
+            environment = row.execution.environment
+            places = [e for e in now.environments if e.environment == environment] if now else []
+        breakages = (each.breakage for each in places if each.verdict == "broken")
         return max(
-            (len(each.runs) for each in breakages if each and not each.passes_after), default=0
+            (
+                sum(run.key != self.run.key for run in each.runs)
+                for each in breakages
+                if each and not each.passes_after
+            ),
+            default=0,
         )
 
     def passed_without_flakes(self, row: ResultRow) -> bool:

@@ -57,8 +57,13 @@ def refuse_if_broken(row: TestRow) -> None:
             "or insist with `flaketui quarantine add --force`"
         )
     if row.is_broken:
+        state = (
+            "is broken as well as flaky"
+            if "flaky" in row.assessment.states
+            else "is broken, not flaky"
+        )
         raise FlaketuiError(
-            f"{row.test.title} is broken, not flaky, and quarantine would hide that: fix it, "
+            f"{row.test.title} {state}, and quarantine would hide that: fix it, "
             "or insist with `flaketui quarantine add --force`"
         )
 

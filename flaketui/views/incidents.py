@@ -83,7 +83,15 @@ class IncidentRow:
         when = "since" if incident.open else "from" if len(incident.runs) > 1 else "on"
         what = count(len(incident.tests), "test") if incident.tests else "The runner"
         error = shorten(incident.error, _LONGEST_ERROR)
-        return f"{what} {when} {day(incident.runs[0].ordered_at)}: {error}"
+        dates = day(incident.runs[0].ordered_at)
+        dates += " or earlier" if incident.open and not self._start_is_known else ""
+        dates += f", last seen {day(incident.runs[-1].ordered_at)}" if self.is_out_of_sight else ""
+        return f"{what} {when} {dates}: {error}"
+
+    @property
+    def _start_is_known(self) -> bool:
+        incident = self.incident
+        return bool(incident.last_good or not incident.on_trunk or incident.kind == "outage")
 
     @cached_property
     def sentence(self) -> str:
@@ -92,8 +100,7 @@ class IncidentRow:
         commit = f" ({first.commit[:7]})" if first.commit and self.suspects else ""
         start, end = day(first.ordered_at), day(last.ordered_at)
         if incident.open:
-            known = incident.last_good or not incident.on_trunk or incident.kind == "outage"
-            when = f"Since {start}{commit}" if known else f"Since {start} or earlier"
+            when = f"Since {start}{commit}" if self._start_is_known else f"Since {start} or earlier"
         else:
             when = f"On {start}{commit}" if start == end else f"From {start}{commit} to {end}"
         if not incident.tests:

@@ -40,6 +40,17 @@ def test_statuses_come_from_the_history_before_the_run(cli):
     assert "no run 77" in cli("triage", "--run", 77, code=1).stderr
 
 
+def test_the_failure_that_shows_a_breakage_is_not_called_a_known_flake(cli):
+    history(
+        {"it": ".x...........xxx", "fine": "." * 16},
+        commits="0123456789abcdef",
+        branches="m" * 16,
+        step=DAY,
+    )
+    assert cli.by_title()["it"]["verdict"] == "broken"
+    assert _triage(cli)["it"]["status"] == "already-broken"
+
+
 def test_an_outages_failures_are_told_from_what_was_already_broken(cli):
     history(
         {"broken": "xxxxx", **{f"t{n}": "....x" for n in range(9)}},

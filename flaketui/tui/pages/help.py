@@ -17,7 +17,7 @@ _VERDICTS = {
     "flaked once": "flaky in one run only; filters and JSON call it isolated",
     "chronic?": "with ?, suspected from its pattern; without, proven by a retry or on one commit",
     "regressed": "broken: it passed, and now fails on the default branch (the trunk)",
-    "always-failing": "broken: it has never passed in this window",
+    "always-failing": "broken, and it has never passed where it is broken",
     "broken + flaky": "broken in one environment, and flaky in another",
     "recovered": "was flaky or broken, and has been clean for long enough",
     "skipped": "it has no result that counts",

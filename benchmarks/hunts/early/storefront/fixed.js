@@ -1,1 +1,0 @@
-exports.FIXED = false;
