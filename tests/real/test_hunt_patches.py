@@ -1,5 +1,6 @@
 """A hunt with real pytest ends at a line, and its patch works when a person applies it."""
 
+import shutil
 import subprocess
 from pathlib import Path
 from textwrap import dedent
@@ -464,13 +465,31 @@ POLLUTED = "STATE = []\ndef test_it(): assert not STATE\ndef test_other(): STATE
 
 
 def test_it_hunts_behind_tox_with_the_command_that_run_last_used(cli):
-    write("test_a.py", POLLUTED.replace("not STATE", "__import__('os').environ['FROM_TOX'] and not STATE"))  # fmt: skip
-    write("tox.ini", "[tox]\nno_package = true\n[testenv]\nallowlist_externals = *\nset_env = FROM_TOX=1\ncommands = pytest {posargs}\n")  # fmt: skip
+    write("src/shop/__init__.py", "STATE = []\ndef add():\n    STATE.append(1)\n")
+    write("tests/test_a.py", dedent("""
+        import os, shop
+        def test_it(): assert os.environ["FROM_TOX"] and not shop.STATE
+        def test_other(): shop.add()
+    """))  # fmt: skip
+    write("pyproject.toml", dedent("""
+        project = {name = "shop", version = "1", description = "A shop"}
+        build-system = {requires = ["flit_core"], build-backend = "flit_core.buildapi"}
+    """))  # fmt: skip
+    write("tox.ini", "[testenv]\ndeps = pytest\nset_env = FROM_TOX=1\ncommands = pytest tests\n")
     cli("run", "--", "tox", "-q")
+    shutil.rmtree(".tox")
     found = cli.json("hunt", "test_it", "--json")
-    assert (found["culprits"], bool(found["patch"])) == (["test_a.py::test_other"], True)
+    assert found["state"] == [{"name": "shop.STATE", "file": "src/shop/__init__.py", "line": 3}]
+    assert "shop.STATE.clear()" in found["patch"]
     assert found["command"].endswith("--command 'tox -q'")
     assert shell(found["command"]).returncode == 1
+
+
+def test_a_script_may_start_pytest_twice(cli):
+    write("test_a.py", POLLUTED)
+    write("both.sh", "pytest; pytest\n")
+    found = cli.json("hunt", "test_it", "--json", "--command", "sh both.sh")
+    assert found["culprits"] == ["test_a.py::test_other"]
 
 
 def test_a_unittest_command_is_run_by_pytest(cli):

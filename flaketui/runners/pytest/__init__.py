@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from flaketui.identity.names import steady
 from flaketui.model import Test
@@ -63,6 +63,8 @@ class Pytest(Runner):
         injection.PLUGIN, "a conftest.py beside it", f'pytest_plugins = ["{injection.PLUGIN.stem}"]'
     )
     selects_tests = reports_agree = True
+    # The versions share tox's environment, and older code is imported from the copy.
+    variables_for_old_code: ClassVar[Mapping[str, str]] = {"TOX_SKIP_PKG_INSTALL": "1"}
 
     @classmethod
     def instrument(cls, command: Instrumentation) -> None:
@@ -78,9 +80,10 @@ class Pytest(Runner):
         self.command = wrappers.for_unittest(self.command) or self.command
         behind_tox = wrappers.starts_tox(self.command)
         plan = Plan(self.launcher, {"behindTox": behind_tox})
+        for_tox = wrappers.variables_for_tox(self.launcher) if behind_tox else {}
         # tox would go on to its other environments.
         ended = self.launcher.run(
-            self.command, self._variables(plan), deadline,
+            self.command, self._variables(plan) | for_tox, deadline,
             done=lambda: behind_tox and any("tests" in line for line in plan.answers()),
         )  # fmt: skip
         self._facts = facts = {key: each for line in plan.answers() for key, each in line.items()}

@@ -22,7 +22,15 @@ _NOT_FROM_TOX = ("PYTHONHASHSEED", "FLAKETUI_LAUNCH")
 
 
 def starts_tox(command: Sequence[str]) -> bool:
-    return any(PurePath(word).stem == "tox" for word in command)
+    return any(PurePath(word).name in ("tox", "tox.exe") for word in command)
+
+
+def variables_for_tox(launcher: Launcher) -> dict[str, str]:
+    """An environment that tox creates in the copy would be removed when its files are put back."""
+    if "TOX_WORK_DIR" in launcher.variables or any(launcher.folder.glob(".tox/*/pyvenv.cfg")):
+        return {}
+    in_copy = launcher.folder.is_relative_to(launcher.scratch)
+    return {"TOX_WORK_DIR": str(launcher.scratch / "tox")} if in_copy else {}
 
 
 def bypass_tox(launcher: Launcher, seen: Line, plugins: Path) -> list[str]:

@@ -133,7 +133,8 @@ class Trials:
         GENERATORS.find()
         if PLAN.get("neighbour"):
             self.serve_as_neighbour()
-        elif PLAN["target"] in self.items:
+        # A script may start pytest more than once.
+        elif PLAN["target"] in self.items and not Path(PLAN["begun"]).exists():
             Path(PLAN["begun"]).touch()
             self.run_trials()
         return True
