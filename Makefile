@@ -20,10 +20,15 @@ check: $(VENV)/dev-ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# These tests do not mind a busy machine, and take long.
+SHARING_CORES := tests/real/test_hunt_patches.py tests/real/test_hunt_javascript.py
+
 # Needs npm, micromamba, tmux and Chromium.
 test-real: $(VENV)/dev-ready $(NODE) $(TOOLS)/ready
 	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[real]'
-	FLAKETUI_TOOLS=$(TOOLS) $(BIN)/pytest -q -m real
+	$(BIN)/python -m compileall -q flaketui
+	$(BIN)/pytest -q -m real -n 2 $(SHARING_CORES)
+	FLAKETUI_TOOLS=$(TOOLS) $(BIN)/pytest -q -m real $(addprefix --ignore=,$(SHARING_CORES))
 
 $(NODE): tests/real/package.json
 	cd tests/real && npm install --no-audit --no-fund --no-package-lock
