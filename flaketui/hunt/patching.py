@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from flaketui.hunt.diagnosis import diagnose
+from flaketui.hunt.defects import locate
 from flaketui.hunt.finding import Finding
 from flaketui.hunt.searches.context import SearchContext
 from flaketui.hunt.session import Session
@@ -30,7 +30,7 @@ _MORE_TO_SEARCH = (
 
 def with_state_and_patch(session: Session, found: Finding) -> Finding:
     session.trials.end_replay()
-    found, defect, advice = diagnose(SearchContext(session.trials, session.hints), found)
+    found, defect, advice = locate(SearchContext(session.trials, session.hints), found)
     try:
         if defect and (patched := _with_first_that_passes(session, found, defect)):
             return patched

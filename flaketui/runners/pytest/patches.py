@@ -51,7 +51,7 @@ class Patches:
         }
         for way in ways[self._defect.kind] if self._leaks else ():
             self._sources = {}
-            with suppress(CannotPatchError):
+            with suppress(CannotPatchError, UnicodeError):
                 way()
                 yield {name: source.content() for name, source in self._sources.items()}
 

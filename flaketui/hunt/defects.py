@@ -11,6 +11,7 @@ from flaketui.hunt.searches.context import DriftError, SearchContext
 from flaketui.hunt.searches.order import nearest_first
 from flaketui.hunt.trial_runner import OutOfTimeError
 from flaketui.redaction import clean_name_and_values
+from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import After, Imports, Restore, Seed, Setup
 from flaketui.runners.trials import Case, Defect, Leak
 from flaketui.text import count, listed
@@ -23,39 +24,39 @@ _NOTHING = ("",)
 _MOST_OTHER_LEAKS, _MOST_DESCRIBED, _MOST_STATES = 2, 3, 20
 
 
-class Diagnosis(NamedTuple):
+class Located(NamedTuple):
     finding: Finding
     defect: Defect | None = None
     advice: str | None = None
     """What to do if no patch passes."""
 
 
-def diagnose(context: SearchContext, found: Finding) -> Diagnosis:
+def locate(context: SearchContext, found: Finding) -> Located:
     """Within what is left of the budget. The finding is whole without it."""
-    with suppress(OutOfTimeError, DriftError):
+    with suppress(OutOfTimeError, DriftError, RunnerError):
         if found.setup.get(Seed):
             return _generators(context, found)
         if found.cause == "listing" and found.culprits:
             file, _, line = found.culprits[0].rpartition(":")
             defect = Defect("listing", {None: [Leak("", file, int(line))]})
-            return Diagnosis(found, defect, f"Sort the entries that {found.culprits[0]} lists.")
+            return Located(found, defect, f"Sort the entries that {found.culprits[0]} lists.")
         if found.cause in ("order", "needs", "repeat"):
             return _leaked_state(context, found)
-    return Diagnosis(found)
+    return Located(found)
 
 
-def _generators(context: SearchContext, found: Finding) -> Diagnosis:
+def _generators(context: SearchContext, found: Finding) -> Located:
     with context.trials.step("Finding its generators"):
         outcome = context.trials.run([found.setup])[0]
     names, seed = [each.name for each in outcome.generators], found.setup.get(Seed)
     if "state" not in context.runner.capabilities.conditions or not seed:
-        return Diagnosis(found)
+        return Located(found)
     if names != ["random"]:
         source = listed([f"`{each}`" for each in names]) if names else "an unseeded generator"
         sentence = f"fails with some numbers from {source}, such as those of the seed {seed.value}"
         found = replace(found, sentence=sentence)
     advice = "Seed the generator in the test, or have the test accept every value."
-    return Diagnosis(found, Defect("seed", {None: outcome.generators}), advice)
+    return Located(found, Defect("seed", {None: outcome.generators}), advice)
 
 
 @dataclass
@@ -176,25 +177,25 @@ class _Experiment:
         return all(each.failed is self.fails_when_restored for each in outcomes)
 
 
-def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
+def _leaked_state(context: SearchContext, found: Finding) -> Located:
     trials, cases, needs = context.trials, context.runner.cases, found.cause == "needs"
     setup = found.passing if needs else found.setup
     if "state" not in context.runner.capabilities.conditions or not (
         setup.before or setup.get(Imports)
     ):
-        return Diagnosis(found)
+        return Located(found)
     experiment = _Experiment(context, setup, found.control if needs else found.failing, needs)
     # Putting half of something back may break the test in a new way, which shows nothing.
     with trials.aiming_at(found.errors if needs else ()):
         leaks = experiment.confirmed()
     if not leaks:
         note = "No difference in the process or the project's files explains it by itself."
-        return Diagnosis(replace(found, notes=(*found.notes, note)))
+        return Located(replace(found, notes=(*found.notes, note)))
     names = [each.name for each in leaks]
     by_test: dict[Case | None, Sequence[Leak]] = {cases[each]: leaks for each in setup.before}
     others: dict[Case | None, Sequence[Leak]] = {}
     if found.cause == "order" and len(setup.before) == 1 and not trials.count().failed:
-        with suppress(OutOfTimeError, DriftError):
+        with suppress(OutOfTimeError, DriftError, RunnerError):
             _add_other_polluters(context, found, names, others)
     same = {case: own for case, own in others.items() if case and {e.name for e in own} <= {*names}}
     places = (_state_of(leak) for each in (leaks, *same.values()) for leak in each)
@@ -211,14 +212,12 @@ def _leaked_state(context: SearchContext, found: Finding) -> Diagnosis:
     )
     what = listed([f"`{each}`" for each in names])
     if needs:
-        return Diagnosis(
-            found, Defect("needs", {None: leaks}), f"Set {what} up in the test itself."
-        )
+        return Located(found, Defect("needs", {None: leaks}), f"Set {what} up in the test itself.")
     if not by_test:
         advice = f"Change {what} in a fixture that puts it back, and not on import."
-        return Diagnosis(found, Defect("import", {None: leaks}), advice)
+        return Located(found, Defect("import", {None: leaks}), advice)
     advice = f"Restore {what} at the end of each test that changes it."
-    return Diagnosis(found, Defect("leak", by_test | others), advice)
+    return Located(found, Defect("leak", by_test | others), advice)
 
 
 def _add_other_polluters(
