@@ -29,7 +29,8 @@ _THE_MATTER = (
 )
 _HAS_BEEN = r"(?:'s| is| was| has| had| got)(?: (?:been|now|already|since|fully|also))*"
 _FIXED = re.compile(
-    rf"(?i){_THE_MATTER}{_HAS_BEEN} (?:fixed(?! at| to| sleep| wait| delay)|(?:re)?solved|repaired)\b"
+    rf"(?i){_THE_MATTER}{_HAS_BEEN} "
+    r"(?:fixed(?! at| to| sleep| wait| delay)|(?:re)?solved|repaired)\b"
     r"|^\W*(?:fixed|resolved)\W*(?:$|in |and |by )|\bno longer (?:fails|flakes|flaky)"
     r"|\bis (?:now )?(?:green|passing|stable) (?:again|now)\b"
     rf"|\b(?:patch|fix){_HAS_BEEN} (?:applied|landed|merged|shipped|deployed|verified)"

@@ -63,10 +63,12 @@ environ listdir cache_clear lru_cache self python
 """
 _OTHERS = """
 t Parallel Cleanup TempDir Setenv sync WaitGroup Mutex Eventually go BeforeEach AfterEach Awaitility
-git show diff log blame checkout switch stash revert bisect flaketui hunt verify reproduce quarantine add curl
+git show diff log blame checkout switch stash revert bisect
+flaketui hunt verify reproduce quarantine add curl
 GitHub GitLab JavaScript TypeScript GraphQL WebSocket WebSockets DevTools OAuth WebDriver iFrame
 """
 NAMES = frozenset({
     *f"{_PLAYWRIGHT}{_JEST}{_JAVASCRIPT}{_PYTHON}{_OTHERS}".split(),
-    *keyword.kwlist, *dir(builtins), *dir(str), *dir(list), *dir(dict), *dir(set), *sys.stdlib_module_names,
+    *keyword.kwlist, *dir(builtins), *dir(str), *dir(list), *dir(dict), *dir(set),
+    *sys.stdlib_module_names,
 })  # fmt: skip
