@@ -126,16 +126,16 @@ class _Experiment:
 
     def _all_needed(self, names: Sequence[str], leaks: Sequence[Leak]) -> Sequence[str]:
         """Taking one thing away is enough to fail a test that needs several."""
-        own = tuple(each.name for each in leaks if each.name in names or not each.in_library)
+        others = [e.name for e in leaks if e.undo and not e.in_library and e.name not in names]
 
         def keeping(kept: Sequence[str]) -> Setup:
-            return self.restoring([each for each in own if each not in kept] or _NOTHING)
+            return self.restoring([each for each in others if each not in kept] or _NOTHING)
 
         trials = self.context.trials
         with trials.step("Keeping only that"), trials.aiming_at(()):
-            if trials.run([keeping(names)])[0].failed is False:
+            if not others or trials.run([keeping(())])[0].failed is False:
                 return names
-            return self._fewest(own, keeping, Count(10, 10), failing=False)
+            return [*names, *self._fewest(others, keeping, Count(10, 10), failing=False)]
 
     def _single(self, names: Sequence[str]) -> Sequence[str]:
         while names:

@@ -13,12 +13,12 @@ from flaketui.hunt.finding import Finding
 from flaketui.hunt.searches.context import SearchContext
 from flaketui.hunt.session import Session
 from flaketui.hunt.trial_runner import OutOfTimeError, TrialRunner
-from flaketui.hunt.verify import Verification, verify_against
+from flaketui.hunt.verify import verify_against
 from flaketui.hunt.working_copy import Overlay
 from flaketui.redaction import REDACTED, clean_message, clean_name_and_values
 from flaketui.runners.base import RunnerError
 from flaketui.runners.conditions import After, Setup
-from flaketui.runners.trials import Defect, Outcome
+from flaketui.runners.trials import Case, Defect, Outcome
 
 _WHOLE_SUITE_S = 10
 _FOLLOW_UPS_S = 15
@@ -31,17 +31,23 @@ _MORE_TO_SEARCH = (
 def with_state_and_patch(session: Session, found: Finding) -> Finding:
     session.trials.end_replay()
     found, defect, advice = locate(SearchContext(session.trials, session.hints), found)
+    broken: list[Case] = []
     try:
-        if defect and (patched := _with_first_that_passes(session, found, defect)):
+        if defect and (patched := _with_first_that_passes(session, found, defect, broken)):
             return patched
     except OutOfTimeError:
         advice = f"The budget ran out before a patch was tested. {advice}"
+    if broken:
+        advice = f"{advice} A patch that did so made `{broken[0].test.title}` fail."
     return replace(found, notes=(*found.notes, clean_name_and_values(advice))) if advice else found
 
 
-def _with_first_that_passes(session: Session, found: Finding, defect: Defect) -> Finding | None:
-    folder, tried = session.request.folder.resolve(), set[str]()
-    for files in session.runner.patches(defect, folder):
+def _with_first_that_passes(
+    session: Session, found: Finding, defect: Defect, broken: list[Case]
+) -> Finding | None:
+    """Adds to `broken` the tests that a patch made fail, although it fixed the hunted one."""
+    folder, tried, runner = session.request.folder.resolve(), set[str](), session.runner
+    for files in runner.patches(defect, folder):
         if not (patch := _diff(folder, files)) or patch in tried:
             continue
         tried.add(patch)
@@ -49,44 +55,40 @@ def _with_first_that_passes(session: Session, found: Finding, defect: Defect) ->
             overlay = _overlay_of(session, folder, files)
         with suppress(RunnerError):
             new = session.trials_of(overlay)
-            if new and (proof := _proof_of(session, found, new, list(files))):
+            if not new or new.runner.cases.keys() != runner.cases.keys():
+                continue
+            old = TrialRunner(runner, session.copy, session.deadline, session.request.steps)
+            new.usual_seconds = old.usual_seconds = session.trials.usual_seconds
+            proof = verify_against(session, found, new, old, _FOLLOW_UPS_S)
+            if proof.answer == "fixed" and not (failing := _newly_failing(new, old, list(files))):
                 notes = [_MORE_TO_SEARCH] if proof.cut_short and defect.kind == "leak" else []
                 return replace(found, patch=patch, notes=(*found.notes, *notes))
+            if proof.answer == "fixed":
+                others = (case for key, case in runner.cases.items() if key in failing)
+                broken += (each for each in others if each != runner.target)
         if session.trials.seconds_left <= 0:
             raise OutOfTimeError
     return None
 
 
-def _proof_of(
-    session: Session, found: Finding, new: TrialRunner, edited: Sequence[str]
-) -> Verification | None:
-    old = TrialRunner(session.runner, session.copy, session.deadline, session.request.steps)
-    new.usual_seconds = old.usual_seconds = session.trials.usual_seconds
-    if new.runner.cases.keys() != old.runner.cases.keys():
-        return None
-    result = verify_against(session, found, new, old, _FOLLOW_UPS_S)
-    return result if result.answer == "fixed" and not _breaks_others(new, old, edited) else None
-
-
-def _breaks_others(new: TrialRunner, old: TrialRunner, edited: Sequence[str]) -> bool:
+def _newly_failing(new: TrialRunner, old: TrialRunner, edited: Sequence[str]) -> set[str]:
     """It runs the whole suite if that is quick, and else the tests that the edited files affect."""
     runner = old.runner
-    tests = tuple(runner.cases)
+    tests, own = tuple(runner.cases), runner.target.test.test_id
     with old.step("The suite, without the patch"):
         old.reset_files()
         if not (before := old.run([Setup.of(After(tests))], seconds=_WHOLE_SUITE_S, strict=True)):
             old.current.cut_short = False
-            tests = tuple(
-                e for e in tests if _affects(edited, runner.cases[e].file, runner.test_files)
-            )
+            files = {key: case.file for key, case in runner.cases.items()}
+            tests = tuple(e for e in tests if _affects(edited, files[e], runner.test_files))
             before = [_after(old, tests)]
     with new.step("The suite, with the patch"):
-        # The test runs in its usual place too, where a later one may rely on it. A second try
-        # allows for another test that is flaky.
-        if not any(_troubled(_after(new, tests)) <= _troubled(before[0]) for _ in range(2)):
-            return True
-        others = tuple(each for each in tests if runner.cases[each] != runner.target)
-        return _after(new, others).failed is not False
+        # The test runs in its usual place too, where a later one may rely on it.
+        for _ in range(2):  # Another test may be flaky too.
+            if not (failing := _troubled(_after(new, tests)) - _troubled(before[0])):
+                last = _after(new, tuple(each for each in tests if each != own))
+                return set() if last.failed is False else {own}
+    return failing
 
 
 def _after(trials: TrialRunner, tests: tuple[str, ...]) -> Outcome:

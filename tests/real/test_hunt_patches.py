@@ -270,6 +270,7 @@ def test_the_leak_is_named_with_its_line_and_the_patch_works(cli, name):
         assert state["file"] == "app.py"
     if not planted.in_patch:
         assert (found["patch"], found["notes"][-1].split()[0]) == (None, "Restore")
+        assert ("made `test_number[other]` fail" in found["notes"][-1]) == ("relies" in name)
         return
     assert planted.in_patch in found["patch"]
     apply(found["patch"])

@@ -324,8 +324,8 @@ TEN_ANSWERS = {
     "What is broken on main, and since which commit?": ("7", r">\d+ \w+ search › empty query broke.*Move search to the new index"),
     "Is it one browser or OS?": ("j j tab tab", r"pays by card.*Only on webkit"),
     "What got worse since last week?": ("9", r"broke search › empty query.*Time lost \d+m \d+m worse"),
-    "Are these forty failures one cause?": ("2 j j", r"56 12 .*10 kinds of error, which may have different causes"),
-    "What should I quarantine, and what can come back?": ("5", r">quarantine auth › user login It fails builds"),
+    "Do these forty failures have one cause?": ("2 j j", r"56 12 .*10 kinds of error, which may have different causes"),
+    "What should I quarantine, and what can I release?": ("5", r">quarantine auth › user login It fails builds"),
 }  # fmt: skip
 
 
