@@ -67,7 +67,7 @@ triage-accuracy: $(VENV)/run-ready $(NODE)
 	done; $(BIN)/python -m benchmarks.triage tests/fixtures/triage benchmarks/failures/*/
 	$(BIN)/python -m benchmarks.diagnoses benchmarks/races/*/
 
-# Takes about an hour on two cores. PARTS picks some: planted real unseen pollution bisect.
+# Takes about 45 minutes on two cores. PARTS picks some: planted real unseen pollution bisect.
 hunt-accuracy: $(VENV)/dev-ready $(NODE)
 	$(BIN)/pip install --quiet --disable-pip-version-check detect-test-pollution==1.2.0 git-bayesect==1.2
 	$(BIN)/python -m benchmarks.hunts $(PARTS)
