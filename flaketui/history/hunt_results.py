@@ -1,10 +1,11 @@
 """What hunts have found, as views read it, and which failures a hunt's cause explains."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from flaketui.analysis.error_matching import is_among
 from flaketui.analysis.signatures import headline_of
@@ -18,6 +19,16 @@ from flaketui.times import iso
 class _Count(Struct, frozen=True):
     failed: int = 0
     runs: int = 0
+
+
+def counts_sentence(cause: str, failing: Sequence[int], control: Sequence[int]) -> str:
+    """`failing` and `control` are each a number of failures, and then a number of runs."""
+    under, otherwise = (f"{failed:,} of {runs:,}" for failed, runs in (failing, control))
+    if not control[1]:
+        return f"It failed {under} runs."
+    if cause == "needs":
+        return f"It failed {under} runs alone, and {otherwise} after."
+    return f"It failed {under} runs that way, and {otherwise} otherwise."
 
 
 class _State(Struct, frozen=True):
@@ -48,12 +59,7 @@ class HuntResult(Struct, frozen=True):
 
     @property
     def evidence(self) -> str:
-        failing, control = (f"{e.failed:,} of {e.runs:,}" for e in (self.failing, self.control))
-        if not self.control.runs:
-            return f"It failed {failing} runs."
-        if self.cause == "needs":
-            return f"It failed {failing} runs alone, and {control} after."
-        return f"It failed {failing} runs that way, and {control} otherwise."
+        return counts_sentence(self.cause, astuple(self.failing), astuple(self.control))
 
     @property
     def shows_a_flake(self) -> bool:

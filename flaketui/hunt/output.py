@@ -7,9 +7,11 @@ import sys
 from itertools import takewhile
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from flaketui.analysis.error_matching import agree, is_among
 from flaketui.analysis.signatures import headline_of
+from flaketui.history.hunt_results import counts_sentence
 from flaketui.hunt.counts import Count
 from flaketui.hunt.finding import Cause, Finding, LeakedState
 from flaketui.hunt.session import Session
@@ -56,7 +58,7 @@ class HuntAnswer(Struct):
     def lines(self) -> list[str]:
         lines = [self.summary]
         if self.reproduced:
-            lines.append(self._counts())
+            lines.append(counts_sentence(self.cause, astuple(self.failing), astuple(self.control)))
         if self.restored:
             what = "that value" if len({each.name for each in self.state}) == 1 else "those"
             lines.append(
@@ -84,13 +86,6 @@ class HuntAnswer(Struct):
             lead = "This patch passed `verify` in a copy of the project, and is not applied:"
             lines += ("", lead, "", *self.patch.splitlines())
         return lines
-
-    def _counts(self) -> str:
-        if not self.control.runs:
-            return f"It failed {self.failing} runs."
-        if self.cause == "needs":
-            return f"It failed {self.failing} runs alone, and {self.control} after."
-        return f"It failed {self.failing} runs that way, and {self.control} otherwise."
 
 
 def hunt_answer(session: Session, found: Finding) -> HuntAnswer:

@@ -258,13 +258,13 @@ class TrialRunner:
         while True:
             began, seconds = time.monotonic(), self._provisional_timeout_s
             outcomes = self.runner.run(batch._replace(timeout=self.timeout))
-            if outcomes and not any(each.hung for each in outcomes):
+            hung = any(each.hung for each in outcomes)
+            if outcomes and not hung:
                 took = time.monotonic() - began
                 self._quickest_launch_s = min(took, self._quickest_launch_s or took)
             for setup, outcome in zip(batch.setups, outcomes, strict=False):
                 if outcome.failed is False and not (setup.load or setup.get(Pause)):
                     self.usual_seconds = max(outcome.seconds, self.usual_seconds or 0)
-            hung = any(each.hung for each in outcomes)
             if not hung or self.usual_seconds is not None or 4 * seconds >= self.seconds_left:
                 return outcomes
             self._provisional_timeout_s = min(4 * seconds, self.seconds_left / 4)
