@@ -8,7 +8,7 @@ from flaketui.analysis.rates import CONFIDENCE
 from flaketui.analysis.recovery import MIN_TO_ESTIMATE, Recovery
 from flaketui.analysis.verdicts import Assessment, EnvironmentVerdict
 from flaketui.model import Run
-from flaketui.text import count
+from flaketui.text import count, listed
 from flaketui.times import day
 
 _EVENTS: dict[FlakeKind, tuple[str, str]] = {
@@ -57,14 +57,14 @@ def _flaky(assessment: Assessment) -> str:
     if any(each.mostly_failed for each in assessment.environments):
         return _mostly_failing(assessment)
     clauses = [count(kinds[kind], *words) for kind, words in _EVENTS.items() if kinds[kind]]
-    listed = " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
+    events = listed(clauses)
     # "Also passed in 5 results" would read as five passes.
     if kinds["same-commit"] and not kinds["pattern"]:
-        listed += ","
+        events += ","
     others = len(assessment.flakes) - flakes
     elsewhere = f", and {others:,} elsewhere" if others else ""
     now = "; it failed its latest run" if assessment.red_now else ""
-    return f"{lead}: {listed} in {count(results, 'result')}{where}{elsewhere}{now}"
+    return f"{lead}: {events} in {count(results, 'result')}{where}{elsewhere}{now}"
 
 
 def _mostly_failing(assessment: Assessment) -> str:
